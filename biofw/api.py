@@ -61,6 +61,8 @@ class Component:
     """The annotations that it reads."""
     outside_data: bool = False
     """Whether it was trained on anything but the protocol's training set."""
+    gram_bytes: int | None = None
+    """What `fit` holds for each two training samples. By default 4, for a comparator's kernel."""
 
     @property
     def learns(self) -> bool:
@@ -261,6 +263,8 @@ class Comparator(Component, ABC):
     kind = "comparator"
     threshold: float | None = None
     """The score from which it declares a match, where it has one of its own."""
+    thread_safe: bool = False
+    """Whether `score_block` may run in several threads at once, on a large gallery."""
 
     def fit(self, rows: Rows, training: Training, /) -> None:
         """Learn from the training rows."""
@@ -415,12 +419,25 @@ class Fold:
         return Fold(new(self.train), test, pairs, self.groups)
 
 
+@dataclass(frozen=True)
+class Tallying:
+    """What a protocol's metrics need of a block. A comparison within one subject is mated."""
+
+    kind: Literal["searches", "pairs"]
+    """Where each mated score stands in its own search, or among all the pairs."""
+    fusion: Literal["max", "mean"] | None = None
+    """How a subject's scores combine, where searches rank subjects."""
+    tail: int = 2_000_000
+    """How many of the highest non-mated scores to keep, of pairs."""
+
+
 @dataclass(frozen=True, eq=False)
 class Outcome:
-    """What a method gave on one fold: (pairs,), (probes, gallery) or (probes, points, 2)."""
+    """What a method gave on one fold."""
 
     fold: Fold
-    scores: Array
+    scores: Any
+    """(pairs,), (probes, gallery) or (probes, points, 2), or else the tally of a large block."""
     threshold: float | None = None
 
 
@@ -446,6 +463,8 @@ class Protocol(Component, ABC):
     """Whether training must share no subject with the test, the gallery included."""
     probes_in_gallery: bool = False
     """Whether a probe's own image may be in the gallery, because the metrics leave it out."""
+    tallying: Tallying | None = None
+    """With this, `evaluate` is given a tally in place of a block that is too large to hold."""
 
     @property
     @abstractmethod

@@ -178,6 +178,8 @@ class Chain(Method):
         rows, columns = probes.positions >= 0, gallery.positions >= 0
         shape = int(rows.sum()), int(columns.sum())
         scores = self._scored(self._comparator.score_block, probes[rows], gallery[columns], shape)
+        if shape == (len(probes), len(gallery)):
+            return scores
         whole = np.full((len(probes), len(gallery)), np.nan, scores.dtype)
         whole[np.ix_(rows, columns)] = scores
         return whole

@@ -65,6 +65,14 @@ def is_transductive(component: Component) -> bool:
     )
 
 
+def is_thread_safe(method: Method) -> bool:
+    return all(
+        member.thread_safe
+        for member in family(method)
+        if isinstance(member, Comparator) and not isinstance(member, Method)
+    )
+
+
 def uses_of(method: Method, protocol: Protocol) -> Uses:
     supervision = supervision_of(method)
     if supervision == "pairs" and protocol.supervision == "identities":

@@ -10,6 +10,7 @@ from biofw.api import Array, Block, Fold, InputError, Method, Points, Protocol, 
 from biofw.engine.declarations import LEVELS, needs_of, supervision_of
 from biofw.engine.search import Search
 from biofw.messages import some
+from biofw.numerics.samples import Samples
 from biofw.settings.protocol_file import NamedMethod
 from biofw.settings.recipe import family, label
 
@@ -43,25 +44,27 @@ def check_method(method: NamedMethod, protocol: Protocol, folds: Sequence[Fold])
         )
 
 
-def check_subjects(samples: Sequence[Sample], folds: Sequence[Fold], protocol: Protocol) -> None:
+def check_subjects(samples: Samples, folds: Sequence[Fold], protocol: Protocol) -> None:
     if not protocol.subject_disjoint:
         return
-    subjects = np.array([sample.subject for sample in samples])
+    names, subjects = samples.coded("subject")
     for number, fold in enumerate(folds, 1):
-        if len(shared := np.intersect1d(subjects[fold.train], subjects[tested(fold)])):
+        trained = subjects[fold.train]
+        if len(shared := np.unique(trained[_among(trained, subjects[tested(fold)])])):
             raise InputError(
                 f"fold {number} is not subject-disjoint: training and test both have "
-                f"{some(repr(str(subject)) for subject in shared)}."
+                f"{some(repr(names[subject]) for subject in shared)}."
             )
 
 
 def check_content(
-    samples: Sequence[Sample], digests: Sequence[str], folds: Sequence[Fold], protocol: Protocol
+    samples: Samples, content: Array, folds: Sequence[Fold], protocol: Protocol
 ) -> None:
-    """Check by content that no method has met a test image already."""
-    content = np.unique(np.array(digests), return_inverse=True)[1]
+    """Check that no method has met a test image already. Equal images have equal `content`."""
 
     def refuse_shared(first: Array, second: Array, roles: str) -> None:
+        second = second[_among(content[second], content[first])]
+        first = first[_among(content[first], content[second])]
         _, here, there = np.intersect1d(content[first], content[second], return_indices=True)
         if len(here):
             one, other = (_name(samples[first[here[0]]]), _name(samples[second[there[0]]]))
@@ -80,25 +83,34 @@ def check_content(
 
 
 def _counted_copies(
-    samples: Sequence[Sample], content: Array, test: Block, protocol: Protocol
+    samples: Samples, content: Array, test: Block, protocol: Protocol
 ) -> Iterator[tuple[Array, Array]]:
     """Yield the gallery samples and probes that must not be the same image."""
     if not protocol.probes_in_gallery:
         yield test.gallery, test.probes
         return
-    for probe in test.probes[np.isin(content[test.probes], content[test.gallery])]:
+    views = np.zeros(len(samples), np.intp)
+    for name in ("subject", "camera", "modality"):
+        codes = samples.codes(name)
+        views = np.unique(views * (codes.max() + 1) + codes, return_inverse=True)[1]
+    if protocol.tallying and protocol.tallying.kind == "pairs":
+        views = np.arange(len(samples))  # Only a sample's comparison with itself is left out.
+    lowest, highest = np.full(len(samples), len(samples)), np.full(len(samples), -1)
+    np.minimum.at(lowest, content[test.gallery], views[test.gallery])
+    np.maximum.at(highest, content[test.gallery], views[test.gallery])
+    own, its = views[test.probes], content[test.probes]
+    for probe in test.probes[(lowest[its] < own) | (highest[its] > own)]:
         copies = test.gallery[content[test.gallery] == content[probe]]
-        counted = [_view(samples[at]) != _view(samples[probe]) for at in copies]
-        yield copies[counted], np.array([probe])
-
-
-def _view(sample: Sample) -> tuple[str | None, ...]:
-    return sample.subject, sample.camera, sample.modality
+        yield copies[views[copies] != views[probe]], np.array([probe])
 
 
 def tested(fold: Fold) -> Array:
     """Return the samples of a fold's test, each once and in order."""
-    return np.unique(np.concatenate(list(vars(fold.test).values())))
+    return np.flatnonzero(np.bincount(np.concatenate(list(vars(fold.test).values())).astype(int)))
+
+
+def _among(codes: Array, others: Array) -> Array:
+    return np.isin(codes, others, kind="table")
 
 
 def _name(sample: Sample) -> str:

@@ -1,14 +1,14 @@
 """An experiment as methods meet it: samples in a meaningless order, and bare training labels."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from biofw.api import Array, Fold, Sample, Training
+from biofw.api import Array, Fold, Training
 from biofw.engine.fairness import tested
 from biofw.engine.keys import key
 from biofw.engine.pipeline import CHUNK, Chunk
+from biofw.numerics.samples import Samples
 from biofw.results.experiment import Experiment
 
 INNER_FOLDS = 5
@@ -27,16 +27,14 @@ class Layout:
         trained, is_tested = np.zeros((2, len(experiment.samples)), bool)
         for fold in experiment.folds:
             trained[fold.train] = is_tested[tested(fold)] = True
-        self.order = np.lexsort(
-            (np.array(experiment.digests), is_tested, _apart(experiment.samples))
-        )
+        self.order = np.lexsort((experiment.content, is_tested, _apart(experiment.samples)))
         self.position = np.argsort(self.order)
-        self._samples = [experiment.samples[at] for at in self.order]
-        self.chunks = Chunk.cut(self._samples, [experiment.digests[at] for at in self.order])
-        self.training_chunks = set((self.position[trained] // CHUNK).tolist())
-        self.key = key(
-            [chunk.key for chunk in self.chunks], [(s.camera, s.modality) for s in self._samples]
-        )
+        self.subjects = experiment.samples.codes("subject")[self.order]
+        self._samples = samples = experiment.samples.unlabelled()[self.order]
+        self.chunks = Chunk.cut(samples, np.array(experiment.digests, "S64")[self.order])
+        self.training_chunks = set(np.unique(self.position[trained] // CHUNK).tolist())
+        views = [samples.coded(name) for name in ("camera", "modality")]
+        self.key = key([chunk.key for chunk in self.chunks], views)
         self.folds = [
             self._prepared(
                 fold.renumbered(self.position.take), Training(seed).reseeded(f"fold {at}")
@@ -47,7 +45,7 @@ class Layout:
     def _prepared(self, fold: Fold, training: Training) -> tuple[Fold, Training]:
         train, first = np.unique(fold.train, return_index=True)
         rng = np.random.default_rng(training.seed)
-        subjects = _anonymous(np.array([self._samples[at].subject for at in train], str))
+        subjects = _anonymous(self.subjects[train])
         pairs = mated = None
         if fold.train_pairs is not None:
             pairs = np.searchsorted(train, rng.permutation(fold.train_pairs))
@@ -64,19 +62,20 @@ class Layout:
         return Fold(train, fold.test), labels
 
     def _landmarks(self, rows: Array) -> Array | None:
-        points = [self._samples[at].landmarks for at in rows]
+        points = self._samples.column("landmarks")[rows].tolist()
         known = next((each for each in points if each is not None), None)
         if known is None:
             return None
         return np.array([np.full(known.shape, np.nan) if each is None else each for each in points])
 
 
-def _apart(samples: Sequence[Sample]) -> Array:
+def _apart(samples: Samples) -> Array:
     """Return each sample's modality if every subject is in every modality, and else all alike."""
-    seen = {(sample.subject, sample.modality) for sample in samples}
-    subjects, modalities = map(set, zip(*seen, strict=True))
-    complete = len(seen) == len(subjects) * len(modalities)
-    return np.array([(complete and sample.modality) or "" for sample in samples])
+    (names, subjects), (kinds, modalities) = samples.coded("subject"), samples.coded("modality")
+    complete = len(kinds) == 1 or (
+        len(np.unique(subjects * len(kinds) + modalities)) == len(names) * len(kinds)
+    )
+    return modalities * complete
 
 
 def _anonymous(names: Array) -> Array:

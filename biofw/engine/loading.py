@@ -10,9 +10,10 @@ import numpy as np
 from biofw.api import Dataset, Fold, InputError, Listing, Pairs, Protocol
 from biofw.engine.borrowing import trained_on
 from biofw.engine.contracts import blaming
+from biofw.engine.digests import content_digests
 from biofw.engine.fairness import check_content, check_subjects, tested
-from biofw.engine.images import content_digest
 from biofw.engine.labelling import with_conditions
+from biofw.numerics.samples import Samples
 from biofw.results.experiment import Experiment
 from biofw.settings.protocol_file import ProtocolFile
 from biofw.settings.recipe import label
@@ -22,7 +23,7 @@ def load_experiment(file: ProtocolFile, data: str | os.PathLike[str] | None) -> 
     dataset: Dataset = file.dataset.build()
     protocol: Protocol = file.protocol.build()
     listing = read_dataset(dataset, data)
-    every = with_conditions(listing.samples, file.conditions, file.place / "conditions")
+    every = with_conditions(Samples.of(listing.samples), file.conditions, file.place / "conditions")
     with blaming(protocol):
         folds = list(protocol.split(replace(listing, samples=every)))
         if not folds:
@@ -33,15 +34,17 @@ def load_experiment(file: ProtocolFile, data: str | os.PathLike[str] | None) -> 
     if file.train_on is not None:
         other: Dataset = file.train_on.build()
         training = read_dataset(other, data).samples
-        every, folds = trained_on(training, every, folds, protocol.subject_disjoint)
+        both, folds = trained_on(list(training), list(every), folds, protocol.subject_disjoint)
+        every = Samples.of(both)
         outside_data |= other.outside_data
-    used = np.unique(np.concatenate([[*fold.train, *tested(fold)] for fold in folds])).astype(int)
-    samples = [every[at] for at in used]
-    folds = [fold.renumbered(lambda old: np.searchsorted(used, old)) for fold in folds]
+    used = np.zeros(len(every), bool)
+    for fold in folds:
+        used[fold.train.astype(int)] = used[tested(fold)] = True
+    samples, places = every if used.all() else every[used], np.cumsum(used) - 1
+    folds = [fold.renumbered(lambda old: places[old.astype(int)]) for fold in folds]
     check_subjects(samples, folds, protocol)
-    digests = [content_digest(sample) for sample in samples]
-    check_content(samples, digests, folds, protocol)
-    return Experiment(
+    digests = content_digests(samples)
+    experiment = Experiment(
         name=file.name,
         dataset=file.dataset.written(),
         protocol=file.protocol.written(),
@@ -52,6 +55,8 @@ def load_experiment(file: ProtocolFile, data: str | os.PathLike[str] | None) -> 
         outside_data=outside_data,
         train_on=None if file.train_on is None else file.train_on.written(),
     )
+    check_content(samples, experiment.content, folds, protocol)
+    return experiment
 
 
 def read_dataset(dataset: Dataset, data: str | os.PathLike[str] | None) -> Listing:
@@ -60,12 +65,13 @@ def read_dataset(dataset: Dataset, data: str | os.PathLike[str] | None) -> Listi
         listing = dataset.read(folder)
         if not listing.samples:
             raise InputError(f"there are no samples in {folder}. {dataset.source}")
-        name, count = Counter(sample.id for sample in listing.samples).most_common(1)[0]
-        if count > 1:
+        samples = Samples.of(listing.samples)
+        if len(set(ids := samples.column("id").tolist())) < len(ids):
+            name, count = Counter(ids).most_common(1)[0]
             raise InputError(f"{count} samples have the id '{name}'.")
-        if len({sample.features is None for sample in listing.samples}) > 1:
+        if (embedded := samples.having("features")).any() and not embedded.all():
             raise InputError("some samples are images and some are features. Give all alike.")
-    return listing
+    return replace(listing, samples=samples)
 
 
 def data_folder(given: str | os.PathLike[str] | None) -> Path | None:

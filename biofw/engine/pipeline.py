@@ -31,6 +31,7 @@ from biofw.engine.plain import read_only
 from biofw.engine.state import State, restore, state_of
 from biofw.engine.tracking import Tracked, shared
 from biofw.engine.vigilance import RECHECKED, same_outputs
+from biofw.numerics.samples import Samples
 from biofw.settings.recipe import Recipe, label
 
 CHUNK = 256
@@ -44,17 +45,22 @@ Values = dict[str, Any]
 
 @dataclass(frozen=True, eq=False)
 class Chunk:
-    samples: Sequence[Sample]
-    digests: Sequence[str]
+    samples: Samples
+    hashes: Array
+    """Each sample's digest, as bytes."""
     key: Key
 
     @classmethod
-    def cut(cls, samples: Sequence[Sample], digests: Sequence[str]) -> list["Chunk"]:
-        chunks = []
+    def cut(cls, samples: Sequence[Sample], digests: Sequence[str] | Array) -> list["Chunk"]:
+        samples, hashes, chunks = Samples.of(samples), np.asarray(digests, "S64"), []
         for start in range(0, len(samples), CHUNK):
-            some, theirs = (samples[start : start + CHUNK], list(digests[start : start + CHUNK]))
-            chunks.append(cls(some, theirs, key(theirs, [(s.box, s.landmarks) for s in some])))
+            some, theirs = samples[start : start + CHUNK], hashes[start : start + CHUNK]
+            annotations = [some.column(name).tolist() for name in ("box", "landmarks")]
+            chunks.append(cls(some, theirs, key(theirs, annotations)))
         return chunks
+
+    def digest(self, position: int) -> str:
+        return str(self.hashes[position].decode())
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,7 +130,7 @@ def values_key(node: Node, chunk: Chunk) -> Key:
 
 
 def pictures_key(chunk: Chunk) -> Key:
-    return key("pictures", engine_key(), chunk.digests)
+    return key("pictures", engine_key(), chunk.hashes)
 
 
 Side = tuple[Node, Chunk]
@@ -159,7 +165,7 @@ class Pipeline:
             "features",
             values_key(node, chunk),
             lambda: _given(node, chunk) if given else self._computed(node, chunk),
-            self._images if given else None,
+            (() if chunk.samples.mapped else self._images) if given else None,
         )
         self.batch_dependent.update(stored["batch_dependent"])
         return stored
@@ -261,7 +267,7 @@ class Pipeline:
         def compute() -> list[Array]:
             batch: list[Array] = []
             for position in range(start, min(start + BATCH, len(chunk.samples))):
-                batch.append(read_only(pixels_of(chunk.samples[position], chunk.digests[position])))
+                batch.append(read_only(pixels_of(chunk.samples[position], chunk.digest(position))))
                 if sum(pixels.nbytes for pixels in batch) > BATCH_BYTES:
                     break
             return batch
@@ -280,6 +286,8 @@ def _among_failures(failures: Sequence[str | None], others: Sequence[Any]) -> li
 
 
 def _given(node: Node, chunk: Chunk) -> Values:
+    if (mapped := chunk.samples.mapped) and np.isfinite(features := mapped.read()).all():
+        return {"failures": [None] * len(features), "batch_dependent": [], "features": features}
     try:
         items = [as_features(sample.features) for sample in chunk.samples]
     except InputError as error:

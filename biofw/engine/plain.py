@@ -42,7 +42,8 @@ def pack(value: Any) -> tuple[str, dict[str, Array]]:
         if item is None or isinstance(item, str | int | float):
             return item
         if isinstance(item, list):
-            return [tree(each) for each in item]
+            is_text = set(map(type, item)) <= {str, type(None)}  # As a million labels are.
+            return item if is_text else [tree(each) for each in item]
         if isinstance(item, tuple):
             return {"tuple": [tree(each) for each in item]}
         if isinstance(item, dict):

@@ -10,6 +10,7 @@ from biofw.engine.declarations import Uses
 from biofw.engine.fairness import tested
 from biofw.engine.keys import distributions_of, library_versions
 from biofw.engine.layout import Layout
+from biofw.metrics.tally import restored_scores
 from biofw.results.experiment import Experiment
 from biofw.results.result import Result
 from biofw.settings.protocol_file import NamedMethod
@@ -28,7 +29,7 @@ def result_of(
     layout: Layout,
 ) -> Result:
     outcomes = [
-        Outcome(fold, entry.value["scores"], entry.value["threshold"])
+        Outcome(fold, restored_scores(entry.value["scores"]), entry.value["threshold"])
         for fold, entry in zip(experiment.folds, folds, strict=True)
     ]
     failed = {at: why for entry in folds for at, why in entry.value["failed"].items()}
@@ -41,6 +42,7 @@ def result_of(
             method.name,
             " and ".join(dependent),
         )
+    ids = experiment.samples.column("id")
     components = [protocol, *family(method.recipe.build())]
     distributions = {name for each in components for name in distributions_of(type(each))}
     return Result(
@@ -52,9 +54,7 @@ def result_of(
         uses=replace(uses, outside_data=uses.outside_data or experiment.outside_data),
         permits=tuple(protocol.permits),
         published=method.published,
-        failed_samples={
-            experiment.samples[layout.order[at]].id: failed[at] for at in sorted(failed)
-        },
+        failed_samples={ids[layout.order[at]]: failed[at] for at in sorted(failed)},
         timings=_timings(folds, experiment),
         template_bytes=folds[0].value["bytes"],
         reports=[entry.value["report"] for entry in folds],

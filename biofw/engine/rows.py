@@ -97,7 +97,7 @@ class LazyRows(Rows):
             return failures
         for chunk, where, within in self._by_chunk():
             reasons = self._pipeline.values(self._node, chunk)["failures"]
-            for row, position in zip(where, within, strict=True):
+            for row, position in zip(where, within, strict=True) if any(reasons) else ():
                 if (reason := reasons[position]) is not None:
                     failures[row] = Failure(reason)
                     self._pipeline.failed[int(self._positions[row])] = reason
@@ -106,8 +106,10 @@ class LazyRows(Rows):
     def annotation(self, name: Literal["camera", "modality"]) -> Array:
         if name not in ("camera", "modality") or name not in self._node.annotations:
             raise InputError(f"it reads '{name}', which it must list in `needs` and be granted.")
-        samples = (self._chunks[at // CHUNK].samples[at % CHUNK] for at in self._positions)
-        return read_only(np.array([getattr(sample, name) or "" for sample in samples], str))
+        values = np.empty(len(self), object)
+        for chunk, where, within in self._by_chunk():
+            values[where] = chunk.samples.column(name)[within]
+        return read_only(np.array([value or "" for value in values.tolist()], str))
 
     def gram(self, kernel: Kernel, other: Rows) -> Array:
         assert isinstance(other, LazyRows)
@@ -156,7 +158,7 @@ class LazyRows(Rows):
         distinct, positions = np.unique(self._positions, return_inverse=True)
         places = [(self._chunks[at // CHUNK], at % CHUNK) for at in distinct]
         chunks = Chunk.cut(
-            [chunk.samples[at] for chunk, at in places], [chunk.digests[at] for chunk, at in places]
+            [chunk.samples[at] for chunk, at in places], [chunk.digest(at) for chunk, at in places]
         )
         return LazyRows(Pipeline(Cache(Memory(1e9))), chunks, self._node, positions)
 
@@ -164,7 +166,7 @@ class LazyRows(Rows):
         if self._node.holds_features:
             raise InputError("it takes images, and these samples are features already.")
         found = {
-            row: (Tracked(*values["images"][position]), chunk.samples[at], chunk.digests[at])
+            row: (Tracked(*values["images"][position]), chunk.samples[at], chunk.digest(at))
             for chunk, values, where, local in self._parts()
             for row, position, at in zip(where, local, self._positions[where] % CHUNK, strict=True)
         }
@@ -196,7 +198,7 @@ class LazyRows(Rows):
 
 
 def root(chunks: Sequence[Chunk], annotations: tuple[Annotation, ...]) -> Node:
-    return Node(annotations, holds_features=chunks[0].samples[0].features is not None)
+    return Node(annotations, holds_features="features" in chunks[0].samples.columns)
 
 
 def _in_order(joined: Array, places: list[Array]) -> Array:

@@ -10,8 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from biofw.api import InputError, Protocol
+from biofw.engine.budget import Budget
 from biofw.engine.cache import Cache, Disk, Entry, Memory, cache_folder
 from biofw.engine.declarations import uses_of
+from biofw.engine.digests import content_ranks
 from biofw.engine.fairness import check_content, check_method
 from biofw.engine.images import UnreadableImageError
 from biofw.engine.isolation import fresh_classes
@@ -44,6 +46,8 @@ def run(
     jobs: int | None = None,
     seed: int = 0,
     by: Sequence[str] = (),
+    memory: str | float | None = None,
+    max_scores: int | None = None,
     cache: bool = True,
     progress: bool = True,
 ) -> Run:
@@ -66,6 +70,7 @@ def run(
     """
     if jobs is not None and jobs < 1:
         raise InputError(f"jobs must be at least 1, not {jobs}.")
+    budget = Budget.of(memory, max_scores)
     warn_of_broken_plugins()
     forget_sources()
     file = read_protocol(protocol)
@@ -82,7 +87,9 @@ def run(
         for method in chosen:
             check_method(method, rules, experiment.folds)
         results = {}
-        for result in _Runner(experiment, rules, by, seed, disk, jobs, bars).results(chosen):
+        for result in _Runner(experiment, rules, by, seed, disk, jobs, bars, budget).results(
+            chosen
+        ):
             if out is not None and isinstance(result, Result):
                 result = replace(result, folder=save(result, Path(out)))
             results[result.method] = result
@@ -141,10 +148,12 @@ class _Runner:
         disk: Disk,
         jobs: int | None,
         bars: Bars,
+        budget: Budget,
     ) -> None:
         self.experiment, self.protocol, self.by = experiment, protocol, by
         self.disk, self.jobs, self.bars = disk, jobs, bars
         self.layout = Layout(experiment, seed)
+        self.keeping = budget.keeping(protocol, experiment.folds, self.layout.subjects)
         self.tasks: dict[str, list[FoldTask]] = {}
         self.done: dict[str, dict[int, Entry]] = {}
 
@@ -153,7 +162,17 @@ class _Runner:
         for method in methods:
             uses, layout = uses_of(method.recipe.build(), self.protocol), self.layout
             self.tasks[method.name] = tasks = [
-                FoldTask(method.recipe, uses, layout.chunks, fold, training, layout.key)
+                FoldTask(
+                    method.recipe,
+                    uses,
+                    layout.chunks,
+                    fold,
+                    training,
+                    layout.key,
+                    self.keeping,
+                    self.disk.scratch,
+                    self.jobs or 2,
+                )
                 for fold, training in layout.folds
             ]
             cached = ((at, self.disk.get(task.key)) for at, task in enumerate(tasks))
@@ -182,7 +201,8 @@ class _Runner:
             pipeline = Pipeline(Cache(Memory(0), self.disk))
             pictures = [each for chunk in self.layout.chunks for each in pipeline.pictures(chunk)]
             digests = [pictures[at] for at in self.layout.position]
-            check_content(self.experiment.samples, digests, self.experiment.folds, self.protocol)
+            content = content_ranks(digests)
+            check_content(self.experiment.samples, content, self.experiment.folds, self.protocol)
         self._run_all("Computing Gram matrices", shared.gram_tasks())
 
     def _run_all(self, title: str, tasks: Sequence[Task]) -> None:

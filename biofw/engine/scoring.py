@@ -1,22 +1,25 @@
 """One method on one fold: fit it, fix its threshold, and make the comparisons."""
 
+import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from biofw.api import Array, Block, Failure, Fold, InputError, Method, Pairs, Points, Rows, Training
-from biofw.engine.declarations import Uses
+from biofw.engine.declarations import Uses, is_thread_safe
 from biofw.engine.fairness import tested
 from biofw.engine.keys import Key, key, recipe_key
 from biofw.engine.pipeline import CHUNK, Chunk, Pipeline
 from biofw.engine.rows import LazyRows
+from biofw.engine.templates import templates_of
+from biofw.engine.tiling import TILE, Keeping, pieces, score_block
 from biofw.engine.vigilance import RECHECKED, same_scores
 from biofw.metrics import roc
+from biofw.metrics.tally import Tally, plain_scores
 from biofw.settings.recipe import Recipe
-
-TILE = 512
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,11 +33,16 @@ class FoldTask:
     training: Training
     """Every label of the training rows. The method is given those that `uses` names."""
     data_key: Key
+    keeping: Keeping | None = None
+    scratch: Path | None = None
+    """Where the templates of a large test may be put."""
+    threads: int = 1
 
     @property
     def key(self) -> Key:
         test = type(self.fold.test).__name__, vars(self.fold.test)
-        labels = vars(self.uses), vars(self.training)
+        kept = self.keeping and {**vars(self.keeping), "rule": vars(self.keeping.rule)}
+        labels = vars(self.uses), vars(self.training), kept
         return key("fold", recipe_key(self.method), self.data_key, self.fold.train, test, labels)
 
 
@@ -78,14 +86,27 @@ def score_fold(task: FoldTask, pipeline: Pipeline) -> dict[str, Any]:
         local = task.fold.renumbered(lambda old: np.searchsorted(samples, old)).test
         assert not isinstance(local, Points)
         order = rng.permutation(len(local.probes))
-        templates = embedding(lambda: embed_test(method, rows[samples], local, order))
-        scores = timed("score", lambda: score_test(method, templates, local, order))
+        scratch = None if task.uses.transduction else task.scratch
+        templates = embedding(lambda: embed_test(method, rows[samples], local, order, scratch))
+        keeping = task.keeping and replace(task.keeping, subjects=task.keeping.subjects[samples])
+        threads = task.threads if is_thread_safe(method) else 1
+        began = time.process_time() - time.perf_counter()
+        scores = timed(
+            "score", lambda: score_test(method, templates, local, order, keeping, threads)
+        )
+        if threads > 1:  # A method's time is for one core.
+            beside = time.process_time() - time.perf_counter() - began
+            pipeline.cache.costs[f"score/{key(task_key).digest[:12]}"] = max(beside, 0)
+        known = scores
+        if isinstance(scores, Tally) and isinstance(local, Block):
+            corner = templates[local.probes[:TILE]], templates[local.gallery[:TILE]]
+            known = timed("check", lambda: method.score_block(*corner), "corner")
         if not task.uses.transduction and not timed(
-            "check", lambda: _alike_alone(method, rows, test, scores)
+            "check", lambda: _alike_alone(method, rows, test, known)
         ):
             pipeline.batch_dependent.add("the comparator")
         size = None if templates.nbytes is None else round(templates.nbytes / len(samples))
-    if np.isnan(scores).all():
+    if scores.failed == scores.comparisons if isinstance(scores, Tally) else np.isnan(scores).all():
         why = (
             f": samples failed in {next(iter(pipeline.failed.values()))}" if pipeline.failed else ""
         )
@@ -93,7 +114,7 @@ def score_fold(task: FoldTask, pipeline: Pipeline) -> dict[str, Any]:
     seconds = sum(cost for name, cost in shared.items() if not name.startswith("check"))
     chunks = [task.chunks[at] for at in np.unique(tested(task.fold) // CHUNK)]
     return {
-        "scores": scores,
+        "scores": plain_scores(scores),
         "threshold": None if threshold is None else float(threshold),
         "failed": pipeline.failed,
         "batch_dependent": sorted(pipeline.batch_dependent),
@@ -162,29 +183,30 @@ def fixed_threshold(
     return roc(scores[mated], scores[~mated]).best_threshold(float(task.training.mated.mean()))
 
 
-def embed_test(method: Method, rows: Rows, test: Pairs | Block, order: Array) -> Any:
+def embed_test(
+    method: Method, rows: Rows, test: Pairs | Block, order: Array, scratch: Path | None = None
+) -> Any:
     pairs = np.c_[test.probes, test.references][order] if isinstance(test, Pairs) else None
     method.observe(rows, pairs)
-    return method.embed(rows)
+    return method.embed(rows) if scratch is None else templates_of(method, rows, scratch)
 
 
-def score_test(method: Method, templates: Any, test: Pairs | Block, order: Array) -> Array:
+def score_test(
+    method: Method,
+    templates: Any,
+    test: Pairs | Block,
+    order: Array,
+    keeping: Keeping | None = None,
+    threads: int = 1,
+) -> Any:
     """Score in tiles of a fixed size, in an order that hides the protocol's."""
-    probes = _tiles(templates, test.probes[order])
-    if isinstance(test, Pairs):
-        references = _tiles(templates, test.references[order])
-        shuffled = np.concatenate(list(map(method.score_pairs, probes, references)))
-        return shuffled[np.argsort(order)]
-    columns = np.argsort(test.gallery)
-    gallery, back = _tiles(templates, test.gallery[columns]), np.argsort(columns)
-    bands = [
-        np.hstack([method.score_block(some, tile) for tile in gallery])[:, back] for some in probes
+    if isinstance(test, Block):
+        return score_block(method, templates, test, order, keeping, threads)
+    shuffled = [
+        method.score_pairs(templates[test.probes[tile]], templates[test.references[tile]])
+        for tile in pieces(order, TILE)
     ]
-    return np.asarray(np.vstack(bands)[np.argsort(order)])
-
-
-def _tiles(templates: Any, positions: Array) -> list[Any]:
-    return [templates[positions[start : start + TILE]] for start in range(0, len(positions), TILE)]
+    return np.concatenate(shuffled)[np.argsort(order)]
 
 
 def _locate(method: Method, rows: Rows, test: Points, chunks: Sequence[Chunk]) -> Array:

@@ -3,6 +3,8 @@
 Higher scores are more alike, and NaN is a comparison that could not be made.
 """
 
+from biofw.metrics.all_pair_figures import all_pair_measures, all_pair_names
+from biofw.metrics.counting import tally_of_whole
 from biofw.metrics.landmark_figures import (
     eye_distances,
     landmark_errors,
@@ -20,7 +22,9 @@ from biofw.metrics.search_figures import (
     precision_measures,
     rank_measures,
 )
+from biofw.metrics.searches import Searches
 from biofw.metrics.significance import Difference, difference, holm, mcnemar
+from biofw.metrics.tally import PairTally, SearchTally
 from biofw.metrics.uncertainty import Evidence, Subjects
 from biofw.metrics.verification import OperatingPoint, Roc, roc
 
@@ -32,10 +36,15 @@ __all__ = [
     "Measure",
     "OpenSet",
     "OperatingPoint",
+    "PairTally",
     "Ranking",
     "Roc",
+    "SearchTally",
+    "Searches",
     "Subjects",
     "Summary",
+    "all_pair_measures",
+    "all_pair_names",
     "average_precision",
     "decision_measures",
     "difference",
@@ -55,6 +64,7 @@ __all__ = [
     "roc",
     "subject_scores",
     "summarise",
+    "tally_of_whole",
     "verification_measures",
     "verification_names",
 ]

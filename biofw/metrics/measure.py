@@ -9,6 +9,7 @@ import numpy as np
 
 from biofw.api import Array
 from biofw.metrics.ranking import Ranking
+from biofw.metrics.tallied_curve import TalliedCurve
 from biofw.metrics.uncertainty import Evidence, Subjects, interval
 
 
@@ -20,6 +21,8 @@ class Basis:
     mated: Array
     ignored: Array | None = None
     ranks: Ranking | None = None
+    curve: TalliedCurve | None = None
+    """Where the comparisons were tallied, the arrays are empty, and this or `ranks` remains."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from biofw.api import Array
-from biofw.metrics.ranking import ranking
+from biofw.metrics.ranking import Ranking, ranking
 from biofw.metrics.verification import Roc, roc
 
 
@@ -21,6 +21,12 @@ class OpenSet:
     """The chance that a mate comes first, with ties in random order."""
     curve: Roc
 
+    @classmethod
+    def of(cls, scores: Array, ranks: Ranking) -> "OpenSet":
+        has_mate, first = np.zeros(len(scores), bool), np.zeros(len(scores))
+        has_mate[ranks.probes], first[ranks.probes] = True, ranks.hits(1)
+        return cls(scores, has_mate, first, roc(scores[has_mate], scores[~has_mate]))
+
     def fpir(self, threshold: float) -> float:
         """Return the share of non-mated searches whose top score matches."""
         return self.curve.at(threshold).fmr
@@ -33,8 +39,6 @@ class OpenSet:
 def open_set(scores: ArrayLike, mated: ArrayLike) -> OpenSet:
     """Read (probes, gallery) scores. A probe with no mated entry is a non-mated search."""
     values, mates = np.asarray(scores, float), np.asarray(mated, bool)
-    ranks, first = ranking(values, mates), np.zeros(len(values))
-    first[ranks.probes] = ranks.hits(1)
-    has_mate = np.asarray(mates.any(axis=1))
-    top = np.fmax.reduce(np.where(mates | ~has_mate[:, None], values, np.nan), axis=1)
-    return OpenSet(top, has_mate, first, roc(top[has_mate], top[~has_mate]))
+    ranks, strangers = ranking(values, mates), ~np.asarray(mates.any(axis=1))
+    top = np.fmax.reduce(np.where(mates | strangers[:, None], values, np.nan), axis=1)
+    return OpenSet.of(top, ranks)

@@ -95,10 +95,7 @@ def misses_at_target(
     false_rate, noun = ("fmr", "scores") if credit is None else ("fpir", "searches")
     point = curve.at_fmr(target)
     if point is None:
-        needed = f"it needs {math.ceil(1 / target):,} non-mated {noun}"
-        return Measure(
-            None, f"{needed}, and there are {curve.non_mated_count:,}", lower_is_better=True
-        )
+        return too_few_for(target, curve.non_mated_count, noun)
 
     def errors(threshold: float) -> Array:
         matched = matches(scores, threshold)
@@ -106,9 +103,7 @@ def misses_at_target(
 
     def evidence() -> Evidence:
         if allowed_errors(target, curve.non_mated_count) < FEWEST_FALSE_MATCHES:
-            doubt = (
-                f"they need {math.ceil(FEWEST_FALSE_MATCHES / target):,} non-mated {noun} a fold"
-            )
+            doubt = too_few_to_test(target, noun)
             return Evidence(np.zeros(len(scores)), subjects, curve.mated_count, doubt=doubt)
         # The threshold is itself uncertain, and moves the misses by the curve's slope.
         influence = _by_kind(errors(point.threshold), mated)
@@ -126,6 +121,15 @@ def misses_at_target(
         lower_is_better=True,
         evidence=evidence,
     )
+
+
+def too_few_for(target: float, count: int, noun: str) -> Measure:
+    reason = f"it needs {math.ceil(1 / target):,} non-mated {noun}, and there are {count:,}"
+    return Measure(None, reason, lower_is_better=True)
+
+
+def too_few_to_test(target: float, noun: str) -> str:
+    return f"they need {math.ceil(FEWEST_FALSE_MATCHES / target):,} non-mated {noun} a fold"
 
 
 def matches(scores: Array, threshold: float) -> Array:

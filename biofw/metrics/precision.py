@@ -29,9 +29,15 @@ def average_precision(
     for at, row in enumerate(values):
         completed = ~np.isnan(row)
         found, others = np.sort(row[mates[at] & completed]), np.sort(row[non_mates[at] & completed])
-        hits = len(found) - np.searchsorted(found, found)
-        places = hits + len(others) - np.searchsorted(others, found)
-        earlier = np.where(places > 1, (hits - 1) / np.maximum(places - 1, 1), 1)
-        stepped[at] = np.sum(hits / places) / mates[at].sum()
-        trapezoid[at] = (stepped[at] + earlier.sum() / mates[at].sum()) / 2
+        level_or_above = len(others) - np.searchsorted(others, found)
+        stepped[at], trapezoid[at] = precisions(found, level_or_above, mates[at].sum())
     return AveragePrecision(probes, stepped, trapezoid)
+
+
+def precisions(found: Array, non_mates: Array, mates: int) -> tuple[float, float]:
+    """Return both averages, from one search's sorted mated scores and the non-mates so high."""
+    hits = len(found) - np.searchsorted(found, found)
+    places = hits + non_mates
+    earlier = np.where(places > 1, (hits - 1) / np.maximum(places - 1, 1), 1)
+    stepped = np.sum(hits / places) / mates
+    return stepped, (stepped + earlier.sum() / mates) / 2

@@ -70,13 +70,17 @@ def subject_scores(
     Returns the (probes, subjects) scores and the subjects.
     """
     names, codes = np.unique(np.asarray(subjects), return_inverse=True)
-    order = np.argsort(codes, kind="stable")
-    groups = np.split(
-        np.asarray(scores, float)[:, order], np.cumsum(np.bincount(codes))[:-1], axis=1
-    )
-    if fusion == "max":
-        return np.column_stack([np.fmax.reduce(group, axis=1) for group in groups]), names
-    with np.errstate(invalid="ignore"):
-        # Sorted, so that the order of enrolment cannot break a tie through rounding.
-        means = [np.nansum(np.sort(g), axis=1) / (~np.isnan(g)).sum(axis=1) for g in groups]
-    return np.column_stack(means), names
+    values, sizes = np.asarray(scores, float), np.bincount(codes)
+    order, starts = np.argsort(codes, kind="stable"), np.cumsum(sizes) - sizes
+    fused = np.empty((len(values), len(names)))
+    for size in np.unique(sizes):
+        alike = np.flatnonzero(sizes == size)
+        groups = values.take(order[starts[alike, None] + np.arange(size)], axis=1)
+        if fusion == "max":
+            fused[:, alike] = np.fmax.reduce(groups, axis=2)
+            continue
+        with np.errstate(invalid="ignore"):
+            # Sorted, so that the order of enrolment cannot break a tie through rounding.
+            groups.sort(axis=2)
+            fused[:, alike] = np.nansum(groups, axis=2) / (~np.isnan(groups)).sum(axis=2)
+    return fused, names

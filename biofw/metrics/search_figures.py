@@ -1,15 +1,15 @@
 """The figures of searches under their standard names, each with its evidence."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from biofw.api import Array
 from biofw.metrics.measure import Basis, Measure, mean_of
-from biofw.metrics.open_set import open_set
+from biofw.metrics.open_set import OpenSet, open_set
 from biofw.metrics.pair_figures import misses_at_target, rate
-from biofw.metrics.precision import average_precision
+from biofw.metrics.precision import AveragePrecision, average_precision
 from biofw.metrics.ranking import ranking
 from biofw.metrics.uncertainty import Evidence, Subjects
 
@@ -22,8 +22,16 @@ def rank_measures(
     ignored: Array | None = None,
 ) -> dict[str, Measure]:
     """Return `rank1` and its like, for (probes, gallery) scores and each probe's subject."""
-    found = ranking(scores, mated, ignored)
-    basis, theirs = Basis(scores, mated, ignored, found), subjects[found.probes]
+    basis = Basis(scores, mated, ignored, ranking(scores, mated, ignored))
+    return measures_of_ranking(basis, subjects, ranks)
+
+
+def measures_of_ranking(
+    basis: Basis, subjects: Subjects, ranks: Sequence[int]
+) -> dict[str, Measure]:
+    found = basis.ranks
+    assert found is not None
+    theirs = subjects[found.probes]
 
     def at(rank: int) -> Measure:
         hits = found.hits(rank)
@@ -43,7 +51,10 @@ def precision_measures(
     scores: Array, mated: Array, subjects: Subjects, ignored: Array | None = None
 ) -> dict[str, Measure]:
     """Return `map` and `map-trapezoid`."""
-    found = average_precision(scores, mated, ignored)
+    return measures_of_precision(average_precision(scores, mated, ignored), subjects)
+
+
+def measures_of_precision(found: AveragePrecision, subjects: Subjects) -> dict[str, Measure]:
     theirs = subjects[found.probes]
     return {
         "map": mean_of(found.stepped, theirs, found.probes),
@@ -60,10 +71,16 @@ def open_set_measures(
 ) -> dict[str, Measure]:
     """Return `fnir@fpir=0.01` and its like. A probe with no mate is a non-mated search."""
     has_mate = np.asarray(mated.any(axis=1))
+    return measures_of_open_set(lambda: open_set(scores, mated), has_mate, subjects, targets)
+
+
+def measures_of_open_set(
+    searches: Callable[[], OpenSet], has_mate: Array, subjects: Subjects, targets: Sequence[float]
+) -> dict[str, Measure]:
     if has_mate.all() or not has_mate.any():
         reason = f"there are no {'non-' * bool(has_mate.any())}mated searches"
         return dict.fromkeys(open_set_names(targets), Measure(None, reason, lower_is_better=True))
-    found = open_set(scores, mated)
+    found = searches()
     return {
         name: misses_at_target(found.scores, has_mate, subjects, found.curve, target, found.first)
         for name, target in zip(open_set_names(targets), targets, strict=True)

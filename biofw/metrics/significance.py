@@ -7,7 +7,7 @@ import numpy as np
 
 from biofw.api import Array, InputError
 from biofw.metrics.measure import Summary
-from biofw.metrics.uncertainty import Evidence, quantile
+from biofw.metrics.uncertainty import Bulk, Evidence, quantile
 
 ALPHA = 0.05
 
@@ -40,11 +40,14 @@ def difference(first: Summary, second: Summary, distinct_trials: bool = True) ->
     if first.mean is None or second.mean is None:
         raise InputError(f"there is no figure to compare: {first.reason or second.reason}.")
     value, mine, theirs = first.mean - second.mean, first.evidence(), second.evidence()
-    if mine is None or theirs is None or mine.doubt or mine.subjects.degrees_of_freedom < 1:
+    if mine is None or theirs is None or mine.doubt or theirs.doubt:
+        return Difference(value)
+    if mine.subjects.degrees_of_freedom < 1:
         return Difference(value)
     if not np.array_equal(mine.subjects.first, theirs.subjects.first):
         raise InputError("the two figures do not come from the same trials.")
-    error = replace(mine, influence=mine.influence - theirs.influence).error
+    bulk = Bulk.total([mine.bulk, theirs.bulk], [1, -1])
+    error = replace(mine, influence=mine.influence - theirs.influence, bulk=bulk).error
     freedom = mine.subjects.degrees_of_freedom
     if error > 1e-12:
         p = float(2 * stdtr(freedom, -abs(value) / error))

@@ -36,13 +36,17 @@ class Subjects:
     def __getitem__(self, selection: Array) -> "Subjects":
         return Subjects(self.first[selection], self.second[selection])
 
-    def variance(self, influence: Array) -> float:
+    def variance(self, influence: Array, bulk: "Bulk | None" = None) -> float:
         """Sum the products of the influences of every two trials that share a subject."""
-        couple, first, second = self._couples
+        couple, first, second = self.couples
         by_couple = np.bincount(couple, influence)
         across = by_couple * (first != second)
-        count = int(second.max()) + 1
+        count = max(int(second.max()) + 1, 0 if bulk is None else len(bulk.by_subject))
         by_subject = np.bincount(first, by_couple, count) + np.bincount(second, across, count)
+        if bulk is not None:
+            by_subject[: len(bulk.by_subject)] += bulk.by_subject
+            more = np.bincount(bulk.couples.couples[0], bulk.by_couple)
+            by_couple, across = np.r_[by_couple, more], np.r_[across, more]
         # The trials of two subjects enter both of their totals, and must count only once.
         total = max(by_subject @ by_subject - across @ across, by_couple @ by_couple)
         return float(total * (self.degrees_of_freedom + 1) / max(self.degrees_of_freedom, 1))
@@ -60,12 +64,37 @@ class Subjects:
         return bool(np.bincount(np.concatenate([self.first, others])).max() > 1)
 
     @cached_property
-    def _couples(self) -> tuple[Array, Array, Array]:
+    def couples(self) -> tuple[Array, Array, Array]:
         """Number the unordered pairs of subjects: each trial's number, and each pair's members."""
         low, high = np.minimum(self.first, self.second), np.maximum(self.first, self.second)
-        count = int(high.max()) + 1
+        count = int(high.max(initial=0)) + 1
         codes, couple = np.unique(low.astype(np.int64) * count + high, return_inverse=True)
         return couple, codes // count, codes % count
+
+
+@dataclass(frozen=True, eq=False)
+class Bulk:
+    """The influence of non-mated trials that are too many to list, beside listed mated ones.
+
+    Couples without a false match are left out of `by_couple`, which can only widen an interval.
+    """
+
+    by_subject: Array
+    couples: Subjects
+    by_couple: Array
+
+    def scaled(self, factor: float) -> "Bulk":
+        return Bulk(factor * self.by_subject, self.couples, factor * self.by_couple)
+
+    @classmethod
+    def total(cls, parts: Sequence["Bulk | None"], factors: Sequence[float]) -> "Bulk | None":
+        scaled = [each.scaled(by) for each, by in zip(parts, factors, strict=True) if each]
+        if not scaled:
+            return None
+        first = np.concatenate([each.couples.first for each in scaled])
+        second = np.concatenate([each.couples.second for each in scaled])
+        by_couple = np.concatenate([each.by_couple for each in scaled])
+        return cls(np.sum([e.by_subject for e in scaled], 0), Subjects(first, second), by_couple)
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,6 +112,7 @@ class Evidence:
     """Which of the fold's pairs or probes these are. By default, all of them."""
     doubt: str | None = None
     """Why the first-order expansion fails here, in which case there is no interval and no test."""
+    bulk: Bulk | None = None
 
     @classmethod
     def of_mean(cls, folds: Sequence["Evidence"]) -> "Evidence":
@@ -101,12 +131,13 @@ class Evidence:
             round(sum(fold.count for fold in folds) / repeats),
             np.concatenate(credits) if len(credits) == len(folds) else None,
             doubt=next((fold.doubt for fold in folds if fold.doubt), None),
+            bulk=Bulk.total([fold.bulk for fold in folds], [1 / len(folds)] * len(folds)),
         )
 
     @property
     def error(self) -> float:
         """The standard error."""
-        return math.sqrt(self.subjects.variance(self.influence))
+        return math.sqrt(self.subjects.variance(self.influence, self.bulk))
 
 
 def interval(value: float, evidence: Evidence, is_rate: bool) -> tuple[float, float] | None:

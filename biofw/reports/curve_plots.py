@@ -23,7 +23,9 @@ def curve_plots(methods: Sequence[Curves]) -> dict[str, Figure]:
         if any(method.rankings for method in methods):
             plots["cmc"] = _cmc(methods)
         if any(method.rocs for method in methods):
-            plots |= {"det": _det(methods), "roc": _roc(methods), "scores": _histograms(methods)}
+            plots |= {"det": _det(methods), "roc": _roc(methods)}
+        if any(method.whole for method in methods):
+            plots["scores"] = _histograms(methods)
         if any(method.errors for method in methods):
             plots["ced"] = _cumulative_errors(methods)
     return plots
@@ -89,7 +91,7 @@ def _roc(methods: Sequence[Curves]) -> Figure:
 
 
 def _histograms(methods: Sequence[Curves]) -> Figure:
-    shown = [method for method in methods if method.rocs]
+    shown = [method for method in methods if method.whole]
     columns = min(len(shown), 2 if len(shown) <= 4 else 3)
     rows = -(-len(shown) // columns)
     figure = Figure(figsize=(6.4, max(3.9, 0.7 + 1.5 * rows)))

@@ -7,6 +7,7 @@ import numpy as np
 
 from biofw.api import Array
 from biofw.metrics import Basis, Ranking, Roc, Summary, roc
+from biofw.metrics.tallied_curve import TalliedCurve
 
 MAX_RANK = 50
 MAX_ERROR = 0.25
@@ -17,7 +18,7 @@ class Curves:
     """One method's curves, fold by fold."""
 
     name: str
-    rocs: Sequence[Roc]
+    rocs: Sequence[Roc | TalliedCurve]
     rankings: Sequence[Ranking]
     gallery_size: int
     errors: Sequence[Array] = ()
@@ -31,7 +32,7 @@ class Curves:
             if "/" not in metric and all(each.basis for each in summary.measures)
         ]
         searches = next((each for each in bases if each[0].ranks), [])
-        rocs = [curve for basis in next(iter(bases), []) if (curve := _roc(basis))]
+        rocs = [curve for each in next(iter(bases), []) if (curve := each.curve or _roc(each))]
         rankings = [basis.ranks for basis in searches if basis.ranks and len(basis.ranks.probes)]
         size = max((basis.scores.shape[1] for basis in searches), default=0)
         folds = next(iter(figures.values())).measures if figures else []
@@ -56,10 +57,15 @@ class Curves:
             [[each.rank(int(k)) for k in ranks] for each in self.rankings], axis=0
         )
 
+    @property
+    def whole(self) -> list[Roc]:
+        """The curves that have every score."""
+        return [curve for curve in self.rocs if isinstance(curve, Roc)]
+
     def scores(self) -> tuple[Array, Array]:
         """Return the finite mated and non-mated scores of all folds."""
-        mated = np.concatenate([curve.mated for curve in self.rocs])
-        non_mated = np.concatenate([curve.non_mated for curve in self.rocs])
+        mated = np.concatenate([curve.mated for curve in self.whole])
+        non_mated = np.concatenate([curve.non_mated for curve in self.whole])
         return mated[np.isfinite(mated)], non_mated[np.isfinite(non_mated)]
 
 

@@ -46,6 +46,7 @@ class Album:
 
     def worst(self, result: Result) -> dict[str, list[Mistake]]:
         """Return the highest-scoring non-mated pairs, and the lowest-scoring mated ones."""
+        result.require_every_score("to find the worst errors")
         samples, digests = result.experiment.samples, result.experiment.digests
         found: dict[str, list[Mistake]] = {}
         for title, mated in (("Worst false matches", False), ("Worst false non-matches", True)):
@@ -76,9 +77,7 @@ class Album:
 
 def _extremes(result: Result, mated: bool) -> Iterator[tuple[float, int, int]]:
     """Yield each fold's worst scores of one kind, but none that its threshold decides rightly."""
-    subjects = np.unique([each.subject for each in result.experiment.samples], return_inverse=True)[
-        1
-    ]
+    subjects = result.experiment.samples.codes("subject")
     for outcome in result.outcomes:
         test, scores = outcome.fold.test, outcome.scores
         if isinstance(test, Pairs):
@@ -88,6 +87,7 @@ def _extremes(result: Result, mated: bool) -> Iterator[tuple[float, int, int]]:
         else:
             continue
         wrong = ((subjects[probes] == subjects[others]) == mated) & ~np.isnan(scores)
+        wrong &= probes != others
         if outcome.threshold is not None:
             wrong &= (scores >= np.float64(outcome.threshold)) != mated
         values = scores[wrong]

@@ -50,6 +50,11 @@ def caveats(results: Sequence[Result]) -> Iterator[str]:
     """Say what has no figure, and what failed."""
     if any(result.sweep for result in results):
         yield "A sweep is scored on the test folds, so its best point is no fair result."
+    if tallied := [result.method for result in results if result.tallied]:
+        yield (
+            f"{', '.join(tallied)}: too many scores to store, so the result keeps the mated ones, "
+            "their ranks and the highest non-mated ones. The figures are exact."
+        )
     yield from missing(result.metrics for result in results)
     yield from dict.fromkeys(
         f"{name.replace('_', ' ').capitalize()}: {count:,}."

@@ -129,7 +129,7 @@ def compare(
 
 def _same_ids(one: Result, other: Result) -> bool:
     """Tell whether two experiments differ in nothing but their samples' content."""
-    ids = ([sample.id for sample in each.experiment.samples] for each in (one, other))
+    ids = (each.experiment.samples.column("id").tolist() for each in (one, other))
     mine, theirs = (
         replace(each.experiment, digests=its) for each, its in zip((one, other), ids, strict=True)
     )

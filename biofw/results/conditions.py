@@ -10,6 +10,7 @@ import numpy as np
 from biofw.api import Array, Block, Evaluation, InputError, Outcome, Pairs, Protocol
 from biofw.engine.contracts import blaming
 from biofw.messages import nearest
+from biofw.metrics.tally import PairTally, SearchTally, Tally
 from biofw.results.experiment import Experiment
 
 MAX_CONDITIONS = 200
@@ -62,14 +63,15 @@ def evaluated(
 
 def conditions_of(experiment: Experiment, by: Sequence[str]) -> dict[str, Array]:
     """Return which samples are in each condition."""
-    labels = [sample.labels for sample in experiment.samples] if by else []
-    known = {name for each in labels for name in each}
     for name in by:
-        if name not in known:
+        if name not in (known := experiment.labels):
             raise InputError(f"the samples have no label '{name}'. {nearest(name, known)}")
-    columns = {name: np.array([each.get(name, "") for each in labels]) for name in by}
-    names = condition_names({name: set(column.tolist()) for name, column in columns.items()})
-    return {condition: columns[name] == value for (name, value), condition in names.items()}
+    coded = {name: experiment.samples.coded(name) for name in by}
+    names = condition_names({name: values for name, (values, _) in coded.items()})
+    return {
+        condition: coded[name][1] == coded[name][0].index(value)
+        for (name, value), condition in names.items()
+    }
 
 
 def condition_names(values: Mapping[str, Iterable[str]]) -> dict[tuple[str, str], str]:
@@ -90,10 +92,14 @@ def condition_names(values: Mapping[str, Iterable[str]]) -> dict[tuple[str, str]
 
 def without_failures(outcome: Outcome, experiment: Experiment) -> Outcome:
     """Leave out the pairs, or the probes and gallery samples, of which no comparison was made."""
+    if isinstance(outcome.scores, Tally):
+        if outcome.scores.failed:
+            raise InputError(f"the result {not_whole('to drop the failures')}")
+        return outcome
     done = ~np.isnan(outcome.scores)
     kept = np.asarray(done.reshape(len(done), -1).any(axis=1))
     if isinstance(test := outcome.fold.test, Block):
-        columns, subjects = done.any(axis=0), np.array([s.subject for s in experiment.samples])
+        columns, subjects = done.any(axis=0), experiment.samples.codes("subject")
         # A probe whose subject is no longer enrolled would pass for a stranger.
         lost = np.setdiff1d(subjects[test.gallery], subjects[test.gallery[columns]])
         kept &= ~np.isin(subjects[test.probes], lost)
@@ -108,7 +114,17 @@ def _with_probes(outcome: Outcome, kept: Array) -> Outcome:
     if isinstance(test, Pairs):
         arrays["references"] = test.references[kept]
     fold = replace(outcome.fold, test=type(test)(**arrays))
-    return Outcome(fold, outcome.scores[kept], outcome.threshold)
+    if isinstance(scores := outcome.scores, PairTally):
+        raise InputError(f"the result {not_whole('for figures by condition')}")
+    scores = scores.of_probes(kept) if isinstance(scores, SearchTally) else scores[kept]
+    return Outcome(fold, scores, outcome.threshold)
+
+
+def not_whole(purpose: str) -> str:
+    return (
+        f"keeps a tally of its scores, and every score is needed {purpose}. "
+        "Run it with a higher --max-scores, and --memory to match."
+    )
 
 
 def _natural(value: str) -> list[tuple[float, str]]:

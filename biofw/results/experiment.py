@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from biofw.api import Array, Block, Fold, Pairs, Points, Sample
+from biofw.api import Array, Block, Fold, Pairs, Points
+from biofw.engine.digests import content_ranks
 from biofw.engine.keys import key
+from biofw.numerics.samples import OWN_LABELS, Samples, objects
 
 _TESTS = {test.__name__: test for test in (Pairs, Block, Points)}
-_LABELS = ("subject", "camera", "modality", "role")
 _ARRAYS = ("box", "landmarks")
 
 
@@ -23,7 +24,7 @@ class Experiment:
     dataset: Mapping[str, Any]
     protocol: Mapping[str, Any]
     synthetic: bool
-    samples: Sequence[Sample]
+    samples: Samples
     digests: Sequence[str]
     folds: Sequence[Fold]
     outside_data: bool = False
@@ -39,7 +40,12 @@ class Experiment:
     @cached_property
     def labels(self) -> set[str]:
         """The names of the labels that its samples have."""
-        return {name for sample in self.samples for name in sample.labels}
+        return set(self.samples.label_names)
+
+    @cached_property
+    def content(self) -> Array:
+        """Integers that are equal, and ordered, as the samples' digests are."""
+        return content_ranks(self.digests)
 
     @cached_property
     def distinct_trials(self) -> bool:
@@ -62,29 +68,28 @@ class Experiment:
         found = [names[each] for each in names if each in differing]
         return " and ".join(found) or "samples' labels"
 
-    def stored(self) -> dict[str, Any]:
+    @property
+    def names(self) -> dict[str, Any]:
+        """What is stored beside all that the fingerprint covers."""
         names = {"name": self.name, "dataset": self.dataset, "synthetic": self.synthetic}
         if self.train_on is not None:
             names["train_on"] = self.train_on
-        return {**names, "ids": [sample.id for sample in self.samples], **self._facts}
+        return {**names, "ids": self.samples.column("id").tolist()}
+
+    def stored(self) -> dict[str, Any]:
+        return {**self.names, **self._facts}
 
     @classmethod
     def restored(cls, stored: Mapping[str, Any]) -> "Experiment":
         """Undo `stored`. The samples have their labels, and no pixels."""
-        samples = [
-            Sample(
-                id=name,
-                conditions={
-                    condition: values[at]
-                    for condition, values in stored["conditions"].items()
-                    if values[at] is not None
-                },
-                **{label: stored[label][at] for label in _LABELS},
-                box=_row(stored["box"], at),
-                landmarks=_row(stored["landmarks"], at),
-            )
-            for at, name in enumerate(stored["ids"])
-        ]
+        count = len(stored["ids"])
+        columns = {"id": objects(stored["ids"])}
+        columns |= {label: _labels(stored[label], count) for label in OWN_LABELS}
+        columns |= {
+            name: _rows(stored[name], count) for name in _ARRAYS if stored[name] is not None
+        }
+        conditions = {name: _labels(each, count) for name, each in stored["conditions"].items()}
+        samples = Samples(columns, conditions)
         folds = [
             Fold(fold["train"], _TESTS[fold["kind"]](**fold["test"]), fold["pairs"], fold["groups"])
             for fold in stored["folds"]
@@ -96,14 +101,16 @@ class Experiment:
     @cached_property
     def _facts(self) -> dict[str, Any]:
         samples = self.samples
-        conditions = sorted({name for sample in samples for name in sample.conditions})
+        conditions = {
+            name: samples.conditions[name].tolist() for name in sorted(samples.conditions)
+        }
         folds = [fold.renumbered(_portable) for fold in self.folds]
         return {
             "protocol": self.protocol,
             "digests": list(self.digests),
-            **{label: [getattr(sample, label) for sample in samples] for label in _LABELS},
-            **{array: _column([getattr(sample, array) for sample in samples]) for array in _ARRAYS},
-            "conditions": {name: [s.conditions.get(name) for s in samples] for name in conditions},
+            **{label: samples.column(label).tolist() for label in OWN_LABELS},
+            **{array: _column(samples.column(array).tolist()) for array in _ARRAYS},
+            "conditions": {name: each for name, each in conditions.items() if set(each) != {None}},
             "folds": [
                 {
                     "train": fold.train,
@@ -130,5 +137,13 @@ def _column(arrays: Sequence[Array | None]) -> Array | None:
     return np.array([absent if array is None else array for array in arrays], "<f8")
 
 
-def _row(column: Array | None, at: int) -> Array | None:
-    return None if column is None or np.isnan(column[at]).all() else column[at]
+def _rows(column: Array, count: int) -> Array:
+    return objects(None if np.isnan(column[at]).all() else column[at] for at in range(count))
+
+
+def _labels(values: Sequence[str | None], count: int) -> Array:
+    """Hold each value once, however many samples have it."""
+    distinct = {value: value for value in values}
+    if len(values) != count or not set(map(type, distinct)) <= {str, type(None)}:
+        raise ValueError("a label must be text, with one value for each sample.")
+    return objects(map(distinct.__getitem__, values))

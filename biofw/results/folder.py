@@ -16,13 +16,15 @@ from biofw.api import InputError, Outcome
 from biofw.engine import plain
 from biofw.engine.declarations import Uses
 from biofw.engine.keys import file_digest, key
+from biofw.metrics.tally import plain_scores, restored_scores
 from biofw.results.experiment import Experiment
 from biofw.results.result import Result
 from biofw.settings.alternatives import Sweep
 from biofw.settings.document import Place
 from biofw.settings.resolve import resolve
 
-FORMAT = 1
+FORMAT = 2
+"""Format 2 adds tallies. All that format 1 holds is read as it is."""
 MANIFEST = "manifest.json"
 SCORES = "scores.npz"
 
@@ -58,11 +60,18 @@ def save(result: Result, out: Path) -> Path:
         "uses": asdict(result.uses),
         "permits": result.permits,
         "sweep": asdict(result.sweep) if result.sweep else None,
-        "scores": [outcome.scores for outcome in result.outcomes],
+        "scores": [plain_scores(outcome.scores) for outcome in result.outcomes],
         "thresholds": [outcome.threshold for outcome in result.outcomes],
     }
+    experiment = result.experiment
+    named = experiment.fingerprint, experiment.names
     identity = key(
-        evidence, result.method, result.settings, result.published, result.seed, list(result.by)
+        {**evidence, "experiment": named},
+        result.method,
+        result.settings,
+        result.published,
+        result.seed,
+        list(result.by),
     ).digest
     parent = out / file_name(result.experiment.name)
     parent.mkdir(parents=True, exist_ok=True)
@@ -94,7 +103,8 @@ def load(folder: str | os.PathLike[str]) -> Result:
         evidence = plain.read(folder / SCORES)
         _check_format(evidence["format"], folder)
         experiment = Experiment.restored(evidence["experiment"])
-        stored = zip(experiment.folds, evidence["scores"], evidence["thresholds"], strict=True)
+        scores = map(restored_scores, evidence["scores"])
+        stored = zip(experiment.folds, scores, evidence["thresholds"], strict=True)
         outcomes = [Outcome(*each) for each in stored]
         uses, permits = Uses(**evidence["uses"]), tuple(evidence["permits"])
         sweep = Sweep(**evidence["sweep"]) if evidence["sweep"] else None
@@ -146,9 +156,10 @@ def _manifest(result: Result) -> dict[str, Any]:
 
 
 def _check_format(version: Any, folder: Path) -> None:
-    if version != FORMAT:
+    if version not in range(1, FORMAT + 1):
         raise InputError(
-            f"{folder} has result format {version}, and this biofw reads {FORMAT}. Upgrade biofw."
+            f"{folder} has result format {version}, and this biofw reads up to {FORMAT}. "
+            "Upgrade biofw."
         )
 
 

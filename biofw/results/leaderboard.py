@@ -12,6 +12,7 @@ from biofw.api import InputError
 from biofw.engine.keys import key
 from biofw.messages import nearest
 from biofw.metrics import Difference, Summary, difference, holm
+from biofw.metrics.tally import plain_scores
 from biofw.results.experiment import Experiment
 from biofw.results.gathering import gather
 from biofw.results.result import Result, json_safe
@@ -186,7 +187,12 @@ def _named_apart(results: Sequence[Result]) -> list[Result]:
     distinct = {
         (
             result.method,
-            key([vars(result.uses), *((o.scores, o.threshold) for o in result.outcomes)]).digest,
+            key(
+                [
+                    vars(result.uses),
+                    *((plain_scores(o.scores), o.threshold) for o in result.outcomes),
+                ]
+            ).digest,
         ): result
         for result in results
     }

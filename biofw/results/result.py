@@ -13,7 +13,8 @@ import numpy as np
 from biofw.api import Evaluation, InputError, Outcome, Points, Protocol
 from biofw.engine.declarations import Uses
 from biofw.metrics import Summary, summarise
-from biofw.results.conditions import evaluated, without_failures
+from biofw.metrics.tally import Tally
+from biofw.results.conditions import evaluated, not_whole, without_failures
 from biofw.results.experiment import Experiment
 from biofw.settings.alternatives import Sweep
 
@@ -64,6 +65,15 @@ class Result:
         return self if labels == list(self.by) else replace(self, by=tuple(labels))
 
     @property
+    def tallied(self) -> bool:
+        """Whether it keeps only what its figures and tests need, and not every score."""
+        return any(isinstance(outcome.scores, Tally) for outcome in self.outcomes)
+
+    def require_every_score(self, purpose: str) -> None:
+        if self.tallied:
+            raise InputError(f"'{self.method}' {not_whole(purpose)}")
+
+    @property
     def beyond_protocol(self) -> list[str]:
         """What it uses that the protocol does not permit."""
         used = {"transduction": self.uses.transduction, "outside-data": self.uses.outside_data}
@@ -91,11 +101,8 @@ class Result:
         """The comparisons asked for, what failed, and the protocol's own counts, over all folds."""
         counts: Counter[str] = Counter()
         for outcome, evaluation in zip(self.outcomes, self.evaluations, strict=True):
-            failed = np.isnan(outcome.scores)
-            if isinstance(outcome.fold.test, Points):
-                failed = np.asarray(failed.any(axis=(1, 2)))
-            counts.update(comparisons=failed.size, failed_comparisons=int(failed.sum()))
-            counts.update(evaluation.counts)
+            # A protocol that leaves some comparisons out gives those two counts itself.
+            counts.update({**_comparisons(outcome), **evaluation.counts})
         return {
             "samples": len(self.experiment.samples),
             "failed_samples": len(self.failed_samples),
@@ -108,6 +115,7 @@ class Result:
                 "method": self.method,
                 "metrics": {name: summary.to_json() for name, summary in self.metrics.items()},
                 "counts": self.counts,
+                "tallied": self.tallied,
                 "uses": asdict(self.uses),
                 "published": dict(self.published),
                 "timings": dict(self.timings),
@@ -122,6 +130,15 @@ class Result:
     def __repr__(self) -> str:
         means = {name: summary.mean for name, summary in self.metrics.items()}
         return f"Result({self.method!r}, {means})"
+
+
+def _comparisons(outcome: Outcome) -> dict[str, int]:
+    if isinstance(scores := outcome.scores, Tally):
+        return {"comparisons": scores.comparisons, "failed_comparisons": scores.failed}
+    failed = np.isnan(scores)
+    if isinstance(outcome.fold.test, Points):
+        failed = failed.any(axis=(1, 2))
+    return {"comparisons": failed.size, "failed_comparisons": int(failed.sum())}
 
 
 @dataclass(frozen=True)

@@ -27,6 +27,7 @@ def write_bob_csv(result: Result, file: str | os.PathLike[str]) -> None:
     """Write every comparison of every fold. The file appears whole or not at all."""
     if any(isinstance(outcome.fold.test, Points) for outcome in result.outcomes):
         raise InputError(f"'{result.method}' located landmarks, so it has no scores to export.")
+    result.require_every_score("to export them")
     target = Path(os.path.realpath(file))
     if target.exists() and not target.is_file():
         raise InputError(f"cannot write scores to {os.fspath(file)}: it is not a regular file.")

@@ -73,6 +73,9 @@ def label(instance: Component) -> str:
     return f"the {instance.kind} '{registry().name_of(type(instance))}'"
 
 
+_NESTS = (dict, list, tuple)
+
+
 def replaced(value: Any, wanted: Any, change: Callable[[Any], Any]) -> Any:
     """Copy nested lists, tuples and dicts, passing each value of a wanted type through `change`."""
     if isinstance(value, wanted):
@@ -80,6 +83,9 @@ def replaced(value: Any, wanted: Any, change: Callable[[Any], Any]) -> Any:
     if isinstance(value, dict):
         return {key: replaced(item, wanted, change) for key, item in value.items()}
     if type(value) in (list, tuple):
+        kinds = set(map(type, value))
+        if not any(issubclass(kind, wanted) or issubclass(kind, _NESTS) for kind in kinds):
+            return type(value)(value)
         return type(value)(replaced(item, wanted, change) for item in value)
     return value
 

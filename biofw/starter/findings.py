@@ -13,7 +13,7 @@ SHOWN = 5
 
 def findings(survey: Survey) -> dict[str, Any]:
     """Return the findings as JSON values. The counts are from before anything is left out."""
-    found = Facts(survey.listing.samples, survey.shapes)
+    found = Facts(survey.samples, survey.shapes)
     return {
         "subjects": len(found.subjects),
         "samples": len(found.samples),

@@ -6,10 +6,14 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import joblib
+import numpy as np
 
 from biofw.api import Listing, Sample
-from biofw.engine.images import UnreadableImageError, content_digest, is_placeholder, pixels_of
+from biofw.engine.digests import content_digests, content_ranks, placeholders
+from biofw.engine.images import UnreadableImageError, content_digest, pixels_of
 from biofw.engine.keys import key
+from biofw.numerics.mapped import release_maps
+from biofw.numerics.samples import Samples
 from biofw.reports.progress import Bars
 
 BATCH = 500
@@ -32,42 +36,63 @@ class Survey:
     shapes: Mapping[str, tuple[int, ...]]
     unreadable: Mapping[str, str]
     duplicates: Mapping[str, str]
+    placeholders: list[str]
 
     @property
     def excluded(self) -> dict[str, str]:
         return {**self.unreadable, **self.duplicates}
 
     @property
-    def kept(self) -> list[Sample]:
-        excluded = self.excluded
-        return [sample for sample in self.listing.samples if sample.id not in excluded]
+    def samples(self) -> Samples:
+        return Samples.of(self.listing.samples)
 
     @property
-    def placeholders(self) -> list[str]:
-        return [sample.id for sample in self.listing.samples if is_placeholder(sample)]
+    def kept(self) -> Samples:
+        excluded = self.excluded
+        return self.samples[np.array([each not in excluded for each in self.samples.column("id")])]
 
 
 def survey(
     listing: Listing, may_repeat: Callable[[Sample, Sample], bool], jobs: int | None, bars: Bars
 ) -> Survey:
     """`may_repeat` tells whether the task allows a copy beside the sample that is kept."""
-    samples = listing.samples
+    samples, shapes, unreadable = Samples.of(listing.samples), {}, {}
+    readable, failed = np.arange(len(samples)), list[str]()
     batches = [samples[start : start + BATCH] for start in range(0, len(samples), BATCH)]
-    workers = min(jobs or joblib.cpu_count(), len(batches)) if samples[0].features is None else 1
-    answers = joblib.Parallel(workers, return_as="generator")(map(joblib.delayed(_looks), batches))
-    looks = [look for some in bars.track("Reading samples", answers, len(batches)) for look in some]
-    shapes, unreadable, alike = {}, {}, defaultdict(list)
-    for sample, look in zip(samples, looks, strict=True):
-        if look.problem:
-            unreadable[sample.id] = look.problem
-        else:
-            shapes[sample.id] = look.shape
-            alike[look.digest].append(sample)
-    duplicates = {}
+    if samples[0].features is not None:
+        with bars.waiting("Reading samples"):
+            digests, failed = content_digests(samples), _placeholders(batches)
+    else:
+        workers = joblib.Parallel(
+            min(jobs or joblib.cpu_count(), len(batches)), return_as="generator"
+        )
+        answers = workers(map(joblib.delayed(_looks), batches))
+        looks = [
+            each for some in bars.track("Reading samples", answers, len(batches)) for each in some
+        ]
+        for name, look in zip(samples.column("id"), looks, strict=True):
+            if look.problem:
+                unreadable[name] = look.problem
+            else:
+                shapes[name] = look.shape
+        readable = np.flatnonzero([not look.problem for look in looks])
+        digests = [looks[at].digest for at in readable]
+    alike, duplicates = defaultdict(list), {}
+    content = content_ranks(digests)
+    for at in np.flatnonzero(np.bincount(content)[content] > 1):
+        alike[content[at]].append(samples[int(readable[at])])
     for group in alike.values():
-        if len(group) > 1:
-            duplicates.update(_left_out(group, may_repeat))
-    return Survey(listing, shapes, unreadable, duplicates)
+        duplicates.update(_left_out(group, may_repeat))
+    return Survey(listing, shapes, unreadable, duplicates, failed)
+
+
+def _placeholders(batches: Sequence[Samples]) -> list[str]:
+    found = []
+    for batch in batches:
+        features = batch.mapped.read() if batch.mapped else np.stack(list(batch.column("features")))
+        found += batch.column("id")[placeholders(features.reshape(len(batch), -1))].tolist()
+    release_maps()
+    return found
 
 
 def _looks(samples: Sequence[Sample]) -> list[Look]:
@@ -77,8 +102,6 @@ def _looks(samples: Sequence[Sample]) -> list[Look]:
 def _look(sample: Sample) -> Look:
     try:
         digest = content_digest(sample)
-        if sample.features is not None:
-            return Look(digest, sample.features.shape)
         pixels = pixels_of(sample, digest)
     except UnreadableImageError as error:
         return Look(problem=error.why)

@@ -15,6 +15,7 @@ from biofw.api import InputError
 from biofw.engine.fairness import check_method
 from biofw.engine.loading import load_experiment, read_dataset
 from biofw.messages import nearest
+from biofw.numerics.samples import Samples
 from biofw.reports.progress import Bars
 from biofw.settings.document import MAX_BYTES, Place
 from biofw.settings.protocol_file import FORMAT, read_protocol
@@ -59,7 +60,9 @@ def write_protocol(
         with bars.waiting("Listing samples"):
             reader = yaml.safe_load(template("dataset").render(source=source.written(None)))
             listing = read_dataset(resolve("dataset", reader["dataset"], Place()).build(), None)
-        found = survey(listing, copies_allowed(task, Facts(listing.samples, {})), jobs, bars)
+        found = survey(
+            listing, copies_allowed(task, Facts(Samples.of(listing.samples), {})), jobs, bars
+        )
         if len(found.unreadable) == len(listing.samples):
             first = listing.samples[0]
             hint = "" if source.path.is_dir() else " Say where the paths start with --images."

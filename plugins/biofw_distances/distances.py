@@ -9,6 +9,8 @@ from biofw.numerics.blocks import diagonal, paired_squared_distances, squared_di
 class Euclidean(Comparator):
     """Minus the Euclidean distance, -‖x - y‖."""
 
+    thread_safe = True
+
     def embed(self, rows: Rows) -> Array:
         return vectors(rows.features)
 
@@ -21,6 +23,8 @@ class Euclidean(Comparator):
 
 class Cosine(Comparator):
     """x·y / (‖x‖ ‖y‖). A vector of zeros has no direction, so its comparisons are failures."""
+
+    thread_safe = True
 
     def embed(self, rows: Rows) -> Array:
         x = vectors(rows.features)

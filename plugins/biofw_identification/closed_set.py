@@ -5,10 +5,11 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field, PositiveInt
 
-from biofw.api import Array, Block, Evaluation, Fold, InputError, Listing, Outcome, Sample
-from biofw.metrics import Subjects, rank_measures, subject_scores
+from biofw.api import Array, Block, Evaluation, Fold, InputError, Listing, Outcome, Sample, Tallying
+from biofw.metrics import Searches
+from biofw.numerics.samples import Samples
 from biofw_identification.search import MAX_TRIALS, Search
-from biofw_identification.selection import Selector, drawn_subjects, selected, with_role
+from biofw_identification.selection import Selector, drawn_subjects, in_both, selected, with_role
 
 
 @dataclass
@@ -38,6 +39,7 @@ class Identification(Search):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        self.tallying = Tallying("searches", self.fusion)
         if self.enrol is not None and self.gallery is not None:
             raise InputError("give 'gallery' or 'enrol', not both.")
         if self.enrol_each is not None and (self.gallery or self.enrol or self.trials > 1):
@@ -53,7 +55,7 @@ class Identification(Search):
         return super().is_drawn or self.enrol is not None
 
     def split(self, listing: Listing) -> list[Fold]:
-        samples = listing.samples
+        samples = Samples.of(listing.samples)
         if self.enrol_each is None:
             rng = np.random.RandomState(self.seed)
             return [self.trial(samples, rng) for _ in range(self.trials)]
@@ -64,25 +66,20 @@ class Identification(Search):
         ]
 
     def evaluate(self, samples: Sequence[Sample], outcome: Outcome) -> Evaluation:
-        scores, mated, subjects = self.searches(samples, outcome)
-        counts = {"probes_without_a_mate": int((~mated.any(axis=1)).sum())}
-        return Evaluation(rank_measures(scores, mated, subjects, self.ranks), counts)
+        searches = self.searches(samples, outcome)
+        counts = {"probes_without_a_mate": searches.without_a_mate}
+        return Evaluation(searches.rank_measures(self.ranks), counts)
 
-    def searches(
-        self, samples: Sequence[Sample], outcome: Outcome
-    ) -> tuple[Array, Array, Subjects]:
-        """Return (probes, enrolled subjects) scores, which are mated, and the probes' subjects."""
-        test = outcome.fold.test
+    def searches(self, samples: Sequence[Sample], outcome: Outcome) -> Searches:
+        test, subjects = outcome.fold.test, Samples.of(samples).codes("subject")
         assert isinstance(test, Block)
-        codes = np.unique([sample.subject for sample in samples], return_inverse=True)[1]
-        scores, enrolled = subject_scores(outcome.scores, codes[test.gallery], self.fusion)
-        return scores, codes[test.probes][:, None] == enrolled, Subjects.of(codes[test.probes])
+        return Searches(outcome.scores, subjects[test.probes], subjects[test.gallery], self.fusion)
 
     def trial(
-        self, samples: Sequence[Sample], rng: np.random.RandomState, turn: Selector | None = None
+        self, samples: Samples, rng: np.random.RandomState, turn: Selector | None = None
     ) -> Fold:
         """Cut one trial. With `enrol_each`, `turn` selects its gallery."""
-        subjects = np.array([sample.subject for sample in samples])
+        subjects = samples.codes("subject")
         train, reserved = self._training(samples)
         probes = (
             selected(samples, self.probes, "probes") if self.probes else with_role(samples, "probe")
@@ -100,7 +97,7 @@ class Identification(Search):
             probes &= ~gallery
         if self.train_subjects:
             gallery, probes = gallery & ~reserved, probes & ~reserved
-        eligible = np.intersect1d(subjects[gallery], subjects[probes])
+        eligible = in_both(subjects[gallery], subjects[probes])
         if not len(eligible):
             raise InputError("no probe has a mate in the gallery.")
         if self.test_subjects is not None:
@@ -110,7 +107,7 @@ class Identification(Search):
             train = gallery
         return Fold(np.flatnonzero(train), Block(np.flatnonzero(probes), np.flatnonzero(gallery)))
 
-    def _training(self, samples: Sequence[Sample]) -> tuple[Array, Array]:
+    def _training(self, samples: Samples) -> tuple[Array, Array]:
         """Return which samples are for training, and which are kept from the test."""
         train = (
             selected(samples, self.train, "train") if self.train else with_role(samples, "train")
@@ -124,12 +121,12 @@ class Identification(Search):
             raise InputError("'train' selects no sample of the 'train_subjects'.")
         return train & theirs if self.train else theirs, theirs
 
-    def _values(self, samples: Sequence[Sample], label: str) -> list[str]:
+    def _values(self, samples: Samples, label: str) -> list[str]:
         """Return the values that the samples not kept for training have, in the dataset's order."""
-        labels = [samples[at].labels for at in np.flatnonzero(~self._training(samples)[1]).tolist()]
-        values = list(dict.fromkeys(each[label] for each in labels if label in each))
+        tested = samples[~self._training(samples)[1]]
+        values = [each for each in dict.fromkeys(tested.label(label).tolist()) if each is not None]
         if not values:
-            known = ", ".join(sorted({name for each in labels for name in each}))
+            known = ", ".join(sorted(tested.label_names))
             raise InputError(f"'enrol_each' is '{label}', and the test samples have only: {known}.")
         if len(values) > MAX_TRIALS:
             raise InputError(

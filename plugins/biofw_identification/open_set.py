@@ -6,7 +6,8 @@ import numpy as np
 from pydantic import Field, PositiveInt
 
 from biofw.api import Block, Evaluation, Fold, InputError, Outcome, Sample
-from biofw.metrics import open_set_measures, open_set_names, rank_measures
+from biofw.metrics import open_set_names
+from biofw.numerics.samples import Samples
 from biofw_identification.closed_set import Identification
 from biofw_identification.selection import Selector
 
@@ -37,14 +38,14 @@ class OpenSet(Identification):
 
     def evaluate(self, samples: Sequence[Sample], outcome: Outcome) -> Evaluation:
         searches = self.searches(samples, outcome)
-        measures = open_set_measures(*searches, self.fpir) | rank_measures(*searches, self.ranks)
+        measures = searches.open_set_measures(self.fpir) | searches.rank_measures(self.ranks)
         return Evaluation(measures)
 
     def trial(
-        self, samples: Sequence[Sample], rng: np.random.RandomState, turn: Selector | None = None
+        self, samples: Samples, rng: np.random.RandomState, turn: Selector | None = None
     ) -> Fold:
         fold = super().trial(samples, rng, turn)
-        subjects = np.array([each.subject for each in samples])
+        subjects = samples.codes("subject")
         assert isinstance(fold.test, Block)
         probes, gallery = fold.test.probes, fold.test.gallery
         enrolled = np.unique(subjects[gallery])

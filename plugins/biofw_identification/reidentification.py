@@ -7,9 +7,10 @@ from pydantic import Field, PositiveInt
 
 from biofw import api
 from biofw.api import Array, Block, Evaluation, Fold, InputError, Listing, Outcome, Sample
-from biofw.metrics import Subjects, precision_measures, rank_measures
+from biofw.metrics import Searches
+from biofw.numerics.samples import Samples
 from biofw_identification.search import Search
-from biofw_identification.selection import drawn_subjects, selected, with_role
+from biofw_identification.selection import drawn_subjects, in_both, selected, with_role
 
 _RULE = "Set 'exclude_same_camera: false' to turn the same-camera rule off."
 
@@ -34,31 +35,29 @@ class Reidentification(Search):
     def __post_init__(self) -> None:
         super().__post_init__()
         self.probes_in_gallery = self.exclude_same_camera
+        self.tallying = api.Tallying("searches")
 
     @property
     def metrics(self) -> list[str]:
         return [*super().metrics, "map", "map-trapezoid"]
 
     def split(self, listing: Listing) -> list[Fold]:
-        samples = listing.samples
-        subjects, cameras = _labels(samples)
-        if self.exclude_same_camera and not all(cameras):
-            raise InputError(
-                f"'{samples[int(np.argmin(cameras != ''))].id}' has no camera. {_RULE}"
-            )
-        if self.exclude_same_camera and len(set(cameras)) == 1:
+        samples = Samples.of(listing.samples)
+        subjects, (names, cameras) = samples.codes("subject"), samples.coded("camera")
+        if self.exclude_same_camera and "" in names:
+            raise InputError(f"'{samples[int(np.argmin(cameras))].id}' has no camera. {_RULE}")
+        if self.exclude_same_camera and len(names) == 1:
             raise InputError(f"every image is from one camera, so no probe has a mate. {_RULE}")
-        train, probes, gallery = (
-            role & ~np.isin(subjects, self.junk) for role in self._roles(samples)
-        )
+        people = ~samples.where("subject", self.junk)
+        train, probes, gallery = (role & people for role in self._roles(samples))
         rng, folds = np.random.RandomState(self.seed), []
-        eligible = np.intersect1d(subjects[probes], subjects[gallery])
+        eligible = in_both(subjects[probes], subjects[gallery])
         for _ in range(self.trials):
             test = np.ones(len(samples), bool)
             learning = train
             if self.test_subjects is not None:
                 test = drawn_subjects(subjects, eligible, self.test_subjects, rng)
-                learning = ~test & (train if train.any() else ~np.isin(subjects, self.junk))
+                learning = ~test & (train if train.any() else people)
             block = Block(np.flatnonzero(probes & test), np.flatnonzero(gallery & test))
             self._check_mates(block, subjects, cameras)
             folds.append(Fold(np.flatnonzero(learning), block))
@@ -67,18 +66,15 @@ class Reidentification(Search):
     def evaluate(self, samples: Sequence[Sample], outcome: Outcome) -> Evaluation:
         test = outcome.fold.test
         assert isinstance(test, Block)
-        codes = [np.unique(labels, return_inverse=True)[1] for labels in _labels(samples)]
-        mated, same_camera = (each[test.probes][:, None] == each[test.gallery] for each in codes)
-        ignored = mated & same_camera & self.exclude_same_camera
-        searches = outcome.scores, mated, Subjects.of(codes[0][test.probes])
-        measures = rank_measures(*searches, self.ranks, ignored) | precision_measures(
-            *searches, ignored
+        subjects, cameras = map(Samples.of(samples).codes, ("subject", "camera"))
+        theirs = (cameras[test.probes], cameras[test.gallery]) if self.exclude_same_camera else None
+        searches = Searches(
+            outcome.scores, subjects[test.probes], subjects[test.gallery], cameras=theirs
         )
-        return Evaluation(
-            measures, {"probes_without_a_mate": int((~(mated & ~ignored).any(axis=1)).sum())}
-        )
+        measures = searches.rank_measures(self.ranks) | searches.precision_measures()
+        return Evaluation(measures, {"probes_without_a_mate": searches.without_a_mate})
 
-    def _roles(self, samples: Sequence[Sample]) -> tuple[Array, Array, Array]:
+    def _roles(self, samples: Samples) -> tuple[Array, Array, Array]:
         train, probes, gallery = (
             selected(samples, selector, setting) if selector else with_role(samples, role)
             for selector, setting, role in (
@@ -89,24 +85,24 @@ class Reidentification(Search):
         )
         free = ~train | (self.test_subjects is not None)
         if not probes.any() and not gallery.any():
-            cameras = _labels(samples)[1]
-            if len(set(cameras)) == 1:
+            cameras = samples.codes("camera")
+            if not cameras.any():
                 raise InputError("with one camera, say which samples are 'probes'.")
-            probes = free & (cameras == min(cameras))
+            probes = free & (cameras == 0)
         gallery = gallery if gallery.any() else free & ~probes
         return train, probes if probes.any() else free & ~gallery, gallery
 
     def _check_mates(self, block: Block, subjects: Array, cameras: Array) -> None:
-        seen: dict[str, set[str]] = {}
-        for at in block.gallery:
-            seen.setdefault(subjects[at], set()).add(cameras[at])
-        mates = [(seen[subjects[at]], cameras[at]) for at in block.probes if subjects[at] in seen]
-        if not mates:
+        probed, enrolled = subjects[block.probes], subjects[block.gallery]
+        mates = _count_among(probed, enrolled)
+        if not mates.any():
             raise InputError("no probe has a mate in the gallery.")
-        if self.exclude_same_camera and all(theirs == {own} for theirs, own in mates):
+        views = subjects * (cameras.max() + 1) + cameras
+        own_camera = _count_among(views[block.probes], views[block.gallery])
+        if self.exclude_same_camera and (mates == own_camera).all():
             raise InputError(f"every probe's mates are from its own camera. {_RULE}")
 
 
-def _labels(samples: Sequence[Sample]) -> tuple[Array, Array]:
-    subjects = np.array([sample.subject for sample in samples])
-    return subjects, np.array([sample.camera or "" for sample in samples])
+def _count_among(values: Array, others: Array) -> Array:
+    others = np.sort(others)
+    return np.searchsorted(others, values, "right") - np.searchsorted(others, values)

@@ -1,12 +1,12 @@
 """Choose samples by their labels, and subjects by lot."""
 
-from collections.abc import Sequence
 from typing import Annotated, TypeAlias
 
 import numpy as np
 from pydantic import BeforeValidator, Field
 
-from biofw.api import Array, InputError, Sample
+from biofw.api import Array, InputError
+from biofw.numerics.samples import Samples
 
 _OneOrMore = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
 Selector: TypeAlias = dict[str, Annotated[list[str], _OneOrMore]]
@@ -14,14 +14,13 @@ Selector: TypeAlias = dict[str, Annotated[list[str], _OneOrMore]]
 Seed: TypeAlias = Annotated[int, Field(ge=0, lt=2**32)]
 
 
-def selected(samples: Sequence[Sample], selector: Selector, setting: str) -> Array:
+def selected(samples: Samples, selector: Selector, setting: str) -> Array:
     """Return whether each sample matches. A value that no sample has is taken for a slip."""
-    labels = [sample.labels for sample in samples]
     matches = np.ones(len(samples), bool)
     for name, wanted in selector.items():
-        present = sorted({each[name] for each in labels if name in each})
+        present = sorted(set(samples.label(name).tolist()) - {None})
         if not present:
-            known = ", ".join(sorted({name for each in labels for name in each}))
+            known = ", ".join(sorted(samples.label_names))
             raise InputError(
                 f"'{setting}' selects by '{name}', and the samples have only: {known}."
             )
@@ -30,15 +29,19 @@ def selected(samples: Sequence[Sample], selector: Selector, setting: str) -> Arr
                 f"'{setting}' asks for the {name} '{value}', which no sample has. "
                 f"They have: {', '.join(present[:12])}{', ...' * (len(present) > 12)}."
             )
-        allowed = set(wanted)
-        matches &= np.array([each.get(name) in allowed for each in labels])
+        matches &= samples.where(name, wanted)
     if not matches.any():
         raise InputError(f"no sample matches all that '{setting}' asks for.")
     return matches
 
 
-def with_role(samples: Sequence[Sample], role: str) -> Array:
-    return np.array([sample.role == role for sample in samples])
+def with_role(samples: Samples, role: str) -> Array:
+    return samples.where("role", [role])
+
+
+def in_both(first: Array, second: Array) -> Array:
+    """Return the subjects that two lists have in common, in order."""
+    return np.flatnonzero(np.bincount(first[np.isin(first, second)]))
 
 
 def drawn_subjects(

@@ -47,12 +47,12 @@ def landmark_columns(columns: Sequence[str], file: Path) -> Sequence[str]:
 def numbers(table: Table, names: Sequence[str], file: Path) -> list[Array | None]:
     """Return each row's numbers in some columns, or None where it leaves them all empty."""
     places = [table.columns.index(name) for name in names]
-    values = np.empty((len(table.rows), len(names)))
+    values = np.empty((len(table.lines), len(names)))
     found: list[Array | None] = []
     commas: dict[bool, tuple[int, str]] = {}
     has_points = False
-    for at, (line, row) in enumerate(table.rows):
-        cells = [row[place] for place in places]
+    for at, line in enumerate(table.lines.tolist()):
+        cells = table.cells[at, places].tolist()
         if all(cell.lower() in ABSENT for cell in cells):
             found.append(None)
             continue

@@ -1,53 +1,67 @@
 """Features computed elsewhere, from NumPy's files. Nothing is unpickled."""
 
+import math
 import re
 import zipfile
 import zlib
-from collections.abc import Sequence
+from itertools import repeat
 from pathlib import Path
 from tokenize import TokenError
+from typing import IO, Any, Literal
 
 import numpy as np
 
 from biofw.api import Array, InputError
-from biofw_readers.labels import plain_id
+from biofw.numerics.mapped import Mapped, Stored, as_floats, stamp_of
+from biofw.numerics.samples import objects
+from biofw_readers.labels import plain_ids
 
 _SAVE = "numpy.savez(file, ids=numpy.array(ids, dtype=str), features=numpy.stack(features))"
-_DAMAGE = (ValueError, EOFError, NotImplementedError, TokenError, zipfile.BadZipFile, zlib.error)
+_DAMAGE = (
+    ValueError,
+    EOFError,
+    RuntimeError,
+    SyntaxError,
+    TypeError,
+    TokenError,
+    zipfile.BadZipFile,
+    zlib.error,
+)
+_LEADING_ZEROS = re.compile(r"\A0+(?=[0-9]+\Z)")
 
 
-def read_embeddings(file: Path, ids: Sequence[str], rows: Sequence[int], count: int) -> list[Array]:
-    """Return each id's features. `rows` are the ids' places among a manifest's `count` rows."""
+def read_embeddings(file: Path, ids: list[str], rows: Array | None, count: int) -> Array | Mapped:
+    """Return a column of each id's features. `rows` are their places among a manifest's `count`."""
     names, features = _arrays(file)
-    if features.ndim < 2 or not features.size or features.dtype.kind not in "biuf":
+    shape, dtype = features.shape, np.dtype(features.dtype)
+    if len(shape) < 2 or not all(shape) or dtype.kind not in "biuf":
         raise InputError(
-            f"the features in {file} are {features.dtype} of shape {features.shape}. "
+            f"the features in {file} are {dtype} of shape {shape}. "
             "They must be real numbers, with one row per sample."
         )
     if names is not None:
-        rows = _joined(ids, names, len(features), file)
-    elif not rows:
+        rows = _joined(ids, names, shape[0], file)
+    elif rows is None:
         raise InputError(f"{file} does not say which row is which picture. Save it with {_SAVE}.")
-    elif len(features) != count:
+    elif shape[0] != count:
         raise InputError(
-            f"{file} has {len(features):,} rows, and the manifest has {count:,}. "
+            f"{file} has {shape[0]:,} rows, and the manifest has {count:,}. "
             "Give one for each, or an .npz with 'ids'."
         )
-    # Native floats stay mapped. Narrower types would overflow in a distance.
-    floats = np.float32 if features.dtype.itemsize <= 4 else np.float64
-    features = np.asarray(features).astype(floats, copy=False)
-    features.flags.writeable = False
-    return [features[row] for row in rows]
+    if isinstance(features, Stored):
+        return Mapped(features, rows)
+    return objects(map(as_floats(features).__getitem__, rows))
 
 
-def _arrays(file: Path) -> tuple[Array | None, Array]:
+def _arrays(file: Path) -> tuple[Array | None, Array | Stored]:
     try:
-        if not zipfile.is_zipfile(file):
-            return None, np.lib.format.open_memmap(file, mode="r")
-        with file.open("rb") as stream, np.lib.npyio.NpzFile(stream) as stored:
-            held = stored.files
-            if {"ids", "features"} <= set(held):
-                return np.asarray(stored["ids"]), np.asarray(stored["features"])
+        with file.open("rb") as stream:
+            if stream.read(2) != b"PK":
+                return None, _stored(file, stream, 0, file.stat().st_size)
+            with zipfile.ZipFile(stream) as archive:
+                held = [name.removesuffix(".npy") for name in archive.namelist()]
+                if {"ids.npy", "features.npy"} <= set(archive.namelist()):
+                    return _member(archive, "ids.npy"), _features(archive, stream, file)
     except OSError as error:
         raise InputError(f"cannot read {file}: {error.strerror or error}.") from error
     except _DAMAGE as error:
@@ -61,30 +75,69 @@ def _arrays(file: Path) -> tuple[Array | None, Array]:
     )
 
 
-def _joined(ids: Sequence[str], names: Array, count: int, file: Path) -> list[int]:
+def _features(archive: zipfile.ZipFile, stream: IO[bytes], file: Path) -> Array | Stored:
+    """Only what is not compressed can be mapped."""
+    entry = archive.getinfo("features.npy")
+    if entry.compress_type != zipfile.ZIP_STORED:
+        return _member(archive, entry.filename)
+    with archive.open(entry) as member:
+        start = stream.tell()
+        while member.read(2**22):  # Reading to the end checks the checksum.
+            pass
+    return _stored(file, stream, start, entry.file_size)
+
+
+def _member(archive: zipfile.ZipFile, name: str) -> Array:
+    with archive.open(name) as member:
+        _header(member, archive.getinfo(name).file_size)
+        member.seek(0)
+        return np.asarray(np.lib.format.read_array(member, allow_pickle=False))
+
+
+def _stored(file: Path, stream: IO[bytes], start: int, size: int) -> Stored:
+    stream.seek(start)
+    shape, by_column, dtype = _header(stream, size)
+    order: Literal["C", "F"] = "F" if by_column else "C"
+    return Stored(file.absolute(), stream.tell(), shape, dtype.str, order, stamp_of(file))
+
+
+def _header(stream: IO[bytes], size: int) -> tuple[tuple[int, ...], bool, np.dtype[Any]]:
+    """Read an array's header, and refuse one that promises more than its `size` in bytes."""
+    formats, start = np.lib.format, stream.tell()
+    is_short = formats.read_magic(stream) == (1, 0)
+    read = formats.read_array_header_1_0 if is_short else formats.read_array_header_2_0
+    shape, by_column, dtype = read(stream)
+    needed = stream.tell() - start + math.prod(shape) * max(dtype.itemsize, 1)
+    if dtype.hasobject or min(shape, default=0) < 0 or needed > size:
+        raise ValueError
+    return shape, by_column, dtype
+
+
+def _joined(ids: list[str], names: Array, count: int, file: Path) -> Array:
     if names.shape not in ((count,), (count, 1)) or names.dtype.kind not in "USiu":
         raise InputError(
             f"the ids in {file} are {names.dtype} of shape {names.shape}. They must be text or "
             f"whole numbers, one for each of the {count:,} rows of 'features'."
         )
     texts = np.char.decode(names, "utf-8", "backslashreplace") if names.dtype.kind == "S" else names
-    places: dict[str, int] = {}
-    for row, name in enumerate(map(plain_id, map(str, texts.ravel().tolist()))):
-        if places.setdefault(name, row) != row:
-            raise InputError(f"{file} has the id '{name}' twice. Keep one.")
-    wanted = list(map(plain_id, ids))
+    own = plain_ids(list(map(str, texts.ravel().tolist())))
+    places = dict(zip(own, range(count), strict=True))
+    if len(places) < count:
+        twice = next(name for row, name in enumerate(own) if places[name] != row)
+        raise InputError(f"{file} has the id '{twice}' twice. Keep one.")
+    wanted = plain_ids(ids)
     if names.dtype.kind in "iu":  # The number 7 is all that is left of the id 007.
-        wanted = [re.sub(r"\A0+(?=[0-9]+\Z)", "", name) for name in wanted]
-    if missing := [name for name, key in zip(ids, wanted, strict=True) if key not in places]:
+        wanted = [_LEADING_ZEROS.sub("", name) for name in wanted]
+    rows = np.fromiter(map(places.get, wanted, repeat(-1)), np.intp, len(wanted))
+    if len(missing := np.flatnonzero(rows < 0)):
         raise InputError(
-            f"{file} lacks {len(missing):,} of the {len(ids):,} ids, such as '{missing[0]}'. Its "
-            f"own look like '{next(iter(places))}'. Where a model failed on a sample, give a row "
+            f"{file} lacks {len(missing):,} of the {len(ids):,} ids, such as '{ids[missing[0]]}'. "
+            f"Its own look like '{own[0]}'. Where a model failed on a sample, give a row "
             "of NaN, so that the failure is counted."
         )
-    owners: dict[str, str] = {}
-    for name, key in zip(ids, wanted, strict=True):
-        if owners.setdefault(key, name) != name:
-            raise InputError(
-                f"the id {key} in {file} may be '{owners[key]}' or '{name}'. Save the ids as text."
-            )
-    return [places[key] for key in wanted]
+    for row in np.flatnonzero(np.bincount(rows) > 1):
+        first, second, *_ = (ids[at] for at in np.flatnonzero(rows == row))
+        raise InputError(
+            f"the id {own[row]} in {file} may be '{first}' or '{second}'. Save the ids as text."
+        )
+    return rows

@@ -6,7 +6,7 @@ from pathlib import Path
 from biofw.api import InputError
 from biofw_readers.labels import ROLES
 from biofw_readers.pictures import find_pictures
-from biofw_readers.reader import Entry, Reader
+from biofw_readers.reader import Entries, Reader
 
 log = logging.getLogger("biofw")
 _SPLITS = {*ROLES, "val", "valid", "validation", "dev", "eval"}
@@ -26,7 +26,7 @@ class Folders(Reader):
     source = "The folder holds one folder per subject, such as ann/1.jpg and bob/1.jpg."
     ignore: tuple[str, ...] = ()
 
-    def find(self, place: Path) -> tuple[list[Entry], list[str]]:
+    def find(self, place: Path) -> tuple[Entries, list[str]]:
         pictures, strays = find_pictures(place, self.ignore)
         entries, loose, counts = [], [], Counter[str]()
         for name, file in pictures:
@@ -36,7 +36,7 @@ class Folders(Reader):
                 continue
             counts[subject] += 1
             labels = {"subject": subject, "image": str(counts[subject])}
-            entries.append(Entry(name, name, file, labels))
+            entries.append((name, file, labels))
         if loose and not entries:
             raise InputError(
                 f"the pictures lie directly in {place}, not in one folder per subject. If their "
@@ -50,4 +50,4 @@ class Folders(Reader):
         if loose:
             more = f" and {len(loose) - 1} more" * (len(loose) > 1)
             log.warning("left out, because outside every subject's folder: %s%s.", loose[0], more)
-        return entries, strays
+        return Entries.of_files(entries), strays

@@ -3,8 +3,7 @@
 import logging
 import re
 import unicodedata
-from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable
 
 from biofw.api import InputError
 
@@ -31,6 +30,14 @@ def plain_id(text: str) -> str:
     return plain(text).replace("\\", "/").removeprefix("./")
 
 
+def plain_ids(texts: list[str]) -> list[str]:
+    """Return each `plain_id`. One look at the whole spares most files a million calls."""
+    whole = "".join(texts)
+    if whole.isascii() and "\\" not in whole and "./" not in whole:
+        return list(map(str.strip, texts))
+    return list(map(plain_id, texts))
+
+
 def column_name(text: str) -> str:
     return re.sub(r"[\s_-]+", "_", plain(text).lower())
 
@@ -44,28 +51,23 @@ def role_of(value: str, where: str) -> str:
     return ROLES[value.lower()]
 
 
-def check_spellings(labelled: Iterable[tuple[str, Mapping[str, str]]]) -> None:
+def check_spellings(name: str, labels: list[str | None], where: Callable[[int], str]) -> None:
     """Refuse 'Ann' beside 'ann' and 007 beside 7, which may be one subject or two.
 
     A condition may be free text that nothing reads, so there it is only a warning.
     """
-    places: dict[str, dict[str, str]] = defaultdict(dict)
-    for where, labels in labelled:
-        for name, value in labels.items():
-            places[name].setdefault(value, where)
-    for name, values in places.items():
-        first: dict[str, str] = {}
-        for value, where in values.items():
-            if (other := first.setdefault(_loosely(value), value)) != value:
-                doubt = (
-                    f"the {name} {value!r} ({where}) may or may not be {other!r} "
-                    f"({values[other]}). Spell them alike or plainly apart, in the data or with "
-                    "'rename'."
-                )
-                if name in _IDENTITIES:
-                    raise InputError(doubt)
-                log.warning("%s", doubt)
-                break
+    first: dict[str, str] = {}
+    for value in filter(None, dict.fromkeys(labels)):
+        if (other := first.setdefault(_loosely(value), value)) != value:
+            doubt = (
+                f"the {name} {value!r} ({where(labels.index(value))}) may or may not be {other!r} "
+                f"({where(labels.index(other))}). Spell them alike or plainly apart, in the data "
+                "or with 'rename'."
+            )
+            if name in _IDENTITIES:
+                raise InputError(doubt)
+            log.warning("%s", doubt)
+            return
 
 
 def _loosely(value: str) -> str:

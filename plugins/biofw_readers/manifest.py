@@ -2,14 +2,17 @@ import logging
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from biofw.api import InputError
+import numpy as np
+
+from biofw.api import Array, InputError
+from biofw.numerics.samples import objects
 from biofw_readers.coordinates import box_columns, landmark_columns, numbers
-from biofw_readers.labels import plain_id
-from biofw_readers.reader import Entry, Reader
+from biofw_readers.labels import plain_ids
+from biofw_readers.reader import Entries, Reader
 from biofw_readers.table import Table, read_table
 
 log = logging.getLogger("biofw")
@@ -37,41 +40,47 @@ class Manifest(Reader):
     file: str = "manifest.csv"
     images: Path | None = None
 
-    def find(self, place: Path) -> tuple[list[Entry], list[str]]:
+    def find(self, place: Path) -> tuple[Entries, list[str]]:
         file = place / self.file if place.is_dir() else place
         table = read_table(file)
         self._check_columns(table.columns, file)
+        paths = plain_ids(table.column("path"))
+        ids = [
+            name or path for name, path in zip(plain_ids(table.column("id")), paths, strict=True)
+        ]
         # An .npy has a row for every row, repeated or not.
-        if self.features is None or self.features.suffix.lower() == ".npz":
-            table = _without_repeats(table, file)
-        box, points = box_columns(table.columns, file), landmark_columns(table.columns, file)
-        boxes, landmarks = (
-            numbers(table, names, file) if names else [None] * len(table.rows)
-            for names in (box, points)
-        )
-        unused = {"", *box, *points}
-        columns = [(name, at) for at, name in enumerate(table.columns) if name not in unused]
-        root, entries, lines = self.images or file.parent, [], dict[str, int]()
-        for row, (line, cells) in enumerate(table.rows):
-            where = f"{file}, line {line}"
-            labels = {name: cells[at] for name, at in columns if cells[at]}
-            path = plain_id(labels.pop("path", ""))
-            name = plain_id(labels.pop("id", "")) or path
-            if not (name if self.features else path):
-                raise InputError(f"{where}: the {'id' if self.features else 'path'} is empty.")
-            if lines.setdefault(name, line) != line:
-                raise InputError(
-                    f"{where}: '{name}' is on line {lines[name]} already. Keep one of the rows, "
-                    "or give each an 'id' of its own."
-                )
-            _check_subject(labels.get("subject", ""), where)
-            image = None if self.features else _image(root, path)
-            its_box, its_points = boxes[row], landmarks[row]
-            if its_box is not None and min(its_box[2:]) <= 0:
-                raise InputError(f"{where}: the box has no area. Correct it, or leave it empty.")
-            its_points = None if its_points is None else its_points.reshape(-1, 2)
-            entries.append(Entry(name, where, image, labels, row, its_box, its_points))
-        return entries, []
+        may_repeat = self.features is None or self.features.suffix.lower() == ".npz"
+        if len(set(ids)) < len(ids):
+            rows = _without_repeats(table, file) if may_repeat else np.arange(len(ids))
+            table, paths, ids = table[rows], [paths[at] for at in rows], [ids[at] for at in rows]
+            _check_distinct(ids, table.lines, file)
+        lines = table.lines
+
+        def where(row: int) -> str:
+            return f"{file}, line {lines[row]}"
+
+        if "" in (needed := ids if self.features else paths):
+            what = "id" if self.features else "path"
+            raise InputError(f"{where(needed.index(''))}: the {what} is empty.")
+        _check_subjects(table.column("subject"), where)
+        columns = {"id": objects(ids)}
+        if not self.features:
+            columns["file"] = objects(_image(self.images or file.parent, path) for path in paths)
+        if box := box_columns(table.columns, file):
+            columns["box"] = objects(boxes := numbers(table, box, file))
+            for row, each in enumerate(boxes):
+                if each is not None and min(each[2:]) <= 0:
+                    raise InputError(
+                        f"{where(row)}: the box has no area. Correct it, or leave it empty."
+                    )
+        if points := landmark_columns(table.columns, file):
+            columns["landmarks"] = objects(
+                None if each is None else each.reshape(-1, 2)
+                for each in numbers(table, points, file)
+            )
+        names = [name for name in table.columns if name not in {"", "id", "path", *box, *points}]
+        labels = {name: objects(cell or None for cell in table.column(name)) for name in names}
+        return Entries(columns, labels, np.arange(len(ids)), where, in_file_order=True), []
 
     def _check_columns(self, columns: Sequence[str], file: Path) -> None:
         for name, count in Counter(filter(None, columns)).items():
@@ -85,25 +94,38 @@ class Manifest(Reader):
             raise InputError(f"{file} has no column 'path'. Add it, or give 'features'.")
 
 
-def _without_repeats(table: Table, file: Path) -> Table:
+def _without_repeats(table: Table, file: Path) -> Array:
+    """Return the rows that repeat no earlier one."""
     first: dict[tuple[str, ...], int] = {}
-    repeats = [line for line, cells in table.rows if first.setdefault(tuple(cells), line) != line]
-    if not repeats:
-        return table
-    more = f", as do {len(repeats) - 1:,} more" * (len(repeats) > 1)
-    log.warning("%s, line %d repeats an earlier row%s. Each counts once.", file, repeats[0], more)
-    rows = [(line, list(cells)) for cells, line in first.items()]
-    return Table(table.columns, rows, table.delimiter)
+    rows = enumerate(map(tuple, table.cells.tolist()))
+    if repeats := [table.lines[at] for at, cells in rows if first.setdefault(cells, at) != at]:
+        more = f", as do {len(repeats) - 1:,} more" * (len(repeats) > 1)
+        message = "%s, line %d repeats an earlier row%s. Each counts once."
+        log.warning(message, file, repeats[0], more)
+    return np.array(list(first.values()))
 
 
-def _check_subject(subject: str, where: str) -> None:
+def _check_distinct(ids: Sequence[str], lines: Array, file: Path) -> None:
+    first: dict[str, int] = {}
+    for name, line in zip(ids, lines.tolist(), strict=True):
+        if name and first.setdefault(name, line) != line:
+            raise InputError(
+                f"{file}, line {line}: '{name}' is on line {first[name]} already. Keep one of the "
+                "rows, or give each an 'id' of its own."
+            )
+
+
+def _check_subjects(subjects: list[str], where: Callable[[int], str]) -> None:
     """Refuse what would make one subject of several."""
-    if subject in _NOTHING:
-        raise InputError(f"{where}: '{subject}' names no subject. Fill it in, or remove the row.")
-    if _ROUNDED.fullmatch(subject):
+    for subject in filter(_NOTHING.__contains__, subjects):
         raise InputError(
-            f"{where}: a spreadsheet has rounded the subject to {subject}. "
-            "Format the column as text, and enter it again."
+            f"{where(subjects.index(subject))}: '{subject}' names no subject. "
+            "Fill it in, or remove the row."
+        )
+    for subject in filter(_ROUNDED.fullmatch, subjects):
+        raise InputError(
+            f"{where(subjects.index(subject))}: a spreadsheet has rounded the subject to "
+            f"{subject}. Format the column as text, and enter it again."
         )
 
 

@@ -9,7 +9,7 @@ from pydantic import Field
 from biofw.api import InputError
 from biofw_readers.labels import column_name
 from biofw_readers.pictures import EXTENSION, find_pictures
-from biofw_readers.reader import Entry, Reader
+from biofw_readers.reader import Entries, Reader
 
 _WILDCARDS = {"**/": "(?:[^/]+/)*", "*": "[^/]*"}
 
@@ -37,12 +37,12 @@ class Pattern(Reader):
         super().__post_init__()
         self._templates = [Template(text) for text in self.pattern]
 
-    def find(self, place: Path) -> tuple[list[Entry], list[str]]:
+    def find(self, place: Path) -> tuple[Entries, list[str]]:
         pictures, strays = find_pictures(place, self.ignore)
         entries, unmatched = [], []
         for name, file in pictures:
             if labels := next(filter(None, (each.labels(name) for each in self._templates)), None):
-                entries.append(Entry(name, name, file, labels))
+                entries.append((name, file, labels))
             else:
                 unmatched.append(name)
         if unmatched:
@@ -52,7 +52,7 @@ class Pattern(Reader):
                 f"{' or '.join(map(repr, self.pattern))}.{more} Change the pattern, or 'ignore' "
                 "what does not belong."
             )
-        return entries, strays
+        return Entries.of_files(entries), strays
 
 
 class Template:

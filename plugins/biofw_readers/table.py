@@ -9,11 +9,14 @@ import io
 import json
 import re
 import tempfile
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from biofw.api import InputError
+import numpy as np
+
+from biofw.api import Array, InputError
+from biofw.numerics.samples import objects
 from biofw_readers.labels import column_name, plain
 
 MAX_BYTES = 2_000_000_000
@@ -24,16 +27,26 @@ _REQUIRED = [re.compile(_CELL.format(names), re.IGNORECASE) for names in ("subje
 _NO_EXTENSIONS = ("autoinstall_known_extensions", "autoload_known_extensions")
 _DIALECT = """quote='"', escape='"', comment='', skip=0, header=false"""
 
-Cells = Sequence[str | None]
 
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Table:
-    """`columns` are in lower case, and one without a name is ''. A row is (line, cells)."""
+    """`columns` are in lower case, and one without a name is ''."""
 
     columns: Sequence[str]
-    rows: Sequence[tuple[int, list[str]]]
+    cells: Array
+    """(rows, columns) of text."""
+    lines: Array
+    """Each row's line in the file."""
     delimiter: str
+
+    def __getitem__(self, rows: Array) -> "Table":
+        return replace(self, cells=self.cells[rows], lines=self.lines[rows])
+
+    def column(self, name: str) -> list[str]:
+        """Return a column's cells, which are all empty if there is no such column."""
+        if name not in self.columns:
+            return [""] * len(self.lines)
+        return list(self.cells[:, self.columns.index(name)].tolist())
 
 
 def read_table(file: Path) -> Table:
@@ -48,10 +61,11 @@ def read_table(file: Path) -> Table:
             f"commas, semicolons or tabs. It starts with: '{first}'."
         )
     delimiter, parsed = _parsed(lines, start, file)
-    (_, header), *rows = _numbered(parsed, lines, start, delimiter, file)
-    columns = list(map(column_name, header))
+    numbers = _line_numbers(parsed, lines, start, delimiter, file)
+    cells = np.column_stack([_plain(column) for column in parsed])
     # Files that were joined end to end repeat their header.
-    return Table(columns, [row for row in rows if any(row[1]) and row[1] != header], delimiter)
+    rows = (cells != "").any(axis=1) & (cells != cells[0]).any(axis=1)
+    return Table(list(map(column_name, cells[0])), cells, numbers, delimiter)[rows]
 
 
 def _lines(file: Path) -> list[str]:
@@ -69,7 +83,7 @@ def _lines(file: Path) -> list[str]:
     return [line if line.strip() else "" for line in text.replace("\ufeff", "").split("\n")]
 
 
-def _parsed(lines: Sequence[str], start: int, file: Path) -> tuple[str, Sequence[Cells]]:
+def _parsed(lines: Sequence[str], start: int, file: Path) -> tuple[str, list[list[str]]]:
     import duckdb
 
     with (
@@ -90,7 +104,8 @@ def _parsed(lines: Sequence[str], start: int, file: Path) -> tuple[str, Sequence
                 "auto_detect=false, strict_mode=true, parallel=false)"
             )
             columns = {f"c{at}": "VARCHAR" for at in range(count)}
-            return delimiter, database.execute(query, [name, delimiter, columns]).fetchall()
+            found = database.execute(query, [name, delimiter, columns]).fetchnumpy()
+            return delimiter, [np.ma.filled(each, "").tolist() for each in found.values()]
         except duckdb.Error as error:
             raise InputError(_complaint(str(error), start, file)) from error
 
@@ -107,16 +122,20 @@ def _complaint(message: str, start: int, file: Path) -> str:
     return f"{where}: this is not valid CSV. Look for a quote that is not closed."
 
 
-def _numbered(
-    parsed: Sequence[Cells], lines: Sequence[str], at: int, delimiter: str, file: Path
-) -> Iterator[tuple[int, list[str]]]:
+def _line_numbers(
+    columns: Sequence[list[str]], lines: Sequence[str], at: int, delimiter: str, file: Path
+) -> Array:
     """Give each row its line, and make sure that every line went into a row."""
-    for cells in parsed:
+    filled = at + 1 + np.flatnonzero(np.fromiter(map(bool, lines[at:]), bool))
+    if len(filled) == len(columns[0]):
+        return filled
+    numbers = []
+    for cells in zip(*columns, strict=True):
         while at < len(lines) and not lines[at]:
             at += 1
-        yield at + 1, [plain(cell) if cell else "" for cell in cells]
+        numbers.append(at + 1)
         for cell in cells:
-            if cell and "\n" in cell:
+            if "\n" in cell:
                 if cell.count(delimiter) >= len(cells) - 1:
                     raise InputError(
                         f"{file}, line {at + 1}: a quote opens here and swallows the next row. "
@@ -126,3 +145,11 @@ def _numbered(
         at += 1
     if any(lines[at:]):
         raise InputError(_complaint("", at, file))
+    return np.array(numbers)
+
+
+def _plain(cells: list[str]) -> Array:
+    """Hold each text once, however many rows have it."""
+    distinct = {cell: cell for cell in cells}
+    is_ascii = "".join(distinct).isascii()
+    return objects(map(str.strip if is_ascii else plain, map(distinct.__getitem__, cells)))

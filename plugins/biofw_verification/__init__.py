@@ -1,4 +1,4 @@
-"""The verification protocol."""
+"""The verification protocols."""
 
 from biofw.api import Plugin, hookimpl
 
@@ -11,5 +11,11 @@ def biofw_plugins() -> list[Plugin]:
             "verification",
             "biofw_verification.protocol:Verification",
             "Same person or not, on given or drawn pairs.",
-        )
+        ),
+        Plugin(
+            "protocol",
+            "all-pairs",
+            "biofw_verification.all_pairs:AllPairs",
+            "Same person or not, all against all, for low false match rates.",
+        ),
     ]

@@ -19,6 +19,7 @@ from biofw.api import (
 )
 from biofw.metrics import Subjects, verification_measures, verification_names
 from biofw.numerics.pairs import draw_across, draw_pairs
+from biofw.numerics.samples import Samples
 
 FOLDS = 5
 MATED = 1000
@@ -63,7 +64,8 @@ class Verification(Protocol):
         return verification_names(self.fmr)
 
     def split(self, listing: Listing) -> list[Fold]:
-        subjects = np.array([sample.subject for sample in listing.samples])
+        samples = Samples.of(listing.samples)
+        subjects = samples.codes("subject")
         drawing = (self.folds, self.max_mated, self.non_mated_per_mated, self.seed)
         if listing.pair_splits and all(setting is None for setting in drawing):
             whole = self.supervision == "identities"
@@ -72,7 +74,7 @@ class Verification(Protocol):
                 for each in listing.pair_splits
             ]
         rng = np.random.RandomState(self.seed or 0)
-        roles = np.array([sample.role or "" for sample in listing.samples])
+        roles = samples.label("role")
         if self.folds is None and {"gallery", "probe"} <= set(roles):
             return [self._by_role(subjects, roles, rng)]
         members, pairs = self._drawn(subjects, np.arange(len(subjects)), rng)
@@ -84,7 +86,7 @@ class Verification(Protocol):
     def evaluate(self, samples: Sequence[Sample], outcome: Outcome) -> Evaluation:
         test = outcome.fold.test
         assert isinstance(test, Pairs)
-        codes = np.unique([sample.subject for sample in samples], return_inverse=True)[1]
+        codes = Samples.of(samples).codes("subject")
         subjects = Subjects(codes[test.probes], codes[test.references])
         mated = subjects.first == subjects.second
         return Evaluation(

@@ -206,7 +206,8 @@ def test_a_damaged_npz_gives_the_right_features_or_a_clear_error(save, at, value
     content[at % len(content)] = value
     with tempfile.TemporaryDirectory() as folder, contextlib.suppress(InputError):
         (file := Path(folder, "e.npz")).write_bytes(content)
-        assert np.array_equal(read_embeddings(file, ["b", "a"], [], 2), np.eye(2)[::-1])
+        found = read_embeddings(file, ["b", "a"], None, 2)
+        assert np.array_equal(found.read() if save is np.savez else list(found), np.eye(2)[::-1])
 
 
 def test_a_manifest_in_the_data_folder_gives_the_scores_of_its_embeddings(tmp_path):

@@ -1,0 +1,243 @@
+"""Tally a block of scores cell by cell, without ever holding it.
+
+A cell is some rows against some columns. The few cells that hold a mated score are scored first.
+Then every cell is, and each non-mated score is counted against the mated ones, so ranks are exact.
+"""
+
+import math
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from biofw.api import Array, Block, InputError, Tallying
+from biofw.metrics.ranking import subject_scores
+from biofw.metrics.tally import PairTally, SearchTally, Tally
+
+CELL = 2**21
+MAX_BUCKETS = 2**20
+
+Scorer = Callable[[Array, Array], Array]
+"""From rows and columns to their scores, in a new array."""
+Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]
+
+
+def tally_of(
+    score: Scorer,
+    tiles: Sequence[Array],
+    bands: Sequence[Array],
+    test: Block,
+    subjects: Array,
+    rule: Tallying,
+    each: Mapper = map,
+) -> Tally:
+    """Tally the cells of `tiles` of rows and `bands` of columns, which `each` may run in threads.
+
+    `subjects` numbers the samples' subjects. With fusion, no subject may lie in two bands.
+    """
+    counter = (_PairCounter if rule.kind == "pairs" else _SearchCounter)(test, subjects, rule)
+    probed = subjects[test.probes]
+    mated: dict[tuple[int, int], _Mated] = {}
+    for number, columns in enumerate(bands):
+        band = _Band.of(columns, subjects[test.gallery[columns]], rule)
+        held = [at for at, rows in enumerate(tiles) if len(band.mates(probed[rows])[0])]
+        found = each(partial(counter.mated, score, band), [tiles[at] for at in held])
+        mated |= {(at, number): cell for at, cell in zip(held, found, strict=True)}
+    counter.begin(list(mated.values()))
+    for number, columns in enumerate(bands):
+        band = _Band.of(columns, subjects[test.gallery[columns]], rule)
+        cells = [(rows, mated.get((at, number))) for at, rows in enumerate(tiles)]
+        list(each(partial(counter.count, score, band), cells))
+    return counter.tally()
+
+
+def tally_of_whole(scores: Array, test: Block, subjects: Array, rule: Tallying) -> Tally:
+    """Tally scores that are already held."""
+    rows, columns = map(np.arange, scores.shape)
+    tiles = np.array_split(rows, min(math.ceil(scores.size / CELL), len(rows)))
+    return tally_of(lambda some, _: scores[some], tiles, [columns], test, subjects, rule)
+
+
+@dataclass(frozen=True, eq=False)
+class _Band:
+    columns: Array
+    groups: Array | None
+    """Each column's entry, where several columns are fused into one."""
+    entries: Array
+    """A column for each entry."""
+    by_subject: Array
+    subjects: Array
+    """The entries' subjects, in the order `by_subject`."""
+
+    @classmethod
+    def of(cls, columns: Array, subjects: Array, rule: Tallying) -> "_Band":
+        names, first, groups = np.unique(subjects, return_index=True, return_inverse=True)
+        if rule.fusion and len(names) < len(columns):
+            return cls(columns, groups, columns[first], np.arange(len(names)), names)
+        order = np.argsort(subjects, kind="stable")
+        return cls(columns, None, columns, order, subjects[order])
+
+    def mates(self, probes: Array) -> tuple[Array, Array]:
+        """Return the rows and entries that share a subject, given the rows' subjects."""
+        starts = np.searchsorted(self.subjects, probes)
+        counts = np.searchsorted(self.subjects, probes, "right") - starts
+        rows = np.repeat(np.arange(len(probes)), counts)
+        within = np.arange(len(rows)) - (np.cumsum(counts) - counts)[rows]
+        return rows, self.by_subject[starts[rows] + within]
+
+
+_Mated = tuple[Array, Array, Array]
+"""Rows, columns and scores."""
+
+
+class _Counter(ABC):
+    def __init__(self, test: Block, subjects: Array, rule: Tallying) -> None:
+        from biofw.metrics import counting_loops
+
+        self.loops, self.rule, self.lock = counting_loops, rule, threading.Lock()
+        self.test, self.subjects, self.failed = test, subjects, 0
+
+    def mated(self, score: Scorer, band: _Band, rows: Array) -> _Mated:
+        scores = self._fused(score(rows, band.columns), band)
+        down, across = band.mates(self.subjects[self.test.probes[rows]])
+        return rows[down], band.entries[across], scores[down, across]
+
+    def count(self, score: Scorer, band: _Band, cell: tuple[Array, _Mated | None]) -> None:
+        rows, mated = cell
+        scores = self._fused(raw := score(rows, band.columns), band)
+        failed = None if scores is raw else int(np.count_nonzero(np.isnan(raw)))
+        hidden = 0
+        if mated is not None:
+            places = band.mates(self.subjects[self.test.probes[rows]])
+            if not np.array_equal(scores[places], mated[2], equal_nan=True):
+                raise InputError(
+                    "the comparator gave two different scores for the same comparison. Seed its "
+                    "random numbers, or draw them in `fit`, and keep nothing between calls."
+                )
+            scores[places], hidden = np.nan, int(np.count_nonzero(~np.isnan(mated[2])))
+        missing = self._count(rows, band, scores, hidden)
+        with self.lock:
+            self.failed += missing if failed is None else failed
+
+    def begin(self, cells: Sequence[_Mated]) -> None:
+        none = np.empty(0, np.intp), np.empty(0, np.intp), np.empty(0, np.float32)
+        self._begin(*map(np.concatenate, zip(none, *cells, strict=True)))
+
+    def _fused(self, scores: Array, band: _Band) -> Array:
+        if band.groups is None:
+            return scores
+        if self.rule.fusion == "mean":
+            return subject_scores(scores, band.groups, "mean")[0]
+        return np.asarray(self.loops.best_of_groups(scores, band.groups, len(band.entries)))
+
+    @abstractmethod
+    def _begin(self, rows: Array, columns: Array, scores: Array) -> None: ...
+
+    @abstractmethod
+    def _count(self, rows: Array, band: _Band, scores: Array, hidden: int) -> int:
+        """Count a cell in which `hidden` mated scores were set to NaN. Return its failures."""
+
+    @abstractmethod
+    def tally(self) -> Tally: ...
+
+
+class _SearchCounter(_Counter):
+    def _begin(self, rows: Array, columns: Array, scores: Array) -> None:
+        order, probes = np.lexsort((columns, scores, rows)), len(self.test.probes)
+        self.rows, self.columns, self.scores = rows[order], columns[order], scores[order]
+        self.starts = np.searchsorted(self.rows, np.arange(probes))
+        self.stops = self.starts + np.bincount(rows[~np.isnan(scores)], minlength=probes)
+        self.ahead, self.tied = np.zeros((2, len(rows)), np.int64)
+        self.top = np.full(probes, np.nan, scores.dtype)
+
+    def _count(self, rows: Array, band: _Band, scores: Array, hidden: int) -> int:
+        # Cells that run together have no row in common, so these need no lock.
+        with self.lock:
+            self.top = self.top.astype(np.result_type(self.top, scores), copy=False)
+            top = self.top[rows]
+        own = self.starts[rows], self.stops[rows], self.scores, self.ahead, self.tied
+        missing = self.loops.count_in_searches(scores, *own, top)
+        with self.lock:
+            self.top[rows] = top
+        return int(missing - hidden)
+
+    def tally(self) -> SearchTally:
+        enrolled = self.subjects[self.test.gallery]
+        return SearchTally(
+            *(self.rows, self.columns, self.scores, self.ahead, self.tied, self.top),
+            candidates=int(np.count_nonzero(np.bincount(enrolled)))
+            if self.rule.fusion
+            else len(enrolled),
+            comparisons=len(self.top) * len(enrolled),
+            failed=self.failed,
+        )
+
+
+class _PairCounter(_Counter):
+    def _begin(self, rows: Array, columns: Array, scores: Array) -> None:
+        probes, gallery = self.test.probes, self.test.gallery
+        # Of two samples that are on both sides, the earlier is the probe.
+        self.first = np.where(np.isin(probes, gallery), np.arange(len(probes)), -1)
+        self.second = np.full(len(self.subjects), len(probes))
+        self.second[probes] = np.arange(len(probes))
+        self.second = self.second[gallery]
+        counted = np.flatnonzero(self.first[rows] < self.second[columns])
+        counted = counted[np.lexsort((columns[counted], rows[counted]))]
+        self.rows, self.columns, self.scores = rows[counted], columns[counted], scores[counted]
+        self.levels = np.unique(self.scores[~np.isnan(self.scores)]).astype(float)
+        self.places = np.zeros(2 * len(self.levels) + 1, np.int64)
+        finite = self.levels[np.abs(self.levels) < 1e300]
+        low, span = (finite[0], np.ptp(finite)) if len(finite) else (0.0, 0.0)
+        buckets = min(4 * len(self.levels) + 1, MAX_BUCKETS)
+        scale = buckets / span if span > 1e-300 else 1.0
+        self.index = self.loops.bucket_starts(self.levels, low, scale, buckets), low, scale
+        self.tail = [(rows[:0], columns[:0], scores[:0])]
+        self.floor, self.held, self.completed = math.nan, 0, 0
+
+    def _count(self, rows: Array, band: _Band, scores: Array, hidden: int) -> int:
+        np.putmask(scores, self.first[rows, None] >= self.second[band.columns], np.nan)
+        done = scores == scores
+        floor = self.floor  # Another thread may raise it, which the next pruning makes good.
+        high = np.flatnonzero(done if math.isnan(floor) else scores > np.float64(floor))
+        down, across = np.divmod(high, scores.shape[1])
+        with self.lock:
+            if len(self.levels):
+                self.loops.count_in_all(scores.ravel(), self.levels, *self.index, self.places)
+            self.completed += int(np.count_nonzero(done))
+            self.tail.append((rows[down], band.columns[across], scores[down, across]))
+            self.held += len(high)
+            if self.held > 1.5 * self.rule.tail:
+                self._prune()
+        return 0
+
+    def _prune(self) -> None:
+        rows, columns, scores = map(np.concatenate, zip(*self.tail, strict=True))
+        if (surplus := len(scores) - self.rule.tail) > 0:
+            highest_left = np.partition(scores, surplus - 1)[surplus - 1]
+            self.floor = float(np.fmax(self.floor, float(highest_left)))
+        kept = ~(scores <= np.float64(self.floor))
+        self.tail, self.held = [(rows[kept], columns[kept], scores[kept])], int(kept.sum())
+
+    def tally(self) -> PairTally:
+        self._prune()
+        rows, columns, scores = self.tail[0]
+        order = np.lexsort((columns, rows, scores))
+        level = 2 * np.searchsorted(self.levels, self.scores) + 1
+        above = np.append(np.cumsum(self.places[::-1])[::-1], [0, 0])
+        both = int(np.count_nonzero(self.first >= 0))
+        comparisons = len(self.first) * len(self.second) - both * (both + 1) // 2
+        return PairTally(
+            *(self.rows.astype(np.int32), self.columns.astype(np.int32), self.scores),
+            ahead=above[level + 1],
+            tied=np.append(self.places, 0)[level],
+            tail_rows=rows[order].astype(np.int32),
+            tail_columns=columns[order].astype(np.int32),
+            tail_scores=scores[order],
+            floor=self.floor,
+            comparisons=comparisons,
+            failed=comparisons - self.completed - int(np.count_nonzero(~np.isnan(self.scores))),
+        )

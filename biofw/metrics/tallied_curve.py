@@ -1,0 +1,85 @@
+"""Error rates from a tally. They are exact, since a curve turns only at a mated score."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from biofw.api import Array
+from biofw.metrics.tally import PairTally
+from biofw.metrics.verification import OperatingPoint, Roc, allowed_errors
+
+
+@dataclass(frozen=True, eq=False)
+class TalliedCurve:
+    """Its figures are defined as `Roc`'s are."""
+
+    tally: PairTally
+
+    @property
+    def mated_count(self) -> int:
+        return len(self.tally.scores)
+
+    @property
+    def non_mated_count(self) -> int:
+        return self.tally.comparisons - self.mated_count
+
+    @cached_property
+    def corners(self) -> tuple[Array, Array]:
+        """FMR and FNMR, from rejecting all to accepting all, failures included."""
+        _, accepted, ahead, tied = self._levels
+        above = np.r_[0, accepted]
+        failed = self.tally.failed - (self.mated_count - above[-1])
+        false = np.r_[0, np.c_[ahead, ahead + tied].ravel(), self.non_mated_count - failed]
+        true = np.r_[0, np.c_[above[:-1], accepted].ravel(), above[-1]]
+        return np.r_[false / self.non_mated_count, 1], np.r_[1 - true / self.mated_count, 0]
+
+    @property
+    def auc(self) -> float:
+        fmr, fnmr = self.corners
+        return float(1 - np.trapezoid(fnmr, fmr))
+
+    @property
+    def eer(self) -> float:
+        return self.crossing(0)[0]
+
+    def crossing(self, gap: float) -> tuple[float, float]:
+        """Return the FMR and FNMR at which the first exceeds the second by the gap."""
+        fmr, fnmr = self.corners
+        return float(np.interp(gap, fmr - fnmr, fmr)), float(np.interp(gap, fmr - fnmr, fnmr))
+
+    def fnmr_along(self, fmr: Array) -> Array:
+        return np.asarray(np.interp(fmr, *self.corners))
+
+    def at_fmr(self, target: float) -> OperatingPoint | None:
+        """Below the tail, the threshold is the lowest mated score that meets the target."""
+        allowed = allowed_errors(target, self.non_mated_count)
+        if allowed < len(self._tail.non_mated) or math.isnan(self.tally.floor):
+            return self._tail.at_fmr(target)
+        levels, accepted, ahead, tied = self._levels
+        if (at := np.searchsorted(ahead + tied, allowed, "right") - 1) < 0:
+            return OperatingPoint(math.nan, 0, 1)
+        fmr = int(ahead[at] + tied[at]) / self.non_mated_count
+        fnmr = int(self.mated_count - accepted[at]) / self.mated_count
+        return OperatingPoint(float(levels[at]), fmr, fnmr)
+
+    @cached_property
+    def _levels(self) -> tuple[Array, Array, Array, Array]:
+        """The distinct mated scores from the top, the mated ones so high, `ahead` and `tied`."""
+        done = np.flatnonzero(~np.isnan(self.tally.scores))
+        levels, first, counts = (
+            each[::-1]
+            for each in np.unique(self.tally.scores[done], return_index=True, return_counts=True)
+        )
+        first = done[first]
+        return levels, np.cumsum(counts), self.tally.ahead[first], self.tally.tied[first]
+
+    @cached_property
+    def _tail(self) -> Roc:
+        """A curve that is right at every threshold above the floor."""
+        tally = self.tally
+        mated = np.sort(tally.scores[~np.isnan(tally.scores)]).astype(float)
+        floor = [] if math.isnan(tally.floor) else [tally.floor]
+        tail = np.r_[floor, tally.tail_scores].astype(float)
+        return Roc(mated, tail, self.mated_count, self.non_mated_count)

@@ -1,0 +1,68 @@
+"""Features that stay in their file until a few rows are asked for."""
+
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from biofw.api import Array, InputError
+
+
+@dataclass(frozen=True)
+class Stored:
+    """Where an array lies in a file. `stamp` shows whether the file is still the same."""
+
+    file: Path
+    offset: int
+    shape: tuple[int, ...]
+    dtype: str
+    order: Literal["C", "F"]
+    stamp: tuple[int, int]
+
+
+@dataclass(frozen=True, eq=False)
+class Mapped:
+    """Some rows of a stored array. A copy for another process holds only their numbers."""
+
+    stored: Stored
+    rows: Array
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, selection: Array | slice) -> "Mapped":
+        return replace(self, rows=self.rows[selection])
+
+    def read(self) -> Array:
+        """Return (rows, ...) floats. Narrower types would overflow in a distance."""
+        try:
+            if stamp_of(self.stored.file) != self.stored.stamp:
+                raise InputError(f"{self.stored.file} changed during the run. Run it again.")
+            values = _map(self.stored)[self.rows]
+        except OSError as error:
+            raise InputError(f"cannot read {self.stored.file}: {error.strerror}.") from error
+        return as_floats(values)
+
+
+def as_floats(values: Array) -> Array:
+    floats = values.astype(np.float32 if values.itemsize <= 4 else np.float64, "C", copy=False)
+    floats.flags.writeable = False
+    return floats
+
+
+def stamp_of(file: Path) -> tuple[int, int]:
+    status = file.stat()
+    return status.st_size, status.st_mtime_ns
+
+
+def release_maps() -> None:
+    """Give back the pages that were read, which count as this process's memory until then."""
+    _map.cache_clear()
+
+
+@lru_cache(maxsize=4)
+def _map(stored: Stored) -> Array:
+    mapped = np.memmap(stored.file, stored.dtype, "r", stored.offset, stored.shape, stored.order)
+    return np.asarray(mapped)

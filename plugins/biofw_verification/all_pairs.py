@@ -1,0 +1,83 @@
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+import numpy as np
+from pydantic import Field
+
+from biofw import api
+from biofw.api import Block, Evaluation, Fold, InputError, Listing, Outcome, Sample, Tallying
+from biofw.metrics import PairTally, all_pair_measures, all_pair_names, tally_of_whole
+from biofw.numerics.samples import Samples
+
+
+@dataclass
+class AllPairs(api.Protocol):
+    """Verification in which every test sample is compared with every other.
+
+    Samples with the role train are for training. If some have the roles probe and gallery, each
+    probe is compared with each gallery sample. Otherwise each two of the rest are compared once.
+
+    Args:
+        fmr: The false match rates at which to give the false non-match rate.
+        folds: How many folds of subjects to cut. Each is tested with the others as training.
+        seed: The seed of the folds.
+        supervision: The training labels that methods get: none or identities.
+        grants: The annotations that methods may read.
+        permits: What else a method may use and still be ranked: transduction, outside-data.
+    """
+
+    fmr: Annotated[tuple[Annotated[float, Field(gt=0, lt=1)], ...], Field(min_length=1)] = (0.001,)
+    folds: Annotated[int, Field(ge=2, le=1000)] | None = None
+    seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
+    supervision: Literal["none", "identities"] = "identities"
+    grants: tuple[api.Annotation, ...] = ("box", "landmarks", "training-landmarks")
+    permits: tuple[Literal["transduction", "outside-data"], ...] = ()
+
+    def __post_init__(self) -> None:
+        self.tallying = Tallying("pairs")
+        self.probes_in_gallery = True
+
+    @property
+    def metrics(self) -> list[str]:
+        return all_pair_names(self.fmr)
+
+    def split(self, listing: Listing) -> list[Fold]:
+        samples = Samples.of(listing.samples)
+        subjects = samples.codes("subject")
+        train, probes, gallery = (
+            samples.where("role", [role]) for role in ("train", "probe", "gallery")
+        )
+        if not (probes.any() and gallery.any()):
+            probes = gallery = ~train
+        tests = [~train]
+        if self.folds:
+            # Dealt from the largest down, so that the folds have about as many mated pairs.
+            sizes = np.bincount(subjects, probes | gallery)
+            lots = np.random.RandomState(self.seed).permutation(len(sizes))
+            dealt = np.argsort(np.lexsort((lots, -sizes))) % self.folds
+            tests = [~train & (dealt[subjects] == fold) for fold in range(self.folds)]
+        folds = []
+        for test in tests:
+            block = Block(np.flatnonzero(probes & test), np.flatnonzero(gallery & test))
+            self._check(block, subjects)
+            folds.append(Fold(np.flatnonzero(~test), block))
+        return folds
+
+    def evaluate(self, samples: Sequence[Sample], outcome: Outcome) -> Evaluation:
+        test, subjects = outcome.fold.test, Samples.of(samples).codes("subject")
+        assert isinstance(test, Block) and self.tallying
+        tally = outcome.scores
+        if not isinstance(tally, PairTally):
+            tally = tally_of_whole(tally, test, subjects, self.tallying)
+        counts = {"comparisons": tally.comparisons, "failed_comparisons": tally.failed}
+        return Evaluation(all_pair_measures(tally, test, subjects, self.fmr), counts)
+
+    def _check(self, block: Block, subjects: api.Array) -> None:
+        enrolled = np.bincount(subjects[block.gallery], minlength=subjects.max() + 1)
+        mates = enrolled[subjects[block.probes]]
+        fewer = " in every fold. Set 'folds' to a lower number" * bool(self.folds)
+        if not (mates - np.isin(block.probes, block.gallery)).any():
+            raise InputError(f"two test samples that are compared must share a subject{fewer}.")
+        if (mates == len(block.gallery)).all():
+            raise InputError(f"the test needs two subjects{fewer}.")
