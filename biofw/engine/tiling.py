@@ -3,7 +3,7 @@
 The tiles follow from the data alone. So the memory, the workers and what is kept change no score.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
@@ -12,7 +12,8 @@ from typing import Any
 import numpy as np
 
 from biofw.api import Array, Block, Method, Tallying
-from biofw.metrics.counting import tally_of
+from biofw.engine.chain import Templates
+from biofw.metrics.counting import Scorer, tally_of
 from biofw.metrics.tally import Tally
 
 TILE = 512
@@ -38,14 +39,25 @@ def score_block(
 ) -> Array | Tally:
     """`test` has positions among the templates, and `order` shuffles its probes."""
     tiles, bands = tiling(test, order, keeping)
-    score = partial(_cell, method, templates, test)
+
+    def against(columns: Array) -> Scorer:
+        gallery = [_gathered(templates[tile]) for tile in pieces(test.gallery[columns], TILE)]
+
+        def score(rows: Array) -> Iterator[Array]:
+            probes = _gathered(templates[test.probes[rows]])
+            return (method.score_block(probes, tile) for tile in gallery)
+
+        return score
+
     with ThreadPoolExecutor(threads) as pool:
         each: Callable[..., Any] = pool.map if threads > 1 else map
         if keeping is not None and not keeping.whole:
-            return tally_of(score, tiles, bands, test, keeping.subjects, keeping.rule, each)
+            return tally_of(against, tiles, bands, test, keeping.subjects, keeping.rule, each)
         scores = np.empty((len(test.probes), len(test.gallery)), np.float32)
         for columns in bands:
-            for rows, cell in zip(tiles, each(partial(score, columns=columns), tiles), strict=True):
+            for rows, cell in zip(
+                tiles, each(partial(_joined, against(columns)), tiles), strict=True
+            ):
                 scores = scores.astype(np.result_type(scores, cell), copy=False)
                 scores[np.ix_(rows, columns)] = cell
     return scores
@@ -79,6 +91,13 @@ def pieces(positions: Array, size: int) -> list[Array]:
     return [positions[start : start + size] for start in range(0, len(positions), size)]
 
 
-def _cell(method: Method, templates: Any, test: Block, rows: Array, columns: Array) -> Array:
-    probes, gallery = templates[test.probes[rows]], pieces(test.gallery[columns], TILE)
-    return np.hstack([method.score_block(probes, templates[tile]) for tile in gallery])
+def _joined(score: Scorer, rows: Array) -> Array:
+    return np.hstack(list(score(rows)))
+
+
+def _gathered(templates: Any) -> Any:
+    """Bring a tile's templates together once, and not for each of its uses."""
+    if not isinstance(templates, Templates) or type(templates.inner) is not np.ndarray:
+        return templates
+    kept = templates.positions >= 0
+    return Templates(templates[kept].selected(), np.where(kept, np.cumsum(kept) - 1, -1))

@@ -21,13 +21,13 @@ from biofw.metrics.tally import PairTally, SearchTally, Tally
 CELL = 2**21
 MAX_BUCKETS = 2**20
 
-Scorer = Callable[[Array, Array], Array]
-"""From rows and columns to their scores, in a new array."""
+Scorer = Callable[[Array], Iterable[Array]]
+"""From rows to their scores against one band, in pieces from left to right."""
 Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]
 
 
 def tally_of(
-    score: Scorer,
+    against: Callable[[Array], Scorer],
     tiles: Sequence[Array],
     bands: Sequence[Array],
     test: Block,
@@ -41,17 +41,20 @@ def tally_of(
     """
     counter = (_PairCounter if rule.kind == "pairs" else _SearchCounter)(test, subjects, rule)
     probed = subjects[test.probes]
+    is_probed = np.bincount(probed, minlength=subjects.max() + 1) > 0
     mated: dict[tuple[int, int], _Mated] = {}
     for number, columns in enumerate(bands):
+        if not is_probed[subjects[test.gallery[columns]]].any():
+            continue
         band = _Band.of(columns, subjects[test.gallery[columns]], rule)
         held = [at for at, rows in enumerate(tiles) if len(band.mates(probed[rows])[0])]
-        found = each(partial(counter.mated, score, band), [tiles[at] for at in held])
+        found = each(partial(counter.mated, against(columns), band), [tiles[at] for at in held])
         mated |= {(at, number): cell for at, cell in zip(held, found, strict=True)}
     counter.begin(list(mated.values()))
     for number, columns in enumerate(bands):
         band = _Band.of(columns, subjects[test.gallery[columns]], rule)
         cells = [(rows, mated.get((at, number))) for at, rows in enumerate(tiles)]
-        list(each(partial(counter.count, score, band), cells))
+        list(each(partial(counter.count, against(columns), band), cells))
     return counter.tally()
 
 
@@ -59,7 +62,7 @@ def tally_of_whole(scores: Array, test: Block, subjects: Array, rule: Tallying) 
     """Tally scores that are already held."""
     rows, columns = map(np.arange, scores.shape)
     tiles = np.array_split(rows, min(math.ceil(scores.size / CELL), len(rows)))
-    return tally_of(lambda some, _: scores[some], tiles, [columns], test, subjects, rule)
+    return tally_of(lambda _: lambda some: [scores[some]], tiles, [columns], test, subjects, rule)
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,26 +105,34 @@ class _Counter(ABC):
         self.test, self.subjects, self.failed = test, subjects, 0
 
     def mated(self, score: Scorer, band: _Band, rows: Array) -> _Mated:
-        scores = self._fused(score(rows, band.columns), band)
+        scores = self._fused(np.hstack(list(score(rows))), band)
         down, across = band.mates(self.subjects[self.test.probes[rows]])
         return rows[down], band.entries[across], scores[down, across]
 
     def count(self, score: Scorer, band: _Band, cell: tuple[Array, _Mated | None]) -> None:
         rows, mated = cell
-        scores = self._fused(raw := score(rows, band.columns), band)
-        failed = None if scores is raw else int(np.count_nonzero(np.isnan(raw)))
-        hidden = 0
-        if mated is not None:
+        if mated is None and band.groups is None:
+            # Most cells are like this, and each piece is counted while it is still in the cache.
+            start = failed = 0
+            for piece in score(rows):
+                columns, start = (
+                    band.columns[start : start + piece.shape[1]],
+                    start + piece.shape[1],
+                )
+                failed += self._count(rows, columns, np.ascontiguousarray(piece))
+        else:
+            raw = np.hstack(list(score(rows)))
+            failed, scores = int(np.count_nonzero(np.isnan(raw))), self._fused(raw, band)
             places = band.mates(self.subjects[self.test.probes[rows]])
-            if not np.array_equal(scores[places], mated[2], equal_nan=True):
+            if mated and not np.array_equal(scores[places], mated[2], equal_nan=True):
                 raise InputError(
                     "the comparator gave two different scores for the same comparison. Seed its "
                     "random numbers, or draw them in `fit`, and keep nothing between calls."
                 )
-            scores[places], hidden = np.nan, int(np.count_nonzero(~np.isnan(mated[2])))
-        missing = self._count(rows, band, scores, hidden)
+            scores[places] = np.nan
+            self._count(rows, band.entries, np.ascontiguousarray(scores))
         with self.lock:
-            self.failed += missing if failed is None else failed
+            self.failed += failed
 
     def begin(self, cells: Sequence[_Mated]) -> None:
         none = np.empty(0, np.intp), np.empty(0, np.intp), np.empty(0, np.float32)
@@ -138,8 +149,8 @@ class _Counter(ABC):
     def _begin(self, rows: Array, columns: Array, scores: Array) -> None: ...
 
     @abstractmethod
-    def _count(self, rows: Array, band: _Band, scores: Array, hidden: int) -> int:
-        """Count a cell in which `hidden` mated scores were set to NaN. Return its failures."""
+    def _count(self, rows: Array, columns: Array, scores: Array) -> int:
+        """Count non-mated scores, with NaN in place of any others. Return how many are NaN."""
 
     @abstractmethod
     def tally(self) -> Tally: ...
@@ -154,16 +165,16 @@ class _SearchCounter(_Counter):
         self.ahead, self.tied = np.zeros((2, len(rows)), np.int64)
         self.top = np.full(probes, np.nan, scores.dtype)
 
-    def _count(self, rows: Array, band: _Band, scores: Array, hidden: int) -> int:
-        # Cells that run together have no row in common, so these need no lock.
+    def _count(self, rows: Array, columns: Array, scores: Array) -> int:
         with self.lock:
             self.top = self.top.astype(np.result_type(self.top, scores), copy=False)
             top = self.top[rows]
         own = self.starts[rows], self.stops[rows], self.scores, self.ahead, self.tied
+        # Cells that run together have no row in common, so the counts need no lock.
         missing = self.loops.count_in_searches(scores, *own, top)
         with self.lock:
             self.top[rows] = top
-        return int(missing - hidden)
+        return int(missing)
 
     def tally(self) -> SearchTally:
         enrolled = self.subjects[self.test.gallery]
@@ -198,8 +209,8 @@ class _PairCounter(_Counter):
         self.tail = [(rows[:0], columns[:0], scores[:0])]
         self.floor, self.held, self.completed = math.nan, 0, 0
 
-    def _count(self, rows: Array, band: _Band, scores: Array, hidden: int) -> int:
-        np.putmask(scores, self.first[rows, None] >= self.second[band.columns], np.nan)
+    def _count(self, rows: Array, columns: Array, scores: Array) -> int:
+        scores = np.where(self.first[rows, None] < self.second[columns], scores, np.nan)
         done = scores == scores
         floor = self.floor  # Another thread may raise it, which the next pruning makes good.
         high = np.flatnonzero(done if math.isnan(floor) else scores > np.float64(floor))
@@ -207,12 +218,12 @@ class _PairCounter(_Counter):
         with self.lock:
             if len(self.levels):
                 self.loops.count_in_all(scores.ravel(), self.levels, *self.index, self.places)
-            self.completed += int(np.count_nonzero(done))
-            self.tail.append((rows[down], band.columns[across], scores[down, across]))
+            self.completed += (completed := int(np.count_nonzero(done)))
+            self.tail.append((rows[down], columns[across], scores[down, across]))
             self.held += len(high)
             if self.held > 1.5 * self.rule.tail:
                 self._prune()
-        return 0
+        return scores.size - completed
 
     def _prune(self) -> None:
         rows, columns, scores = map(np.concatenate, zip(*self.tail, strict=True))

@@ -106,6 +106,8 @@ class Samples(Sequence[Sample]):
 
     def coded(self, name: str) -> tuple[list[str], Array]:
         """Return a label's values in order, and each sample's place among them. None is ''."""
+        if name not in self.columns and name not in self.conditions:
+            return [""], np.zeros(len(self), np.intp)
         if name not in self._coded:
             texts = [value or "" for value in self.label(name).tolist()]
             values = sorted(dict.fromkeys(texts))

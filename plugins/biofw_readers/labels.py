@@ -17,6 +17,7 @@ ROLES = {
     **dict.fromkeys(("test", "testing", ""), ""),
 }
 _IDENTITIES = ("subject", "camera", "modality")
+_LOOSE = (*" \t\r\v\f\x1c\x1d\x1e\x1f", "\n0", "\n+", "\n-0", ".0", ",0")
 _NUMBER = re.compile(r"\+?(-?)0*([1-9][0-9]*|0)([.,]0+)?")
 
 
@@ -57,7 +58,17 @@ def check_spellings(name: str, labels: list[str | None], where: Callable[[int], 
     A condition may be free text that nothing reads, so there it is only a warning.
     """
     first: dict[str, str] = {}
-    for value in filter(None, dict.fromkeys(labels)):
+    values = list(filter(None, dict.fromkeys(labels)))
+    # Where only the letter case could differ, one look at the whole settles it.
+    whole = "\n".join(["", *values, ""]).lower()
+    is_plain = whole.isascii() and whole.count("\n") == len(values) + 1
+    if (
+        is_plain
+        and not any(map(whole.__contains__, _LOOSE))
+        and len(set(whole.split())) == len(values)
+    ):
+        return
+    for value in values:
         if (other := first.setdefault(_loosely(value), value)) != value:
             doubt = (
                 f"the {name} {value!r} ({where(labels.index(value))}) may or may not be {other!r} "

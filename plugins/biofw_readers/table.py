@@ -149,7 +149,7 @@ def _line_numbers(
 
 
 def _plain(cells: list[str]) -> Array:
-    """Hold each text once, however many rows have it."""
-    distinct = {cell: cell for cell in cells}
-    is_ascii = "".join(distinct).isascii()
-    return objects(map(str.strip if is_ascii else plain, map(distinct.__getitem__, cells)))
+    """Where a few texts recur, as roles do, each is held once."""
+    common = {cell: cell for cell in cells[:1000]}
+    is_ascii = "".join(cells).isascii()
+    return objects(map(str.strip if is_ascii else plain, map(common.get, cells, cells)))
