@@ -13,6 +13,7 @@ from biofw.api import Block, Dataset, Fold, InputError, Listing, Outcome, Pairs,
 from biofw.engine.images import content_digest, pixels_of
 from biofw.engine.keys import key
 from biofw.engine.loading import dataset_folder, load_experiment, read_dataset
+from biofw.metrics import tally_of_whole
 from biofw.results.conditions import evaluated
 from biofw.results.experiment import Experiment
 from biofw.settings.protocol_file import read_protocol
@@ -99,6 +100,11 @@ class ProtocolChecks:
                         f"'{name}' is {value}{where}. Count a failure as an error, and return "
                         "Measure(None, 'reason') where there is no figure."
                     )
+            if protocol.tallying and self._figures(share, tallied=True) != figures:
+                raise CheckError(
+                    "`evaluate` gives other figures for a tally than for the same scores whole. "
+                    "Make `tallying` say what it needs, or remove it."
+                )
 
     def check_inputs(self) -> None:
         self.recipe.build().split(self.listing)
@@ -121,13 +127,17 @@ class ProtocolChecks:
         content = {"dataset": _Given(listing), "protocol": self.recipe.build()}
         return load_experiment(read_protocol(content), None)
 
-    def _figures(self, failed_share: float) -> dict[str, float | None]:
+    def _figures(self, failed_share: float, tallied: bool = False) -> dict[str, float | None]:
         fold, samples = self.experiment.folds[0], self.experiment.samples
         rng = np.random.default_rng(0)
         scores = rng.standard_normal(_shape(fold, samples)).astype(np.float32)
         scores[rng.random(len(scores)) < failed_share] = np.nan
         outcome = Outcome(fold, given := scores.copy(), None if fold.train_pairs is None else 0.0)
-        (evaluation,) = evaluated(self.recipe.build(), self.experiment, [outcome])
+        protocol: Protocol = self.recipe.build()
+        if tallied and protocol.tallying and isinstance(fold.test, Block):
+            tally = tally_of_whole(scores, fold.test, samples.codes("subject"), protocol.tallying)
+            outcome = replace(outcome, scores=tally)
+        (evaluation,) = evaluated(protocol, self.experiment, [outcome])
         self.changed |= not np.array_equal(given, scores, equal_nan=True)
         try:
             return {name: measure.value for name, measure in evaluation.metrics.items()}

@@ -8,7 +8,7 @@ import pytest
 
 import biofw
 import toys
-from biofw import InputError
+from biofw import InputError, testing
 from biofw.api import Block, Comparator, Tallying
 from biofw.engine import templates, tiling
 from biofw.engine.digests import content_digests, content_ranks
@@ -149,3 +149,14 @@ def test_features_that_change_during_a_run_are_refused(tmp_path):
 def test_digests_that_begin_alike_are_still_told_apart():
     digests = ["ab" * 31 + end for end in ("07", "01", "07")] + ["00" * 32, "ff" * 32]
     assert content_ranks(digests).tolist() == np.unique(digests, return_inverse=True)[1].tolist()
+
+
+def test_the_conformance_check_finds_a_protocol_that_tallies_something_else():
+    protocol = type(biofw.create("protocol", "identification"))
+
+    class Mistaken(protocol):
+        def __post_init__(self):
+            self.tallying = Tallying("searches", "mean")
+
+    with pytest.raises(AssertionError, match="other figures for a tally"):
+        testing.check(Mistaken(gallery={"camera": ["a"]}, probes={"camera": ["b"]}))

@@ -35,7 +35,7 @@ def test_a_result_opens_whole_with_every_score_and_id(tmp_path, protocol):
 def test_the_manifest_says_what_was_run(saved, tmp_path):
     text = (saved.folder / "manifest.json").read_text()
     manifest = json.loads(text)
-    assert (manifest["format"], manifest["protocol"], manifest["seed"]) == (1, "toy", 0)
+    assert (manifest["format"], manifest["protocol"], manifest["seed"]) == (2, "toy", 0)
     assert manifest["settings"]["descriptor"] == [{"pixels": {"colour": False}}]
     assert manifest["versions"]["numpy"] == np.__version__
     assert manifest["timings"]["total"] > 0
@@ -66,7 +66,7 @@ def test_a_methods_name_cannot_lead_outside_the_folder(tmp_path):
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        (lambda folder: edit(folder, format=2), "format 2.*Upgrade"),
+        (lambda folder: edit(folder, format=3), "format 3.*Upgrade"),
         (lambda folder: edit(folder, timings="fast"), "'timings' is wrong"),
         (lambda folder: (folder / "manifest.json").write_text("[]"), "damaged"),
         (lambda folder: (folder / "scores.npz").write_bytes(b"PK"), "damaged"),
