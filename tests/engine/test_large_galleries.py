@@ -159,4 +159,11 @@ def test_the_conformance_check_finds_a_protocol_that_tallies_something_else():
             self.tallying = Tallying("searches", "mean")
 
     with pytest.raises(AssertionError, match="other figures for a tally"):
-        testing.check(Mistaken(gallery={"camera": ["a"]}, probes={"camera": ["b"]}))
+        testing.check(
+            Mistaken(
+                gallery={"camera": ["a"]},
+                probes={"camera": ["b"]},
+                subject_disjoint=False,
+                train={"camera": ["a"]},
+            )
+        )
