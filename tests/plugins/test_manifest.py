@@ -167,12 +167,9 @@ def test_an_npz_is_joined_by_id(ids):
 
 def test_an_npy_is_mapped_and_keeps_its_rows_when_some_are_left_out():
     np.save("e.npy", np.array([[7], [8]], np.float32))
-    (sample,) = read(IDS.replace("\n", "\n,\n"), features="e.npy", exclude="007")
-    assert (sample.id, sample.features.tolist()) == ("8", [8])
-    with open("e.npy", "r+b") as file:
-        file.seek(-4, 2)
-        file.write(np.float32(9).tobytes())
-    assert sample.features.tolist() == [9]
+    samples = read(IDS.replace("\n", "\n,\n"), features="e.npy", exclude="007")
+    assert [(each.id, each.features.tolist()) for each in samples] == [("8", [8])]
+    assert samples.mapped.rows.tolist() == [1]
 
 
 @pytest.mark.parametrize(

@@ -250,8 +250,8 @@ CARELESS_DATA = {
         "repeatable",
         "seed as a parameter",
     ),
-    "reorders the listing": (
-        splits(lambda listing: listing.samples.reverse() or SOUND_FOLD),
+    "changes the listing": (
+        splits(lambda listing: listing.samples[0].conditions.update(seen="yes") or SOUND_FOLD),
         "inputs",
         "Copy them",
     ),
