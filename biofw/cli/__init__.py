@@ -10,6 +10,7 @@ from collections.abc import Sequence
 import biofw
 from biofw.api import InputError
 from biofw.cli import (
+    cache,
     catalogue,
     compare,
     data,
@@ -35,6 +36,7 @@ COMMANDS = (
     preview,
     plugin,
     model,
+    cache,
     catalogue,
 )
 

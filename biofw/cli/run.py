@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 import biofw
+from biofw.api import InputError
 from biofw.cli.options import add_by_option
 from biofw.cli.output import Commands, add_json_option, complain, print_json, stdout_reserved
 
@@ -26,7 +27,22 @@ def add_commands(commands: Commands) -> None:
     parser.add_argument(
         "--out", default="results", metavar="DIR", help="where results go (default: results)"
     )
-    parser.add_argument("--jobs", type=int, metavar="N", help="processes (default: one per core)")
+    where = parser.add_mutually_exclusive_group()
+    where.add_argument("--jobs", type=int, metavar="N", help="processes (default: one per core)")
+    where.add_argument(
+        "--scheduler", metavar="ADDRESS", help="use a Dask cluster, such as tcp://host:8786"
+    )
+    where.add_argument(
+        "--in-process",
+        action="store_true",
+        help="use no worker, so that a debugger or a profiler can follow a plugin",
+    )
+    parser.add_argument(
+        "--timeout",
+        type=float,
+        metavar="SECONDS",
+        help="fail a method that takes longer for one fold, or for 256 samples (default: no limit)",
+    )
     parser.add_argument(
         "--seed", type=int, default=0, metavar="N", help="the methods' seed (default: 0)"
     )
@@ -38,19 +54,29 @@ def add_commands(commands: Commands) -> None:
 
 
 def _run(options: argparse.Namespace) -> int:
+    from biofw.engine.runner import how_to_resume
     from biofw.reports.terminal import console, printable, text
 
-    with stdout_reserved():
-        run = biofw.run(
-            options.protocol,
-            options.method,
-            data=options.data,
-            out=options.out,
-            jobs=options.jobs,
-            seed=options.seed,
-            by=options.by,
-            cache=not options.no_cache,
-        )
+    if options.in_process and options.timeout is not None:
+        raise InputError("--timeout needs a worker that it can stop. Leave out --in-process.")
+    try:
+        with stdout_reserved():
+            run = biofw.run(
+                options.protocol,
+                options.method,
+                data=options.data,
+                out=options.out,
+                jobs=1 if options.in_process else options.jobs,
+                seed=options.seed,
+                by=options.by,
+                cache=not options.no_cache,
+                timeout=options.timeout,
+                isolate=not options.in_process,
+                scheduler=options.scheduler,
+            )
+    except KeyboardInterrupt:
+        complain("error", f"interrupted. {how_to_resume(not options.no_cache)}")
+        return 130
     if options.json:
         print_json(run.to_json())
     else:

@@ -3,11 +3,13 @@
 import os
 import tempfile
 import time
+import zipfile
 from collections import OrderedDict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 from platformdirs import user_cache_path
@@ -24,6 +26,14 @@ Costs = dict[str, float]
 
 def cache_folder() -> Path:
     return Path(os.environ.get("BIOFW_CACHE") or user_cache_path("biofw")).expanduser().absolute()
+
+
+class CacheWriteError(BaseException):
+    """The disk is full, say, which stops the whole run.
+
+    Like Ctrl-C it is no Exception, so that no plugin is blamed for it, and none can catch it and
+    give other scores.
+    """
 
 
 @dataclass(frozen=True)
@@ -68,17 +78,36 @@ class Disk:
 
     def get(self, key: Key) -> Entry | None:
         """Return an entry, or None if it is absent or damaged."""
+        file = self._file(key)
         try:
-            return Entry(*plain.read(self._file(key)))
+            # NumPy stops where an array's header says, so damage there would escape the checksum.
+            with zipfile.ZipFile(file) as archive:
+                if archive.testzip() is not None:
+                    return None
+            entry = Entry(*plain.read(file))
         except plain.DAMAGE:
             return None
+        # Pruning goes by this time. Few file systems keep the time of access.
+        with suppress(OSError):
+            os.utime(file)
+        return entry
 
     def put(self, key: Key, entry: Entry) -> None:
-        file = self._file(key)
-        file.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.NamedTemporaryFile(dir=self.scratch, delete=False) as partial:
-            plain.write(partial, (entry.value, entry.costs))
-        os.replace(partial.name, file)
+        with self.writing(self._file(key)) as stream:
+            plain.write(stream, (entry.value, entry.costs))
+
+    @contextmanager
+    def writing(self, file: Path) -> Iterator[IO[bytes]]:
+        """Write a file that appears whole or not at all."""
+        try:
+            with tempfile.NamedTemporaryFile(
+                prefix="partial-", dir=self.scratch, delete=False
+            ) as partial:
+                yield partial
+            file.parent.mkdir(parents=True, exist_ok=True)
+            os.replace(partial.name, file)
+        except OSError as error:
+            raise CacheWriteError(error.strerror or str(error)) from error
 
     def _file(self, key: Key) -> Path:
         root = self.lasting if key.lasting else self.scratch

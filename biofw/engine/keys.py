@@ -58,7 +58,7 @@ def file_digest(file: Path) -> str:
 def recipe_key(recipe: Recipe) -> Key:
     """Cover a component's source, libraries, parameters, named files and nested components."""
     parameters = replaced(dict(recipe.parameters), Recipe, recipe_key)
-    parameters = replaced(parameters, Path, _path_key)
+    parameters = replaced(parameters, Path, path_key)
     component: type = recipe.component
     try:
         return key(_class_key(component), parameters)
@@ -68,7 +68,7 @@ def recipe_key(recipe: Recipe) -> Key:
 
 def forget_sources() -> None:
     """Look at the source files and the named files afresh, as each run must."""
-    for remembered in (recipe_key, _class_key, _package_key, _path_key):
+    for remembered in (recipe_key, _class_key, _package_key, path_key):
         remembered.cache_clear()
 
 
@@ -76,6 +76,18 @@ def forget_sources() -> None:
 def engine_key() -> Key:
     root = Path(biofw.__file__).parent
     return key(_source_key([root / part for part in _ENGINE]), library_versions(["biofw"]))
+
+
+def code_of(component: type) -> dict[str, str]:
+    """Name the versions and source that a class's keys cover, for two machines to compare."""
+    packages = {base.__module__.partition(".")[0] for base in component.__mro__}
+    packages -= {"biofw", "__main__", *sys.stdlib_module_names}
+    sources = {f"source of {each}": _package_key(each).digest for each in sorted(packages)}
+    return {**library_versions(distributions_of(component)), **sources}
+
+
+def engine_code() -> dict[str, str]:
+    return {**library_versions(["biofw"]), "source of biofw": engine_key().digest}
 
 
 def library_versions(distributions: Iterable[str]) -> dict[str, str]:
@@ -109,7 +121,7 @@ def _versions(distribution: str) -> dict[str, str]:
         requirements = metadata.requires(distribution) or []
     except metadata.PackageNotFoundError:
         return {}
-    used = [each for each in requirements if not re.search("extra == .(dev|test).", each)]
+    used = [each for each in requirements if not re.search("extra == .(dask|dev|test).", each)]
     for name in [distribution, *(re.split(r"[^\w.-]", each)[0] for each in used)]:
         try:
             versions[name.lower()] = metadata.version(name)
@@ -149,7 +161,7 @@ def _source_key(paths: list[Path]) -> Key:
 
 
 @cache
-def _path_key(path: Path) -> Key:
+def path_key(path: Path) -> Key:
     return _files_key(path)
 
 

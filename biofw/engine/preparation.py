@@ -1,9 +1,10 @@
 """Find the work that no fold affects, so that the workers can do it once, ahead of the folds.
 
 This is only a head start: a fold computes for itself whatever it finds missing, and it is there
-that a plugin's error is reported.
+that a plugin's error is reported. Only a crash or a hang is charged to the methods from here.
 """
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -18,7 +19,7 @@ from biofw.engine.layout import Layout
 from biofw.engine.pipeline import Chunk, Frozen, Node, Pipeline, pictures_key, tile_key, values_key
 from biofw.engine.rows import root
 from biofw.engine.scoring import FoldTask
-from biofw.settings.recipe import children
+from biofw.settings.recipe import Recipe, children
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +28,10 @@ class FeatureTask:
 
     chunk: Chunk
     nodes: Sequence[Node]
+
+    @property
+    def pieces(self) -> list[Key]:
+        return [node.key for node in self.nodes]
 
     def __call__(self, pipeline: Pipeline) -> None:
         if self.chunk.samples[0].features is None:
@@ -47,6 +52,10 @@ class GramTask:
     chunk: Chunk
     others: Sequence[Chunk]
 
+    @property
+    def pieces(self) -> list[Key]:
+        return [key(self.kernel.key, self.node.key)]
+
     def __call__(self, pipeline: Pipeline) -> None:
         with suppress(InputError):
             for other in self.others:
@@ -63,13 +72,21 @@ class SharedWork:
     disk: Disk
     nodes: dict[Wanted, Node] = field(default_factory=dict)
     grams: dict[Wanted, tuple[Frozen, Node]] = field(default_factory=dict)
+    users: dict[Key, set[Recipe]] = field(default_factory=lambda: defaultdict(set))
+    """The methods that need each piece of work."""
 
     def add(self, tasks: Iterable[FoldTask]) -> None:
         for task in tasks:
+            own = SharedWork(self.layout, self.disk)
             with suppress(InputError):
-                self._follow(task.method.build(), root(self.layout.chunks, task.uses.annotations))
+                own._follow(task.method.build(), root(self.layout.chunks, task.uses.annotations))
+            self.nodes |= own.nodes
+            self.grams |= own.grams
+            for piece, _ in [*own.nodes, *own.grams]:
+                self.users[piece].add(task.method)
 
-    def feature_tasks(self) -> list[FeatureTask]:
+    def feature_tasks(self, apart: bool = False) -> list[FeatureTask]:
+        """Return a task for each chunk. Tasks `apart` are slower, and show which piece is lost."""
         tasks = []
         for chunk in self.layout.chunks:
             nodes = [
@@ -78,7 +95,10 @@ class SharedWork:
                 if _has(chunk, modality) and not self.disk.has(values_key(node, chunk))
             ]
             unchecked = chunk.samples[0].features is None and not self.disk.has(pictures_key(chunk))
-            if nodes or unchecked:
+            if apart:
+                tasks += [FeatureTask(chunk, [])] if unchecked else []
+                tasks += [FeatureTask(chunk, [node]) for node in nodes]
+            elif nodes or unchecked:
                 tasks.append(FeatureTask(chunk, nodes))
         return tasks
 

@@ -4,13 +4,14 @@ import os
 import tempfile
 import traceback
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from biofw.api import InputError, Protocol
-from biofw.engine.cache import Cache, Disk, Entry, Memory, cache_folder
+from biofw.engine.cache import Cache, CacheWriteError, Disk, Entry, Memory, cache_folder
+from biofw.engine.cluster import Cluster
 from biofw.engine.declarations import uses_of
 from biofw.engine.fairness import check_content, check_method
 from biofw.engine.images import UnreadableImageError
@@ -19,10 +20,13 @@ from biofw.engine.keys import forget_sources
 from biofw.engine.layout import Layout
 from biofw.engine.loading import load_experiment
 from biofw.engine.pipeline import Pipeline
-from biofw.engine.preparation import SharedWork
+from biofw.engine.preparation import FeatureTask, GramTask, SharedWork
+from biofw.engine.processes import Lost
 from biofw.engine.record import result_of
+from biofw.engine.requirements import Requirements
 from biofw.engine.scoring import FoldTask, score_fold
-from biofw.engine.workers import Task, WorkerDiedError, memory_of, results_of
+from biofw.engine.scratch import scratch_folder
+from biofw.engine.workers import WORKER_MEMORY, Executor, Setup, answers, local_executor, memory_of
 from biofw.messages import cause
 from biofw.registry import warn_of_broken_plugins
 from biofw.reports.progress import Bars
@@ -46,6 +50,9 @@ def run(
     by: Sequence[str] = (),
     cache: bool = True,
     progress: bool = True,
+    timeout: float | None = None,
+    isolate: bool = False,
+    scheduler: Any = None,
 ) -> Run:
     """Run methods under a protocol, and return each one's result or the cause of its failure.
 
@@ -55,17 +62,22 @@ def run(
             components may be instances. By default, all that the protocol lists.
         data: The folder with one sub-folder per dataset. By default, `$BIOFW_DATA`.
         out: Where to write the result folders. By default, nowhere.
-        jobs: How many processes to use. By default, one per core.
+        jobs: How many processes to use. By default, one per core. With 1, and no `timeout` or
+            `isolate`, everything runs in this process, where a debugger can follow it.
         seed: The seed of the methods. It does not change the folds.
         by: Labels of the probes, for each value of which to give the figures too.
         cache: Whether to read and write the cache.
         progress: Whether to show progress bars on standard error, where that is a terminal.
+        timeout: The seconds that a method may take for one fold, for the features of 256 samples,
+            or for their rows of a Gram matrix. Past it the method fails. By default, no limit.
+        isolate: Whether even one job has a process of its own, so that this one survives a crash.
+        scheduler: A Dask scheduler's address, or a Dask cluster, whose workers do the work.
 
     Raises:
-        InputError: If a file, a setting or the data is wrong.
+        InputError: If a file, a setting or the data is wrong, the disk is full, or a
+            cluster cannot be used.
     """
-    if jobs is not None and jobs < 1:
-        raise InputError(f"jobs must be at least 1, not {jobs}.")
+    _check_workers(jobs, timeout, scheduler)
     warn_of_broken_plugins()
     forget_sources()
     file = read_protocol(protocol)
@@ -74,40 +86,83 @@ def run(
     )
     if out is not None:
         check_writable(Path(out))
-    with Bars(progress) as bars, run_disk(cache) as disk:
+    with Bars(progress) as bars, run_disk(cache, shared=scheduler is not None) as disk:
         with bars.waiting("Reading the dataset"):
             experiment = load_experiment(file, data)
         rules, by = file.protocol.build(), list(dict.fromkeys([*file.by, *by]))
         conditions_of(experiment, by)
         for method in chosen:
             check_method(method, rules, experiment.folds)
+        layout, setup = Layout(experiment, seed), Setup(disk, WORKER_MEMORY, timeout)
+        if scheduler is None:
+            executor = local_executor(setup, jobs, isolate)
+        else:
+            recipes = [method.recipe for method in chosen]
+            executor = Cluster(setup, scheduler, Requirements.of(recipes, layout.chunks, disk))
         results = {}
-        for result in _Runner(experiment, rules, by, seed, disk, jobs, bars).results(chosen):
-            if out is not None and isinstance(result, Result):
-                result = replace(result, folder=save(result, Path(out)))
-            results[result.method] = result
+        with closing(executor):
+            for result in _Runner(experiment, layout, rules, by, executor, bars).results(chosen):
+                if out is not None and isinstance(result, Result):
+                    result = _saved(result, Path(out), cache)
+                results[result.method] = result
     return Run(experiment, [results[method.name] for method in chosen])
 
 
-@contextmanager
-def run_disk(lasting: bool) -> Iterator[Disk]:
-    folder = cache_folder()
-    try:
-        if lasting:
-            # Features of people's faces are nobody else's to read.
-            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        scratch = tempfile.TemporaryDirectory(
-            prefix="run-", dir=folder if lasting else None, ignore_cleanup_errors=True
+def _check_workers(jobs: int | None, timeout: float | None, scheduler: object) -> None:
+    if jobs is not None and jobs < 1:
+        raise InputError(f"jobs must be at least 1, not {jobs}.")
+    if timeout is not None and not timeout > 0:
+        raise InputError(f"the timeout must be more than 0 seconds, not {timeout:g}.")
+    if scheduler is not None and jobs is not None:
+        raise InputError(
+            "give jobs or a scheduler, not both: a run uses all of a cluster's workers."
         )
+
+
+def how_to_resume(cached: bool) -> str:
+    if cached:
+        return "Finished folds are kept, and the same command goes on from them."
+    return "Results already saved are kept. Without the cache, the same command starts again."
+
+
+def _saved(result: Result, out: Path, cached: bool) -> Result:
+    try:
+        return replace(result, folder=save(result, out))
     except OSError as error:
         raise InputError(
-            f"cannot write to the cache {folder}: {error.strerror}. Move it with BIOFW_CACHE."
+            f"cannot write results to {out}: {error.strerror or error}. Make room there, or choose "
+            f"another folder. {how_to_resume(cached)}"
         ) from error
-    with scratch as name:
+
+
+@contextmanager
+def run_disk(lasting: bool, shared: bool = False) -> Iterator[Disk]:
+    """A run that is `shared` with other machines has its scratch folder in the cache regardless."""
+    in_cache = lasting or shared
+    folder = cache_folder() if in_cache else Path(tempfile.gettempdir())
+
+    def unwritable(why: object) -> InputError:
+        what, fix = (
+            ("cache", "Make room there, as 'biofw cache prune' can, or move it with BIOFW_CACHE")
+            if in_cache
+            else ("temporary folder", "Make room there, or move it with TMPDIR")
+        )
+        return InputError(
+            f"cannot write to the {what} {folder}: {why}. {fix}. {how_to_resume(lasting)}"
+        )
+
+    with ExitStack() as stack:
         try:
-            yield Disk(folder if lasting else Path(name), Path(name))
-        finally:
-            memory_of.cache_clear()
+            # Features of people's faces are nobody else's to read.
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            scratch = stack.enter_context(scratch_folder(folder))
+        except OSError as error:
+            raise unwritable(error.strerror) from error
+        stack.callback(memory_of.cache_clear)
+        try:
+            yield Disk(folder if lasting else scratch, scratch)
+        except CacheWriteError as error:
+            raise unwritable(error) from error
 
 
 @dataclass(frozen=True)
@@ -135,16 +190,15 @@ class _Runner:
     def __init__(
         self,
         experiment: Experiment,
+        layout: Layout,
         protocol: Protocol,
         by: Sequence[str],
-        seed: int,
-        disk: Disk,
-        jobs: int | None,
+        executor: Executor,
         bars: Bars,
     ) -> None:
-        self.experiment, self.protocol, self.by = experiment, protocol, by
-        self.disk, self.jobs, self.bars = disk, jobs, bars
-        self.layout = Layout(experiment, seed)
+        self.experiment, self.layout, self.protocol, self.by = experiment, layout, protocol, by
+        self.executor, self.disk, self.bars = executor, executor.setup.disk, bars
+        self.failed: dict[str, Failed] = {}
         self.tasks: dict[str, list[FoldTask]] = {}
         self.done: dict[str, dict[int, Entry]] = {}
 
@@ -159,17 +213,8 @@ class _Runner:
             cached = ((at, self.disk.get(task.key)) for at, task in enumerate(tasks))
             self.done[method.name] = {at: entry for at, entry in cached if entry}
         self._prepare([self.tasks[each.name][0] for each in methods if self._missing(each)])
-        waiting = {method.name: method for method in methods}
-        with suppress(WorkerDiedError):
-            for result in self._scored(methods):
-                del waiting[result.method]
-                yield result
-        # A dead worker does not say whose fold it held, so each method gets another turn alone.
-        for method in waiting.values():
-            try:
-                yield from self._scored([method])
-            except WorkerDiedError:
-                yield Failed(method.name, "its worker died, from a crash or a lack of memory.")
+        yield from self.failed.values()
+        yield from self._scored([each for each in methods if each.name not in self.failed])
 
     def _missing(self, method: NamedMethod) -> list[int]:
         return [at for at in range(len(self.layout.folds)) if at not in self.done[method.name]]
@@ -177,31 +222,54 @@ class _Runner:
     def _prepare(self, tasks: Sequence[FoldTask]) -> None:
         shared = SharedWork(self.layout, self.disk)
         shared.add(tasks)
-        self._run_all("Extracting features", shared.feature_tasks())
+        title = "Extracting features"
+        if not self._run_all(title, shared, shared.feature_tasks(), until_lost=True):
+            self._run_all(title, shared, shared.feature_tasks(apart=True))
         if self.experiment.samples[0].features is None:
             pipeline = Pipeline(Cache(Memory(0), self.disk))
             pictures = [each for chunk in self.layout.chunks for each in pipeline.pictures(chunk)]
             digests = [pictures[at] for at in self.layout.position]
             check_content(self.experiment.samples, digests, self.experiment.folds, self.protocol)
-        self._run_all("Computing Gram matrices", shared.gram_tasks())
+        self._run_all("Computing Gram matrices", shared, shared.gram_tasks())
 
-    def _run_all(self, title: str, tasks: Sequence[Task]) -> None:
-        with suppress(WorkerDiedError):
-            for _ in self.bars.track(title, results_of(tasks, self.disk, self.jobs), len(tasks)):
-                pass
+    def _run_all(
+        self,
+        title: str,
+        shared: SharedWork,
+        tasks: Sequence[FeatureTask | GramTask],
+        until_lost: bool = False,
+    ) -> bool:
+        """Fail the methods that need a piece of work that is lost. Tell whether none was."""
+        names = {
+            piece: {name for name, folds in self.tasks.items() if folds[0].method in recipes}
+            for piece, recipes in shared.users.items()
+        }
+        pieces, whole = [task.pieces for task in tasks], True
+
+        def wanted(at: int) -> bool:
+            if until_lost and not whole:
+                return False
+            return not pieces[at] or any(names[each] - self.failed.keys() for each in pieces[at])
+
+        for at, answer in self.bars.track(title, answers(self.executor, tasks, wanted), len(tasks)):
+            if isinstance(answer, Lost):
+                whole = False
+                for name in names[pieces[at][0]] if len(pieces[at]) == 1 else ():
+                    why = f"{answer.why} while {title[0].lower()}{title[1:]}."
+                    self.failed.setdefault(name, Failed(name, why))
+        return whole
 
     def _scored(self, methods: Sequence[NamedMethod]) -> Iterator[Result | Failed]:
         yield from (self._result(method) for method in methods if not self._missing(method))
         folds = [(method, at) for method in methods for at in self._missing(method)]
         attempts = [_Attempt(method.name, self.tasks[method.name][at]) for method, at in folds]
-        answers = results_of(attempts, self.disk, self.jobs)
-        failed = set()
-        for position, answer in self.bars.track("Fitting and scoring", answers, len(attempts)):
+        arriving = answers(self.executor, attempts, lambda at: attempts[at].name not in self.failed)
+        for position, answer in self.bars.track("Fitting and scoring", arriving, len(attempts)):
             method, at = folds[position]
-            if method.name in failed:
-                continue
+            if isinstance(answer, Lost):
+                answer = Failed(method.name, f"{answer.why} in fold {at + 1}.")
             if isinstance(answer, Failed):
-                failed.add(method.name)
+                self.failed[method.name] = answer
                 yield answer
                 continue
             self.done[method.name][at] = answer

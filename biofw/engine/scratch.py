@@ -1,0 +1,127 @@
+"""A run's scratch folder, and how to tell one that a killed run left from one that is in use."""
+
+import hashlib
+import os
+import re
+import socket
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from stat import S_ISREG
+
+from filelock import FileLock
+
+UNSEEN = 7 * 24 * 3600
+"""After so many seconds without a write, a run whose lock cannot be trusted counts as dead."""
+
+_LOCK = "biofw.lock"
+_FOLDER = re.compile(r"run-\w{8}")
+_OWN = re.compile(r"[0-9a-f]{64}\.\w+|partial-\w{8}|biofw\.lock|biofw-[0-9a-f]{16}\.host")
+_VERSION, _SHARD = re.compile(r"v\d+"), re.compile("[0-9a-f]{2}")
+_ENTRY = re.compile(r"[0-9a-f]{64}\.npz")
+
+
+@dataclass(frozen=True)
+class Stored:
+    """A file that biofw wrote. `used` is when it was last written or read."""
+
+    path: Path
+    size: int
+    used: float
+
+
+@contextmanager
+def scratch_folder(parent: Path) -> Iterator[Path]:
+    """Make a folder that is locked while it lasts, after clearing what killed runs left there."""
+    for folder in scratch_folders(parent):
+        if is_abandoned(folder):
+            clear(folder)
+    with ExitStack() as stack:
+        temporary = tempfile.TemporaryDirectory("", "run-", parent, ignore_cleanup_errors=True)
+        folder = Path(stack.enter_context(temporary))
+        # Some network file systems have no locks. The host's mark says that the lock was taken.
+        with suppress(OSError):
+            stack.enter_context(FileLock(folder / _LOCK))
+            (folder / _host_mark()).touch()
+        yield folder
+
+
+def scratch_folders(parent: Path) -> list[Path]:
+    """The first release's have no lock, and are known by their entries."""
+    found = _folders(parent, _FOLDER)
+    return [each for each in found if _stored(each / _LOCK) or entries(each)]
+
+
+def scratch_files(folder: Path) -> list[Stored]:
+    own = (Path(each.path) for each in _listing(folder) if _OWN.fullmatch(each.name))
+    return [*entries(folder), *filter(None, map(_stored, own))]
+
+
+def entries(root: Path) -> list[Stored]:
+    """Return the cache entries under a folder. They are known by name, and no link is followed."""
+    files = (
+        Path(each.path)
+        for version in _folders(root, _VERSION)
+        for shard in _folders(version, _SHARD)
+        for each in _listing(shard)
+        if _ENTRY.fullmatch(each.name) and each.name.startswith(shard.name)
+    )
+    return list(filter(None, map(_stored, files)))
+
+
+def is_abandoned(folder: Path) -> bool:
+    """A lock ends with its process, however that ends. It may not be seen from another machine."""
+    try:
+        if (folder / _host_mark()).exists() and (folder / _LOCK).exists():
+            with FileLock(folder / _LOCK, timeout=0):
+                return True
+    except OSError:  # Timeout is one.
+        return False
+    written = max((each.used for each in scratch_files(folder)), default=time.time())
+    return time.time() - written > UNSEEN
+
+
+def clear(folder: Path) -> int:
+    """Delete biofw's files in a scratch folder, then what that leaves empty. Return the bytes."""
+    freed = 0
+    for file in scratch_files(folder):
+        with suppress(OSError):
+            file.path.unlink()
+            freed += file.size
+    versions = _folders(folder, _VERSION)
+    shards = [each for version in versions for each in _folders(version, _SHARD)]
+    for each in [*shards, *versions, folder]:
+        with suppress(OSError):
+            each.rmdir()
+    return freed
+
+
+def _host_mark() -> str:
+    return f"biofw-{hashlib.sha256(socket.gethostname().encode()).hexdigest()[:16]}.host"
+
+
+def _listing(folder: Path) -> list[os.DirEntry[str]]:
+    """Anything may vanish at any moment, since other runs go on."""
+    try:
+        return list(os.scandir(folder))
+    except OSError:
+        return []
+
+
+def _folders(parent: Path, name: re.Pattern[str]) -> list[Path]:
+    return [
+        Path(each.path)
+        for each in _listing(parent)
+        if name.fullmatch(each.name) and each.is_dir(follow_symlinks=False)
+    ]
+
+
+def _stored(path: Path) -> Stored | None:
+    try:
+        status = path.lstat()
+    except OSError:
+        return None
+    return Stored(path, status.st_size, status.st_mtime) if S_ISREG(status.st_mode) else None
