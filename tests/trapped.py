@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import time
+from contextlib import chdir
 from pathlib import Path
 
 import psutil
@@ -27,11 +28,11 @@ def install(folder, version="1.0", edit=""):
     return folder
 
 
-def until(condition):
+def until(condition, every=0.02):
     deadline = time.monotonic() + PATIENCE
     while not (value := condition()):
         assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.02)
+        time.sleep(every)
     return value
 
 
@@ -92,19 +93,18 @@ class Bench:
         self.protocol.write_text(
             json.dumps({"dataset": "orl", "protocol": rules, "methods": methods})
         )
-        plain = self.start("--in-process", "--no-cache", "--out", folder / "out", cwd=folder)
-        self.expected = plain.finish().scores
+        plain = self.start("--in-process", cwd=folder, cache=folder / "cache")
+        with chdir(folder):
+            self.expected = plain.finish().scores
         assert len(self.expected) == 2, plain.err
 
-    def environment(self, site=None):
-        paths = str(site or self.site)
-        return {**os.environ, "PYTHONPATH": paths, "PYTHONDONTWRITEBYTECODE": "1"}
-
-    def start(self, *options, python=("-m", "biofw"), **popen):
+    def start(self, *options, python=("-m", "biofw"), cache="cache", **popen):
+        ours = {"PYTHONPATH": str(self.site), "BIOFW_CACHE": str(Path(cache).absolute())}
+        environment = {**os.environ, **ours, "PYTHONDONTWRITEBYTECODE": "1"}
         run = "run", self.protocol, "--data", self.folder / "data", "--json", *options
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
         command = [sys.executable, *python, *map(str, run)]
-        self.commands.append(Command(command, env=self.environment(), **pipes, **popen))
+        self.commands.append(Command(command, env=environment, **pipes, **popen))
         return self.commands[-1]
 
     def run(self, *options, **popen):

@@ -225,7 +225,7 @@ class _Runner:
         title = "Extracting features"
         if not self._run_all(title, shared, shared.feature_tasks(), until_lost=True):
             self._run_all(title, shared, shared.feature_tasks(apart=True))
-        if self.experiment.samples[0].features is None:
+        if self.experiment.samples[0].features is None and len(self.failed) < len(self.tasks):
             pipeline = Pipeline(Cache(Memory(0), self.disk))
             pictures = [each for chunk in self.layout.chunks for each in pipeline.pictures(chunk)]
             digests = [pictures[at] for at in self.layout.position]
@@ -249,7 +249,8 @@ class _Runner:
         def wanted(at: int) -> bool:
             if until_lost and not whole:
                 return False
-            return not pieces[at] or any(names[each] - self.failed.keys() for each in pieces[at])
+            users = [names[each] for each in pieces[at]] or [set(self.tasks)]
+            return any(each - self.failed.keys() for each in users)
 
         for at, answer in self.bars.track(title, answers(self.executor, tasks, wanted), len(tasks)):
             if isinstance(answer, Lost):

@@ -52,7 +52,8 @@ def scratch_folder(parent: Path) -> Iterator[Path]:
 def scratch_folders(parent: Path) -> list[Path]:
     """The first release's have no lock, and are known by their entries."""
     found = _folders(parent, _FOLDER)
-    return [each for each in found if _stored(each / _LOCK) or entries(each)]
+    marks = _LOCK, _host_mark()
+    return [each for each in found if any(_stored(each / mark) for mark in marks) or entries(each)]
 
 
 def scratch_files(folder: Path) -> list[Stored]:
@@ -75,7 +76,7 @@ def entries(root: Path) -> list[Stored]:
 def is_abandoned(folder: Path) -> bool:
     """A lock ends with its process, however that ends. It may not be seen from another machine."""
     try:
-        if (folder / _host_mark()).exists() and (folder / _LOCK).exists():
+        if (folder / _host_mark()).exists():
             with FileLock(folder / _LOCK, timeout=0):
                 return True
     except OSError:  # Timeout is one.

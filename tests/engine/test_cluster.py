@@ -27,6 +27,7 @@ dask = pytest.importorskip("dask")
 distributed = pytest.importorskip("distributed")
 
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+PCA = {"transform": {"pca": {"dimension": 4}}, "comparator": "cosine"}
 
 
 class Dask:
@@ -123,12 +124,12 @@ def test_threads_notebook_classes_crashes_and_timeouts_work_as_on_one_machine(be
 
     cluster.add_worker(bench.site, threads=2, nanny="--nanny")
     cluster.wait_for(1)
-    methods = {"exits": Exits(), "mine": Mine(), "pcca": {"comparator": "pcca"}}
+    methods = {"exits": Exits(), "mine": Mine(), "pca": PCA}
     rules = {"verification": {"folds": 3, "supervision": "pairs"}}
     remote = {"jobs": None, "scheduler": cluster.address}
     there = toys.run_all(methods, toys.clusters(), rules, cache=False, **remote)
     assert "its worker died (exit status 3)" in there.failed[0].error
-    for name in ("mine", "pcca"):
+    for name in ("mine", "pca"):
         here = toys.run(methods[name], toys.clusters(), rules)
         assert np.array_equal(toys.scores(there[name]), toys.scores(here))
     (late,) = toys.run_all({"m": Hangs()}, toys.clusters(), timeout=0.3, **remote).failed

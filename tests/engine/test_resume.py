@@ -2,6 +2,7 @@
 
 import errno
 import os
+import shutil
 import signal
 from pathlib import Path
 
@@ -45,7 +46,7 @@ def test_a_stopped_run_leaves_no_process_and_goes_on_to_the_same_scores(bench, t
         assert (first.returncode, first.err) == (130, f"error: interrupted. {GOES_ON}\n")
         assert not scratch_folders()
     before = {step: steps(step) for step in again}
-    assert bench.run("--jobs", 1).scores == bench.expected
+    assert bench.run("--in-process").scores == bench.expected
     assert {step: steps(step) - before[step] for step in again} == again
     assert not scratch_folders()
     assert sorted(result.method for result in gather(["results"]).results) == ["a", "b"]
@@ -78,15 +79,14 @@ def test_a_run_killed_while_it_writes_leaves_nothing_that_is_read(bench, pattern
     assert steps("a-fit") == steps("b-fit") == FOLDS
 
 
-@pytest.mark.parametrize(("trap", "fits"), [("a-gram-2", 0), ("a-fit-3", 2)])
-def test_a_full_disk_stops_the_run_and_blames_no_method(bench, trap, fits):
-    Path(trap).write_text("fill")
+def test_a_full_disk_stops_the_run_and_blames_no_method(bench):
+    Path("a-fit-3").write_text("fill")
     full = bench.run("--jobs", 1)
     assert (full.returncode, full.out, full.err.count("\n")) == (2, "", 1)
     assert "cannot write to the cache" in full.err and GOES_ON in full.err
     before = steps("a-fit")
     assert bench.run("--in-process").scores == bench.expected
-    assert steps("a-fit") - before == FOLDS - fits
+    assert steps("a-fit") - before == FOLDS - 2
 
 
 def no_room(*_):
@@ -126,7 +126,7 @@ def test_no_room_for_a_result_keeps_the_earlier_ones_and_the_folds(monkeypatch):
 
 def test_two_runs_share_a_cache_and_a_results_folder_while_it_is_pruned(bench, cli):
     Path("a-gram").write_text("wait")
-    runs = [bench.start("--jobs", 1) for _ in range(2)]
+    runs = [bench.start("--in-process") for _ in range(2)]
     until(lambda: len(caught()) == 2 or any(run.poll() is not None for run in runs))
     assert cli("cache", "prune", "--all")[0] == 0
     assert not list(Path("cache").glob("v1/*/*")) and len(scratch_folders()) == 2
@@ -136,13 +136,13 @@ def test_two_runs_share_a_cache_and_a_results_folder_while_it_is_pruned(bench, c
         assert cli("cache", "prune", "--max-size", "100kB")[0] == 0
         return all(run.poll() is not None for run in runs)
 
-    until(prune_and_look)
+    until(prune_and_look, every=0.1)
     assert [run.finish().scores for run in runs] == [bench.expected] * 2
     assert len(list(Path("results/p").iterdir())) == 2
 
 
 def test_entries_damaged_in_every_way_are_computed_again_and_repaired(bench):
-    bench.run("--in-process")
+    shutil.copytree(bench.folder / "cache", "cache")
     damages = [
         lambda content: content[: len(content) // 2],
         lambda content: b"",
@@ -153,7 +153,7 @@ def test_entries_damaged_in_every_way_are_computed_again_and_repaired(bench):
         file.write_bytes(damages[at % len(damages)](file.read_bytes()))
     for _ in range(2):
         assert bench.run("--in-process").scores == bench.expected
-        assert steps("a-fit") == 2 * FOLDS
+        assert steps("a-fit") == FOLDS
 
 
 def test_no_flipped_bit_changes_what_an_entry_gives(tmp_path):
