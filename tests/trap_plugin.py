@@ -24,9 +24,10 @@ def biofw_plugins():
 
 
 def reach(step):
-    with open("steps", "a") as log:
-        log.write(f"{step} {os.getpid()}\n")
-    count = Path("steps").read_text().split().count(step)
+    with open("steps", "ab", buffering=0) as log:
+        log.write(f"{step} {os.getpid()}\n".encode())
+        # Up to its own line, since other workers write too.
+        count = Path("steps").read_text()[: log.tell()].split().count(step)
     for trap in (Path(step), Path(f"{step}-{count}")):
         if trap.exists():
             spring(trap.read_text())

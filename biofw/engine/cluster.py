@@ -59,7 +59,13 @@ class Cluster(Executor):
                 with suppress(OSError):
                     self._client.run(_on_worker(), "release", self._run, on_error="ignore")
         finally:
-            self._client.close()
+            # A client that is still trying to reconnect logs a traceback as it closes.
+            dask_log = logging.getLogger("distributed.client")
+            dask_log.addFilter(silence := lambda _: False)
+            try:
+                self._client.close()
+            finally:
+                dask_log.removeFilter(silence)
 
     def _workers(self) -> dict[str, int]:
         """Return each worker's number of threads."""

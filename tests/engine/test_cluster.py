@@ -181,6 +181,17 @@ def test_a_worker_with_another_biofw_is_refused(cluster, tmp_path):
         (package / "__init__.py").write_text("__version__ = '0.0.1'")
 
 
+def test_a_scheduler_that_dies_is_one_line_of_error(bench, tmp_path):
+    (cluster := Dask(tmp_path)).client.close()
+    try:
+        run = bench.start("--scheduler", cluster.address)
+        assert "has no workers yet" in run.stderr.readline()
+    finally:
+        cluster.end(cluster.processes)
+    assert run.finish().returncode == 2
+    assert run.err.startswith(f"error: lost the scheduler at {cluster.address}.")
+
+
 def test_a_worker_must_see_the_cache_the_data_and_the_named_files(tmp_path):
     data = toys.orl_folder(tmp_path / "data")
     experiment = toys.run(toys.PIXELS, "orl", toys.ONE_SHOT, data=data).experiment
