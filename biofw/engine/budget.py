@@ -1,6 +1,5 @@
 """Plan a run within a memory budget. The budget changes no figure."""
 
-import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -9,6 +8,8 @@ from pathlib import Path
 from biofw.api import Array, Block, Comparator, Component, Fold, InputError, Method, Protocol
 from biofw.engine.declarations import kernels_of
 from biofw.engine.tiling import Keeping
+from biofw.engine.workers import WORKER_MEMORY
+from biofw.settings.amounts import bytes_in
 from biofw.settings.recipe import family, label
 
 MAX_SCORES = 60_000_000
@@ -16,12 +17,8 @@ MACHINE_SHARE = 0.8
 LEAST = 500e6
 PROCESS = 250e6
 """Python and the libraries."""
-CACHE = 500e6
-"""The most features and tiles that a worker keeps at hand."""
 SCORE = 40
 """The bytes that evaluating takes for each score of a whole block."""
-
-_SIZE = re.compile(r"\s*([0-9]+(?:\.[0-9]*)?|\.[0-9]+)\s*([kmgt])(i?)b?\s*", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -32,10 +29,12 @@ class Budget:
     @classmethod
     def of(cls, memory: str | float | None, max_scores: int | None = None) -> "Budget":
         if max_scores is not None and max_scores < 0:
-            raise InputError(f"max-scores must be at least 0, not {max_scores}.")
-        size = MACHINE_SHARE * machine_memory() if memory is None else _bytes(memory)
-        if memory is not None and not size >= LEAST:
-            raise InputError(f"memory must be at least {in_units(LEAST)}, not {memory}.")
+            raise InputError(f"--max-scores must be at least 0, not {max_scores}.")
+        size = bytes_in(memory, "--memory") if isinstance(memory, str) else memory
+        if size is None:
+            size = MACHINE_SHARE * machine_memory()
+        elif not size >= LEAST:
+            raise InputError(f"--memory must be at least {in_units(LEAST)}, not {memory}.")
         return cls(size, MAX_SCORES if max_scores is None else max_scores)
 
     def keeping(self, protocol: Protocol, folds: Sequence[Fold], subjects: Array) -> Keeping | None:
@@ -71,8 +70,9 @@ class Budget:
         """Return how many workers fit, and the bytes that each may keep at hand."""
         grams = (_gram_bytes(part) for method in methods for part in family(method))
         each = PROCESS + max(grams, default=0) * samples**2
-        count = max(min(wanted, int((self.memory - PROCESS) // (each + CACHE / 2))), 1)
-        return count, min(max((self.memory - PROCESS) / count - each, CACHE / 10), CACHE)
+        count = max(min(wanted, int((self.memory - PROCESS) // (each + WORKER_MEMORY / 2))), 1)
+        spare = (self.memory - PROCESS) / count - each
+        return count, min(max(spare, WORKER_MEMORY / 10), WORKER_MEMORY)
 
 
 def machine_memory() -> float:
@@ -93,16 +93,6 @@ def machine_memory() -> float:
 
 def in_units(size: float) -> str:
     return f"{size / 1e9:,.1f} GB" if size >= 1e9 else f"{size / 1e6:,.0f} MB"
-
-
-def _bytes(size: str | float) -> float:
-    if not isinstance(size, str):
-        return float(size)
-    if not (match := _SIZE.fullmatch(size)):
-        raise InputError(f"memory is a size with its unit, such as 8GB or 500MB, not '{size}'.")
-    return float(match[1]) * float(
-        (1024 if match[3] else 1000) ** ("kmgt".index(match[2].lower()) + 1)
-    )
 
 
 def _gram_bytes(part: Component) -> int:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from biofw.api import Method, Rows
+from biofw.engine.cache import CacheWriteError
 from biofw.engine.chain import Templates
 from biofw.numerics.mapped import release_maps
 
@@ -29,10 +30,12 @@ def templates_of(method: Method, rows: Rows, scratch: Path) -> Any:
             kinds.add((inner.dtype, inner.shape[1:]) if is_plain else None)
             if not is_plain or len(kinds) > 1:
                 return method.embed(rows)
-            file.write(np.ascontiguousarray(inner).tobytes())
+            try:
+                np.ascontiguousarray(inner).tofile(file)
+            except OSError as error:
+                raise CacheWriteError(error.strerror or "the disk is full") from error
             count += len(inner)
         release_maps()
-        file.flush()
         mapped = None
         for dtype, shape in filter(None, kinds):
             mapped = np.asarray(np.memmap(file, dtype, "r", shape=(count, *shape)))
