@@ -13,6 +13,9 @@ from numpy.typing import ArrayLike
 from biofw.api import Array, InputError, Kernel
 
 BLOCK = 256
+Distances = Callable[[Array, Array], Array]
+"""`squared_distances` or `paired_squared_distances`, for a score that is written once for both."""
+
 _threads: ContextVar[int | None] = ContextVar("threads", default=None)
 
 
@@ -68,6 +71,12 @@ def paired_squared_distances(x: Array, y: Array) -> Array:
     """Return ‖xᵢ - yᵢ‖² for two arrays of shape (n, d)."""
     differences = x.astype(np.float64) - y
     return np.asarray(np.einsum("id,id->i", differences, differences))
+
+
+def pair_distances(x: Array, pairs: Array) -> Array:
+    """Return ‖xᵢ - xⱼ‖² for (n, d) and (pairs, 2), without holding all of the differences."""
+    blocks = np.split(pairs, range(BLOCK, len(pairs), BLOCK))
+    return np.concatenate([paired_squared_distances(*x[each.T]) for each in blocks])
 
 
 def vectors(features: Array) -> Array:

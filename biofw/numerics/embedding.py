@@ -1,16 +1,29 @@
-"""The scores of a comparator that embeds samples in a Euclidean space."""
+"""What the comparators that embed samples in a Euclidean space have in common."""
 
 import numpy as np
 
-from biofw.api import Array, Comparator
+from biofw.api import Array, Comparator, InputError, Rows
 from biofw.numerics.blocks import paired_squared_distances, squared_distances
 
 
 class SquaredDistance(Comparator):
     """Scores (samples, k) templates by minus their squared distance."""
 
+    def score_of(self, distances: Array) -> Array:
+        """Turn squared distances into scores. Override it to add a bias, say."""
+        return -distances
+
     def score_block(self, probes: Array, gallery: Array) -> Array:
-        return -squared_distances(probes, gallery).astype(np.float32)
+        return self.score_of(squared_distances(probes, gallery)).astype(np.float32)
 
     def score_pairs(self, probes: Array, references: Array) -> Array:
-        return -paired_squared_distances(probes, references).astype(np.float32)
+        return self.score_of(paired_squared_distances(probes, references)).astype(np.float32)
+
+
+def require_few_dimensions(rows: Rows, most: int) -> None:
+    """Refuse features too long for a (d, d) matrix, having computed only those of one row."""
+    if (dimension := rows[:1].features.size) > most:
+        raise InputError(
+            f"it learns a full matrix, so it takes at most {most:,} dimensions, not "
+            f"{dimension:,}. Reduce them with PCA: 'transform: {{pca: {{dimension: 100}}}}'."
+        )

@@ -13,6 +13,13 @@ def labelled_pairs(training: Training) -> tuple[Array, Array]:
     return pairs, mated
 
 
+def mated_pairs(training: Training) -> Array:
+    """Return the mated pairs (pairs, 2), of which there must be one."""
+    if training.pairs is None or training.mated is None or not training.mated.any():
+        raise InputError("it needs mated training pairs: two samples of one subject.")
+    return np.asarray(training.pairs[training.mated])
+
+
 def class_weights(mated: Array, mated_share: float = 0.5) -> Array:
     """Return a weight for each pair, 1 on average, so that the mated ones have this share."""
     present = float(mated.mean())

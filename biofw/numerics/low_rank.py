@@ -101,12 +101,22 @@ def principal_start(
     pair_weights: Array | None = None,
 ) -> Array:
     """Return the principal axes, scaled to a mean squared distance of 1 over the pairs."""
-    axes = principal_axes(space, count, dimension, rng)
-    differences = pair_differences(space.embed(axes), pairs)
-    mean = np.average(np.sum(differences**2, axis=1), weights=pair_weights)
-    if not mean:
+    return normalised(space, principal_axes(space, count, dimension, rng), pairs, pair_weights)
+
+
+def normalised(
+    space: Space, weights: Array, pairs: Array, pair_weights: Array | None = None
+) -> Array:
+    """Return the weights, scaled to a mean squared distance of 1 over the pairs."""
+    distances = np.sum(pair_differences(space.embed(weights), pairs) ** 2, axis=1)
+    return np.asarray(weights / np.sqrt(mean_distance(distances, pair_weights)))
+
+
+def mean_distance(distances: Array, pair_weights: Array | None = None) -> np.float64:
+    """Return the mean of the training pairs' squared distances, which must not be zero."""
+    if not (mean := np.average(distances, weights=pair_weights)):
         raise InputError("every training pair is two equal samples, so there is nothing to learn.")
-    return np.asarray(axes / np.sqrt(mean))
+    return np.float64(mean)
 
 
 def energy_gradient(embedding: Array, pairs: Array, loss: Loss) -> tuple[float, Array]:

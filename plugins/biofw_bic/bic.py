@@ -5,6 +5,7 @@ from pydantic import PositiveInt
 
 from biofw.api import Array, Comparator, InputError, Rows, Training
 from biofw.numerics.blocks import paired_squared_distances, squared_distances, vectors
+from biofw.numerics.labels import labelled_pairs, mated_pairs
 
 ROUNDING = 1e-9
 """A variance below this share of the largest is taken for zero."""
@@ -30,15 +31,13 @@ class Bic(Comparator):
     non_mated: bool = False
 
     def fit(self, rows: Rows, training: Training) -> None:
-        pairs, mated = training.pairs, training.mated
-        if pairs is None or mated is None or not mated.any():
-            raise InputError("it needs mated training pairs: two samples of one subject.")
-        if self.non_mated and mated.all():
-            raise InputError("with 'non_mated', it needs non-mated training pairs too.")
+        kinds = [mated_pairs(training)]
+        if self.non_mated:
+            pairs, mated = labelled_pairs(training)
+            kinds.append(pairs[~mated])
         x = vectors(rows.features)
         self.mean_ = x.mean(axis=0, dtype=np.float64)
-        kinds = [mated, ~mated] if self.non_mated else [mated]
-        self.gaussians_ = [gaussian(x - self.mean_, pairs[kind], self.dimension) for kind in kinds]
+        self.gaussians_ = [gaussian(x - self.mean_, each, self.dimension) for each in kinds]
 
     def report(self) -> dict[str, float | str]:
         return {"dimension": len(self.gaussians_[0]["variances"])}

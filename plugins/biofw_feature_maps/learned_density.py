@@ -4,6 +4,7 @@ import numpy as np
 
 from biofw.api import Array, InputError, Kernel, Training
 from biofw.numerics.blocks import BLOCK, require_histograms, tiled, vectors
+from biofw.numerics.labels import labelled_pairs
 from biofw_feature_maps.spectrum import Frequencies, Spectrum, Step, logarithms
 
 RIDGE = 1e-6
@@ -29,9 +30,7 @@ class LearnedDensity(Kernel):
     step: Step = 0.5
 
     def fit(self, features: Array, training: Training) -> None:
-        pairs, mated = training.pairs, training.mated
-        if pairs is None or mated is None or mated.all() or not mated.any():
-            raise InputError("learning a density needs both mated and non-mated training pairs.")
+        pairs, mated = labelled_pairs(training)
         require_histograms(x := vectors(features))
         frequencies = self.step * np.arange(self.frequencies + 1)
         blocks = np.split(pairs, range(BLOCK, len(pairs), BLOCK))

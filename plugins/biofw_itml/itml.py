@@ -5,12 +5,11 @@ import numpy as np
 from pydantic import Field, PositiveFloat, PositiveInt
 
 from biofw.api import Array, InputError, Rows, Training
-from biofw.numerics.blocks import paired_squared_distances, vectors
-from biofw.numerics.embedding import SquaredDistance
+from biofw.numerics.blocks import pair_distances, vectors
+from biofw.numerics.embedding import SquaredDistance, require_few_dimensions
 from biofw.numerics.labels import labelled_pairs
 
 MAX_DIMENSION = 1000
-BLOCK = 256
 RESTART = 15
 """Steps between changes of coordinates."""
 STRIDE = 0.3
@@ -53,11 +52,7 @@ class Itml(SquaredDistance):
 
     def fit(self, rows: Rows, training: Training) -> None:
         pairs, mated = labelled_pairs(training)
-        if (dimension := rows[:1].features.size) > MAX_DIMENSION:
-            raise InputError(
-                f"it learns a full matrix, so it takes at most {MAX_DIMENSION:,} dimensions, not "
-                f"{dimension:,}. Reduce them with PCA: 'transform: {{pca: {{dimension: 100}}}}'."
-            )
+        require_few_dimensions(rows, MAX_DIMENSION)
         x = vectors(rows.features)
         self.mean_ = x.mean(axis=0, dtype=np.float64)
         x = x - self.mean_
@@ -139,9 +134,3 @@ def solve(problem: Problem, tolerance: float, steps: int) -> tuple[Array, float]
         if residual <= tolerance or not found.nit:
             break
     return factor, residual
-
-
-def pair_distances(x: Array, pairs: Array) -> Array:
-    """Return each pair's squared Euclidean distance, without holding all of the differences."""
-    blocks = np.split(pairs, range(BLOCK, len(pairs), BLOCK))
-    return np.concatenate([paired_squared_distances(x[b[:, 0]], x[b[:, 1]]) for b in blocks])

@@ -2,7 +2,7 @@ import numpy as np
 
 from biofw.api import Array, Comparator, Rows, Training
 from biofw.numerics.blocks import vectors
-from biofw_latent.latent import codes_of
+from biofw_latent.latent import codes_of, unit_length
 
 
 class CentredCosine(Comparator):
@@ -22,8 +22,7 @@ class CentredCosine(Comparator):
         self.means_ = np.array(means, x.dtype)
 
     def embed(self, rows: Rows) -> Array:
-        x = vectors(rows.features) - self.means_[codes_of(rows, self.modalities_)]
-        return np.asarray(x / np.linalg.norm(x, axis=1, keepdims=True).clip(1e-30))
+        return unit_length(vectors(rows.features) - self.means_[codes_of(rows, self.modalities_)])
 
     def score_block(self, probes: Array, gallery: Array) -> Array:
         return np.asarray(probes @ gallery.T)

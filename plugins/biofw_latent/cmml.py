@@ -1,4 +1,4 @@
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial, reduce
 from typing import Literal
@@ -8,6 +8,7 @@ from pydantic import NonNegativeInt, PositiveFloat
 
 from biofw.api import Array, InputError, Rows, Training
 from biofw.numerics import low_rank
+from biofw.numerics.blocks import Distances
 from biofw.numerics.logistic import margin_loss
 from biofw.numerics.two_views import BlockSpace, joint_axes
 from biofw_latent.correlation import Share, canonical_maps
@@ -54,9 +55,7 @@ class Cmml(Latent):
     def maps(self, views: Sequence[View], pairs: Array, mated: Array) -> list[Array]:
         require_non_mated(mated)
         space = BlockSpace([view.space for view in views], [view.shape for view in views])
-        start = np.vstack(self._start(views, pairs[mated]))
-        differences = low_rank.pair_differences(space.embed(start), pairs)
-        start /= np.sqrt(np.mean(np.sum(differences**2, axis=1)))
+        start = low_rank.normalised(space, np.vstack(self._start(views, pairs[mated])), pairs)
         loss = partial(margin_loss, labels=np.where(mated, 1.0, -1.0), beta=self.beta)
         return space.weights_of_each(
             low_rank.descend(space, start, pairs, loss, self.steps).weights
@@ -70,14 +69,7 @@ class Cmml(Latent):
             templates["points"][:, code] = self.mapped(rows, code)[:, 0]
         return templates
 
-    def scored(
-        self,
-        distances: Callable[[Array, Array], Array],
-        first: int,
-        second: int,
-        x: Array,
-        y: Array,
-    ) -> Array:
+    def scored(self, distances: Distances, first: int, second: int, x: Array, y: Array) -> Array:
         if self.probe_modality == "known":
             return super().scored(distances, first, second, x, y)
         return -reduce(np.minimum, (distances(each, y[:, second]) for each in x.swapaxes(0, 1)))

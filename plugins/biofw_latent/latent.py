@@ -1,7 +1,7 @@
 """What the comparators that learn one map for each modality have in common."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import combinations
 from typing import Literal
@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import PositiveInt
 
 from biofw.api import Array, Comparator, InputError, Kernel, Rows, Training
-from biofw.numerics.blocks import paired_squared_distances, squared_distances
+from biofw.numerics.blocks import Distances, paired_squared_distances, squared_distances
 from biofw_latent.views import View, inputs_of
 
 BLOCK = 1024
@@ -110,14 +110,7 @@ class Latent(Comparator):
             scores[own] = self.scored(paired_squared_distances, first, second, *sides)
         return scores
 
-    def scored(
-        self,
-        distances: Callable[[Array, Array], Array],
-        first: int,
-        second: int,
-        x: Array,
-        y: Array,
-    ) -> Array:
+    def scored(self, distances: Distances, first: int, second: int, x: Array, y: Array) -> Array:
         """Score the points (samples, spaces, k) of one modality against those of another."""
         own, theirs = self.slots_[first, second], self.slots_[second, first]
         # No pair joined these two modalities, so no comparison can be made.
@@ -130,9 +123,7 @@ class Latent(Comparator):
             inputs = inputs_of(rows[start : start + BLOCK], kernel, self.supports_[code])
             blocks.append(np.tensordot(inputs - self.means_[code], self.weights_[code], 1))
         points = np.concatenate(blocks)
-        if self.score == "euclidean":
-            return points
-        return np.asarray(points / np.linalg.norm(points, axis=2, keepdims=True).clip(1e-30))
+        return points if self.score == "euclidean" else unit_length(points)
 
     def _blank(self, codes: Array, slots: int) -> Array:
         shape = slots, self.weights_[0].shape[2]
@@ -163,6 +154,11 @@ def codes_of(rows: Rows, known: Sequence[str]) -> Array:
             f"training samples have: {', '.join(known)}."
         )
     return np.searchsorted(known, modalities)
+
+
+def unit_length(x: Array) -> Array:
+    """Scale along the last axis. Zeros stay zeros."""
+    return np.asarray(x / np.linalg.norm(x, axis=-1, keepdims=True).clip(1e-30))
 
 
 def require_non_mated(mated: Array) -> None:

@@ -4,16 +4,17 @@ from functools import partial
 import numpy as np
 from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
 
-from biofw.api import Array, Comparator, Rows, Training
+from biofw.api import Array, Rows, Training
 from biofw.numerics import low_rank
-from biofw.numerics.blocks import paired_squared_distances, squared_distances, vectors
+from biofw.numerics.blocks import pair_distances, vectors
+from biofw.numerics.embedding import SquaredDistance
 from biofw.numerics.labels import labelled_pairs
 from biofw.numerics.logistic import best_bias, logistic_loss
 from biofw.numerics.rank_increment import grow, optimality
 
 
 @dataclass
-class Ldca(Comparator):
+class Ldca(SquaredDistance):
     """Logistic Discriminant Component Analysis (Mignon 2012, §3.3.3).
 
     A pair is mated with probability p = σ(b - ‖L(x - y)‖²). Conjugate gradients maximise the
@@ -48,8 +49,7 @@ class Ldca(Comparator):
         else:
             found = low_rank.descend(space, start, pairs, loss, self.steps, conjugate=True)
         self.weights_, self.energies_, self.gap_ = found.weights, found.energies, found.gap
-        z = space.embed(self.weights_)
-        self.bias_ = best_bias(paired_squared_distances(z[pairs[:, 0]], z[pairs[:, 1]]), mated)
+        self.bias_ = best_bias(pair_distances(space.embed(self.weights_), pairs), mated)
 
     def report(self) -> dict[str, float]:
         return optimality(self.weights_, self.gap_)
@@ -57,8 +57,5 @@ class Ldca(Comparator):
     def embed(self, rows: Rows) -> Array:
         return np.asarray((vectors(rows.features) - self.mean_) @ self.weights_, np.float32)
 
-    def score_block(self, probes: Array, gallery: Array) -> Array:
-        return (self.bias_ - squared_distances(probes, gallery)).astype(np.float32)
-
-    def score_pairs(self, probes: Array, references: Array) -> Array:
-        return (self.bias_ - paired_squared_distances(probes, references)).astype(np.float32)
+    def score_of(self, distances: Array) -> Array:
+        return self.bias_ - distances

@@ -1,13 +1,14 @@
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 from pydantic import PositiveInt
 
-from biofw.api import Array, Comparator, InputError, Rows, Training
-from biofw.numerics.blocks import paired_squared_distances, squared_distances, vectors
+from biofw.api import Array, Comparator, Rows, Training
+from biofw.numerics.blocks import Distances, paired_squared_distances, squared_distances, vectors
+from biofw.numerics.embedding import require_few_dimensions
 from biofw.numerics.labels import labelled_pairs
 from biofw.numerics.logistic import best_bias, logistic_loss
+from biofw.numerics.low_rank import mean_distance
 
 MAX_DIMENSION = 1024
 
@@ -33,11 +34,7 @@ class Ldml(Comparator):
 
     def fit(self, rows: Rows, training: Training) -> None:
         pairs, mated = labelled_pairs(training)
-        if (size := rows[:1].features.size) > MAX_DIMENSION:
-            raise InputError(
-                f"it learns a full matrix, so it takes at most {MAX_DIMENSION:,} features, not "
-                f"{size:,}. Put the transform 'pca' before it, or use 'ldca'."
-            )
+        require_few_dimensions(rows, MAX_DIMENSION)
         x = vectors(rows.features).astype(np.float64)
         differences = x[pairs[:, 0]] - x[pairs[:, 1]]
         matrix = likeliest_matrix(differences, mated, self.steps)
@@ -55,7 +52,7 @@ class Ldml(Comparator):
     def score_pairs(self, probes: Array, references: Array) -> Array:
         return self._log_odds(paired_squared_distances, probes, references)
 
-    def _log_odds(self, distances: Callable[[Array, Array], Array], x: Array, y: Array) -> Array:
+    def _log_odds(self, distances: Distances, x: Array, y: Array) -> Array:
         """The axes of M's negative eigenvalues take away from the distance."""
         plus, minus = (distances(x[:, on], y[:, on]) for on in (self.positive_, ~self.positive_))
         return (self.bias_ - plus + minus).astype(np.float32)
@@ -66,9 +63,7 @@ def likeliest_matrix(differences: Array, mated: Array, steps: int) -> Array:
     from scipy.optimize import minimize
 
     # At a mean squared length of 1, the features' unit changes nothing.
-    square = np.mean(np.sum(differences**2, axis=1))
-    if not square:
-        raise InputError("every training pair is two equal samples, so there is nothing to learn.")
+    square = mean_distance(np.sum(differences**2, axis=1))
     scaled, identity = differences / np.sqrt(square), np.eye(differences.shape[1])
 
     def objective(entries: Array) -> tuple[float, Array]:

@@ -5,7 +5,7 @@ from pydantic import NonNegativeInt
 
 from biofw.api import Array, InputError, Rows, Training
 from biofw.numerics.blocks import vectors
-from biofw.numerics.embedding import SquaredDistance
+from biofw.numerics.embedding import SquaredDistance, require_few_dimensions
 
 MAX_DIMENSION = 1000
 MAX_SAMPLES = 20_000
@@ -39,11 +39,7 @@ class Mcc(SquaredDistance):
                 f"it compares every two training samples, so it takes at most {MAX_SAMPLES:,}, "
                 f"not {len(rows):,}. Train on fewer, or use a comparator that learns from pairs."
             )
-        if (dimension := rows[:1].features.size) > MAX_DIMENSION:
-            raise InputError(
-                f"it learns a full matrix, so it takes at most {MAX_DIMENSION:,} dimensions, not "
-                f"{dimension:,}. Reduce them with PCA: 'transform: {{pca: {{dimension: 100}}}}'."
-            )
+        require_few_dimensions(rows, MAX_DIMENSION)
         x = vectors(rows.features)
         if (x == x[0]).all():
             raise InputError("the training samples are all alike, so there is nothing to learn.")

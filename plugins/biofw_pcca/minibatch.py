@@ -3,9 +3,9 @@ from dataclasses import dataclass
 import numpy as np
 from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
 
-from biofw.api import Array, InputError, Rows, Training
+from biofw.api import Array, Rows, Training
 from biofw.numerics import low_rank
-from biofw.numerics.blocks import BLOCK, paired_squared_distances, vectors
+from biofw.numerics.blocks import BLOCK, pair_distances, vectors
 from biofw.numerics.embedding import SquaredDistance
 from biofw.numerics.labels import labelled_pairs
 from biofw.numerics.logistic import margin_loss
@@ -122,10 +122,7 @@ def _start(
     space = low_rank.FeatureSpace(x)
     axes = low_rank.principal_axes(space, len(x), dimension, rng)
     embedding = space.embed(axes)
-    blocks = np.split(pairs, range(BLOCK, len(pairs), BLOCK))
-    distances = np.concatenate([paired_squared_distances(*embedding[each.T]) for each in blocks])
-    if not distances.any():
-        raise InputError("every training pair is two equal samples, so there is nothing to learn.")
+    mean = low_rank.mean_distance(pair_distances(embedding, pairs), shares)
     total = np.einsum("id,id->i", x, x).mean(dtype=np.float64)
     curvature = float(2 * (embedding[:, 0].var() + total / batch))
-    return (axes / np.sqrt(np.average(distances, weights=shares))).astype(x.dtype), curvature
+    return (axes / np.sqrt(mean)).astype(x.dtype), curvature

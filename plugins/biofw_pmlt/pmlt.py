@@ -6,6 +6,7 @@ import numpy as np
 from pydantic import Field, PositiveInt
 
 from biofw.api import Array, Comparator, InputError, Rows, Training
+from biofw.numerics.labels import mated_pairs
 from biofw_pmlt.lattice import Lattice
 from biofw_pmlt.learning import initial, maximised
 from biofw_pmlt.model import Match, Model, Parameters
@@ -53,9 +54,7 @@ class Pmlt(Comparator):
     sweeps: Annotated[int, Field(ge=1, le=1000)] = 3
 
     def fit(self, rows: Rows, training: Training) -> None:
-        if training.pairs is None or training.mated is None or not training.mated.any():
-            raise InputError("it needs mated training pairs: two samples of one subject.")
-        pairs, grids = training.pairs[training.mated], rows.features
+        pairs, grids = mated_pairs(training), rows.features
         self.shape_ = list(grids.shape[1:])
         lattice = self._checked_lattice()
         # The densities expand (o - m)², which loses its digits far from the origin.

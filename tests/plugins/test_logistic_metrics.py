@@ -114,5 +114,5 @@ def test_pairs_that_teach_nothing_are_an_error(name):
 
 
 def test_ldml_refuses_long_vectors_and_names_pca():
-    with pytest.raises(biofw.InputError, match="not 1,025. Put the transform 'pca'"):
+    with pytest.raises(biofw.InputError, match="not 1,025. Reduce them with PCA"):
         fitted("ldml", np.zeros((300, 1025)))
