@@ -1,5 +1,6 @@
 """Read the boxes, landmarks, cameras and modalities of new images from a file."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -31,7 +32,7 @@ def annotated(samples: Sequence[Sample], file: Path) -> list[Sample]:
     known: dict[Path, dict[str, Any]] = {}
     for name, entry in mapping(content.get("images"), "'images'", place / "images").items():
         at, image = place / "images" / name, place.folder / name.replace("\\", "/")
-        if not image.is_file():
+        if not os.path.isfile(image):
             at.fail(f"there is no file {image}. Paths are relative to this file.")
         if image.resolve() in known:
             at.fail(f"'{name}' has another entry already. Keep one.")

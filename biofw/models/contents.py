@@ -11,7 +11,7 @@ from biofw.api import Annotation, Array, Component, InputError, Rows, Sample
 from biofw.engine.chain import Templates
 from biofw.engine.modalities import ModalRows
 from biofw.engine.rows import LazyRows
-from biofw.engine.state import TAG, Codec
+from biofw.engine.state import TAG, Codec, State
 
 MAX_FILE_BYTES = 2_000_000_000
 _LABELS: tuple[Literal["camera", "modality"], ...] = ("camera", "modality")
@@ -35,6 +35,12 @@ class Contents(Codec):
         if self._folder:
             self._folder.cleanup()
 
+    def restore(self, component: Component, state: State) -> None:
+        # Any other name would replace a parameter, unchecked.
+        if not all(name.endswith("_") for learned in state for name in learned):
+            raise ValueError("it sets what is not learned")
+        super().restore(component, state)
+
     def _tagged(self, value: Any) -> dict[str, Any]:
         if isinstance(value, Path):
             return {TAG: "file", "name": self._packed(value), "folder": value.is_dir()}
@@ -53,6 +59,8 @@ class Contents(Codec):
             if entries["folder"]:
                 path.mkdir(parents=True, exist_ok=True)
             return path
+        if tag == "path":
+            raise ValueError("it names a file that it does not hold")
         if tag == "templates":
             return Templates(self.revived(entries["inner"]), entries["positions"])
         if tag == "rows":
@@ -110,6 +118,8 @@ def _stored_rows(rows: LazyRows) -> dict[str, Any]:
 
 def _revived_rows(stored: Mapping[str, Any]) -> Rows:
     if holds_features := "features" in stored:
+        if len(stored["features"]) > stored["features"].size:
+            raise ValueError("its rows have no features")
         fields = [{"features": features} for features in stored["features"]]
     else:
         names = ("pixels", "box", "landmarks")

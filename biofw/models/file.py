@@ -1,10 +1,10 @@
 """A model's file: JSON and plain arrays in a zip, which is read without unpickling anything."""
 
 import logging
+import operator
 import os
 import tempfile
 import weakref
-import zipfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,6 +13,7 @@ from typing import IO, Any
 from biofw.api import Array, InputError, Method
 from biofw.engine import plain
 from biofw.engine.keys import distributions_of, library_versions
+from biofw.engine.search import Search
 from biofw.models.contents import Contents
 from biofw.models.model import About, Model
 from biofw.settings.recipe import family
@@ -35,10 +36,14 @@ def load_model(file: str | os.PathLike[str]) -> Model:
     file = Path(file)
     stored, contents = _read(file), None
     try:
-        about = About.model_validate(stored["about"])
+        about = About.model_validate(stored["about"], strict=True)
         method = (contents := Contents(stored["files"])).revived(stored["method"])
         if not isinstance(method, Method):
             raise ValueError("it holds no method")
+        if isinstance(method, Search) and not (
+            0 <= operator.index(method.chosen_) < len(method.candidates)
+        ):
+            raise ValueError("its search chose no candidate")
     except (*plain.DAMAGE, AttributeError) as error:
         if contents:
             contents.close()
@@ -71,17 +76,13 @@ def replacing(out: Path, force: bool) -> Iterator[IO[bytes]]:
 def _read(file: Path) -> dict[str, Any]:
     not_a_model = f"{file} is not a whole model file. `biofw train` writes one."
     try:
-        with zipfile.ZipFile(file) as archive:
-            # Nothing in a model is compressed, so reading it takes no more memory than its size.
-            if sum(each.file_size for each in archive.infolist()) > file.stat().st_size:
-                raise ValueError("it is compressed")
-        stored: dict[str, Any] = plain.read(file)
+        stored = dict(plain.read(file))
         kind, version = stored["kind"], stored["format"]
     except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
         raise InputError(f"cannot read the model {file}: {error.strerror}.") from error
-    except (*plain.DAMAGE, MemoryError) as error:
+    except plain.DAMAGE as error:
         raise InputError(not_a_model) from error
-    if kind != KIND:
+    if not isinstance(kind, str) or kind != KIND or type(version) is not int:
         raise InputError(not_a_model)
     if version != FORMAT:
         raise InputError(

@@ -1,12 +1,11 @@
 """Scores in NumPy's .npy files."""
 
 import io
-import warnings
-from tokenize import TokenError
 
 import numpy as np
 
 from biofw.api import Array, InputError
+from biofw.engine import plain
 from biofw.scores.labels import MOST, mated_rows
 from biofw.scores.table import ScoreTable
 
@@ -42,14 +41,15 @@ def labelled_scores(stream: io.BufferedReader, name: str, mated_label: str | Non
 
 def _numbers(stream: io.BufferedReader, name: str) -> Array:
     try:
-        with warnings.catch_warnings(action="ignore"):
-            # NumPy seeks in a real file, which a pipe does not allow.
-            source = stream if stream.seekable() else io.BytesIO(stream.read())
-            array = np.lib.format.read_array(source, allow_pickle=False)
-    except (ValueError, TypeError, SyntaxError, TokenError, OverflowError, MemoryError) as error:
+        # Only seeking tells the size, which a pipe does not allow.
+        source = stream if stream.seekable() else io.BytesIO(stream.read())
+        size = source.seek(0, io.SEEK_END)
+        source.seek(0)
+        array = plain.read_array(source, size)
+    except plain.DAMAGE as error:
         raise InputError(
             f"{name} is not a whole .npy array of numbers ({str(error)[:120]!r}). "
-            "Write it again with numpy.save."
+            "Write it again with one call of numpy.save."
         ) from error
     if array.dtype.kind not in "fiu":
         raise InputError(f"{name} holds {array.dtype.name}, and scores are real numbers.")

@@ -2,7 +2,8 @@
 
 import json
 import math
-from collections.abc import Iterator, Mapping
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from itertools import product
@@ -14,6 +15,13 @@ from biofw.settings.document import Location, Place
 from biofw.settings.recipe import Recipe, as_json, replaced
 
 MAX_VARIANTS = 500
+"""The most values of one sweep, and the most combinations of one search."""
+MAX_TOTAL = 10_000
+MAX_TOTAL_VALUES = 1_000_000
+"""The most combinations of all chosen methods together, and the most values in them."""
+
+_WORDS = ("sweep", "search")
+_COUNTLESS = 10**12
 
 
 @dataclass(frozen=True)
@@ -34,11 +42,49 @@ class Sweep:
     position: int
 
 
+def check_sizes(methods: Iterable[tuple[Any, Place]]) -> None:
+    """Refuse methods whose sweeps and searches are too large, by counting and not by listing."""
+    total = values = 0
+    for body, place in methods:
+        counts = [combinations(body, word) for word in _WORDS]
+        for word, count in zip(_WORDS, counts, strict=True):
+            if count > MAX_VARIANTS:
+                shown = f"{count:,}" + " or more" * (count == _COUNTLESS)
+                place.fail(
+                    f"this {word} has {shown} combinations, and the limit is {MAX_VARIANTS}."
+                )
+        total += math.prod(counts)
+        values += math.prod(counts) * _values(body)
+        for count, limit, unit in (
+            (total, MAX_TOTAL, "combinations"),
+            (values, MAX_TOTAL_VALUES, "values"),
+        ):
+            if count > limit:
+                place.fail(
+                    f"with their sweeps and searches, the methods up to this one have {count:,} "
+                    f"{unit}, and the limit is {limit:,}. Try fewer values, or run fewer methods "
+                    "at once."
+                )
+
+
+def combinations(value: Any, word: str) -> int:
+    """Count a sweep's variants, or those of the largest search among them."""
+    if options := _options(value, word):
+        return min(sum(combinations(each, word) for each in options), _COUNTLESS)
+    if options := _options(value, "sweep"):
+        return max(combinations(each, word) for each in options)
+    count = 1
+    for _, item in _items(value):
+        count = min(count * combinations(item, word), _COUNTLESS)
+    return count
+
+
 def variants(body: Any, word: str, place: Place) -> list[Variant]:
-    """Return every combination of the values marked with a word. With no mark there is one."""
+    """Return every combination of the values marked with a word. With no mark there is one.
+
+    `check_sizes` comes first.
+    """
     marked = dict(_marks(body, word, place, ()))
-    if (count := math.prod(map(len, marked.values()))) > MAX_VARIANTS:
-        place.fail(f"this {word} has {count:,} combinations, and the limit is {MAX_VARIANTS}.")
     if not marked:
         return [Variant(body, {})]
     names, found = _names(list(marked)), []
@@ -49,8 +95,6 @@ def variants(body: Any, word: str, place: Place) -> list[Variant]:
         found += [
             Variant(each.body, choices | each.choices) for each in variants(chosen, word, place)
         ]
-        if len(found) > MAX_VARIANTS:
-            place.fail(f"this {word} has more than the limit of {MAX_VARIANTS} combinations.")
     return found
 
 
@@ -61,21 +105,44 @@ def in_words(choices: Mapping[str, Any]) -> str:
     )
 
 
-def _marks(value: Any, word: str, top: Place, at: Location) -> Iterator[tuple[Location, list[Any]]]:
-    if (
-        at
-        and isinstance(value, Mapping)
+def _is_mark(value: Any, word: str) -> bool:
+    return (
+        isinstance(value, Mapping)
         and list(value) == [word]
         and not isinstance(value[word], Mapping)
-    ):
+    )
+
+
+def _options(value: Any, word: str) -> Sequence[Any]:
+    """Return a valid mark's values, and nothing for anything else."""
+    return value[word] if _is_mark(value, word) and isinstance(value[word], list | tuple) else ()
+
+
+def _items(value: Any) -> Iterable[tuple[Any, Any]]:
+    if isinstance(value, Mapping):
+        return value.items()
+    return enumerate(value) if isinstance(value, list | tuple) else ()
+
+
+def _values(value: Any) -> int:
+    """Count the values in the largest variant. A long text counts as several."""
+    if options := _options(value, "sweep") or _options(value, "search"):
+        return max(map(_values, options))
+    if isinstance(value, str):
+        return 1 + len(value) // 100
+    return 1 + sum(len(str(step)) // 100 + _values(item) for step, item in _items(value))
+
+
+def _marks(value: Any, word: str, top: Place, at: Location) -> Iterator[tuple[Location, list[Any]]]:
+    if at and _is_mark(value, word):
         place, values = reduce(truediv, at, top), value[word]
         if not isinstance(values, list | tuple) or not values:
             place.fail(f"a {word} needs a list of values, as in {{{word}: [1, 2, 4]}}.")
         if len({repr(each) for each in values}) < len(values):
             place.fail(f"this {word} has one value twice.")
         yield at, list(values)
-    elif isinstance(value, Mapping | list | tuple):
-        for step, item in value.items() if isinstance(value, Mapping) else enumerate(value):
+    else:
+        for step, item in _items(value):
             yield from _marks(item, word, top, (*at, step))
 
 
@@ -91,11 +158,12 @@ def _with_values(value: Any, chosen: Mapping[Location, Any], at: Location) -> An
 
 def _names(locations: list[Location]) -> list[str]:
     """Name each parameter by the shortest end of its location that tells it from the others."""
+    ends = Counter(each[start:] for each in locations for start in range(len(each)))
 
     def name(location: Location) -> str:
         for length in range(1, len(location) + 1):
             end = location[-length:]
-            if isinstance(end[0], str) and sum(each[-length:] == end for each in locations) == 1:
+            if isinstance(end[0], str) and ends[end] == 1:
                 return ".".join(map(str, end))
         return ".".join(map(str, location))
 

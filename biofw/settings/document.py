@@ -15,6 +15,7 @@ from biofw.api import InputError
 
 MAX_BYTES = 1_000_000
 MAX_VALUES = 200_000
+MAX_CHARACTERS = 10_000_000
 MAX_DEPTH = 50
 
 Location = tuple[str | int, ...]
@@ -22,6 +23,8 @@ Location = tuple[str | int, ...]
 _WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
 _INTEGER = re.compile(r"[-+]?[0-9]{1,100}")
 _FLOAT = re.compile(r"[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?")
+_UNWRITABLE = re.compile(r"[\0\ud800-\udfff]")
+_TOO_DEEP = f"the file nests deeper than the limit of {MAX_DEPTH} levels."
 _UNTAGGED = {f"tag:yaml.org,2002:{name}" for name in ("str", "seq", "map")}
 
 
@@ -69,8 +72,16 @@ def read_yaml(file: Path) -> tuple[Any, Place]:
         node = yaml.compose(content, Loader=yaml.BaseLoader)
     except yaml.MarkedYAMLError as error:
         raise InputError(_syntax_error(file, error)) from error
-    except yaml.YAMLError as error:
+    except yaml.reader.ReaderError as error:
+        if error.encoding == "unicode" and error.character:
+            raise InputError(
+                f"{file} has the control character U+{error.character:04X}. Remove it."
+            ) from error
         raise InputError(f"{file} is not UTF-8 text. Save it as UTF-8.") from error
+    except (ValueError, OverflowError) as error:
+        raise InputError(
+            f"{file} has a \\U escape or a %YAML version that is too large."
+        ) from error
     except RecursionError as error:
         raise InputError(f"{file} nests deeper than the limit of {MAX_DEPTH} levels.") from error
     if node is None:
@@ -90,45 +101,89 @@ def _syntax_error(file: Path, error: yaml.MarkedYAMLError) -> str:
 
 
 def plain_value(node: yaml.Node, place: Place) -> Any:
+    """Return a node's content, once it is known that expanding its aliases is safe."""
+    _size(node, place, {}, 0)
+    return _expanded(node, place)
+
+
+_Size = tuple[int, int]
+
+
+def _size(node: yaml.Node, top: Place, known: dict[int, _Size | None], depth: int) -> _Size:
+    """Count values and characters as if every alias were a copy, visiting each node once."""
+
+    def fail(message: str) -> NoReturn:
+        replace(top, lines={(): node.start_mark.line + 1}).fail(message)
+
+    if isinstance(node, yaml.ScalarNode):
+        return 1, len(node.value)
+    if id(node) in known:
+        return known[id(node)] or fail("a value cannot hold or merge itself. Remove the alias.")
+    if depth > MAX_DEPTH:
+        fail(_TOO_DEEP)
+    known[id(node)] = None
+    values, characters = 1, 0
+    for entry in node.value:
+        # A key is no value of its own, but its text counts.
+        *keys, item = entry if isinstance(node, yaml.MappingNode) else [entry]
+        its_values, its_characters = _size(item, top, known, depth + 1)
+        values += its_values
+        characters += its_characters + sum(_size(key, top, known, depth + 1)[1] for key in keys)
+    for count, limit, unit in (
+        (values, MAX_VALUES, "values"),
+        (characters, MAX_CHARACTERS, "characters"),
+    ):
+        if count > limit:
+            fail(f"with its aliases expanded, the file passes the limit of {limit:,} {unit}.")
+    known[id(node)] = values, characters
+    return values, characters
+
+
+def _expanded(node: yaml.Node, place: Place) -> Any:
     place.lines.setdefault(place.location, node.start_mark.line + 1)
-    if len(place.lines) > MAX_VALUES:
-        place.fail(
-            f"with its aliases expanded, the file passes the limit of {MAX_VALUES:,} values."
-        )
     if len(place.location) > MAX_DEPTH:
-        place.fail(f"the file nests deeper than the limit of {MAX_DEPTH} levels.")
+        place.fail(_TOO_DEEP)
     if node.tag not in _UNTAGGED:
         place.fail(f"the tag '{node.tag}' is not allowed: these files hold plain data only.")
     if isinstance(node, yaml.SequenceNode):
-        return [plain_value(item, place / position) for position, item in enumerate(node.value)]
+        return [_expanded(item, place / position) for position, item in enumerate(node.value)]
     if isinstance(node, yaml.MappingNode):
         entries = _entries(node, place, {})
         for key, (line, _) in entries.items():
             place.lines[(*place.location, key)] = line
-        return {key: plain_value(item, place / key) for key, (_, item) in entries.items()}
+        return {key: _expanded(item, place / key) for key, (_, item) in entries.items()}
     assert isinstance(node, yaml.ScalarNode)
+    _check_text(node, place)
     place.texts[place.location] = node.value
     return node.value if node.style else _scalar(node.value)
+
+
+def _check_text(node: yaml.ScalarNode, place: Place) -> None:
+    if found := _UNWRITABLE.search(node.value):
+        place.fail(
+            f"an escape gives U+{ord(found[0]):04X}, which is no character. Type the character "
+            "itself or, to keep a backslash, use single quotes."
+        )
 
 
 _Entries = dict[str, tuple[int, yaml.Node]]
 
 
-def _entries(node: yaml.Node, place: Place, merged: dict[int, _Entries | None]) -> _Entries:
+def _entries(node: yaml.Node, place: Place, merged: dict[int, _Entries]) -> _Entries:
     """Return a mapping's keys with their lines and values, after any `<<` merge."""
     if id(node) in merged:
-        known = merged[id(node)]
-        return place.fail("a mapping cannot merge itself.") if known is None else known
+        return merged[id(node)]
     if not isinstance(node, yaml.MappingNode):
         place.fail("'<<' can only merge mappings.")
     if len(merged) > MAX_DEPTH:
         place.fail(f"a mapping merges more than the limit of {MAX_DEPTH} others.")
-    merged[id(node)] = None
+    merged[id(node)] = {}
     own: _Entries = {}
     for key, item in node.value:
         line = key.start_mark.line + 1
         if not isinstance(key, yaml.ScalarNode):
             raise InputError(f"{place.file}, line {line}: a key must be a plain name.")
+        _check_text(key, place)
         if key.value in own:
             raise InputError(
                 f"{place.file}, line {line}: '{key.value}' is repeated "

@@ -1,8 +1,9 @@
 """Protocol files and method files."""
 
 import os
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,7 +12,7 @@ from pydantic import Field
 from biofw.api import Comparator, InputError, Protocol
 from biofw.engine.chain import Chain
 from biofw.messages import nearest
-from biofw.settings.alternatives import Sweep, in_words, variants
+from biofw.settings.alternatives import Sweep, check_sizes, in_words, variants
 from biofw.settings.bundled import bundled_protocols
 from biofw.settings.document import Place, read_yaml
 from biofw.settings.recipe import Recipe, signature
@@ -32,6 +33,8 @@ _KEYS = (
 )
 _METHOD_KEYS = ("published", "search")
 _Name = Annotated[str, Field(min_length=1, max_length=200)]
+_Entry = tuple[str, Any, Place]
+"""A method's name, its settings as written, and where they are."""
 
 MethodChoice = str | os.PathLike[str] | Mapping[str, Any]
 Conditions = dict[str, dict[str, dict[str, list[str]]]]
@@ -65,28 +68,25 @@ class ProtocolFile:
         """Resolve listed names, method files and `{name: method}` mappings; by default, all."""
         protocol = self.protocol.build()
         unique = {each if isinstance(each, str) else id(each): each for each in choices}
-        chosen = [
-            method
-            for choice in unique.values() or self.listed
-            for method in self._chosen(choice, protocol)
+        entries = [
+            each for choice in unique.values() or self.listed for each in self._entries(choice)
         ]
-        if not chosen:
+        if not entries:
             self.place.fail("the file lists no methods. Add one under 'methods', or use --method.")
-        names = [method.name for method in chosen]
-        for method in chosen:
-            if names.count(method.name) > 1:
-                raise InputError(f"two methods are named '{method.name}'. Rename one with 'name:'.")
+        check_sizes((body, place) for _, body, place in entries)
+        chosen = [method for entry in entries for method in _methods(*entry, protocol)]
+        for name, count in Counter(method.name for method in chosen).items():
+            if count > 1:
+                raise InputError(f"two methods are named '{name}'. Rename one with 'name:'.")
         return chosen
 
-    def _chosen(self, choice: MethodChoice, protocol: Protocol) -> list[NamedMethod]:
+    def _entries(self, choice: MethodChoice) -> list[_Entry]:
         if isinstance(choice, Mapping):
-            return [
-                each for entry in choice.items() for each in _methods(*entry, Place(), protocol)
-            ]
+            return [(name, body, Place()) for name, body in choice.items()]
         if isinstance(choice, str) and choice in self.listed:
-            return _methods(choice, self.listed[choice], self.place / "methods" / choice, protocol)
+            return [(choice, self.listed[choice], self.place / "methods" / choice)]
         if os.path.isfile(choice):
-            return _method_file(Path(choice), protocol)
+            return [_method_file(Path(choice))]
         raise InputError(
             f"'{choice}' is neither a method of {self.name} nor a file. "
             f"{nearest(str(choice), self.listed)}"
@@ -156,7 +156,7 @@ def _selector(given: Any, label: str, place: Place) -> dict[str, list[str]]:
     return {name: validated(selector[name], list[str], label, place / name) for name in selector}
 
 
-def _method_file(file: Path, protocol: Protocol) -> list[NamedMethod]:
+def _method_file(file: Path) -> _Entry:
     content, place = read_yaml(file)
     body = dict(mapping(content, "a method file", place))
     _check_format(body, place)
@@ -165,10 +165,10 @@ def _method_file(file: Path, protocol: Protocol) -> list[NamedMethod]:
         # An entry copied from a protocol file, with its name as the only key.
         ((name, entry),) = body.items()
         if isinstance(entry, Mapping) and entry.keys() & signature(Chain).keys():
-            return _methods(name, entry, place / name, protocol)
+            return name, entry, place / name
     implied = file.absolute().parent.name if file.stem == "method" else file.stem
     name = validated(body.pop("name", implied), _Name, "'name'", place / "name")
-    return _methods(name, body, place, protocol)
+    return name, body, place
 
 
 def _methods(name: str, body: Any, place: Place, protocol: Protocol) -> list[NamedMethod]:
@@ -178,7 +178,7 @@ def _methods(name: str, body: Any, place: Place, protocol: Protocol) -> list[Nam
     body = dict(mapping(body, f"the method '{name}'", place))
     check_keys(body, [*signature(Chain), *_METHOD_KEYS], f"the method '{name}'", place)
     published = _published(body.pop("published", None), place / "published", protocol)
-    name, methods = validated(name, _Name, "a method's name", Place()), []
+    name, methods = validated(name, _Name, "a method's name", replace(place, texts={})), []
     for position, variant in enumerate(variants(body, "sweep", place)):
         if len(variant.choices) > 1:
             place.fail(f"a method may sweep one parameter, not {' and '.join(variant.choices)}.")

@@ -145,6 +145,6 @@ def _holds_components(hint: Any) -> bool:
 
 def _existing(path: Path, label: str, place: Place) -> Path:
     whole = place.folder / os.path.expanduser(path)
-    if not whole.exists():
+    if not os.path.exists(whole):
         place.fail(f"{label}: {whole} does not exist.")
     return whole

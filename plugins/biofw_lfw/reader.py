@@ -1,4 +1,6 @@
 import logging
+import os
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,9 +13,15 @@ from biofw.api import Array, Dataset, Download, InputError, Listing, PairSplit, 
 
 ANNOTATIONS = "lfw_ffd_ann.txt"
 POINTS = 10
+MAX_BYTES = 20_000_000
+MAX_SETS = 100
+MAX_IMAGES = 100_000
+MAX_COORDINATE = 1e9
 MIRROR = "https://ndownloader.figshare.com/files"
 
 Pair = tuple[str, str]
+
+_COUNT = re.compile("[0-9]{1,9}")
 
 
 @dataclass
@@ -67,12 +75,18 @@ class Lfw(Dataset):
 
     def read(self, folder: Path) -> Listing:
         files = ["pairs.txt"] if self.view == 2 else ["pairsDevTrain.txt", "pairsDevTest.txt"]
-        sets = [pairs for name in files for pairs in read_pairs(folder / name, folder / "lfw")]
+        most = MAX_SETS if self.view == 2 else 1
+        sets = [each for name in files for each in read_pairs(folder / name, folder / "lfw", most)]
         members = [{name for pair in pairs for name in pair} for pairs in sets]
         if self.people:
             _add_people(members, folder, self.view)
         names = sorted(set[str]().union(*members))
         rows = read_annotations(folder / ANNOTATIONS) if (folder / ANNOTATIONS).exists() else {}
+        if rows and rows.keys().isdisjoint(names):
+            logging.getLogger("biofw").warning(
+                f"{folder / ANNOTATIONS} names none of the images, so they have no landmarks. Its "
+                f"paths should look like {names[0]}."
+            )
         position = {name: at for at, name in enumerate(names)}
         lists = [np.array([[position[name] for name in pair] for pair in pairs]) for pairs in sets]
         tests = range(len(lists)) if self.view == 2 else [len(lists) - 1]
@@ -84,13 +98,15 @@ class Lfw(Dataset):
         return Listing([_sample(name, folder, rows.get(name)) for name in names], splits)
 
 
-def read_pairs(file: Path, images: Path) -> list[list[Pair]]:
+def read_pairs(file: Path, images: Path, most: int = MAX_SETS) -> list[list[Pair]]:
     """Return each set's pairs of image paths. A set is its matched, then its mismatched pairs."""
     lines = list(_lines(file))
     header = lines.pop(0)[1] if lines else []
-    if len(header) not in (1, 2) or not all(field.isdecimal() and int(field) for field in header):
+    if len(header) not in (1, 2) or not all(_COUNT.fullmatch(n) and int(n) for n in header):
         raise InputError(f"{file} must start with the number of sets and of matched pairs in each.")
     count, size = int(header[0]) if len(header) == 2 else 1, 2 * int(header[-1])
+    if count > most:
+        raise InputError(f"{file} has {count:,} sets of pairs, and it may have at most {most}.")
     if len(lines) != count * size:
         raise InputError(f"{file} has {len(lines)} pairs, and its header promises {count * size}.")
     pairs = []
@@ -101,6 +117,8 @@ def read_pairs(file: Path, images: Path) -> list[list[Pair]]:
             raise InputError(f"{where}: expected {form}.")
         first, i, second, j = [*fields[:2], fields[0], fields[2]] if matched else fields
         pairs.append((_image(first, i, images, where), _image(second, j, images, where)))
+        if len(set(pairs[-1])) == 1:
+            raise InputError(f"{where}: this pairs an image with itself.")
     return [pairs[start : start + size] for start in range(0, len(pairs), size)]
 
 
@@ -108,13 +126,17 @@ def read_people(file: Path, count: int) -> list[list[str]]:
     """Return the image paths of each set. A set is its size, then lines of `name images`."""
     lines = list(_lines(file))[count > 1 :]
     sets: list[list[str]] = []
-    owed = 0
+    owed = listed = 0
     for number, fields in lines:
-        if len(fields) != (2 if owed else 1) or not fields[-1].isdecimal() or len(fields[-1]) > 5:
+        if len(fields) != (2 if owed else 1) or not _COUNT.fullmatch(fields[-1]):
             form = "'name images'" if owed else "the number of people in a set"
             raise InputError(f"{file}, line {number}: expected {form}.")
         if owed:
-            sets[-1] += (_path(fields[0], at + 1) for at in range(int(fields[1])))
+            where = f"{file}, line {number}"
+            if (listed := listed + int(fields[1])) > MAX_IMAGES:
+                raise InputError(f"{where}: the people pass the limit of {MAX_IMAGES:,} images.")
+            person = _person(fields[0], where)
+            sets[-1] += (_path(person, at + 1) for at in range(int(fields[1])))
             owed -= 1
         else:
             sets.append([])
@@ -127,7 +149,7 @@ def read_people(file: Path, count: int) -> list[list[str]]:
 def _add_people(members: list[set[str]], folder: Path, view: int) -> None:
     file = folder / ("people.txt" if view == 2 else "peopleDevTrain.txt")
     sets = read_people(file, len(members) if view == 2 else 1)
-    present = [[name for name in names if (folder / "lfw" / name).is_file()] for names in sets]
+    present = [[name for name in names if os.path.isfile(folder / "lfw" / name)] for names in sets]
     for own, names in zip(members, present, strict=False):
         own.update(names)
     if (found := sum(map(len, present))) < (listed := sum(map(len, sets))):
@@ -148,32 +170,44 @@ def read_annotations(file: Path) -> dict[str, Array]:
             values = np.array(list(map(float, fields)))
         except ValueError:
             values = np.empty(0)
-        if len(values) != 6 + 2 * POINTS or not np.isfinite(values).all():
-            raise InputError(
-                f"{file}, line {number}: expected a path and {6 + 2 * POINTS} numbers."
-            )
+        where, name = f"{file}, line {number}", name.replace("\\", "/")
+        if len(values) != 6 + 2 * POINTS or not (np.abs(values) < MAX_COORDINATE).all():
+            raise InputError(f"{where}: expected a path and {6 + 2 * POINTS} numbers.")
+        if min(values[2:4]) <= 0 or values[5] != POINTS:
+            raise InputError(f"{where}: expected a box with an area, a pose and then {POINTS}.")
         if name in rows and not np.array_equal(rows[name], values):
-            raise InputError(f"{file}, line {number}: {name} has another row already.")
+            raise InputError(f"{where}: {name} has another row already.")
         rows[name] = values
     return rows
 
 
 def _lines(file: Path) -> Iterator[tuple[int, list[str]]]:
     try:
+        if file.stat().st_size > MAX_BYTES:
+            raise InputError(f"{file} is larger than the limit of {MAX_BYTES:,} bytes.")
         text = file.read_text(encoding="utf-8-sig")
     except FileNotFoundError as error:
         raise InputError(f"there is no file {file}. {Lfw.source}") from error
+    except OSError as error:
+        raise InputError(f"cannot read {file}: {error.strerror}.") from error
     except UnicodeError as error:
         raise InputError(f"{file} is not UTF-8 text. Save it as UTF-8.") from error
     return ((at, line.split()) for at, line in enumerate(text.splitlines(), 1) if line.strip())
 
 
 def _image(person: str, number: str, images: Path, where: str) -> str:
-    if not number.isdecimal():
+    if not _COUNT.fullmatch(number):
         raise InputError(f"{where}: '{number}' is not an image's number.")
-    name = _path(person, int(number))
-    if not (images / name).is_file():
+    name = _path(_person(person, where), int(number))
+    if not os.path.isfile(images / name):
         raise InputError(f"{where} names {images / name}, which does not exist.")
+    return name
+
+
+def _person(name: str, where: str) -> str:
+    """The name is the subject, and a folder's: a slash would make it another one."""
+    if len(name) > 255 or not name.strip(".") or "/" in name or "\\" in name:
+        raise InputError(f"{where}: {name[:60]!r} is not a person's name.")
     return name
 
 

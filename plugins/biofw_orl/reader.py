@@ -21,7 +21,10 @@ class Orl(Dataset):
 
     def read(self, folder: Path) -> Listing:
         names = (file.relative_to(folder).as_posix() for file in folder.glob("*/*"))
-        found = {(int(m[1]), int(m[2])): m[0] for name in names if (m := NAME.fullmatch(name))}
+        found: dict[tuple[int, int], str] = {}
+        for match in filter(None, map(NAME.fullmatch, sorted(names))):
+            if (other := found.setdefault((int(match[1]), int(match[2])), match[0])) != match[0]:
+                raise InputError(f"{folder} has both {other} and {match[0]}. Keep one.")
         numbers = sorted({image for _, image in found})
         for person in sorted({person for person, _ in found}):
             for image in numbers:

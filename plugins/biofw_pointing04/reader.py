@@ -8,6 +8,7 @@ from biofw.api import Array, Dataset, InputError, Listing, Sample
 NAME = re.compile(
     r"person(?:ne)?([0-9]{2})([12])[0-9]{2}([+-][0-9]+)([+-][0-9]+)\.jpg", re.IGNORECASE
 )
+BOX = re.compile(rb"[-+]?[0-9]{1,9} [-+]?[0-9]{1,9}( \+?0*[1-9][0-9]{0,8}){2}")
 
 
 class Pointing04(Dataset):
@@ -49,11 +50,11 @@ def _box(file: Path) -> Array:
     """The file ends with the face's centre, width and height."""
     if not file.is_file():
         raise InputError(f"{file}, which gives the face's box, does not exist. {Pointing04.source}")
-    try:
-        x, y, width, height = map(int, file.read_bytes().split()[-4:])
-    except ValueError as error:
+    numbers = b" ".join(file.read_bytes().split()[-4:])
+    if not BOX.fullmatch(numbers):
         raise InputError(
-            f"{file} must end with four whole numbers: the centre's x and y, the width and the "
-            "height."
-        ) from error
+            f"{file} must end with four whole numbers: the centre's x and y, and a positive width "
+            "and height."
+        )
+    x, y, width, height = map(int, numbers.split())
     return np.array([x - width / 2, y - height / 2, width, height])

@@ -13,7 +13,7 @@ BOX = ("box_x", "box_y", "box_width", "box_height")
 ABSENT = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-"}
 
 _POINT = re.compile(r"landmark_?(.+)_([xy])")
-_NUMBER = re.compile(r"[-+]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][-+]?[0-9]{1,2})?")
+_NUMBER = re.compile(r"[-+]?([0-9]{1,100}([.,][0-9]*)?|[.,][0-9]+)([eE][-+]?[0-9]{1,2})?")
 _THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2},[0-9]{3}")
 
 
@@ -33,14 +33,17 @@ def landmark_columns(columns: Sequence[str], file: Path) -> Sequence[str]:
         if name.startswith("landmark"):
             match = _POINT.fullmatch(name)
             point, axis = match.groups() if match else (name, "")
-            points.setdefault(point, {})[axis] = name
+            point = (point.lstrip("0") or "0") if point.isdecimal() else point
+            if (other := points.setdefault(point, {}).setdefault(axis, name)) != name:
+                raise InputError(f"{file} has both '{other}' and '{name}'. Rename or remove one.")
     for axes in points.values():
         if axes.keys() != {"x", "y"}:
             raise InputError(
                 f"{file} has the column '{min(axes.values())}', and each landmark is two columns, "
                 "such as landmark_1_x and landmark_1_y."
             )
-    order = sorted(points, key=int) if all(map(str.isdecimal, points)) else list(points)
+    numbered = all(re.fullmatch(r"\d{1,100}", point) for point in points)
+    order = sorted(points, key=int) if numbered else list(points)
     return [points[point][axis] for point in order for axis in "xy"]
 
 

@@ -214,6 +214,13 @@ def pickled():
         np.savez(stream, tree=np.array([{}], object))
 
 
+def learning(**state):
+    return lambda stored: stored["method"]["state"][-1].update(state)
+
+
+FEATURELESS = {"biofw:stored": "rows", "labels": {}, "features": np.zeros((10**6, 0))}
+
+
 def escaping(stored):
     stored["files"] = {"../escaped": np.zeros(1, np.uint8)}
     stored["method"] = {"biofw:stored": "file", "name": "0/x", "folder": False}
@@ -231,12 +238,25 @@ def escaping(stored):
         (lambda: rewritten(lambda stored: stored["about"].pop("threshold")), "damaged"),
         (lambda: rewritten(lambda stored: stored["method"]["state"].pop()), "damaged"),
         (lambda: rewritten(escaping), "damaged"),
+        (lambda: rewritten(lambda stored: stored.update(format=np.ones(2))), "not a whole model"),
+        (lambda: rewritten(lambda stored: stored["about"].update(threshold=True)), "damaged"),
+        (lambda: rewritten(learning(threshold=9)), "damaged"),
+        (lambda: rewritten(learning(x_={"biofw:stored": "path", "path": "."})), "damaged"),
+        (lambda: rewritten(learning(x_=FEATURELESS)), "damaged"),
     ],
 )
 def test_a_damaged_file_is_refused(damage, message):
     train(EUCLIDEAN)
     damage()
     with pytest.raises(InputError, match=message):
+        biofw.load_model("model")
+
+
+@pytest.mark.parametrize("chosen", [-1, 2, None])
+def test_a_search_must_have_chosen_one_of_its_candidates(chosen):
+    train({"comparator": {"search": ["cosine", "euclidean"]}})
+    rewritten(lambda stored: stored["method"]["state"][0].update(chosen_=chosen))
+    with pytest.raises(InputError, match="damaged"):
         biofw.load_model("model")
 
 

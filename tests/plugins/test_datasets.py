@@ -56,13 +56,65 @@ def test_lfw_gives_each_fold_its_pairs_and_absolute_landmarks(lfw, text):
         ("pairs.txt", PAIRS.replace("B\t1", "A\t2"), "line 3: expected two people"),
         ("pairs.txt", PAIRS.replace("B\t1", "B\tx"), "line 3: 'x' is not an image's number"),
         ("pairs.txt", "", "must start with"),
+        ("pairs.txt", PAIRS.replace("A\t1\t2", "A\t1\t01"), "line 2: .* an image with itself"),
+        ("pairs.txt", PAIRS.replace("B\t1", "B\t" + "9" * 5000), "line 3: .* not an image's"),
+        ("pairs.txt", PAIRS.replace("B", "B" * 250), "line 3 names .* does not exist"),
+        ("pairs.txt", PAIRS.replace("B", "../B"), "line 3: '../B' is not a person's name"),
+        ("pairs.txt", "9" * 5000, "must start with"),
+        ("pairs.txt", "101 1", "101 sets of pairs, and it may have at most 100"),
+        ("pairs.txt", "\n" * 20_000_001, "larger than the limit"),
         ("lfw_ffd_ann.txt", ROW[:-3], "line 1: expected a path and 26 numbers"),
+        ("lfw_ffd_ann.txt", ROW.replace(" 20 ", " 1e308 "), "line 1: expected a path and 26"),
+        ("lfw_ffd_ann.txt", ROW.replace("100 100", "100 0"), "line 1: expected a box with an area"),
+        (
+            "lfw_ffd_ann.txt",
+            ROW.replace("-1 10", "10 -1"),
+            "line 1: expected .* a pose and then 10",
+        ),
     ],
+    ids=lambda value: repr(value[-20:]),
 )
 def test_a_wrong_lfw_line_is_named(lfw, file, text, message):
     (lfw / file).write_text(text)
     with pytest.raises(InputError, match=f"{file}.*{message}"):
         read("lfw", lfw)
+
+
+def test_view_1_takes_no_test_pairs_for_training_ones(lfw):
+    (lfw / "pairsDevTrain.txt").write_text("1\nA 1 2\nA 1 B 1\n")
+    (lfw / "pairsDevTest.txt").write_text(PAIRS)
+    with pytest.raises(InputError, match="pairsDevTest.txt has 2 sets"):
+        read("lfw", lfw, view=1)
+
+
+def test_landmarks_with_windows_paths_are_found_and_those_of_no_image_get_a_warning(lfw, caplog):
+    (lfw / "lfw_ffd_ann.txt").write_text(ROW.replace("/", "\\"))
+    assert read("lfw", lfw).samples[0].box.tolist() == [10, 20, 100, 100]
+    assert not caplog.text
+    (lfw / "lfw_ffd_ann.txt").write_text(f"lfw/{ROW}")
+    read("lfw", lfw)
+    assert "names none of the images" in caplog.text
+
+
+def test_a_list_of_people_is_limited_before_its_images_are_listed(lfw):
+    (lfw / "people.txt").write_text("2\n1\nA 999999999\n")
+    with pytest.raises(InputError, match="line 3: .* limit of 100,000 images"):
+        read("lfw", lfw, people=True)
+
+
+@pytest.mark.parametrize("numbers", ["1 2 0 4", "1 2 3 -4", "1 2 3 " + "9" * 400])
+def test_a_box_of_pointing04_has_an_area(tmp_path, numbers):
+    image = toys.save_image(tmp_path / "Person01/person01100-90+0.jpg", toys.noise(0))
+    image.with_suffix(".txt").write_text(f"Face {numbers}")
+    with pytest.raises(InputError, match="a positive width and height"):
+        read("pointing04", tmp_path)
+
+
+def test_two_files_may_not_be_one_image_of_orl(tmp_path):
+    orl = toys.orl_folder(tmp_path) / "orl"
+    (orl / "s1/01.pgm").touch()
+    with pytest.raises(InputError, match="both s1/01.pgm and s1/1.pgm"):
+        read("orl", orl)
 
 
 def test_lfws_people_add_the_images_that_are_present_to_their_own_fold(lfw, caplog):

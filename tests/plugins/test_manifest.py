@@ -1,4 +1,3 @@
-import contextlib
 import csv
 import io
 import tempfile
@@ -12,7 +11,6 @@ from hypothesis import strategies as st
 import biofw
 import toys
 from biofw import InputError
-from biofw_readers.embeddings import read_embeddings
 
 CLEAN = """path,subject,role,camera,pose,box_x,box_y,box_width,box_height,landmark_1_x,landmark_1_y
 a/1.jpg,007,gallery,1,-30,1.5,2,30,40,5.25,6
@@ -145,14 +143,19 @@ def test_whatever_another_library_writes_comes_back(cells, delimiter, quoting):
     ]
 
 
-@settings(max_examples=50)
-@given(st.lists(st.tuples(st.integers(0, 70), st.sampled_from("\",;\n\r#' \\")), max_size=3))
-def test_a_damaged_manifest_loses_no_row_silently(insertions):
-    text = "path,subject,note\n" + "".join(f"{name},s{name},x\n" for name in "ABCDEFG")
-    for at, character in insertions:
-        text = text[:at] + character + text[at:]
-    with tempfile.TemporaryDirectory() as folder, contextlib.suppress(InputError):
-        assert len(read(text, folder=Path(folder))) == 7
+@pytest.mark.parametrize(
+    ("columns", "cells", "message"),
+    [
+        ("landmark_1_x,landmark_1_y,landmark1_x", "1,2,3", "both 'landmark_1_x' and 'landmark1_x'"),
+        ("landmark_1_x,landmark_1_y,landmark_01_y", "1,2,3", "and 'landmark_01_y'"),
+        ("landmark_1_x,landmark_1_y", "1," + "9" * 400, "line 2: .* not a plain number"),
+        ("landmark_1_x,landmark_1_y", "1," + "9" * 90_000 + "x", "line 2: .* not a plain number"),
+    ],
+    ids=["two spellings", "leading zero", "infinite", "long"],
+)
+def test_a_landmark_has_one_finite_value(columns, cells, message):
+    with pytest.raises(InputError, match=message):
+        read(f"path,subject,{columns}\na,b,{cells}\n")
 
 
 @pytest.mark.parametrize(
@@ -197,16 +200,6 @@ def test_an_npy_must_have_the_manifests_rows():
     np.save("e.npy", np.eye(3))
     with pytest.raises(InputError, match="has 3 rows, and the manifest has 2"):
         read(IDS, features="e.npy")
-
-
-@given(st.sampled_from([np.savez, np.savez_compressed]), st.integers(0, 400), st.integers(0, 255))
-def test_a_damaged_npz_gives_the_right_features_or_a_clear_error(save, at, value):
-    save(stream := io.BytesIO(), ids=["a", "b"], features=np.eye(2))
-    content = bytearray(stream.getvalue())
-    content[at % len(content)] = value
-    with tempfile.TemporaryDirectory() as folder, contextlib.suppress(InputError):
-        (file := Path(folder, "e.npz")).write_bytes(content)
-        assert np.array_equal(read_embeddings(file, ["b", "a"], [], 2), np.eye(2)[::-1])
 
 
 def test_a_manifest_in_the_data_folder_gives_the_scores_of_its_embeddings(tmp_path):

@@ -1,20 +1,18 @@
 import gzip
-import io
 import os
 import random
 import threading
-from contextlib import chdir, suppress
+from contextlib import chdir
 from dataclasses import asdict, replace
 from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from biofw import InputError
 from biofw.scores import sheet
 from biofw.scores.reading import read_score_pair, read_scores
+from fuzz.mutations import little_memory, npy, with_header
 
 SCORES = [0.75, -0.125, np.nan, 1.5e-07]
 MATED = [True, False, False, True]
@@ -70,11 +68,6 @@ def read(content, **options):
 def read_as(format, save=lambda text: text):
     pairs = saved(save(TRUE_PAIRS), "pairs.txt") if format == "pyeer-cmc" else None
     return read(save(CLEAN[format]), true_pairs=pairs)
-
-
-def npy(array):
-    np.save(stream := io.BytesIO(), array)
-    return stream.getvalue()
 
 
 def assert_same(table, other):
@@ -353,34 +346,16 @@ def test_a_pipe_is_read(content):
     np.testing.assert_equal(read_scores("pipe").scores, SCORES)
 
 
-PIECES = [*',;"\t\n\r #-.01e|\0\x0c\x1a\x85\ufeff\xa0é', "", "nan", "score", "label", '""', "\n\n"]
-EDITS = st.lists(
-    st.tuples(st.integers(0, 200), st.integers(0, 4), st.sampled_from(PIECES)), max_size=4
+@pytest.mark.parametrize(
+    "content",
+    [
+        npy(np.c_[MATED, SCORES]) * 2,
+        npy(np.c_[MATED, SCORES]).replace(b"(4, 2)", b"(3, 2)"),
+        with_header(npy(np.c_[MATED, SCORES]), shape=(2**27, 2)),
+        b"\x93NUMPY\2\0\xff\xff\xff\x7f",
+    ],
+    ids=["two arrays", "fewer rows", "more rows", "long header"],
 )
-
-
-def edited(content, edits):
-    for at, removed, piece in edits:
-        at %= len(content) + 1
-        content = content[:at] + piece.encode() + content[at + removed :]
-    return content
-
-
-@settings(max_examples=120)
-@given(st.sampled_from(list(CLEAN)), st.sampled_from(list(SAVED)), EDITS, st.booleans())
-def test_damaged_text_gives_a_table_or_an_input_error(format, way, edits, as_pair):
-    file = saved(edited(SAVED[way](CLEAN[format]).encode(), edits))
-    pairs = saved(TRUE_PAIRS, "pairs.txt") if format == "pyeer-cmc" else None
-    with suppress(InputError):
-        table = read_score_pair(file, file) if as_pair else read_scores(file, true_pairs=pairs)
-        arrays = [value for value in vars(table).values() if isinstance(value, np.ndarray)]
-        assert {array.shape for array in arrays} == {(len(table.scores),)}
-        assert (table.scores.dtype, table.mated.dtype) == (np.float64, bool)
-
-
-@settings(max_examples=300)
-@given(st.one_of(EDITS.map(lambda e: edited(npy(np.c_[MATED, SCORES]), e)), st.binary()))
-def test_damaged_bytes_give_a_table_or_an_input_error(content):
-    with suppress(InputError):
-        table = read(content)
-        assert table.scores.shape == table.mated.shape
+def test_an_array_must_be_as_long_as_its_header_says(content):
+    with little_memory(), pytest.raises(InputError, match="not a whole .npy array"):
+        read(content)

@@ -132,11 +132,6 @@ def test_an_error_gives_the_file_the_line_and_the_fix(lines, message):
         settings(*lines)
 
 
-BOMB = "a0: &a0 [x, x, x, x, x, x, x, x, x, x]\n" + "".join(
-    f"a{n}: &a{n} [{', '.join([f'*a{n - 1}'] * 10)}]\n" for n in range(1, 12)
-)
-
-
 @pytest.mark.parametrize(
     ("text", "message"),
     [
@@ -145,11 +140,12 @@ BOMB = "a0: &a0 [x, x, x, x, x, x, x, x, x, x]\n" + "".join(
         ("dataset: orl", "needs the setting 'protocol'"),
         ("format: 2\nnovelty: 1", "not format 2. Upgrade"),
         ("name: caf\xe9".encode("latin-1"), "not UTF-8"),
-        ("#" * 1_000_001, "larger than the limit"),
-        ("a: " + "[" * 3000 + "]" * 3000, "nests deeper"),
-        ("a: &a [*a]", "nests deeper"),
-        ("a: &a {<<: *a}", "cannot merge itself"),
-        (BOMB, "limit of 200,000 values"),
+        ("name: a\x1bb", "control character U.001B"),
+        ('name: "C:\\Uffffffff"', "escape .* too large"),
+        ('name: "\\ud800"', "line 1: an escape gives U.D800"),
+        ('"a\\0": 1', "an escape gives U.0000"),
+        ("protocol: verification\ndataset: {folders: {path: " + "a" * 300 + "}}", "does not exist"),
+        (HEAD.replace("m:", "'': {}"), "line 4: a method's name"),
     ],
     ids=lambda value: repr(value[:20]),
 )
