@@ -118,9 +118,10 @@ def _stored_rows(rows: LazyRows) -> dict[str, Any]:
 
 def _revived_rows(stored: Mapping[str, Any]) -> Rows:
     if holds_features := "features" in stored:
-        if len(stored["features"]) > stored["features"].size:
-            raise ValueError("its rows have no features")
-        fields = [{"features": features} for features in stored["features"]]
+        rows = stored["features"]
+        if len(rows) > rows.size or not np.isfinite(rows).all():
+            raise ValueError("it holds rows that no fit would keep")
+        fields = [{"features": features} for features in rows]
     else:
         names = ("pixels", "box", "landmarks")
         fields = [dict(zip(names, image, strict=True)) for image in stored["images"]]

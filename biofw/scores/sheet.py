@@ -130,7 +130,10 @@ class Sheet:
         self._database.execute(f"""
             CREATE OR REPLACE TABLE names AS
             SELECT raw, name, (dense_rank() OVER (ORDER BY name) - 1)::INTEGER AS code
-            FROM (SELECT raw, {_trimmed("raw")} AS name FROM (SELECT DISTINCT raw FROM ({values})))
+            FROM (
+                SELECT raw, nfc_normalize({_trimmed("raw")}) AS name
+                FROM (SELECT DISTINCT raw FROM ({values}))
+            )
         """)
         coded = []
         for at in columns:

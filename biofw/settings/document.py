@@ -95,6 +95,8 @@ def _syntax_error(file: Path, error: yaml.MarkedYAMLError) -> str:
     problem = error.problem or "unreadable"
     if "'\\t'" in problem:
         return f"{file}, line {line}: YAML does not allow a tab here. Use spaces."
+    if error.problem_mark and "\xa0" in (error.problem_mark.buffer or ""):
+        problem += ". The file has no-break spaces, which YAML takes for letters: use plain ones"
     if error.context and error.context_mark:
         problem = f"{error.context} (line {error.context_mark.line + 1}), {problem}"
     return f"{file}, line {line}: this is not valid YAML: {problem}."

@@ -82,7 +82,7 @@ class Lfw(Dataset):
             _add_people(members, folder, self.view)
         names = sorted(set[str]().union(*members))
         rows = read_annotations(folder / ANNOTATIONS) if (folder / ANNOTATIONS).exists() else {}
-        if rows and rows.keys().isdisjoint(names):
+        if (folder / ANNOTATIONS).exists() and rows.keys().isdisjoint(names):
             logging.getLogger("biofw").warning(
                 f"{folder / ANNOTATIONS} names none of the images, so they have no landmarks. Its "
                 f"paths should look like {names[0]}."

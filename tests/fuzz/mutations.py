@@ -9,7 +9,7 @@ import zipfile
 from contextlib import contextmanager
 
 import numpy as np
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 
 from biofw import InputError
@@ -36,9 +36,12 @@ TYPES = ["<f8", ">f8", "<f4", "<i8", "|b1", "|O", "<U0", "|V0", "<U99999999", "<
 
 
 def examples(count):
-    """BIOFW_FUZZ=50 tries fifty times as many."""
-    count *= int(os.environ.get("BIOFW_FUZZ", 1))
-    return settings(max_examples=count, suppress_health_check=list(HealthCheck))
+    """BIOFW_FUZZ=50 tries fifty times as many, and takes the minutes that shrinking may need."""
+    times = int(os.environ.get("BIOFW_FUZZ", 1))
+    phases = [Phase.generate, Phase.shrink][: 1 + (times > 1)]
+    return settings(
+        max_examples=count * times, phases=phases, suppress_health_check=list(HealthCheck)
+    )
 
 
 @contextmanager

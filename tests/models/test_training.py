@@ -218,7 +218,8 @@ def learning(**state):
     return lambda stored: stored["method"]["state"][-1].update(state)
 
 
-FEATURELESS = {"biofw:stored": "rows", "labels": {}, "features": np.zeros((10**6, 0))}
+def rows(features):
+    return {"biofw:stored": "rows", "labels": {}, "features": features}
 
 
 def escaping(stored):
@@ -242,7 +243,8 @@ def escaping(stored):
         (lambda: rewritten(lambda stored: stored["about"].update(threshold=True)), "damaged"),
         (lambda: rewritten(learning(threshold=9)), "damaged"),
         (lambda: rewritten(learning(x_={"biofw:stored": "path", "path": "."})), "damaged"),
-        (lambda: rewritten(learning(x_=FEATURELESS)), "damaged"),
+        (lambda: rewritten(learning(x_=rows(np.zeros((10**6, 0))))), "damaged"),
+        (lambda: rewritten(learning(x_=rows(np.array([[np.nan]])))), "damaged"),
     ],
 )
 def test_a_damaged_file_is_refused(damage, message):

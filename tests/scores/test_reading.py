@@ -114,6 +114,10 @@ def test_a_title_above_the_header_changes_nothing(title):
         assert_same(read(title + CLEAN[format]), read(CLEAN[format]))
 
 
+def test_an_accent_as_macos_writes_it_makes_no_other_subject():
+    assert read("Zo\xeb Zoe\u0308 p 0.5\nZoe Zo\xeb q 0.25\n").mated.tolist() == [True, False]
+
+
 def test_comments_are_counted_where_there_is_no_header_and_an_id_may_start_with_a_hash():
     table = read("# run 3\n#no\n#1 #1 p 0.5\n#2 #1 p 0.25\n")
     assert (table.mated.tolist(), table.left_out) == ([True, False], {"comment_lines": 2})

@@ -140,6 +140,7 @@ def test_an_error_gives_the_file_the_line_and_the_fix(lines, message):
         ("dataset: orl", "needs the setting 'protocol'"),
         ("format: 2\nnovelty: 1", "not format 2. Upgrade"),
         ("name: caf\xe9".encode("latin-1"), "not UTF-8"),
+        ("name:\xa0a\ndataset: orl", "line 2: .* no-break spaces"),
         ("name: a\x1bb", "control character U.001B"),
         ('name: "C:\\Uffffffff"', "escape .* too large"),
         ('name: "\\ud800"', "line 1: an escape gives U.D800"),
