@@ -3,7 +3,6 @@
 import os
 import tempfile
 import time
-import zipfile
 from collections import OrderedDict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -80,10 +79,6 @@ class Disk:
         """Return an entry, or None if it is absent or damaged."""
         file = self._file(key)
         try:
-            # NumPy stops where an array's header says, so damage there would escape the checksum.
-            with zipfile.ZipFile(file) as archive:
-                if archive.testzip() is not None:
-                    return None
             entry = Entry(*plain.read(file))
         except plain.DAMAGE:
             return None

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from biofw.api import Dataset, Fold, InputError, Listing, Pairs, Protocol
+from biofw.api import Dataset, InputError, Listing, Protocol
 from biofw.engine.borrowing import trained_on
 from biofw.engine.contracts import blaming
 from biofw.engine.digests import content_digests
@@ -15,6 +15,7 @@ from biofw.engine.fairness import check_content, check_subjects, tested
 from biofw.engine.labelling import with_conditions
 from biofw.numerics.samples import Samples
 from biofw.results.experiment import Experiment
+from biofw.results.shapes import check_fold
 from biofw.settings.protocol_file import ProtocolFile
 from biofw.settings.recipe import label
 
@@ -29,7 +30,7 @@ def load_experiment(file: ProtocolFile, data: str | os.PathLike[str] | None) -> 
         if not folds:
             raise InputError("it gave no folds.")
         for fold in folds:
-            _check_shape(fold, len(every))
+            check_fold(fold, len(every))
     outside_data = dataset.outside_data
     if file.train_on is not None:
         other: Dataset = file.train_on.build()
@@ -96,21 +97,3 @@ def dataset_folder(dataset: Dataset, given: str | os.PathLike[str] | None) -> Pa
             f"names the folder that holds '{dataset.folder}'. {dataset.source}"
         )
     return folder
-
-
-def _check_shape(fold: Fold, count: int) -> None:
-    for name, positions in {"train": fold.train, **vars(fold.test)}.items():
-        if not isinstance(positions, np.ndarray) or positions.ndim != 1:
-            raise InputError(f"a fold's '{name}' must be a one-dimensional array.")
-        if not len(positions) and name != "train":
-            raise InputError(f"a fold has no {name}.")
-        if len(positions) and (
-            positions.dtype.kind not in "iu" or positions.min() < 0 or positions.max() >= count
-        ):
-            raise InputError(f"a fold's '{name}' must hold positions among the {count} samples.")
-    if isinstance(fold.test, Pairs) and len(fold.test.probes) != len(fold.test.references):
-        raise InputError("a fold's pairs must have as many references as probes.")
-    if fold.train_pairs is not None and not np.isin(fold.train_pairs, fold.train).all():
-        raise InputError("a fold's training pairs must lie within its training samples.")
-    if fold.groups is not None and len(fold.groups) != len(fold.train):
-        raise InputError("a fold's groups must number each of its training samples.")

@@ -10,9 +10,11 @@ from typing import IO, Any
 import numpy as np
 
 from biofw.api import Array
+from biofw.numerics.npy import read_array
 
 DAMAGE = (
     OSError,
+    ArithmeticError,
     EOFError,
     ValueError,
     LookupError,
@@ -60,7 +62,9 @@ def unpack(text: str, arrays: Any) -> Any:
         ((tag, content),) = tagged.items()
         if tag in ("array", "scalar"):
             return read_only(arrays[content]) if tag == "array" else arrays[content][()]
-        return tuple(content) if tag == "tuple" else dict(content)
+        if not isinstance(content, list):
+            raise ValueError(f"a {tag} is not a list")
+        return {"tuple": tuple, "dict": dict}[tag](content)
 
     return json.loads(text, object_hook=value)
 
@@ -71,8 +75,27 @@ def write(file: IO[bytes], value: Any) -> None:
 
 
 def read(file: Path) -> Any:
-    with file.open("rb") as stream, np.load(stream, allow_pickle=False) as arrays:
+    """Undo `write`, in memory that the file's size bounds. Damage raises one of `DAMAGE`."""
+    with zipfile.ZipFile(file) as archive:
+        members = archive.infolist()
+        compressed = any(each.compress_type != zipfile.ZIP_STORED for each in members)
+        if compressed or sum(each.file_size for each in members) > file.stat().st_size:
+            raise ValueError("it is compressed")
+        arrays = _Members(archive)
         return unpack(arrays["tree"].tobytes().decode(), arrays)
+
+
+class _Members:
+    """Gives each array of a zip once, since a tree that named one many times would multiply it."""
+
+    def __init__(self, archive: zipfile.ZipFile) -> None:
+        self._archive = archive
+        self._unread = {each.filename: each for each in archive.infolist()}
+
+    def __getitem__(self, name: str) -> Array:
+        member = self._unread.pop(f"{name}.npy")
+        with self._archive.open(member) as stream:
+            return read_array(stream, member.file_size)
 
 
 def read_only(array: Array) -> Array:

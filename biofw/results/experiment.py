@@ -83,6 +83,9 @@ class Experiment:
     def restored(cls, stored: Mapping[str, Any]) -> "Experiment":
         """Undo `stored`. The samples have their labels, and no pixels."""
         count = len(stored["ids"])
+        for texts in (stored["ids"], stored["digests"], [stored["name"]] * count):
+            if not isinstance(texts, list) or len(texts) != count or set(map(type, texts)) != {str}:
+                raise ValueError("each sample must have an id and a digest.")
         columns = {"id": objects(stored["ids"])}
         columns |= {label: _labels(stored[label], count) for label in OWN_LABELS}
         columns |= {

@@ -5,6 +5,7 @@ import json
 import os
 import re
 import tempfile
+from collections.abc import Sequence
 from dataclasses import asdict
 from datetime import UTC, datetime
 from pathlib import Path
@@ -19,6 +20,7 @@ from biofw.engine.keys import file_digest, key
 from biofw.metrics.tally import plain_scores, restored_scores
 from biofw.results.experiment import Experiment
 from biofw.results.result import Result
+from biofw.results.shapes import check_fold, check_outcome
 from biofw.settings.alternatives import Sweep
 from biofw.settings.document import Place
 from biofw.settings.resolve import resolve
@@ -79,6 +81,9 @@ def save(result: Result, out: Path) -> Path:
         (partial := Path(holder, "result")).mkdir()
         with (partial / SCORES).open("wb") as stream:
             plain.write(stream, evidence)
+            # After a power cut, a folder that has its name must also have its content.
+            stream.flush()
+            os.fsync(stream.fileno())
         manifest = json.dumps(_manifest(result), indent=1, allow_nan=False)
         (partial / MANIFEST).write_text(manifest + "\n", encoding="utf-8")
         for copy in itertools.count():
@@ -106,6 +111,7 @@ def load(folder: str | os.PathLike[str]) -> Result:
         scores = map(restored_scores, evidence["scores"])
         stored = zip(experiment.folds, scores, evidence["thresholds"], strict=True)
         outcomes = [Outcome(*each) for each in stored]
+        _check_stored(experiment, outcomes, folder)
         uses, permits = Uses(**evidence["uses"]), tuple(evidence["permits"])
         sweep = Sweep(**evidence["sweep"]) if evidence["sweep"] else None
     except InputError:
@@ -153,6 +159,17 @@ def _manifest(result: Result) -> dict[str, Any]:
         "failed_samples": result.failed_samples,
         "versions": result.versions,
     }
+
+
+def _check_stored(experiment: Experiment, outcomes: Sequence[Outcome], folder: Path) -> None:
+    try:
+        if not outcomes or not experiment.samples.having("subject").all():
+            raise InputError("it lacks its folds, or a sample's subject.")
+        for outcome in outcomes:
+            check_fold(outcome.fold, len(experiment.samples))
+            check_outcome(outcome)
+    except InputError as error:
+        raise InputError(f"{folder} is damaged: {error}") from error
 
 
 def _check_format(version: Any, folder: Path) -> None:

@@ -1,18 +1,18 @@
 """Features computed elsewhere, from NumPy's files. Nothing is unpickled."""
 
-import math
 import re
 import zipfile
 import zlib
 from itertools import repeat
 from pathlib import Path
 from tokenize import TokenError
-from typing import IO, Any, Literal
+from typing import IO, Literal
 
 import numpy as np
 
 from biofw.api import Array, InputError
 from biofw.numerics.mapped import Mapped, Stored, as_floats, stamp_of
+from biofw.numerics.npy import read_array, read_header
 from biofw.numerics.samples import objects
 from biofw_readers.labels import plain_ids
 
@@ -89,28 +89,14 @@ def _features(archive: zipfile.ZipFile, stream: IO[bytes], file: Path) -> Array 
 
 def _member(archive: zipfile.ZipFile, name: str) -> Array:
     with archive.open(name) as member:
-        _header(member, archive.getinfo(name).file_size)
-        member.seek(0)
-        return np.asarray(np.lib.format.read_array(member, allow_pickle=False))
+        return read_array(member, archive.getinfo(name).file_size)
 
 
 def _stored(file: Path, stream: IO[bytes], start: int, size: int) -> Stored:
     stream.seek(start)
-    shape, by_column, dtype = _header(stream, size)
+    shape, by_column, dtype, length = read_header(stream, size)
     order: Literal["C", "F"] = "F" if by_column else "C"
-    return Stored(file.absolute(), stream.tell(), shape, dtype.str, order, stamp_of(file))
-
-
-def _header(stream: IO[bytes], size: int) -> tuple[tuple[int, ...], bool, np.dtype[Any]]:
-    """Read an array's header, and refuse one that promises more than its `size` in bytes."""
-    formats, start = np.lib.format, stream.tell()
-    is_short = formats.read_magic(stream) == (1, 0)
-    read = formats.read_array_header_1_0 if is_short else formats.read_array_header_2_0
-    shape, by_column, dtype = read(stream)
-    needed = stream.tell() - start + math.prod(shape) * max(dtype.itemsize, 1)
-    if dtype.hasobject or min(shape, default=0) < 0 or needed > size:
-        raise ValueError
-    return shape, by_column, dtype
+    return Stored(file.absolute(), start + length, shape, dtype.str, order, stamp_of(file))
 
 
 def _joined(ids: list[str], names: Array, count: int, file: Path) -> Array:

@@ -61,11 +61,24 @@ def read_table(file: Path) -> Table:
             f"commas, semicolons or tabs. It starts with: '{first}'."
         )
     delimiter, parsed = _parsed(lines, start, file)
+    _check_titles(lines[:start], lines[start], delimiter, file)
     numbers = _line_numbers(parsed, lines, start, delimiter, file)
     cells = np.column_stack([_plain(column) for column in parsed])
     # Files that were joined end to end repeat their header.
     rows = (cells != "").any(axis=1) & (cells != cells[0]).any(axis=1)
     return Table(list(map(column_name, cells[0])), cells, numbers, delimiter)[rows]
+
+
+def _check_titles(titles: Sequence[str], header: str, delimiter: str, file: Path) -> None:
+    """Sorting a sheet can move its header down, and the rows above it must not pass for titles."""
+    for number, line in enumerate(titles, 1):
+        is_prose = line.startswith("#") or (f"{delimiter} " in line) > (f"{delimiter} " in header)
+        filled = sum(bool(cell.strip()) for cell in line.split(delimiter))
+        if filled > 1 and line.count(delimiter) >= header.count(delimiter) and not is_prose:
+            raise InputError(
+                f"{file}, line {number}: this looks like a row, and it is above the header on line "
+                f"{len(titles) + 1}. Move the header to the top, or start a title with '#'."
+            )
 
 
 def _lines(file: Path) -> list[str]:

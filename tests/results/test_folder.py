@@ -8,6 +8,7 @@ import pytest
 import biofw
 import toys
 from biofw import InputError
+from biofw.engine import plain
 
 STORED = Path(__file__).parent / "stored"
 
@@ -98,3 +99,20 @@ def test_a_result_that_a_release_wrote_still_opens_with_its_figures(folder):
     assert loaded.experiment.fingerprint == manifest["fingerprint"]
     for name, figure in manifest["metrics"].items():
         assert loaded.metrics[name].folds == pytest.approx(figure["folds"])
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda stored: stored["experiment"]["folds"][0]["test"].update(probes=np.full(16, -1)),
+        lambda stored: stored.update(scores=[np.tile(each, 2) for each in stored["scores"]]),
+        lambda stored: stored["experiment"]["subject"].__setitem__(0, None),
+    ],
+)
+def test_scores_that_do_not_fit_their_samples_give_no_figure(tmp_path, change):
+    folder = toys.run({"comparator": "cosine"}, toys.clusters(8, 3), toys.ONE_SHOT, out="o").folder
+    change(stored := plain.read(folder / "scores.npz"))
+    with (folder / "scores.npz").open("wb") as stream:
+        plain.write(stream, stored)
+    with pytest.raises(InputError, match="is damaged: "):
+        biofw.load(folder)

@@ -1,0 +1,77 @@
+"""Check that folds and scores fit their samples, since NumPy would index with almost anything."""
+
+from typing import Any
+
+import numpy as np
+
+from biofw.api import Block, Fold, InputError, Outcome, Pairs
+from biofw.metrics.tally import PairTally, SearchTally, Tally
+
+
+def check_fold(fold: Fold, count: int) -> None:
+    for name, positions in {"train": fold.train, **vars(fold.test)}.items():
+        if not isinstance(positions, np.ndarray) or positions.ndim != 1:
+            raise InputError(f"a fold's '{name}' must be a one-dimensional array.")
+        if not len(positions) and name != "train":
+            raise InputError(f"a fold has no {name}.")
+        if len(positions) and not _within(positions, count):
+            raise InputError(f"a fold's '{name}' must hold positions among the {count} samples.")
+    if isinstance(fold.test, Pairs) and len(fold.test.probes) != len(fold.test.references):
+        raise InputError("a fold's pairs must have as many references as probes.")
+    if fold.train_pairs is not None and not np.isin(fold.train_pairs, fold.train).all():
+        raise InputError("a fold's training pairs must lie within its training samples.")
+    if fold.groups is not None and len(fold.groups) != len(fold.train):
+        raise InputError("a fold's groups must number each of its training samples.")
+
+
+def check_outcome(outcome: Outcome) -> None:
+    test, scores = outcome.fold.test, outcome.scores
+    if isinstance(test, Block):
+        shape = len(test.probes), len(test.gallery)
+        fits = _tally_fits(scores, *shape) if isinstance(scores, Tally) else _are(scores, shape)
+    else:
+        points = () if isinstance(test, Pairs) else (*np.shape(scores)[1:2], 2)
+        fits = _are(scores, (len(test.probes), *points))
+    if not fits or not isinstance(outcome.threshold, float | int | None):
+        raise InputError("a fold's scores do not fit its test.")
+
+
+def _tally_fits(tally: Tally, probes: int, gallery: int) -> bool:
+    total, mates = probes * gallery, (len(tally.scores),)
+    fits = (
+        _are(tally.scores, mates)
+        and all(
+            np.shape(values) == mates and _within(values, limit)
+            for values, limit in zip(
+                (tally.rows, tally.columns, tally.ahead, tally.tied),
+                (probes, gallery, total, total),
+                strict=True,
+            )
+        )
+        and type(tally.failed) is type(tally.comparisons) is int
+        and 0 <= tally.failed <= tally.comparisons <= total
+    )
+    if isinstance(tally, SearchTally):
+        enrolled = type(tally.candidates) is int and 0 < tally.candidates <= gallery
+        return fits and enrolled and _are(tally.top, (probes,))
+    assert isinstance(tally, PairTally)
+    tail = (len(tally.tail_scores),)
+    return (
+        fits
+        and isinstance(tally.floor, float)
+        and mates[0] + tail[0] <= tally.comparisons
+        and _are(tally.tail_scores, tail)
+        and np.shape(tally.tail_rows) == np.shape(tally.tail_columns) == tail
+        and _within(tally.tail_rows, probes)
+        and _within(tally.tail_columns, gallery)
+    )
+
+
+def _are(scores: Any, shape: tuple[int, ...]) -> bool:
+    return isinstance(scores, np.ndarray) and scores.dtype.kind == "f" and scores.shape == shape
+
+
+def _within(positions: Any, count: int) -> bool:
+    if not isinstance(positions, np.ndarray) or positions.dtype.kind not in "iu":
+        return False
+    return bool(((positions >= 0) & (positions < count)).all())
