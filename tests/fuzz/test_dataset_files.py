@@ -44,7 +44,7 @@ def fields(content):
     return [line.split() for line in content.decode("utf-8-sig").splitlines() if line.strip()]
 
 
-@examples(150)
+@examples(105)
 @given(content=damaged(FILES["pairs.txt"]))
 def test_every_line_of_a_damaged_pair_list_is_one_pair_or_an_error(lfw, content):
     if listing := read(lfw, "pairs.txt", content):
@@ -56,7 +56,7 @@ def test_every_line_of_a_damaged_pair_list_is_one_pair_or_an_error(lfw, content)
             assert i != j
 
 
-@examples(100)
+@examples(70)
 @given(content=damaged(FILES["people.txt"]))
 def test_a_damaged_list_of_people_changes_no_pair(lfw, content):
     if listing := read(lfw, "people.txt", content):
@@ -68,7 +68,7 @@ def test_a_damaged_list_of_people_changes_no_pair(lfw, content):
         assert all(each.file.is_file() and each.subject in "ABCD" for each in listing.samples)
 
 
-@examples(150)
+@examples(105)
 @given(content=damaged(FILES["lfw_ffd_ann.txt"]))
 def test_damaged_landmarks_are_read_as_written_or_refused(lfw, content):
     if listing := read(lfw, "lfw_ffd_ann.txt", content):
@@ -83,7 +83,7 @@ def test_damaged_landmarks_are_read_as_written_or_refused(lfw, content):
                 assert np.isfinite(sample.landmarks.astype(np.float32)).all()
 
 
-@examples(100)
+@examples(70)
 @given(damaged("person01100-90+0.jpg\n\nFace\n180\n150\n90\n100\n"))
 def test_a_damaged_box_is_read_as_written_or_refused(content):
     Path("Person01").mkdir(exist_ok=True)

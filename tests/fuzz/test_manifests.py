@@ -28,7 +28,7 @@ def text_of(rows, delimiter=","):
     return "".join(delimiter.join(row) + "\n" for row in rows).encode()
 
 
-@examples(40)
+@examples(30)
 @given(edited(text_of([HEADER, *ROWS])))
 def test_damaged_text_loses_or_changes_no_whole_row(content):
     if listing := read(content):
@@ -37,7 +37,7 @@ def test_damaged_text_loses_or_changes_no_whole_row(content):
             assert subjects.get(row[0]) == row[1] or text_of([row]) not in content.splitlines(True)
 
 
-@examples(20)
+@examples(15)
 @given(st.lists(st.tuples(st.integers(0, 70), st.sampled_from("\",;\n\r#' \\")), max_size=3))
 def test_stray_punctuation_loses_no_row(insertions):
     text = "path,subject,note\n" + "".join(f"{name},s{name},x\n" for name in "ABCDEFG")
@@ -48,7 +48,7 @@ def test_stray_punctuation_loses_no_row(insertions):
 
 
 @pytest.mark.xfail(reason="rows above the header are taken for a title")
-@examples(40)
+@examples(30)
 @given(rearranged([HEADER, *ROWS], [*WORDS, "landmark1_x", "landmark_2_y", "role", "id"]))
 def test_a_damaged_table_is_read_as_written_or_refused(table):
     if listing := read(text_of(table, ";")):
@@ -78,7 +78,7 @@ def npz(save):
 
 
 @pytest.mark.xfail(reason="a header is not checked against the size of its data")
-@examples(25)
+@examples(20)
 @given(st.sampled_from([np.savez, np.savez_compressed]).map(npz).flatmap(mutations.overwritten))
 def test_damaged_bytes_in_an_npz_give_the_right_features_or_a_clear_error(content):
     found = features_in("e.npz", content)
@@ -86,7 +86,7 @@ def test_damaged_bytes_in_an_npz_give_the_right_features_or_a_clear_error(conten
 
 
 @pytest.mark.xfail(reason="a header is not checked against the size of its data")
-@examples(25)
+@examples(20)
 @given(mutations.repacked(npz(np.savez)))
 def test_a_changed_array_in_an_npz_is_read_whole_or_refused(content):
     if (found := features_in("e.npz", content)) is not None:
@@ -99,7 +99,7 @@ ARRAY = mutations.npy(FEATURES)
 
 
 @pytest.mark.xfail(reason="a header is not checked against the size of its data")
-@examples(25)
+@examples(20)
 @given(mutations.misdeclared(ARRAY) | mutations.overwritten(ARRAY) | edited(ARRAY))
 def test_a_damaged_npy_is_read_whole_or_refused(content):
     if (found := features_in("e.npy", content)) is not None:

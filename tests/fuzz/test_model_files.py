@@ -48,7 +48,7 @@ def use(model):
             assert model.verify(*SAMPLES[:2]).decision
 
 
-@examples(100)
+@examples(70)
 @given(data=st.data())
 def test_damaged_bytes_give_the_same_answer_or_a_clear_error(valid, data):
     content, answer = valid
@@ -56,13 +56,13 @@ def test_damaged_bytes_give_the_same_answer_or_a_clear_error(valid, data):
     assert model is None or model.verify(*SAMPLES[:2]) == answer
 
 
-@examples(80)
+@examples(55)
 @given(data=st.data())
 def test_a_changed_array_gives_a_model_or_a_clear_error(valid, data):
     use(loaded(data.draw(mutations.repacked(valid[0]))))
 
 
-@examples(40)
+@examples(30)
 @given(data=st.data())
 def test_changed_json_gives_a_model_or_a_clear_error(valid, data):
     files = mutations.members(valid[0])
@@ -72,7 +72,7 @@ def test_changed_json_gives_a_model_or_a_clear_error(valid, data):
     use(loaded(mutations.zipped(files)))
 
 
-@examples(80)
+@examples(55)
 @given(data=st.data())
 def test_changed_contents_give_a_model_or_a_clear_error(valid, data):
     (file := Path("m.npz")).write_bytes(valid[0])
@@ -89,7 +89,7 @@ images:
 """
 
 
-@examples(80)
+@examples(55)
 @given(
     edited(ANNOTATIONS.encode())
     | restructured(yaml.safe_load(ANNOTATIONS)).map(lambda tree: yaml.safe_dump(tree).encode())

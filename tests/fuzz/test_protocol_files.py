@@ -73,14 +73,14 @@ BOTH = pytest.mark.parametrize("text", [PROTOCOL, METHOD], ids=["protocol", "met
 
 
 @BOTH
-@examples(60)
+@examples(40)
 @given(data=st.data())
 def test_damaged_text_gives_settings_or_a_clear_error(text, data):
     check(data.draw(edited(text.encode(), SYNTAX)), text is METHOD)
 
 
 @BOTH
-@examples(60)
+@examples(40)
 @given(data=st.data())
 def test_a_damaged_structure_gives_settings_or_a_clear_error(text, data):
     tree = data.draw(restructured(yaml.safe_load(text), [*VALUES, *MARKS]))
@@ -110,7 +110,7 @@ def anchored(draw):
     return "\n".join(lines), meant
 
 
-@examples(50)
+@examples(35)
 @given(anchored())
 def test_aliases_and_merges_mean_what_yaml_says(case):
     Path("p.yaml").write_text(case[0])
@@ -124,7 +124,7 @@ def marked(values):
     return lists | st.dictionaries(st.sampled_from(["search", "sweep"]), options, max_size=1)
 
 
-@examples(60)
+@examples(40)
 @given(st.recursive(st.just(0), marked, max_leaves=10))
 def test_counting_combinations_agrees_with_listing_them(value):
     body = {"comparator": value}

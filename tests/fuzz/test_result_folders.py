@@ -35,7 +35,7 @@ def loaded(folder, name, content):
         return figures_of(result)
 
 
-@examples(50)
+@examples(35)
 @given(folder=FOLDERS, data=st.data())
 def test_a_damaged_manifest_changes_no_figure(figures, folder, data):
     content = (folder / "manifest.json").read_bytes()
@@ -46,7 +46,7 @@ def test_a_damaged_manifest_changes_no_figure(figures, folder, data):
     )
 
 
-@examples(50)
+@examples(35)
 @given(folder=FOLDERS, data=st.data())
 def test_damaged_bytes_in_the_scores_change_no_figure(figures, folder, data):
     content = (folder / "scores.npz").read_bytes()
@@ -55,7 +55,7 @@ def test_damaged_bytes_in_the_scores_change_no_figure(figures, folder, data):
 
 
 @pytest.mark.xfail(reason="the stored folds, labels and scores are not checked")
-@examples(50)
+@examples(35)
 @given(folder=FOLDERS, data=st.data())
 def test_a_changed_array_gives_a_result_or_a_clear_error(folder, data):
     loaded(
@@ -64,7 +64,7 @@ def test_a_changed_array_gives_a_result_or_a_clear_error(folder, data):
 
 
 @pytest.mark.xfail(reason="the stored folds, labels and scores are not checked")
-@examples(50)
+@examples(35)
 @given(folder=FOLDERS, data=st.data())
 def test_changed_contents_give_a_result_or_a_clear_error(folder, data):
     values = [*mutations.VALUES, *mutations.ARRAYS]

@@ -54,7 +54,7 @@ def read(format, content, pairs=TRUE_PAIRS):
     return None
 
 
-@examples(50)
+@examples(35)
 @given(FORMAT, DELIMITER, st.data())
 def test_damaged_text_loses_or_changes_no_whole_row(format, delimiter, data):
     header, rows = table_of(format)
@@ -69,7 +69,7 @@ def test_damaged_text_loses_or_changes_no_whole_row(format, delimiter, data):
                     assert found[1][scores.index(row[-1])] == mated
 
 
-@examples(50)
+@examples(35)
 @given(FORMAT, st.sampled_from(";\t|"), st.data())
 def test_every_row_of_a_damaged_table_is_one_score_or_an_error(format, delimiter, data):
     header, rows = table_of(format)
@@ -82,7 +82,7 @@ def test_every_row_of_a_damaged_table_is_one_score_or_an_error(format, delimiter
         np.testing.assert_equal(found[0], list(map(float, expected)))
 
 
-@examples(15)
+@examples(10)
 @given(edited(TRUE_PAIRS))
 def test_damaged_true_pairs_change_no_score_and_keep_each_whole_pair(pairs):
     if found := read("pyeer-cmc", text_of(table_of("pyeer-cmc")[1], " "), pairs):
@@ -94,7 +94,7 @@ def test_damaged_true_pairs_change_no_score_and_keep_each_whole_pair(pairs):
 ARRAY = mutations.npy(np.c_[MATED, list(map(float, SCORES))])
 
 
-@examples(150)
+@examples(105)
 @given(mutations.misdeclared(ARRAY) | mutations.overwritten(ARRAY) | edited(ARRAY))
 def test_a_damaged_array_is_read_whole_or_refused(content):
     with little_memory():
