@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from biofw.results.leaderboard import leaderboard
     from biofw.settings.resolve import create
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "InputError",
     "compare",

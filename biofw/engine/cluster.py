@@ -128,7 +128,9 @@ def _connected(scheduler: Any) -> Any:
     try:
         from distributed import Client
     except ImportError as error:
-        raise InputError("a scheduler needs Dask: pip install 'biofw[dask]'.") from error
+        raise InputError(
+            "a scheduler needs Dask. Run `pip install 'dask[distributed]'`."
+        ) from error
     if isinstance(scheduler, Client):
         scheduler = scheduler.cluster or scheduler.scheduler_info()["address"]
     if not scheduler:

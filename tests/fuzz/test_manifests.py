@@ -46,12 +46,7 @@ def test_stray_punctuation_loses_no_row(insertions):
     assert listing is None or len(listing.samples) == 7
 
 
-<<<<<<< HEAD
-@examples(40)
-=======
-@pytest.mark.xfail(reason="rows above the header are taken for a title")
 @examples(30)
->>>>>>> fuzz
 @given(rearranged([HEADER, *ROWS], [*WORDS, "landmark1_x", "landmark_2_y", "role", "id"]))
 def test_a_damaged_table_is_read_as_written_or_refused(table):
     if listing := read(text_of(table, ";")):
@@ -80,24 +75,14 @@ def npz(save):
     return stream.getvalue()
 
 
-<<<<<<< HEAD
-@examples(25)
-=======
-@pytest.mark.xfail(reason="a header is not checked against the size of its data")
 @examples(20)
->>>>>>> fuzz
 @given(st.sampled_from([np.savez, np.savez_compressed]).map(npz).flatmap(mutations.overwritten))
 def test_damaged_bytes_in_an_npz_give_the_right_features_or_a_clear_error(content):
     found = features_in("e.npz", content)
     assert found is None or np.array_equal(found, FEATURES[::-1])
 
 
-<<<<<<< HEAD
-@examples(25)
-=======
-@pytest.mark.xfail(reason="a header is not checked against the size of its data")
 @examples(20)
->>>>>>> fuzz
 @given(mutations.repacked(npz(np.savez)))
 def test_a_changed_array_in_an_npz_is_read_whole_or_refused(content):
     if (found := features_in("e.npz", content)) is not None:
@@ -109,12 +94,7 @@ def test_a_changed_array_in_an_npz_is_read_whole_or_refused(content):
 ARRAY = mutations.npy(FEATURES)
 
 
-<<<<<<< HEAD
-@examples(25)
-=======
-@pytest.mark.xfail(reason="a header is not checked against the size of its data")
 @examples(20)
->>>>>>> fuzz
 @given(mutations.misdeclared(ARRAY) | mutations.overwritten(ARRAY) | edited(ARRAY))
 def test_a_damaged_npy_is_read_whole_or_refused(content):
     if (found := features_in("e.npy", content)) is not None:

@@ -54,12 +54,7 @@ def test_damaged_bytes_in_the_scores_change_no_figure(figures, folder, data):
     assert loaded(folder, "scores.npz", changed) in (None, figures[folder])
 
 
-<<<<<<< HEAD
-@examples(50)
-=======
-@pytest.mark.xfail(reason="the stored folds, labels and scores are not checked")
 @examples(35)
->>>>>>> fuzz
 @given(folder=FOLDERS, data=st.data())
 def test_a_changed_array_gives_a_result_or_a_clear_error(folder, data):
     loaded(
@@ -67,12 +62,7 @@ def test_a_changed_array_gives_a_result_or_a_clear_error(folder, data):
     )
 
 
-<<<<<<< HEAD
-@examples(50)
-=======
-@pytest.mark.xfail(reason="the stored folds, labels and scores are not checked")
 @examples(35)
->>>>>>> fuzz
 @given(folder=FOLDERS, data=st.data())
 def test_changed_contents_give_a_result_or_a_clear_error(folder, data):
     values = [*mutations.VALUES, *mutations.ARRAYS]
