@@ -1,0 +1,21 @@
+import numpy as np
+
+from biofw.api import Array, Training, Transform
+
+
+class UnitParts(Transform):
+    """Subtract the training mean, and scale each part to length 1 (Matsukawa and others 2016).
+
+    The parts lie along a grid's first axis, as the colour spaces of `gog` do. A vector is one part.
+    A part that equals the mean stays zero.
+    """
+
+    def fit(self, features: Array, training: Training) -> None:
+        self.mean_ = features.mean(axis=0, dtype=np.float64).astype(features.dtype)
+
+    def apply(self, features: Array) -> Array:
+        count = features.shape[1] if features.ndim > 2 else 1
+        parts = (features - self.mean_).reshape(len(features), count, -1)
+        lengths = np.sqrt(np.einsum("npd,npd->np", parts, parts, dtype=np.float64))
+        parts /= np.where(lengths > 0, lengths, 1).astype(parts.dtype)[..., None]
+        return np.asarray(parts.reshape(features.shape))
