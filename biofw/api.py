@@ -184,6 +184,10 @@ class Rows(ABC):
         """Return the rows after a stage."""
 
     @abstractmethod
+    def joined(self, other: Rows) -> Rows:
+        """Return these rows and then the other's, which may have been through other stages."""
+
+    @abstractmethod
     def fit(self, stage: Stage | Kernel, training: Training) -> None:
         """Fit a stage or a kernel on these rows, or restore an identical earlier fit."""
 
@@ -261,6 +265,8 @@ class Comparator(Component, ABC):
     kind = "comparator"
     threshold: float | None = None
     """The score from which it declares a match, where it has one of its own."""
+    relays: ClassVar[bool] = False
+    """Whether `observe` is only for its nested methods, and so is called only if they need it."""
 
     def fit(self, rows: Rows, training: Training, /) -> None:
         """Learn from the training rows."""

@@ -8,6 +8,7 @@ import numpy as np
 
 from biofw.api import Array, Failure, Image, InputError, Kernel, Rows, Stage, Training
 from biofw.engine.contracts import blaming
+from biofw.engine.joined import JoinedRows
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -62,6 +63,9 @@ class ModalRows(Rows):
     def map(self, stage: Stage) -> "ModalRows":
         branches = {name: rows.map(stage) for name, rows in self._branches.items()}
         return ModalRows(branches, self._modalities)
+
+    def joined(self, other: Rows) -> Rows:
+        return JoinedRows.of(self, other)
 
     def fit(self, stage: Stage | Kernel, training: Training) -> None:
         if len(parts := list(self._parts())) == 1:

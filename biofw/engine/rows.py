@@ -21,6 +21,7 @@ from biofw.api import (
 from biofw.engine.cache import Cache, Memory
 from biofw.engine.contracts import blaming, stacked
 from biofw.engine.images import content_digest
+from biofw.engine.joined import JoinedRows
 from biofw.engine.keys import key, recipe_key
 from biofw.engine.pipeline import CHUNK, Chunk, Frozen, Node, Pipeline, Values, values_key
 from biofw.engine.plain import read_only
@@ -110,7 +111,8 @@ class LazyRows(Rows):
         return read_only(np.array([getattr(sample, name) or "" for sample in samples], str))
 
     def gram(self, kernel: Kernel, other: Rows) -> Array:
-        assert isinstance(other, LazyRows)
+        if not isinstance(other, LazyRows):
+            return other.gram(kernel, self).T
         self._require_features()
         other._require_features()
         frozen, columns = Frozen.of(kernel), list(other._parts())
@@ -130,6 +132,9 @@ class LazyRows(Rows):
 
     def map(self, stage: Stage) -> "LazyRows":
         return replace(self, _node=self._node.then(stage))
+
+    def joined(self, other: Rows) -> Rows:
+        return JoinedRows.of(self, other)
 
     def fit(self, stage: Stage | Kernel, training: Training) -> None:
         recipe = Recipe.of(stage)

@@ -9,9 +9,11 @@ import numpy as np
 
 from biofw.api import Annotation, Array, Component, InputError, Rows, Sample
 from biofw.engine.chain import Templates
+from biofw.engine.joined import JoinedRows
 from biofw.engine.modalities import ModalRows
 from biofw.engine.rows import LazyRows
 from biofw.engine.state import TAG, Codec
+from biofw.numerics.bundle import Bundle
 
 MAX_FILE_BYTES = 2_000_000_000
 _LABELS: tuple[Literal["camera", "modality"], ...] = ("camera", "modality")
@@ -20,7 +22,7 @@ _LABELS: tuple[Literal["camera", "modality"], ...] = ("camera", "modality")
 class Contents(Codec):
     """`files` has the bytes of each named file, or of each file in a named folder, by path."""
 
-    stores = (*Codec.stores, Rows, Templates)
+    stores = (*Codec.stores, Rows, Templates, Bundle)
 
     def __init__(
         self, files: Mapping[str, Array] | None = None, unpackaged: Iterable[Component] = ()
@@ -41,8 +43,12 @@ class Contents(Codec):
         if isinstance(value, Templates):
             inner = self.stored(value.inner)
             return {TAG: "templates", "inner": inner, "positions": value.positions}
+        if isinstance(value, Bundle):
+            return {TAG: "bundle", "parts": self.stored(value.parts)}
         if isinstance(value, ModalRows):
             value = value.only()
+        if isinstance(value, JoinedRows):
+            return {TAG: "joined", "parts": self.stored(value.parts), "order": value.order}
         if isinstance(value, LazyRows):
             return {TAG: "rows", **_stored_rows(value)}
         return super()._tagged(value)
@@ -55,6 +61,10 @@ class Contents(Codec):
             return path
         if tag == "templates":
             return Templates(self.revived(entries["inner"]), entries["positions"])
+        if tag == "bundle":
+            return Bundle(self.revived(entries["parts"]))
+        if tag == "joined":
+            return JoinedRows(self.revived(entries["parts"]), entries["order"])
         if tag == "rows":
             return _revived_rows(entries)
         return super()._untagged(tag, entries)

@@ -1,0 +1,24 @@
+"""Templates that have several parts."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from biofw.api import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Bundle:
+    """Several sets of templates of the same samples, indexed together. A model can store it."""
+
+    parts: tuple[Any, ...]
+
+    def __len__(self) -> int:
+        return len(self.parts[0])
+
+    def __getitem__(self, selection: Array | slice) -> "Bundle":
+        return Bundle(tuple(part[selection] for part in self.parts))
+
+    @property
+    def nbytes(self) -> float | None:
+        sizes: list[Any] = [getattr(part, "nbytes", None) for part in self.parts]
+        return None if None in sizes else float(sum(sizes))
