@@ -107,6 +107,10 @@ class Chain(Method):
                     "'modalities', since it compares them all."
                 )
 
+    @property
+    def learns(self) -> bool:
+        return any(each.learns for each in family(self) if not isinstance(each, Chain))
+
     def fit(self, rows: Rows, training: Training) -> None:
         # A nested method that has no setting of its own keeps the pairs that it is handed.
         if supervision_of(self) != "none" and (self.pairs or training.pairs is None):

@@ -59,7 +59,7 @@ def kernels_of(comparator: Comparator) -> list[tuple[Kernel, str | None]]:
 def is_transductive(component: Component) -> bool:
     return any(
         isinstance(member, Comparator)
-        and not isinstance(member, Method)
+        and not (isinstance(member, Method) or member.relays)
         and type(member).observe is not Comparator.observe
         for member in family(component)
     )

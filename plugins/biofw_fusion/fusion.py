@@ -1,0 +1,193 @@
+"""Linear fusion of scores, by logistic regression on held-out training pairs."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from copy import deepcopy
+from dataclasses import dataclass
+from itertools import islice
+from typing import Literal
+
+import numpy as np
+from pydantic import NonNegativeInt, PositiveFloat
+
+from biofw.api import Array, Comparator, InputError, Method, Rows, Training
+from biofw.numerics.bundle import Bundle
+from biofw.numerics.labels import class_weights, labelled_pairs
+from biofw.numerics.pairs import draw_between, draw_pairs
+
+MATED, NON_MATED_PER_MATED = 1000, 50
+"""What to draw in a held-out fold whose identities are known."""
+UNLABELLED = 5000
+TILE = 512
+LEAST_WEIGHT = 1e-6
+"""Above zero, so that the scores keep their order even where no method seems of any use."""
+
+
+@dataclass
+class Fusion(Comparator):
+    """A weighted sum of several methods' standardised scores, b + Σ wᵢ (sᵢ - μᵢ) / σᵢ.
+
+    Inner folds of the training data are held out in turn, and scored by copies of the methods that
+    were fitted on the rest. The non-mated scores give μ and σ, and logistic regression gives w ≥ 0
+    and b. Then the methods are fitted on everything. The score is the log-odds of a mated pair, so
+    a pair matches from 0. A comparison that fails in any method fails.
+
+    Args:
+        methods: The methods, by name. Each starts from what the stages before this comparator give.
+        weights: `learned`, `equal`, or a weight for each name. Of given weights, only the common
+            scale is learned.
+        inner_folds: The most inner folds to hold out. Each costs one more fit of every method.
+            With 0 it reads no labels and has no threshold: the weights must be equal or given, and
+            μ and σ come from random pairs of the training samples.
+        across: `camera` or `modality`, to draw only pairs that differ in it, as the test's do.
+        penalty: λ in the regression's penalty λ‖w‖²/2, which evens the weights of similar methods.
+    """
+
+    relays = True
+    methods: Mapping[str, Method]
+    weights: Literal["learned", "equal"] | dict[str, PositiveFloat] = "learned"
+    inner_folds: NonNegativeInt = 3
+    across: Literal["camera", "modality"] | None = None
+    penalty: PositiveFloat = 1.0
+
+    def __post_init__(self) -> None:
+        if not self.methods:
+            raise InputError("'methods' must name at least one method.")
+        if isinstance(self.weights, dict) and set(self.weights) != set(self.methods):
+            raise InputError(f"'weights' must have one number for each of {list(self.methods)}.")
+        if self.weights == "learned" and not self.inner_folds:
+            raise InputError("learned weights need 'inner_folds' of 1 or more. Or give 'weights'.")
+        self.supervision = "pairs" if self.inner_folds else "none"
+        self.threshold = 0.0 if self.inner_folds else None
+        self.needs = (self.across,) if self.across else ()
+
+    def fit(self, rows: Rows, training: Training) -> None:
+        held_out = list(islice(self._held_out(rows, training), self.inner_folds))
+        if self.inner_folds and not held_out:
+            raise InputError(
+                "no inner fold has both mated and non-mated pairs, within it and outside it. Give "
+                "it more training subjects, or set 'weights: equal' and 'inner_folds: 0'."
+            )
+        _fit(self.methods, rows, training)
+        if held_out:
+            scores, mated = map(np.concatenate, zip(*held_out, strict=True))
+        else:
+            pairs = self._random_pairs(rows, training)
+            scores, mated = _scored(self.methods, rows, pairs), np.zeros(len(pairs), bool)
+        complete = np.isfinite(scores).all(axis=1)
+        scores, mated = scores[complete], mated[complete]
+        if (~mated).sum() < 2 or (held_out and not mated.any()):
+            raise InputError("too few training pairs were scored by every method. Try each alone.")
+        self.means_, spreads = scores[~mated].mean(axis=0), scores[~mated].std(axis=0)
+        self.spreads_ = np.where(spreads > 0, spreads, 1)
+        self.weights_, self.bias_ = self._given_weights(), 0.0
+        if held_out:
+            self._regress((scores - self.means_) / self.spreads_, mated)
+            share = labelled_pairs(training)[1].mean()
+            self.bias_ += float(np.log(share / (1 - share)))
+
+    def report(self) -> dict[str, float | str]:
+        facts: dict[str, float | str] = {}
+        for (name, method), weight in zip(self.methods.items(), self.weights_, strict=True):
+            facts[f"{name}/weight"] = weight / self.weights_.sum()
+            facts |= {f"{name}/{fact}": value for fact, value in method.report().items()}
+        return facts
+
+    def observe(self, rows: Rows, pairs: Array | None) -> None:
+        for method in self.methods.values():
+            method.observe(rows, pairs)
+
+    def embed(self, rows: Rows) -> Bundle:
+        return Bundle(tuple(method.embed(rows) for method in self.methods.values()))
+
+    def score_block(self, probes: Bundle, gallery: Bundle) -> Array:
+        members = zip(self.methods.values(), probes.parts, gallery.parts, strict=True)
+        return self._fused([method.score_block(*sides) for method, *sides in members])
+
+    def score_pairs(self, probes: Bundle, references: Bundle) -> Array:
+        members = zip(self.methods.values(), probes.parts, references.parts, strict=True)
+        return self._fused([method.score_pairs(*sides) for method, *sides in members])
+
+    def _fused(self, scores: Sequence[Array]) -> Array:
+        standard = (np.stack(scores, axis=-1) - self.means_) / self.spreads_
+        return np.asarray(standard @ self.weights_ + self.bias_)
+
+    def _given_weights(self) -> Array:
+        given = self.weights if isinstance(self.weights, dict) else dict.fromkeys(self.methods, 1.0)
+        return np.array([given[name] / sum(given.values()) for name in self.methods])
+
+    def _regress(self, standard: Array, mated: Array) -> None:
+        if self.weights == "learned":
+            self.weights_, self.bias_ = logistic_weights(standard, mated, self.penalty)
+        else:
+            summed = standard @ self.weights_[:, None]
+            scale, self.bias_ = logistic_weights(summed, mated, self.penalty)
+            self.weights_ = scale * self.weights_
+
+    def _held_out(self, rows: Rows, training: Training) -> Iterator[tuple[Array, Array]]:
+        """Yield each usable inner fold's scores (pairs, methods), and which pairs are mated."""
+        groups = np.zeros(len(rows), int) if training.groups is None else training.groups
+        for group in np.random.default_rng(training.seed).permutation(np.unique(groups)):
+            held = groups == group
+            rest, test = training.take(~held), training.take(held).reseeded(f"fold {group}")
+            pairs, mated = self._trials(rows[held], test)
+            if rest.mated is not None and len(set(rest.mated)) == len(set(mated)) == 2:
+                _fit(copies := deepcopy(self.methods), rows[~held], rest)
+                yield _scored(copies, rows[held], pairs), mated
+
+    def _trials(self, rows: Rows, labels: Training) -> tuple[Array, Array]:
+        """Return the listed pairs, or with identities, many non-mated ones for each mated one."""
+        if (subjects := labels.subjects) is None:
+            assert labels.pairs is not None and labels.mated is not None
+            return labels.pairs, labels.mated
+        amounts, rng = (MATED, NON_MATED_PER_MATED), np.random.RandomState(labels.seed)
+        if self.across:
+            pairs = draw_between(subjects, rows.annotation(self.across), *amounts, rng)
+        else:
+            pairs = draw_pairs(subjects, *amounts, rng)[0]
+        pairs = rng.permutation(pairs)  # A method must not be able to tell the kinds by position.
+        return pairs, subjects[pairs[:, 0]] == subjects[pairs[:, 1]]
+
+    def _random_pairs(self, rows: Rows, training: Training) -> Array:
+        alike, rng = np.zeros(len(rows), int), np.random.RandomState(training.seed)
+        if self.across:
+            return draw_between(alike, rows.annotation(self.across), UNLABELLED, 0, rng)
+        return draw_pairs(alike, UNLABELLED, 0, rng)[0]
+
+
+def _fit(methods: Mapping[str, Method], rows: Rows, training: Training) -> None:
+    for name, method in methods.items():
+        method.fit(rows, training.reseeded(f"method {name}"))
+
+
+def _scored(methods: Mapping[str, Method], rows: Rows, pairs: Array) -> Array:
+    """Return each method's scores: (pairs, methods)."""
+    scores = np.empty((len(pairs), len(methods)))
+    for column, method in zip(scores.T, methods.values(), strict=True):
+        method.observe(rows, pairs)
+        templates = method.embed(rows)
+        for start in range(0, len(pairs), TILE):
+            probes, references = (templates[side] for side in pairs[start : start + TILE].T)
+            column[start : start + TILE] = method.score_pairs(probes, references)
+    return scores
+
+
+def logistic_weights(scores: Array, mated: Array, penalty: float) -> tuple[Array, float]:
+    """Return the w ≥ 0 and b for which (pairs, methods) @ w + b is the log-likelihood ratio.
+
+    Each kind of pair counts in all as much as the rarer kind has pairs.
+    """
+    from scipy.optimize import minimize
+
+    counts = class_weights(mated) * 2 * min(mated.mean(), 1 - mated.mean())
+    signed = np.column_stack([scores, np.ones(len(scores))]) * np.where(mated, -1, 1)[:, None]
+    penalties = np.append(np.full(scores.shape[1], penalty), 0)
+
+    def objective(theta: Array) -> tuple[float, Array]:
+        margins = signed @ theta
+        softplus = np.logaddexp(0, margins)
+        slope = counts * np.exp(margins - softplus) @ signed + penalties * theta
+        return counts @ softplus + penalties @ theta**2 / 2, slope
+
+    bounds = [(LEAST_WEIGHT, None)] * scores.shape[1] + [(None, None)]
+    theta = minimize(objective, np.zeros(len(bounds)), jac=True, bounds=bounds, tol=1e-12).x
+    return theta[:-1], float(theta[-1])

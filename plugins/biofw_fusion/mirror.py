@@ -1,0 +1,177 @@
+"""Mirror averaging, of scores or of features."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import product
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+from pydantic import NonNegativeInt
+
+from biofw.api import (
+    Aligner,
+    Array,
+    Comparator,
+    Descriptor,
+    Failure,
+    Image,
+    InputError,
+    Method,
+    Rows,
+    Training,
+    Transform,
+)
+from biofw.numerics.bundle import Bundle
+
+LFW = (7, 6, 3, 2, 4, 5, 1, 0, 9, 8)
+
+
+@dataclass
+class Flip(Aligner):
+    """Swap left and right. Each landmark then takes the number of its counterpart."""
+
+    mirror: tuple[int, ...]
+
+    def __post_init__(self) -> None:
+        own = list(range(len(self.mirror)))
+        if sorted(self.mirror) != own or [self.mirror[at] for at in self.mirror] != own:
+            raise InputError("'mirror' must pair the landmarks, counted from 0, as [1, 0, 2] does.")
+
+    def apply(self, images: Sequence[Image]) -> list[Image]:
+        return [self._flipped(image) for image in images]
+
+    def _flipped(self, image: Image) -> Image:
+        width, box, points = image.pixels.shape[1], image.box, image.landmarks
+        if points is not None and len(points) != len(self.mirror):
+            raise InputError(
+                f"the images have {len(points)} landmarks, and 'mirror' has {len(self.mirror)}. "
+                "Give each landmark's mirror image in 'mirror'."
+            )
+        return Image(
+            np.ascontiguousarray(image.pixels[:, ::-1]),
+            None if box is None else np.r_[width - box[0] - box[2], box[1:]],
+            None if points is None else points[list(self.mirror)] * [-1, 1] + [width - 1, 0],
+        )
+
+
+@dataclass
+class Mirror(Comparator):
+    """Pool a method's four scores between two images and their mirror images.
+
+    It takes images, so the descriptor belongs within `method`. A comparison fails if any of the
+    four does.
+
+    Args:
+        method: The method.
+        pool: The `mean` of the four scores, or their `max`. Only the mean keeps the method's own
+            threshold.
+        augment: Train on the mirror images too. Each training pair then becomes four.
+        mirror: For each landmark, counted from 0, its mirror image, or itself if it is on the
+            midline. The default is for the dataset 'lfw'.
+    """
+
+    relays = True
+    check_input = (16, 16)
+    check_parameters: ClassVar = {"method": {"descriptor": "pixels", "comparator": "euclidean"}}
+    method: Method
+    pool: Literal["mean", "max"] = "mean"
+    augment: bool = False
+    mirror: tuple[NonNegativeInt, ...] = LFW
+
+    def __post_init__(self) -> None:
+        self._flip = Flip(self.mirror)
+        self.threshold = self.method.threshold if self.pool == "mean" else None
+
+    @property
+    def learns(self) -> bool:
+        return self.method.learns
+
+    def fit(self, rows: Rows, training: Training) -> None:
+        if self.augment:
+            rows, training = rows.joined(rows.map(self._flip)), _doubled(training, len(rows))
+        self.method.fit(rows, training)
+
+    def report(self) -> Mapping[str, float | str]:
+        return self.method.report()
+
+    def observe(self, rows: Rows, pairs: Array | None) -> None:
+        self.method.observe(rows.joined(rows.map(self._flip)), _four_ways(pairs, len(rows)))
+
+    def embed(self, rows: Rows) -> Bundle:
+        return Bundle((self.method.embed(rows), self.method.embed(rows.map(self._flip))))
+
+    def score_block(self, probes: Bundle, gallery: Bundle) -> Array:
+        return self._pooled(self.method.score_block, probes, gallery)
+
+    def score_pairs(self, probes: Bundle, references: Bundle) -> Array:
+        return self._pooled(self.method.score_pairs, probes, references)
+
+    def _pooled(self, score: Callable[[Any, Any], Array], first: Bundle, second: Bundle) -> Array:
+        scores = np.stack([score(*sides) for sides in product(first.parts, second.parts)])
+        return np.asarray(scores.mean(axis=0) if self.pool == "mean" else scores.max(axis=0))
+
+
+@dataclass
+class Mirrored(Descriptor):
+    """The mean of an image's features and its mirror image's.
+
+    Whatever follows is trained on these means, and costs no more than without the mirror.
+
+    Args:
+        descriptor: The descriptor. One that learns sees the images only as they are.
+        transform: What to apply to each of the two before the mean, such as 'sqrt'. These may not
+            learn.
+        mirror: For each landmark, counted from 0, its mirror image, or itself if it is on the
+            midline. The default is for the dataset 'lfw'.
+    """
+
+    descriptor: Descriptor
+    transform: Sequence[Transform] = ()
+    mirror: tuple[NonNegativeInt, ...] = LFW
+
+    def __post_init__(self) -> None:
+        Flip(self.mirror)
+        if any(each.learns for each in self.transform):
+            raise InputError("a transform that learns goes after this descriptor, not within it.")
+
+    @property
+    def learns(self) -> bool:
+        return self.descriptor.learns
+
+    def fit(self, images: Sequence[Image], training: Training) -> None:
+        self.descriptor.fit(images, training)
+
+    def apply(self, images: Sequence[Image]) -> list[Array | Failure]:
+        flipped = Flip(self.mirror).apply(images)
+        return [self._mean(both) for both in zip(images, flipped, strict=True)]
+
+    def _mean(self, images: Sequence[Image]) -> Array | Failure:
+        both: Any = self.descriptor.apply(images)
+        for transform in self.transform:
+            both = both if _failure(both) else transform.apply(np.stack(both))
+        return _failure(both) or np.asarray(both[0] / 2 + both[1] / 2)
+
+
+def _failure(outputs: Any) -> Failure | None:
+    return next((each for each in outputs if isinstance(each, Failure)), None)
+
+
+def _four_ways(pairs: Array | None, count: int) -> Array | None:
+    """Pair each member, and its copy `count` rows on, with the other and with the other's copy."""
+    shifts = np.array(list(product((0, count), repeat=2)))
+    return None if pairs is None else (pairs[:, None] + shifts).reshape(-1, 2)
+
+
+def _doubled(training: Training, count: int) -> Training:
+    if training.landmarks is not None:
+        raise InputError(
+            "with 'augment', an aligner that learns from annotated landmarks goes before this "
+            "comparator, not within its method."
+        )
+    return replace(
+        training,
+        pairs=_four_ways(training.pairs, count),
+        mated=None if training.mated is None else training.mated.repeat(4),
+        subjects=None if training.subjects is None else np.tile(training.subjects, 2),
+        groups=None if training.groups is None else np.tile(training.groups, 2),
+    )
