@@ -17,6 +17,13 @@ def test_it_matches_scikit_learn_in_any_unit(unit):
     np.testing.assert_allclose(kernel(X * unit, Y * unit), wanted)
 
 
+def test_single_precision_survives_a_large_offset():
+    kernel, x = biofw.create("kernel", "rbf"), (X + 1000).astype(np.float32)
+    kernel.fit(x, Training())
+    distances = cdist(x, x, "sqeuclidean")
+    np.testing.assert_allclose(kernel(x), np.exp(-distances / distances.mean()), atol=1e-5)
+
+
 def test_it_needs_training_samples_that_differ():
     kernel = biofw.create("kernel", "rbf")
     with pytest.raises(biofw.InputError, match="Fit it"):
