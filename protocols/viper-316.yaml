@@ -110,3 +110,61 @@ methods:
       rank10: 0.5759
       rank20: 0.7339
       source: "Mignon 2012, table 4.2, which quotes the rivals from Zheng and others 2011"
+  lomo-kissme:
+    descriptor: {lomo: {retinex: {search: [channels, intensity]}}}
+    transform: {kernel-pca: {kernel: linear, dimension: 100}}
+    comparator: kissme
+    pairs: {non_mated_per_mated: 100}
+  # The linear kernel changes no score. It lets the folds share their dot products.
+  lomo-xqda:
+    descriptor: {lomo: {retinex: {search: [channels, intensity]}}}
+    comparator: {xqda: {kernel: linear, across_cameras: true, cosine: {search: [false, true]}}}
+    published:
+      rank1: 0.4000
+      source: "Liao and others 2015, with their own splits and without the cosine"
+  lomo-xqda-distance:
+    descriptor: {lomo: {retinex: {search: [channels, intensity]}}}
+    comparator: {xqda: {kernel: linear, across_cameras: true}}
+    published:
+      rank1: 0.4000
+      source: "Liao and others 2015, with their own splits"
+  lomo-null-space:
+    descriptor: {lomo: {retinex: {search: [channels, intensity]}}}
+    comparator: {xqda: {kernel: rbf, ridge: 1e-6}}
+    published:
+      rank1: 0.4228
+      source: "Zhang, Xiang and Gong 2016, with their own splits"
+  gog-xqda:
+    descriptor: gog
+    transform: unit-parts
+    comparator: {xqda: {across_cameras: true}}
+    published:
+      rank1: 0.497
+      source: "Matsukawa and others 2016, with their own splits"
+  gog-kernel-xqda:
+    descriptor: gog
+    transform: unit-parts
+    comparator: {xqda: {kernel: rbf, ridge: 1e-6, across_cameras: true}}
+  fusion:
+    comparator:
+      cohort:
+        across: camera
+        method:
+          comparator:
+            fusion:
+              across: camera
+              methods:
+                gog:
+                  descriptor: {mirrored: {descriptor: gog}}
+                  transform: unit-parts
+                  comparator: {xqda: {kernel: rbf, ridge: 1e-6, across_cameras: true, cosine: true}}
+                lomo-channels:
+                  descriptor: {mirrored: {descriptor: {lomo: {retinex: channels}}}}
+                  comparator: {xqda: {kernel: linear, across_cameras: true, cosine: true}}
+                lomo-intensity:
+                  descriptor: {mirrored: {descriptor: {lomo: {retinex: intensity}}}}
+                  comparator: {xqda: {kernel: linear, across_cameras: true, cosine: true}}
+                stripes:
+                  descriptor: {mirrored: {descriptor: stripes}}
+                  comparator:
+                    xqda: {kernel: rbf-chi2, ridge: 1e-6, across_cameras: true, cosine: true}
