@@ -110,3 +110,34 @@ methods:
       rank10: 0.2592
       rank20: 0.3964
       source: "Mignon 2012, table 4.2, which quotes the rivals from Zheng and others 2011"
+  # The linear kernel changes no score. It lets the folds share their dot products.
+  lomo-xqda:
+    descriptor: {lomo: {retinex: {search: [channels, intensity]}}}
+    comparator: {xqda: {kernel: linear, across_cameras: true, cosine: {search: [false, true]}}}
+  gog-xqda:
+    descriptor: gog
+    transform: unit-parts
+    comparator: {xqda: {across_cameras: true}}
+  fusion:
+    comparator:
+      cohort:
+        across: camera
+        method:
+          comparator:
+            fusion:
+              across: camera
+              methods:
+                gog:
+                  descriptor: {mirrored: {descriptor: gog}}
+                  transform: unit-parts
+                  comparator: {xqda: {kernel: rbf, ridge: 1e-6, across_cameras: true, cosine: true}}
+                lomo-channels:
+                  descriptor: {mirrored: {descriptor: {lomo: {retinex: channels}}}}
+                  comparator: {xqda: {kernel: linear, across_cameras: true, cosine: true}}
+                lomo-intensity:
+                  descriptor: {mirrored: {descriptor: {lomo: {retinex: intensity}}}}
+                  comparator: {xqda: {kernel: linear, across_cameras: true, cosine: true}}
+                stripes:
+                  descriptor: {mirrored: {descriptor: stripes}}
+                  comparator:
+                    xqda: {kernel: rbf-chi2, ridge: 1e-6, across_cameras: true, cosine: true}
