@@ -225,5 +225,5 @@ def test_a_scheduler_that_cannot_be_used_is_a_clear_error(monkeypatch):
         with pytest.raises(biofw.InputError, match="jobs or a scheduler, not both"):
             run(address, jobs=2)
         monkeypatch.setitem(sys.modules, "distributed", None)
-        with pytest.raises(biofw.InputError, match=r"pip install 'biofw\[dask\]'"):
+        with pytest.raises(biofw.InputError, match=r"pip install 'dask\[distributed\]'"):
             run(address)
