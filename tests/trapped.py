@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -104,7 +105,10 @@ class Bench:
         run = "run", self.protocol, "--data", self.folder / "data", "--json", *options
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
         command = [sys.executable, *python, *map(str, run)]
+        # A shell's background job ignores Ctrl-C, and so would its children, but not after this.
+        before = signal.signal(signal.SIGINT, signal.default_int_handler)
         self.commands.append(Command(command, env=environment, **pipes, **popen))
+        signal.signal(signal.SIGINT, before)
         return self.commands[-1]
 
     def run(self, *options, **popen):
