@@ -5,6 +5,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
 from biofw.api import Array, Block, Comparator, Component, Fold, InputError, Method, Protocol
 from biofw.engine.declarations import kernels_of
 from biofw.engine.tiling import Keeping
@@ -19,6 +21,8 @@ PROCESS = 250e6
 """Python and the libraries."""
 SCORE = 40
 """The bytes that evaluating takes for each score of a whole block."""
+MATED = 100
+"""And for each mated score of a tally."""
 
 
 @dataclass(frozen=True)
@@ -44,6 +48,8 @@ class Budget:
         needed = 4 * sum(sizes) + SCORE * max(sizes, default=0)
         if protocol.tallying is not None and blocks:
             whole = sum(sizes) <= self.max_scores and PROCESS + needed <= self.memory
+            if protocol.tallying.kind == "pairs" or not (whole or protocol.tallying.fusion):
+                self._check_mated(max(_mated(each, subjects) for each in blocks))
             return Keeping(protocol.tallying, subjects, whole)
         if PROCESS + needed > self.memory:
             raise InputError(
@@ -52,6 +58,14 @@ class Budget:
                 "Raise --memory, test fewer samples, or use a protocol that can tally its scores."
             )
         return None
+
+    def _check_mated(self, count: int) -> None:
+        if (needed := PROCESS + MATED * count) > self.memory:
+            raise InputError(
+                f"a fold has {count:,} mated scores, which take {in_units(needed)} to rank, and "
+                f"the memory budget is {in_units(self.memory)}. Raise --memory, or test fewer "
+                "samples of each subject."
+            )
 
     def refusal(self, method: Method, samples: int) -> str | None:
         """Say why a method cannot learn from so many samples, if it cannot."""
@@ -93,6 +107,11 @@ def machine_memory() -> float:
 
 def in_units(size: float) -> str:
     return f"{size / 1e9:,.1f} GB" if size >= 1e9 else f"{size / 1e6:,.0f} MB"
+
+
+def _mated(test: Block, subjects: Array) -> int:
+    enrolled = np.bincount(subjects[test.gallery], minlength=subjects.max() + 1)
+    return int(enrolled[subjects[test.probes]].sum())
 
 
 def _gram_bytes(part: Component) -> int:

@@ -41,7 +41,7 @@ from biofw.engine.workers import (
 from biofw.messages import cause
 from biofw.registry import warn_of_broken_plugins
 from biofw.reports.progress import Bars
-from biofw.results.conditions import conditions_of
+from biofw.results.conditions import conditions_of, not_whole
 from biofw.results.experiment import Experiment
 from biofw.results.folder import check_writable, save
 from biofw.results.result import Failed, Result, Run
@@ -110,7 +110,9 @@ def run(
         for method in chosen:
             check_method(method, rules, experiment.folds)
         layout = Layout(experiment, seed)
-        keeping = budget.keeping(rules, experiment.folds, layout.subjects)
+        keeping = budget.keeping(rules, [fold for fold, _ in layout.folds], layout.subjects)
+        if by and keeping and not keeping.whole and keeping.rule.kind == "pairs":
+            raise InputError(f"this run {not_whole('for figures by condition')}")
         largest = max(len(fold.train) for fold, _ in layout.folds)
         # A cluster's machines may be larger than this one, so there only a stated budget refuses.
         refusals = {

@@ -72,10 +72,11 @@ def tiling(test: Block, order: Array, keeping: Keeping | None) -> tuple[list[Arr
     if keeping is None or len(test.gallery) <= BAND:
         return pieces(order, TILE), pieces(np.argsort(test.gallery), BAND)
     probed, enrolled = keeping.subjects[test.probes], keeping.subjects[test.gallery]
-    # A subject's place is that of its first sample, so it comes from the content, not the name.
-    places = np.full(keeping.subjects.max() + 1, len(keeping.subjects))
-    np.minimum.at(places, enrolled, test.gallery)
-    places[np.bincount(probed, minlength=len(places)) == 0] += 2 * len(keeping.subjects)
+    # A subject's place is drawn through its first sample, so its name and its size do not matter.
+    first = np.full(keeping.subjects.max() + 1, len(keeping.subjects))
+    np.minimum.at(first, enrolled, test.gallery)
+    rng = np.random.default_rng(order[:16])
+    places = rng.permutation(len(keeping.subjects) + 1)[first]
     columns = np.lexsort((test.gallery, places[enrolled]))
     ordered = places[enrolled[columns]]
     cuts = np.arange(BAND, len(columns), BAND)
@@ -84,7 +85,8 @@ def tiling(test: Block, order: Array, keeping: Keeping | None) -> tuple[list[Arr
     its_band = np.searchsorted(ordered[cuts], places[probed], "right")
     rows = np.argsort(its_band[order], kind="stable")
     tiles = [order[np.sort(tile)] for tile in pieces(rows, TILE)]
-    return tiles, [band[np.argsort(test.gallery[band])] for band in np.split(columns, cuts)]
+    bands = [band[np.argsort(test.gallery[band])] for band in np.split(columns, cuts)]
+    return [tiles[at] for at in rng.permutation(len(tiles))], bands
 
 
 def pieces(positions: Array, size: int) -> list[Array]:

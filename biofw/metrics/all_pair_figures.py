@@ -40,7 +40,7 @@ def all_pair_measures(
     measures = [
         *(errors.at_target(target) for target in targets),
         Measure(curve.eer, lower_is_better=True, evidence=cache(errors.at_eer), basis=basis),
-        Measure(curve.auc, evidence=lambda: errors.doubted("they need every non-mated score")),
+        Measure(curve.auc, evidence=lambda: errors.doubted("all against all gives none")),
     ]
     return dict(zip(names, measures, strict=True))
 

@@ -65,6 +65,17 @@ def tally_of_whole(scores: Array, test: Block, subjects: Array, rule: Tallying) 
     return tally_of(lambda _: lambda some: [scores[some]], tiles, [columns], test, subjects, rule)
 
 
+def turns(test: Block) -> tuple[Array, Array]:
+    """Return numbers for the rows and the columns. A pair counts where its row's is the lower.
+
+    So two samples that are on both sides are compared once, with the earlier as the probe.
+    """
+    rows = np.arange(len(test.probes))
+    places = np.full(max(test.probes.max(), test.gallery.max()) + 1, len(rows))
+    places[test.probes] = rows
+    return np.where(np.isin(test.probes, test.gallery), rows, -1), places[test.gallery]
+
+
 @dataclass(frozen=True, eq=False)
 class _Band:
     columns: Array
@@ -190,12 +201,7 @@ class _SearchCounter(_Counter):
 
 class _PairCounter(_Counter):
     def _begin(self, rows: Array, columns: Array, scores: Array) -> None:
-        probes, gallery = self.test.probes, self.test.gallery
-        # Of two samples that are on both sides, the earlier is the probe.
-        self.first = np.where(np.isin(probes, gallery), np.arange(len(probes)), -1)
-        self.second = np.full(len(self.subjects), len(probes))
-        self.second[probes] = np.arange(len(probes))
-        self.second = self.second[gallery]
+        self.first, self.second = turns(self.test)
         counted = np.flatnonzero(self.first[rows] < self.second[columns])
         counted = counted[np.lexsort((columns[counted], rows[counted]))]
         self.rows, self.columns, self.scores = rows[counted], columns[counted], scores[counted]

@@ -103,7 +103,9 @@ def compare(
             f"cannot be compared: their {experiment.unlike(other.experiment)} differ."
             f"{hint * _same_ids(one, other)}"
         )
-    labels = list(dict.fromkeys([*by, *one.by, *other.by]))
+    labels = list(
+        dict.fromkeys([*by, *([*one.by, *other.by] if one.can_split and other.can_split else ())])
+    )
     one, other = one.split_by(labels), other.split_by(labels)
     figures = one.metrics, other.metrics
     metric, differences = differences_of(figures, metric, experiment.distinct_trials)

@@ -10,7 +10,7 @@ import numpy as np
 from biofw.api import Array, Block, Evaluation, InputError, Outcome, Pairs, Protocol
 from biofw.engine.contracts import blaming
 from biofw.messages import nearest
-from biofw.metrics.tally import PairTally, SearchTally, Tally
+from biofw.metrics.tally import SearchTally, Tally
 from biofw.results.experiment import Experiment
 
 MAX_CONDITIONS = 200
@@ -114,8 +114,7 @@ def _with_probes(outcome: Outcome, kept: Array) -> Outcome:
     if isinstance(test, Pairs):
         arrays["references"] = test.references[kept]
     fold = replace(outcome.fold, test=type(test)(**arrays))
-    if isinstance(scores := outcome.scores, PairTally):
-        raise InputError(f"the result {not_whole('for figures by condition')}")
+    scores = outcome.scores
     scores = scores.of_probes(kept) if isinstance(scores, SearchTally) else scores[kept]
     return Outcome(fold, scores, outcome.threshold)
 

@@ -172,7 +172,8 @@ def leaderboard(
 
 
 def _board(results: Sequence[Result], metric: str | None, by: Sequence[str]) -> Board:
-    wanted = dict.fromkeys([*by, *(label for result in results for label in result.by)])
+    own = [label for result in results for label in result.by]
+    wanted = dict.fromkeys([*by, *(own if all(each.can_split for each in results) else ())])
     labels = [label for label in wanted if label in results[0].experiment.labels]
     results = [result.split_by(labels) for result in _named_apart(results)]
     common = [name for name in results[0].metrics if all(name in each.metrics for each in results)]

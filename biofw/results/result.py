@@ -10,10 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from biofw.api import Evaluation, InputError, Outcome, Points, Protocol
+from biofw.api import Array, Block, Evaluation, InputError, Outcome, Points, Protocol
 from biofw.engine.declarations import Uses
 from biofw.metrics import Summary, summarise
-from biofw.metrics.tally import Tally
+from biofw.metrics.counting import turns
+from biofw.metrics.tally import PairTally, Tally
 from biofw.results.conditions import evaluated, not_whole, without_failures
 from biofw.results.experiment import Experiment
 from biofw.settings.alternatives import Sweep
@@ -62,12 +63,26 @@ class Result:
     def split_by(self, labels: Sequence[str]) -> "Result":
         """Return this result with figures for each condition, such as `rank1/pan30`."""
         labels = list(dict.fromkeys(labels))
+        if labels and not self.can_split:
+            self.require_every_score("for figures by condition")
         return self if labels == list(self.by) else replace(self, by=tuple(labels))
 
     @property
     def tallied(self) -> bool:
         """Whether it keeps only what its figures and tests need, and not every score."""
         return any(isinstance(outcome.scores, Tally) for outcome in self.outcomes)
+
+    @property
+    def can_split(self) -> bool:
+        """Whether it can give figures by condition, which a tally of pairs cannot."""
+        return not any(isinstance(outcome.scores, PairTally) for outcome in self.outcomes)
+
+    def counted(self, test: Block) -> Array:
+        """Return which of a block's scores are comparisons: of pairs, each counts once."""
+        if self.protocol.tallying and self.protocol.tallying.kind == "pairs":
+            rows, columns = turns(test)
+            return np.asarray(rows[:, None] < columns)
+        return np.broadcast_to(True, (len(test.probes), len(test.gallery)))
 
     def require_every_score(self, purpose: str) -> None:
         if self.tallied:

@@ -58,11 +58,15 @@ def _lines(result: Result) -> Iterator[str]:
         }
         if isinstance(test, Pairs):
             others, scores = test.references[:, None], outcome.scores[:, None]
+            counted = np.ones(others.shape, bool)
         else:
             assert isinstance(test, Block)
             others, scores = np.broadcast_to(test.gallery, outcome.scores.shape), outcome.scores
-        for probe, compared, row in zip(test.probes.tolist(), others, scores, strict=True):
-            for reference, score in zip(compared.tolist(), row.tolist(), strict=True):
+            counted = result.counted(test)
+        for probe, theirs, row, kept in zip(
+            test.probes.tolist(), others, scores, counted, strict=True
+        ):
+            for reference, score in zip(theirs[kept].tolist(), row[kept].tolist(), strict=True):
                 yield f"{probes[probe]},{references[reference]},{fold},{score!r}\n"
 
 

@@ -84,6 +84,27 @@ def test_a_place_in_a_tile_says_nothing_of_the_subject(small_tiles):
     assert result.metrics["rank10"].mean < 0.07  # Chance is 1 in 30.
 
 
+class RemembersTheOrder(Comparator):
+    def embed(self, rows):
+        self.seen = {}
+        return rows.features
+
+    def score_block(self, probes, gallery):
+        down, across = (
+            np.array([self.seen.setdefault(each.tobytes(), len(self.seen)) for each in side])
+            for side in (probes, gallery)
+        )
+        return np.zeros((len(down), 1)) - across
+
+
+def test_subjects_that_are_searched_for_come_no_earlier_than_strangers(small_tiles):
+    samples = toys.clusters(600, 4)
+    samples = [e for at, e in enumerate(samples) if at < 400 or e.conditions["image"] == "2"]
+    protocol = {"identification": {"probes": {"image": 1}, "gallery": {"image": [2, 3, 4]}}}
+    result = toys.run({"comparator": RemembersTheOrder()}, samples, protocol)
+    assert 250 < result.metrics["rank1"].measures[0].basis.ranks.ahead.mean() < 350
+
+
 def test_tallied_results_are_ranked_tested_and_plotted_and_say_what_they_keep(cli):
     methods = {"cosine": COSINE, "euclidean": {"comparator": "euclidean"}}
     for number, protocol in enumerate([PROTOCOLS[3], PROTOCOLS[4]]):

@@ -1,9 +1,11 @@
+import json
 from dataclasses import replace
 from itertools import combinations, product
 
 import numpy as np
 import pytest
 
+import biofw
 import toys
 from biofw import InputError
 from biofw.metrics import roc
@@ -12,10 +14,14 @@ EUCLIDEAN = {"comparator": "euclidean"}
 PROTOCOL = {"all-pairs": {"fmr": [0.01]}}
 
 
-def check(result, pairs):
+def curve_of(pairs):
     scores = np.array([-np.linalg.norm(a.features - b.features) for a, b in pairs])
     mated = np.array([a.subject == b.subject for a, b in pairs])
-    curve = roc(scores[mated], scores[~mated])
+    return roc(scores[mated], scores[~mated])
+
+
+def check(result, pairs):
+    curve = curve_of(pairs)
     expected = {"fnmr@fmr=0.01": curve.at_fmr(0.01).fnmr, "eer": curve.eer, "auc": curve.auc}
     assert {name: each.mean for name, each in result.metrics.items()} == pytest.approx(expected)
     assert result.counts["comparisons"] == len(pairs)
@@ -59,3 +65,33 @@ def test_a_copy_of_a_sample_is_refused_since_it_would_be_a_perfect_match():
 def test_a_test_without_both_kinds_of_pair_is_refused(samples, settings, message):
     with pytest.raises(InputError, match=message):
         toys.run(EUCLIDEAN, samples, {"all-pairs": settings})
+
+
+def test_exported_scores_give_the_runs_figures(cli):
+    result = toys.run(EUCLIDEAN, toys.clusters(noise=0.8), PROTOCOL, out="out")
+    assert cli("export", result.folder, "--out", "scores.csv")[0] == 0
+    (found,) = json.loads(cli("metrics", "scores.csv", "--json")[1])["results"]
+    for name, figure in result.metrics.items():
+        assert found["metrics"][name]["mean"] == pytest.approx(figure.mean)
+
+
+def test_a_condition_has_the_pairs_with_either_sample_in_it():
+    samples = toys.clusters(noise=0.8)
+    pairs = [(a, b) for a, b in combinations(samples, 2) if "b" in (a.camera, b.camera)]
+    result = toys.run(EUCLIDEAN, samples, PROTOCOL, by=["camera"])
+    assert result.metrics["eer/b"].mean == pytest.approx(curve_of(pairs).eer)
+
+
+def test_a_tally_refuses_conditions_at_once_and_still_stands_beside_a_result_that_has_them():
+    samples = toys.clusters(noise=0.8)
+    with pytest.raises(InputError, match="this run keeps a tally"):
+        toys.run(EUCLIDEAN, samples, PROTOCOL, by=["camera"], max_scores=0)
+    whole = toys.run(EUCLIDEAN, samples, PROTOCOL, by=["camera"])
+    tallied = toys.run({"comparator": "cosine"}, samples, PROTOCOL, max_scores=0)
+    assert list(biofw.compare(whole, tallied).differences) == list(tallied.metrics)
+    assert len(biofw.leaderboard(whole, tallied).boards[0].results) == 2
+
+
+def test_mated_scores_past_the_budget_are_refused():
+    with pytest.raises(InputError, match="2,880,000 mated scores"):
+        toys.run(EUCLIDEAN, toys.clusters(2, 1200), PROTOCOL, memory="500MB")
