@@ -123,6 +123,9 @@ class Cache:
         self._jobs[-1].delegated += time.perf_counter() - start
         return entry.value
 
+    def has(self, key: Key) -> bool:
+        return any(shelf.has(key) for shelf in self._shelves)
+
     def _computed(self, name: str, compute: Callable[[], Any]) -> Entry:
         self._jobs.append(job := _Job())
         start = time.perf_counter()

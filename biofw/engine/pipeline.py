@@ -164,6 +164,19 @@ class Pipeline:
         self.batch_dependent.update(stored["batch_dependent"])
         return stored
 
+    def failures(self, node: Node, chunk: Chunk) -> list[str | None]:
+        """Return why each sample failed. It is kept apart, since features may be slow to read."""
+
+        def compute() -> Values:
+            values = self.values(node, chunk)
+            return {name: values[name] for name in ("failures", "batch_dependent")}
+
+        if node.stage is None:
+            return list(compute()["failures"])
+        stored = self.cache.fetch("features", key("failures", values_key(node, chunk)), compute)
+        self.batch_dependent.update(stored["batch_dependent"])
+        return list(stored["failures"])
+
     def tile(self, kernel: Frozen, first: Side, second: Side) -> Array:
         """Return the Gram block between the samples of two chunks that did not fail."""
         if _content(first) > _content(second):
@@ -231,8 +244,10 @@ class Pipeline:
             return [_annotated(sample, node.annotations) for sample in samples], set()
 
         def compute() -> tuple[list[Any], set[str]]:
-            if node.fitted and not parent.fitted:
-                # The fixed stages before a fitted one are stored, so that folds share them.
+            # The fixed stages before a fitted one are stored, so that folds share them. So are
+            # the aligners before a comparator, whose nested methods share them.
+            stored = parent.stage is not None and self.cache.has(values_key(parent, chunk))
+            if stored or (node.fitted and not parent.fitted):
                 before = self.values(parent, chunk)
                 items = _among_failures(before["failures"], [Tracked(*i) for i in before["images"]])
                 inputs, dependent = items[start : start + BATCH], set(before["batch_dependent"])

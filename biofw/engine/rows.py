@@ -97,7 +97,7 @@ class LazyRows(Rows):
         if self._node.stage is None and not self._node.holds_features:
             return failures
         for chunk, where, within in self._by_chunk():
-            reasons = self._pipeline.values(self._node, chunk)["failures"]
+            reasons = self._pipeline.failures(self._node, chunk)
             for row, position in zip(where, within, strict=True):
                 if (reason := reasons[position]) is not None:
                     failures[row] = Failure(reason)
@@ -115,14 +115,14 @@ class LazyRows(Rows):
             return other.gram(kernel, self).T
         self._require_features()
         other._require_features()
-        frozen, columns = Frozen.of(kernel), list(other._parts())
+        frozen, columns = Frozen.of(kernel), list(other._places())
         gram = np.zeros((len(self), len(other)), np.float32)
         if not columns:
             return gram
-        starts = np.cumsum([0] + [len(values["features"]) for _, values, _, _ in columns])
+        starts = np.cumsum([0] + [count for _, count, _, _ in columns])
         wanted = np.concatenate([at + part[3] for at, part in zip(starts, columns, strict=False)])
         wanted = _in_order(wanted, [where for _, _, where, _ in columns])
-        for chunk, _, where, local in self._parts():
+        for chunk, _, where, local in self._places():
             side = self._node, chunk
             tiles = [self._pipeline.tile(frozen, side, (other._node, part[0])) for part in columns]
             band = np.hstack(tiles)
@@ -192,12 +192,17 @@ class LazyRows(Rows):
 
     def _parts(self) -> Iterator[tuple[Chunk, Values, Array, Array]]:
         """Like `_by_chunk`, with the values, and positions among the samples that did not fail."""
+        for chunk, _, where, local in self._places():
+            yield chunk, self._pipeline.values(self._node, chunk), where, local
+
+    def _places(self) -> Iterator[tuple[Chunk, int, Array, Array]]:
+        """Like `_parts`, with the number of samples that did not fail in place of the values."""
         for chunk, where, within in self._by_chunk():
-            values = self._pipeline.values(self._node, chunk)
-            succeeded = np.array([reason is None for reason in values["failures"]])
+            reasons = self._pipeline.failures(self._node, chunk)
+            succeeded = np.array([reason is None for reason in reasons])
             if not succeeded[within].all():
                 raise InputError("it read a row that failed. Leave out those in rows.failures.")
-            yield chunk, values, where, np.cumsum(succeeded)[within] - 1
+            yield chunk, int(succeeded.sum()), where, np.cumsum(succeeded)[within] - 1
 
 
 def root(chunks: Sequence[Chunk], annotations: tuple[Annotation, ...]) -> Node:

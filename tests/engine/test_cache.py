@@ -237,3 +237,21 @@ def test_a_plugin_edited_under_a_running_process_poisons_neither_cache_nor_worke
         "False",
     ]
     assert site.python("-c", EDITED_WHILE_RUNNING, "fresh").stdout.split() == ["False"]
+
+
+def test_nested_methods_share_the_aligners_before_their_comparator(counted, monkeypatch):
+    monkeypatch.setattr(pipeline, "IMAGE_MEMORY", 0)
+    methods = {name: {"descriptor": name, "comparator": "cosine"} for name in ("pixels", "lbp")}
+    fusion = {"fusion": {"methods": methods, "weights": "equal", "inner_folds": 0}}
+    toys.run({**toys.PIXELS, "aligner": "similarity"}, cache=False)
+    alone, counted["decoded"] = counted["decoded"], 0
+    toys.run({"aligner": "similarity", "comparator": fusion}, cache=False)
+    assert counted["decoded"] == alone
+
+
+def test_stored_tiles_and_failures_are_read_without_the_features(monkeypatch):
+    some = rows(np.eye(3)).map(biofw.create("transform", "sqrt"))
+    gram = some.gram(Chi2(), some)
+    monkeypatch.delattr(pipeline.Pipeline, "values")
+    assert list(some.failures) == [None] * 3
+    np.testing.assert_array_equal(some.gram(Chi2(), some), gram)
