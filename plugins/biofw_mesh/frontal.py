@@ -3,11 +3,11 @@ from functools import cached_property
 from typing import Annotated
 
 import numpy as np
-from pydantic import Field, PositiveFloat
+from pydantic import Field, FiniteFloat, PositiveFloat
 
-from biofw.api import Array, Image
+from biofw.api import Array, Image, InputError
 from biofw_mesh.posed import Posed, sampled
-from biofw_mesh.shape import surface
+from biofw_mesh.shape import surface, usable
 
 Side = Annotated[int, Field(ge=2, le=1024)]
 
@@ -26,10 +26,25 @@ class Frontal(Posed):
     Args:
         size: [width, height] of the result.
         scale: Pixels for each unit of the face, which is about the distance between the eyes.
+        shape: Each landmark's [x, y, z] in those units, with y downwards and z towards the camera.
+            Given that, it learns nothing, so folds share its work and all that follows.
     """
 
     size: tuple[Side, Side] = (128, 128)
     scale: PositiveFloat = 44.0
+    shape: tuple[tuple[FiniteFloat, FiniteFloat, FiniteFloat], ...] | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.shape is not None:
+            if len(self.shape) != len(self.mirror) or not usable(np.array(self.shape)[:, :2]):
+                raise InputError("'shape' must be a face, with a point for each entry of 'mirror'.")
+            self.needs = ("landmarks",)  # type: ignore[assignment]
+            self.shape_ = np.array(self.shape) - np.mean(self.shape, axis=0)
+
+    @property
+    def learns(self) -> bool:
+        return self.shape is None
 
     def _aligned(self, image: Image, pose: Array) -> Image:
         from biofw_mesh.compiled import project

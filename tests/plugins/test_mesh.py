@@ -252,3 +252,14 @@ def test_the_mesh_lowers_the_landmark_error_of_unseen_people_in_a_run():
     run = toys.run_all(methods, protocol={"landmarks": {"folds": 2}})
     start, mesh = (run[name].metrics["landmark-error"].mean for name in methods)
     assert mesh < 0.8 * start
+
+
+def test_a_given_shape_needs_no_fit_and_gives_the_same_view(frontal, train):
+    shape = (frontal.shape_ + np.array([3, -1, 2])).tolist()
+    given = biofw.create("aligner", "frontal", shape=shape, size=[61, 61], scale=30)
+    assert (given.learns, given.needs) == (False, ("landmarks",))
+    (expected,), (actual,) = frontal.apply(train[:1]), given.apply(train[:1])
+    np.testing.assert_allclose(actual.pixels, expected.pixels, atol=1)
+    np.testing.assert_allclose(actual.landmarks, expected.landmarks, atol=1e-3)
+    with pytest.raises(InputError, match="a point for each entry of 'mirror'"):
+        biofw.create("aligner", "frontal", shape=shape[:9])
