@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from biofw.api import Array
+from biofw.api import Array, Failure
 
 POINTS = 8
 UNIFORM_BINS = POINTS * (POINTS - 1) + 3
@@ -56,6 +56,13 @@ def cell_histograms(codes: Array, bins: int, rows: int, columns: int) -> Array:
     counts = np.bincount((cells * bins + codes).ravel(), minlength=rows * columns * bins)
     grid = counts.reshape(rows, columns, bins)
     return np.asarray(grid / grid.sum(axis=2, keepdims=True), np.float32)
+
+
+def unfit(grey: Array, grid: tuple[int, int]) -> Failure | None:
+    """Say why an image cannot be described on a grid of (columns, rows), if it cannot."""
+    if grey.shape[0] < grid[1] or grey.shape[1] < grid[0]:
+        return Failure("the image has fewer pixels than the grid has cells")
+    return Failure("the image is blank") if grey.min() == grey.max() else None
 
 
 @cache

@@ -11,5 +11,11 @@ def biofw_plugins() -> list[Plugin]:
             "gabor",
             "biofw_gabor.gabor:Gabor",
             "Magnitudes of a bank of Gabor filters on a grid of points.",
-        )
+        ),
+        Plugin(
+            "descriptor",
+            "multiscale-gabor",
+            "biofw_gabor.multiscale:MultiscaleGabor",
+            "Gabor magnitudes about each landmark, at several scales.",
+        ),
     ]

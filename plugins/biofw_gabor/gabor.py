@@ -79,6 +79,18 @@ def responses(grey: Array, k: float, angles: Array, sigma: float, step: int) -> 
     A round envelope times a plane wave is a function of y times a function of x, so each filter
     takes two passes in one dimension. The envelope alone, a wave of frequency 0, gives the term c.
     """
+    down, across = factors(k, angles, sigma)
+    padded = np.pad(grey, len(down) // 2, mode="symmetric")
+    # The filters as pairs of real numbers, so that the image is never copied into complex ones.
+    columns = sliding_window_view(padded, len(down), axis=0)[::step] @ down.view(np.float64)
+    windows = sliding_window_view(columns.view(np.complex128), len(down), axis=1)[:, ::step]
+    waves = np.einsum("rcat,ta->rca", windows, across)
+    sums = down.sum(axis=0) * across.sum(axis=0)
+    return np.asarray(waves[..., :-1] - sums[:-1] / sums[-1] * waves[..., -1:])
+
+
+def factors(k: float, angles: Array, sigma: float) -> tuple[Array, Array]:
+    """Return the filters' factors in y and in x, each (taps, angles + 1), the envelope's last."""
     radius = round(REACH * sigma / k)
     offsets = np.arange(radius, -radius - 1, -1)[:, None]
     envelope = np.exp(-((k * offsets / sigma) ** 2) / 2) * k / sigma
@@ -86,10 +98,4 @@ def responses(grey: Array, k: float, angles: Array, sigma: float, step: int) -> 
         envelope * np.exp(1j * k * offsets * np.append(part(angles), 0))
         for part in (np.sin, np.cos)
     )
-    padded = np.pad(grey, radius, mode="symmetric")
-    # The filters as pairs of real numbers, so that the image is never copied into complex ones.
-    columns = sliding_window_view(padded, len(offsets), axis=0)[::step] @ down.view(np.float64)
-    windows = sliding_window_view(columns.view(np.complex128), len(offsets), axis=1)[:, ::step]
-    waves = np.einsum("rcat,ta->rca", windows, across)
-    sums = down.sum(axis=0) * across.sum(axis=0)
-    return np.asarray(waves[..., :-1] - sums[:-1] / sums[-1] * waves[..., -1:])
+    return down, across

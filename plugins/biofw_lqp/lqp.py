@@ -8,7 +8,7 @@ from threadpoolctl import threadpool_limits
 
 from biofw.api import Array, Descriptor, Failure, Image, InputError, Training
 from biofw.numerics.blocks import squared_distances
-from biofw.numerics.patterns import POINTS, cell_histograms, circle_differences
+from biofw.numerics.patterns import POINTS, cell_histograms, circle_differences, unfit
 
 MAX_PATTERNS = 20_000
 """Only this many of the commonest patterns are clustered."""
@@ -46,7 +46,7 @@ class Lqp(Descriptor):
         used = 0
         for position in rng.permutation(len(images)).tolist():
             grey = images[position].grey()
-            if self._failure(grey):
+            if unfit(grey, self.grid):
                 continue
             for tally, patterns in zip(counts, self._patterns(grey), strict=True):
                 np.add.at(tally, patterns.ravel(), 1)
@@ -68,16 +68,11 @@ class Lqp(Descriptor):
 
     def apply(self, images: Sequence[Image]) -> list[Array | Failure]:
         greys = (image.grey() for image in images)
-        return [self._failure(grey) or self._histograms(grey) for grey in greys]
+        return [unfit(grey, self.grid) or self._histograms(grey) for grey in greys]
 
     @property
     def _bits(self) -> int:
         return POINTS * len(self.radii)
-
-    def _failure(self, grey: Array) -> Failure | None:
-        if grey.shape[0] < self.grid[1] or grey.shape[1] < self.grid[0]:
-            return Failure("the image has fewer pixels than the grid has cells")
-        return Failure("the image is blank") if grey.min() == grey.max() else None
 
     def _patterns(self, grey: Array) -> Array:
         """Return the two patterns of each pixel as numbers: (2, height, width)."""

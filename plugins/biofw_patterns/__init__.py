@@ -18,4 +18,16 @@ def biofw_plugins() -> list[Plugin]:
             "biofw_patterns.patterns:Ltp",
             "Uniform local ternary patterns on a grid of cells.",
         ),
+        Plugin(
+            "descriptor",
+            "lpq",
+            "biofw_patterns.phases:Lpq",
+            "Local phase quantisation on a grid of cells.",
+        ),
+        Plugin(
+            "descriptor",
+            "multiscale-lbp",
+            "biofw_patterns.multiscale:MultiscaleLbp",
+            "High-dimensional LBP: at each landmark, at several scales.",
+        ),
     ]

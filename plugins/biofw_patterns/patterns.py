@@ -7,7 +7,13 @@ import numpy as np
 from pydantic import Field, NonNegativeFloat, PositiveInt
 
 from biofw.api import Array, Descriptor, Failure, Image
-from biofw.numerics.patterns import UNIFORM_BINS, cell_histograms, circle_differences, uniform_codes
+from biofw.numerics.patterns import (
+    UNIFORM_BINS,
+    cell_histograms,
+    circle_differences,
+    unfit,
+    uniform_codes,
+)
 
 
 @dataclass
@@ -31,10 +37,8 @@ class LocalPatterns(Descriptor):
 
     def _histograms(self, grey: Array) -> Array | Failure:
         columns, rows = self.grid
-        if grey.shape[0] < rows or grey.shape[1] < columns:
-            return Failure("the image has fewer pixels than the grid has cells")
-        if grey.min() == grey.max():
-            return Failure("the image is blank")
+        if failure := unfit(grey, self.grid):
+            return failure
         codes = map(uniform_codes, self.patterns(circle_differences(grey, self.radius)))
         cells = np.dstack([cell_histograms(each, UNIFORM_BINS, rows, columns) for each in codes])
         return np.asarray(cells / cells.sum())

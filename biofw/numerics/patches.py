@@ -1,0 +1,37 @@
+"""Square patches about the landmarks, from the image at several sizes."""
+
+from collections.abc import Sequence
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+
+from biofw.api import Array, Failure, Image
+
+Zooms = Annotated[tuple[Annotated[float, Field(ge=0.01, le=4)], ...], Field(min_length=1)]
+
+
+def landmark_patches(image: Image, zooms: Sequence[float], side: int) -> Array | Failure:
+    """Return grey patches, (landmarks, zooms, side, side). Beyond the image, its edge is repeated.
+
+    A patch is placed to the nearest pixel, since interpolation would blur some more than others.
+    """
+    import cv2
+
+    points, grey = image.landmarks, image.grey()
+    if points is None or not np.isfinite(points).all():
+        return Failure("the image has no landmarks")
+    centre, size = points.mean(axis=0), np.array(grey.shape[::-1])
+    if (centre < -0.5).any() or (centre > size).any():
+        return Failure("the landmarks lie outside the image")
+    patches = np.empty((len(points), len(zooms), side, side), np.float32)
+    for at, zoom in enumerate(zooms):
+        after = np.maximum(np.round(size * zoom), 1).astype(int)
+        interpolation = cv2.INTER_AREA if zoom <= 1 else cv2.INTER_LINEAR
+        resized = cv2.resize(grey, after.tolist(), interpolation=interpolation)
+        corners = np.round((points + 0.5) * after / size - side / 2).astype(int)
+        x, y = np.clip(corners.T[..., None] + np.arange(side), 0, after[:, None, None] - 1)
+        patches[:, at] = resized.take(y[:, :, None] * after[0] + x[:, None])
+    if np.ptp(patches) < 1e-3:  # Resizing leaves rounding errors in a blank image.
+        return Failure("the image is blank around the landmarks")
+    return patches
