@@ -82,7 +82,8 @@ class Fusion(Comparator):
         self.weights_, self.bias_ = self._given_weights(), 0.0
         if held_out:
             self._regress((scores - self.means_) / self.spreads_, mated)
-            share = labelled_pairs(training)[1].mean()
+            # Pairs drawn from identities come in whatever proportion suits the methods.
+            share = labelled_pairs(training)[1].mean() if training.subjects is None else 0.5
             self.bias_ += float(np.log(share / (1 - share)))
 
     def report(self) -> dict[str, float | str]:

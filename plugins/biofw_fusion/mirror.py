@@ -18,6 +18,7 @@ from biofw.api import (
     InputError,
     Method,
     Rows,
+    Stage,
     Training,
     Transform,
 )
@@ -90,6 +91,7 @@ class Mirror(Comparator):
         if self.augment:
             rows, training = rows.joined(rows.map(self._flip)), _doubled(training, len(rows))
         self.method.fit(rows, training)
+        self.threshold = None if self.threshold is None else self.method.threshold
 
     def report(self) -> Mapping[str, float | str]:
         return self.method.report()
@@ -119,6 +121,8 @@ class Mirrored(Descriptor):
 
     Args:
         descriptor: The descriptor. One that learns sees the images only as they are.
+        aligner: What each of the two goes through first. The mean has the same features on both
+            sides, so a crop to one half of the face loses nothing. These may not learn.
         transform: What to apply to each of the two before the mean, such as 'sqrt'. These may not
             learn.
         mirror: For each landmark, counted from 0, its mirror image, or itself if it is on the
@@ -126,11 +130,14 @@ class Mirrored(Descriptor):
     """
 
     descriptor: Descriptor
+    aligner: Sequence[Aligner] = ()
     transform: Sequence[Transform] = ()
     mirror: tuple[NonNegativeInt, ...] = LFW
 
     def __post_init__(self) -> None:
         Flip(self.mirror)
+        if any(each.learns for each in self.aligner):
+            raise InputError("an aligner that learns goes before this descriptor, not within it.")
         if any(each.learns for each in self.transform):
             raise InputError("a transform that learns goes after this descriptor, not within it.")
 
@@ -139,21 +146,26 @@ class Mirrored(Descriptor):
         return self.descriptor.learns
 
     def fit(self, images: Sequence[Image], training: Training) -> None:
-        self.descriptor.fit(images, training)
+        aligned = [self._through(self.aligner, [image]) for image in images]
+        kept = np.flatnonzero([not isinstance(each, Failure) for each in aligned])
+        self.descriptor.fit([aligned[at][0] for at in kept], training.take(kept))
 
     def apply(self, images: Sequence[Image]) -> list[Array | Failure]:
         flipped = Flip(self.mirror).apply(images)
         return [self._mean(both) for both in zip(images, flipped, strict=True)]
 
     def _mean(self, images: Sequence[Image]) -> Array | Failure:
-        both: Any = self.descriptor.apply(images)
-        for transform in self.transform:
-            both = both if _failure(both) else transform.apply(np.stack(both))
-        return _failure(both) or np.asarray(both[0] / 2 + both[1] / 2)
+        both = self._through([*self.aligner, self.descriptor, *self.transform], images)
+        return both if isinstance(both, Failure) else np.asarray(both[0] / 2 + both[1] / 2)
 
-
-def _failure(outputs: Any) -> Failure | None:
-    return next((each for each in outputs if isinstance(each, Failure)), None)
+    @staticmethod
+    def _through(stages: Sequence[Stage], inputs: Any) -> Any:
+        """Return the outputs of the last stage, or the first failure."""
+        for stage in stages:
+            inputs = stage.apply(np.stack(inputs) if isinstance(stage, Transform) else inputs)
+            if failures := [each for each in inputs if isinstance(each, Failure)]:
+                return failures[0]
+        return inputs
 
 
 def _four_ways(pairs: Array | None, count: int) -> Array | None:

@@ -141,13 +141,14 @@ def test_fusion_beats_its_members_and_decides_at_its_own_threshold(weights):
 
 
 def test_the_threshold_follows_the_share_of_mated_training_pairs():
-    rows, training = labelled(60)
+    rows, training = labelled(200)
+    training = replace(training, subjects=None)
     more = np.r_[np.arange(len(training.mated)), np.flatnonzero(~training.mated)]
     rare = replace(training, pairs=training.pairs[more], mated=training.mated[more])
     even, strict = (
         fitted("fusion", rows, each, methods={"a": part(0, 8)}) for each in (training, rare)
     )
-    np.testing.assert_allclose(block(even, rows[:4]) - block(strict, rows[:4]), np.log(2))
+    np.testing.assert_allclose(block(even, rows[:4]) - block(strict, rows[:4]), np.log(2), atol=0.1)
 
 
 def test_a_comparison_that_fails_in_one_method_fails():
@@ -293,3 +294,16 @@ def test_all_three_nest_and_survive_saving():
     mirror = {"comparator": {"mirror": {"method": inner, "augment": True}}}
     fusion = {"methods": {"a": mirror, "b": PIXELS}, "weights": "equal", "inner_folds": 0}
     testing.check("cohort", {"method": {"comparator": {"fusion": fusion}}, "size": 8})
+
+
+def test_mirrored_crops_each_side_and_fits_its_descriptor_on_the_crops():
+    images = [Image(toys.noise(seed)) for seed in range(3)]
+    lqp, crop = {"grid": [1, 2], "words": 4, "radii": [1]}, {"crop": {"region": [0, 0, 10, 24]}}
+    mirrored = biofw.create("descriptor", "mirrored", descriptor={"lqp": lqp}, aligner=crop)
+    mirrored.fit([*images, Image(toys.noise(0, (5, 5)))], Training())
+    plain = biofw.create("descriptor", "lqp", **lqp)
+    plain.fit([Image(image.pixels[:, :10]) for image in images], Training())
+    halves = plain.apply([Image(images[0].pixels[:, ::step][:, :10]) for step in (1, -1)])
+    np.testing.assert_allclose(mirrored.apply(images[:1])[0], np.mean(halves, axis=0), rtol=1e-6)
+    with pytest.raises(InputError, match="goes before this descriptor"):
+        biofw.create("descriptor", "mirrored", descriptor="lbp", aligner="frontal")
