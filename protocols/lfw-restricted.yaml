@@ -95,3 +95,43 @@ methods:
     aligner: similarity
     descriptor: {hold: {cells: [4, 8, 12], sigma: 2}}
     comparator: {pcca: {dimension: 40, beta: 3, kernel: {rbf-chi2: {alpha: 1}}}}
+  sift-wccn:
+    aligner: similarity
+    descriptor: {sift: {sizes: [16, 32, 48]}}
+    transform: [sqrt, {randomised-pca: {dimension: 300}}, {wccn: {ridge: 0.1}}]
+    comparator: cosine
+  lbp-joint-bayesian:
+    aligner: &frontal
+      frontal:
+        size: [128, 160]
+        # The template of `similarity` on a cylinder of radius 1, with the nose and lips 0.2 in front.
+        shape: [[-0.72, -0.5, -0.25], [-0.28, -0.5, -0.05], [-0.45, 0.55, -0.1], [0.45, 0.55, -0.1],
+                [0, 0.75, 0.2], [0, 0.5, 0.2], [0.28, -0.5, -0.05], [0.72, -0.5, -0.25],
+                [-0.3, 0.15, 0.15], [0.3, 0.15, 0.15]]
+    descriptor: &lbp
+      mirrored:
+        aligner: &left-half {landmark-means: {groups: [[0], [1], [2], [4], [5], [8]]}}
+        descriptor: multiscale-lbp
+        transform: sqrt
+    comparator: &joint-bayesian
+      joint-bayesian: {kernel: linear, dimension: 500, identity_share: 0.25, equal_lengths: true}
+  fusion:
+    aligner: *frontal
+    comparator:
+      fusion:
+        inner_folds: 2
+        methods:
+          lbp:
+            descriptor: *lbp
+            comparator: *joint-bayesian
+          gabor:
+            descriptor:
+              mirrored: {aligner: *left-half, descriptor: multiscale-gabor, transform: sqrt}
+            comparator: *joint-bayesian
+          lpq:
+            descriptor:
+              mirrored:
+                aligner: {crop: {region: [16, 16, 48, 120]}}
+                descriptor: {lpq: {grid: [4, 10], windows: [3, 7, 11]}}
+                transform: sqrt
+            comparator: *joint-bayesian
