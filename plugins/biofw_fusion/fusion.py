@@ -1,13 +1,13 @@
 """Linear fusion of scores, by logistic regression on held-out training pairs."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
 from itertools import islice
-from typing import Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import NonNegativeInt, PositiveFloat
+from pydantic import NonNegativeInt, PositiveFloat, ValidationError, WrapValidator
 
 from biofw.api import Array, Comparator, InputError, Method, Rows, Training
 from biofw.numerics.bundle import Bundle
@@ -20,6 +20,16 @@ UNLABELLED = 5000
 TILE = 512
 LEAST_WEIGHT = 1e-6
 """Above zero, so that the scores keep their order even where no method seems of any use."""
+
+
+def _either(value: Any, validate: Callable[[Any], Any]) -> Any:
+    try:
+        return validate(value)
+    except ValidationError:  # Its message would name only the two words.
+        raise ValueError("should be 'learned', 'equal' or {name: a positive number}") from None
+
+
+Weights = Annotated[Literal["learned", "equal"] | dict[str, PositiveFloat], WrapValidator(_either)]
 
 
 @dataclass
@@ -44,7 +54,7 @@ class Fusion(Comparator):
 
     relays = True
     methods: Mapping[str, Method]
-    weights: Literal["learned", "equal"] | dict[str, PositiveFloat] = "learned"
+    weights: Weights = "learned"
     inner_folds: NonNegativeInt = 3
     across: Literal["camera", "modality"] | None = None
     penalty: PositiveFloat = 1.0
@@ -89,7 +99,7 @@ class Fusion(Comparator):
     def report(self) -> dict[str, float | str]:
         facts: dict[str, float | str] = {}
         for (name, method), weight in zip(self.methods.items(), self.weights_, strict=True):
-            facts[f"{name}/weight"] = weight / self.weights_.sum()
+            facts[f"{name}/weight"] = round(weight / self.weights_.sum(), 4)
             facts |= {f"{name}/{fact}": value for fact, value in method.report().items()}
         return facts
 

@@ -103,7 +103,7 @@ def test_a_method_that_only_memorises_gets_no_weight(across):
     methods = {"honest": part(0, 8), "memoriser": {"comparator": Memoriser()}}
     report = fitted("fusion", *labelled(), methods=methods, across=across).report()
     assert report["honest/weight"] > 0.9
-    assert report["honest/weight"] + report["memoriser/weight"] == pytest.approx(1)
+    assert report["honest/weight"] + report["memoriser/weight"] == pytest.approx(1, abs=1e-3)
 
 
 @pytest.mark.parametrize("settings", [{}, {"weights": "equal", "inner_folds": 0}])
@@ -165,6 +165,8 @@ def test_a_comparison_that_fails_in_one_method_fails():
     [
         ({"methods": {}}, "at least one"),
         ({"weights": {"b": 1}}, "one number for each of"),
+        ({"weights": [1]}, "or {name: a positive number}"),
+        ({"weights": {"a": 0}}, "or {name: a positive number}"),
         ({"inner_folds": 0}, "learned weights need"),
         ({}, "no inner fold has both"),
     ],
