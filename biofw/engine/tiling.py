@@ -53,7 +53,7 @@ def score_block(
         each: Callable[..., Any] = pool.map if threads > 1 else map
         if keeping is not None and not keeping.whole:
             return tally_of(against, tiles, bands, test, keeping.subjects, keeping.rule, each)
-        scores = np.empty((len(test.probes), len(test.gallery)), np.float32)
+        scores = np.zeros((len(test.probes), len(test.gallery)), np.float32)
         for columns in bands:
             for rows, cell in zip(
                 tiles, each(partial(_joined, against(columns)), tiles), strict=True
