@@ -12,6 +12,6 @@ protocol:
     permits: [outside-data]
 methods:
   pcca-rbf-chi2:
-    aligner: [{face-detector: {expect_face: true}}, cascade, similarity]
+    aligner: [{face-detector: {expect_face: true, thorough: true}}, cascade, similarity]
     descriptor: {sift: {sizes: [16, 32, 48]}}
     comparator: {pcca: {dimension: 40, beta: 3, kernel: {rbf-chi2: {alpha: 1}}}}

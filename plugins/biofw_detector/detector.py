@@ -1,6 +1,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import product
 from typing import Annotated, Any, Literal
 
 import cv2
@@ -18,6 +19,12 @@ RATIO = 1.1
 """Between one size of face that is sought and the next."""
 BORDER = 0.15
 """What the second search adds on each side, as a share of the image's shorter side."""
+TILT = 15
+"""In degrees, to either side, in a thorough search."""
+SURE = 8
+"""So many patches that pass in one place are taken for a face, in a thorough search."""
+FAINTEST = 0.05
+"""A place with a smaller share of the best place's patches is no rival to it."""
 
 
 @dataclass
@@ -36,6 +43,8 @@ class FaceDetector(Aligner):
             side. Halving it takes four times as long.
         expect_face: Whether every image is known to show a face. The second search then takes the
             faintest sign of one, which most pictures without a face also have.
+        thorough: Unless a clear face is at the centre, also search the image mirrored and tilted,
+            which takes ten times as long. It misses fewer faces that are turned or in shadow.
     """
 
     provides = ("box",)
@@ -43,6 +52,7 @@ class FaceDetector(Aligner):
     several: Literal["central", "largest", "fail"] = "central"
     smallest: Annotated[float, Field(ge=0.02, le=1)] = 0.24
     expect_face: bool = False
+    thorough: bool = False
 
     def apply(self, images: Sequence[Image]) -> list[Image | Failure]:
         return [self._boxed(image) for image in images]
@@ -54,7 +64,8 @@ class FaceDetector(Aligner):
         zoom = min(1, SMALLEST / (self.smallest * extent.min()), LONGEST / extent.max())
         size = np.ceil(extent * zoom).astype(int)
         small = Image(cv2.resize(image.pixels, size.tolist(), interpolation=cv2.INTER_AREA))
-        boxes = faces(
+        search = faces_in_all_views if self.thorough else faces
+        boxes = search(
             small.grey(), max(WINDOW, round(self.smallest * size.min())), self.expect_face
         )
         if not len(boxes):
@@ -83,6 +94,68 @@ def faces(grey: Array, smallest: int, expected: bool) -> Array:
                 [[f["c"] - border, f["r"] - border, f["width"], f["height"]] for f in found]
             )
     return np.empty((0, 4))
+
+
+def faces_in_all_views(grey: Array, smallest: int, expected: bool) -> Array:
+    """Return (faces, 4) boxes from the patches that pass, upright or not and mirrored or not."""
+    centre = np.array(grey.shape[::-1]) / 2
+    passed = patches(grey, smallest)
+    if (np.abs(passed[:, :2] - centre) < passed[:, 2:] / 4).all(axis=1).sum() < SURE:
+        border = round(BORDER * min(grey.shape))
+        padded, views = np.pad(grey, border, mode="edge"), product((0, TILT, -TILT), (False, True))
+        passed = np.vstack([patches(padded, smallest, *view) for view in views])
+        passed[:, :2] -= border
+    places, counts = grouped(passed)
+    places = places[counts >= max(1 if expected else SURE, FAINTEST * counts.max(initial=0))]
+    return np.hstack([places[:, :2] - places[:, 2:] / 2, places[:, [2, 2]]])
+
+
+def patches(grey: Array, smallest: int, tilt: float = 0, mirrored: bool = False) -> Array:
+    """Return the centre and the side of each patch of a view that passes: (patches, 3)."""
+    if (largest := min(grey.shape)) < smallest:
+        return np.empty((0, 3))
+    height, width = grey.shape
+    back = cv2.getRotationMatrix2D(((width - 1) / 2, (height - 1) / 2), tilt, 1)
+    if mirrored:
+        back[0] = np.array([0, 0, width - 1]) - back[0]
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    view = cv2.warpAffine(grey, back, (width, height), flags=flags, borderMode=cv2.BORDER_REPLICATE)
+    # No overlap reaches 2, so scikit-image merges nothing.
+    found = _cascade().detect_multi_scale(
+        view, RATIO, 1, (smallest, smallest), (largest, largest), 1, 2
+    )
+    boxes = np.array([[f["c"], f["r"], f["width"]] for f in found], float).reshape(-1, 3)
+    centres = (boxes[:, :2] + boxes[:, 2:] / 2 - 0.5) @ back[:, :2].T + back[:, 2] + 0.5
+    return np.hstack([centres, boxes[:, 2:]])
+
+
+def grouped(squares: Array) -> tuple[Array, Array]:
+    """Merge (squares, 3) that mostly coincide. Return each group's mean and its count.
+
+    The largest group is taken first, and whatever overlaps it much is then part of the same face.
+    """
+    from scipy.spatial import KDTree
+
+    low, high = squares[:, :2] - squares[:, 2:] / 2, squares[:, :2] + squares[:, 2:] / 2
+    areas = squares[:, 2] ** 2
+
+    def overlaps(at: int, others: Array) -> Array:
+        sides = np.minimum(high[at], high[others]) - np.maximum(low[at], low[others])
+        return np.asarray(np.maximum(sides, 0).prod(axis=1))
+
+    # A group photo has thousands of squares, so each is compared only with those near it.
+    near = map(np.array, KDTree(squares[:, :2]).query_ball_point(squares[:, :2], squares[:, 2] / 2))
+    alike = [
+        others[3 * overlaps(at, others) > areas[at] + areas[others]]
+        for at, others in enumerate(near)
+    ]
+    every, left, groups = np.arange(len(squares)), np.ones(len(squares), bool), []
+    for at in sorted(range(len(squares)), key=lambda at: -len(alike[at])):
+        if left[at]:
+            groups.append(squares[alike[at][left[alike[at]]]])
+            left &= overlaps(at, every) <= 0.4 * np.minimum(areas[at], areas)
+    means = np.array([each.mean(axis=0) for each in groups]).reshape(-1, 3)
+    return means, np.array([len(each) for each in groups])
 
 
 @cache
