@@ -1,7 +1,7 @@
 """What the locators that read HOLD descriptors share."""
 
 from abc import abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import Field
 
 from biofw.api import Aligner, Array, Failure, Image, InputError, Training
-from biofw_locators.mean_shape import examples, located, unusable
+from biofw_locators.mean_shape import examples, left_out, located, unusable
 from biofw_locators.window import Window
 
 FEWEST = 10
@@ -37,10 +37,11 @@ class Locator(Aligner):
                 f"it needs {FEWEST} training images with landmarks and a usable box, and has "
                 f"{len(rows)}. Add images, or use 'mean-shape'."
             )
-        self.shape_ = shapes.mean(axis=0)
-        window = self.window
-        greys = (window.grey(images[row]) for row in rows)
-        self.learn(greys, window.points(shapes), np.random.RandomState(training.seed))
+        self.shape_, self.left_out_ = shapes.mean(axis=0), len(images) - len(rows)
+        self.learn(images, rows, self.window.points(shapes), np.random.RandomState(training.seed))
+
+    def report(self) -> dict[str, float]:
+        return left_out(self)
 
     def apply(self, images: Sequence[Image]) -> list[Image | Failure]:
         window = self.window
@@ -63,8 +64,10 @@ class Locator(Aligner):
         return self.window.points(self.shape_)
 
     @abstractmethod
-    def learn(self, greys: Iterable[Array], points: Array, rng: np.random.RandomState) -> None:
-        """Learn from the windows, read once, and the (images, points, 2) positions in them."""
+    def learn(
+        self, images: Sequence[Image], rows: Array, points: Array, rng: np.random.RandomState
+    ) -> None:
+        """Learn from some rows of the images, and (rows, points, 2) positions in their windows."""
 
     @abstractmethod
     def locate(self, greys: Sequence[Array], images: Sequence[Image]) -> Array:

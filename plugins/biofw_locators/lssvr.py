@@ -51,8 +51,11 @@ class LsSvr(Locator):
         if self.kernel.learns:
             raise InputError("its 'kernel' must learn nothing. Use 'chi2' or 'bhattacharyya'.")
 
-    def learn(self, greys: Iterable[Array], points: Array, rng: np.random.RandomState) -> None:
-        descriptors = self._described(greys)
+    def learn(
+        self, images: Sequence[Image], rows: Array, points: Array, rng: np.random.RandomState
+    ) -> None:
+        window = self.window
+        descriptors = self._described(window.grey(images[row]) for row in rows)
         self.support_ = descriptors[:, rng.permutation(len(points))[: self.candidates]]
         grams = self._grams(descriptors)
         centres = grams.mean(axis=1)

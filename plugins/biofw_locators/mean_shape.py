@@ -9,6 +9,8 @@ from biofw.api import Aligner, Array, Failure, Image, InputError, Training
 SMALLEST_BOX = 12
 FARTHEST = 0.5
 """In box sides. Landmarks so far from their usual place belong to another face than the box."""
+SYMMETRIC = 0.2
+"""In radii of the shape, how far a point's mirror image may be from its partner."""
 
 
 class MeanShape(Aligner):
@@ -23,10 +25,20 @@ class MeanShape(Aligner):
     provides = ("landmarks",)
 
     def fit(self, images: Sequence[Image], training: Training) -> None:
-        self.shape_ = examples(images, training)[1].mean(axis=0)
+        rows, shapes = examples(images, training)
+        self.shape_, self.left_out_ = shapes.mean(axis=0), len(images) - len(rows)
+
+    def report(self) -> dict[str, float]:
+        return left_out(self)
 
     def apply(self, images: Sequence[Image]) -> list[Image | Failure]:
         return [unusable(image) or located(image, self.shape_) for image in images]
+
+
+def left_out(locator: Aligner) -> dict[str, float]:
+    """Report how many training images a fit could not use, if any. Models of 0.1 kept no count."""
+    count = getattr(locator, "left_out_", 0)
+    return {"training_images_left_out": count} if count else {}
 
 
 def unusable(image: Image) -> Failure | None:
@@ -56,6 +68,15 @@ def located(image: Image, shape: Array) -> Image:
 def radius_of(shapes: Array) -> Array:
     """Return the root mean square distance of (..., points, 2) from their centroid."""
     return np.asarray(np.sqrt(shapes.var(axis=-2).sum(axis=-1)))
+
+
+def mirror_of(shape: Array) -> Array | None:
+    """Return each point's mirror image in (points, 2), or None if they are not symmetric."""
+    centred = shape - shape.mean(axis=0)
+    apart = np.linalg.norm(centred[:, None] * [-1, 1] - centred, axis=2) / radius_of(shape)
+    mirror = apart.argmin(axis=1)
+    paired = (mirror[mirror] == np.arange(len(shape))).all()
+    return mirror if paired and apart.min(axis=1).max() < SYMMETRIC else None
 
 
 def examples(images: Sequence[Image], training: Training) -> tuple[Array, Array]:

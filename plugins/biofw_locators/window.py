@@ -1,6 +1,7 @@
 """The square about the mean shape in which a locator looks, at one resolution for every face."""
 
 from dataclasses import dataclass
+from itertools import product
 
 import cv2
 import numpy as np
@@ -33,23 +34,54 @@ class Window:
     def shapes(self, points: Array) -> Array:
         return np.asarray((points - (self.size - 1) / 2) / self.zoom + self.centre)
 
-    def grey(self, image: Image) -> Array:
-        """Return the window's pixels. Beyond the image's border, its edge is repeated."""
+    def view(self, image: Image) -> "View":
         centre, side = frame_of(image)
-        step, origin = np.full(2, side / self.zoom), centre + side * self.shapes(np.zeros(2))
+        origin = centre + side * self.shapes(np.zeros(2))
+        return View(origin, np.eye(2) * (side / self.zoom), self.size)
+
+    def grey(self, image: Image) -> Array:
+        return self.view(image).grey(image)
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """A square of one image, at any angle. Its pixel p lies at `origin + axes @ p` in the image."""
+
+    origin: Array
+    axes: Array
+    size: int
+
+    @classmethod
+    def showing(cls, points: Array, at: Array, size: int) -> "View":
+        """Return the view that brings the image's (points, 2) nearest to the places `at`."""
+        source, target = ((each - each.mean(axis=0)) @ [1, 1j] for each in (at, points))
+        turn = np.vdot(source, target) / np.vdot(source, source)
+        axes = np.array([[turn.real, -turn.imag], [turn.imag, turn.real]])
+        return cls(points.mean(axis=0) - axes @ at.mean(axis=0), axes, size)
+
+    def in_image(self, points: Array) -> Array:
+        return np.asarray(self.origin + points @ self.axes.T)
+
+    def in_view(self, points: Array) -> Array:
+        return np.asarray((points - self.origin) @ np.linalg.pinv(self.axes).T)
+
+    def grey(self, image: Image) -> Array:
+        """Return the view's pixels. Beyond the image's border, its edge is repeated."""
+        corners = self.in_image(np.array(list(product((-1, self.size), repeat=2))))
         last = np.array(image.pixels.shape[1::-1]) - 1
-        low = np.clip(np.floor(origin - step), 0, last).astype(int)
-        high = np.clip(np.ceil(origin + step * self.size), 0, last).astype(int) + 1
-        grey, origin = Image(image.pixels[low[1] : high[1], low[0] : high[0]]).grey(), origin - low
-        if step[0] > 2:
+        low = np.clip(np.floor(corners.min(axis=0)), 0, last).astype(int)
+        high = np.clip(np.ceil(corners.max(axis=0)), 0, last).astype(int) + 1
+        grey = Image(image.pixels[low[1] : high[1], low[0] : high[0]]).grey()
+        axes, origin = self.axes, self.origin - low
+        if (step := np.hypot(*axes[0])) > 2:
             # Bilinear sampling alone would alias a large photo, so average it down first.
             after = np.ceil((high - low) / step).astype(int)
             grey = cv2.resize(grey, after.tolist(), interpolation=cv2.INTER_AREA)
             shrink = after / (high - low)
-            step, origin = step * shrink, (origin + 0.5) * shrink - 0.5
+            axes, origin = axes * shrink[:, None], (origin + 0.5) * shrink - 0.5
         return cv2.warpAffine(
             grey,
-            np.column_stack([np.diag(step), origin]),
+            np.column_stack([axes, origin]),
             (self.size, self.size),
             flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
             borderMode=cv2.BORDER_REPLICATE,

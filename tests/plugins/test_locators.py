@@ -10,8 +10,8 @@ import biofw
 import toys
 from biofw.api import Failure, Image, InputError, Training
 from biofw.metrics import landmark_errors
-from biofw_locators.cascade import ridge
 from biofw_locators.lssvr import lasso
+from biofw_locators.ridge import ridge
 from biofw_locators.window import Window
 
 NAMES = ("mean-shape", "lssvr", "cascade")
