@@ -2,10 +2,11 @@
 
 For each start: the landmarks' mean error in eye distances, and the rank correlation of the yaw
 with the annotated pose. "placed" is the 3D face laid on the start without a look at the image.
+The last start is that of a raw photo. Its cascade learns from all the training images.
 
     python benchmarks/mesh_pose.py [IMAGES]
 
-IMAGES limits both the training and the test images. By default, 1000 train and all are tested.
+IMAGES limits both the training and the test images. By default, all are used.
 """
 
 import sys
@@ -23,10 +24,14 @@ from biofw_mesh.posed import placed
 from timing import report
 
 STARTS = {
-    "annotated": biofw.create("aligner", "landmark-noise", distance=0),
-    "noise 0.1": biofw.create("aligner", "landmark-noise", distance=0.1),
-    "noise 0.2": biofw.create("aligner", "landmark-noise", distance=0.2),
-    "mean-shape": biofw.create("aligner", "mean-shape"),
+    "annotated": [],
+    "noise 0.1": [biofw.create("aligner", "landmark-noise", distance=0.1)],
+    "noise 0.2": [biofw.create("aligner", "landmark-noise", distance=0.2)],
+    "mean-shape": [biofw.create("aligner", "mean-shape")],
+    "detector, cascade": [
+        biofw.create("aligner", "face-detector", expect_face=True, thorough=True),
+        biofw.create("aligner", "cascade"),
+    ],
 }
 
 
@@ -46,23 +51,41 @@ def error(found, truth):
     return np.linalg.norm(found.landmarks - truth.landmarks, axis=1).mean() / eyes
 
 
+def through(aligner, images):
+    """Apply an aligner to the images that have not failed yet."""
+    return [each if isinstance(each, Failure) else aligner.apply([each])[0] for each in images]
+
+
+def started(aligners, train, test):
+    """Return the test images after a chain of aligners, each fitted on the training images."""
+    for aligner in aligners:
+        train = [each for each in train if not isinstance(each, Failure)]
+        aligner.fit(train, Training(landmarks=np.array([each.landmarks for each in train])))
+        test = through(aligner, test)
+        if aligner is not aligners[-1]:
+            train = through(aligner, train)
+    return test
+
+
 def main(most):
     listing = read_dataset(biofw.create("dataset", "lfw", view=1), None)
     (split,) = listing.pair_splits
-    train, _ = annotated(listing, split.train[0], most or 1000)
+    train, _ = annotated(listing, split.train[0], most)
     test, poses = annotated(listing, split.test, most)
-    training = Training(landmarks=np.array([each.landmarks for each in train]))
+    mesh = biofw.create("aligner", "mesh")
+    mesh.fit(train, Training(landmarks=np.array([each.landmarks for each in train])))
     print(f"{len(train)} training and {len(test)} test images")
     print("start       error: start placed fitted   |rho|: start fitted   failed")
     figures = {}
     for name, start in STARTS.items():
-        start.fit(train, training)
-        mesh = biofw.create("aligner", "mesh")
-        mesh.fit(start.apply(train), training)
-        before = start.apply(test)
-        after = mesh.apply(before)
+        before = started(start, train, test)
+        after = through(mesh, before)
         laid = [
-            replace(each, landmarks=project(placed(mesh.shape_, each.landmarks)[0], mesh.shape_))
+            each
+            if isinstance(each, Failure)
+            else replace(
+                each, landmarks=project(placed(mesh.shape_, each.landmarks)[0], mesh.shape_)
+            )
             for each in before
         ]
         errors = [np.mean(list(map(error, each, test))) for each in (before, laid, after)]
@@ -76,7 +99,8 @@ def main(most):
         )
         figures[name] = errors[2] / errors[1], rhos[1]
     report("error from noise 0.2, fitted over placed", figures["noise 0.2"][0], at_most=1)
-    report("|rho| from noise 0.2", figures["noise 0.2"][1], at_least=0.8)
+    for name, (_, rho) in figures.items():
+        report(f"|rho| from {name}", rho, at_least=0.8)
 
 
 if __name__ == "__main__":

@@ -49,6 +49,10 @@ class Posed(Aligner):
             )
         self._check_count(views[0])
         self.shape_ = recovered_shape(np.array(views, float), np.array(self.mirror), self.relief)
+        self.left_out_ = len(images) - len(views)
+
+    def report(self) -> dict[str, float]:
+        return {"training_images_left_out": self.left_out_}
 
     def apply(self, images: Sequence[Image]) -> list[Image | Failure]:
         return [

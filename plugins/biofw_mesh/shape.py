@@ -72,7 +72,8 @@ def vertices(shape: Array, spacing: float, patch: float) -> Array:
     Each has the mean depth of a patch around it, since that is what its descriptor moves with.
     """
     low, high = shape[:, :2].min(axis=0), shape[:, :2].max(axis=0)
-    low, high = low - [0, 0.25], high + np.array([0, 0.2])
+    # The cheeks lie deepest, so they say most about the yaw.
+    low, high = low - [0.2, 0.25], high + 0.2
     counts = np.round((high - low) / spacing).astype(int) + 1
     grid = np.stack(np.meshgrid(*map(np.linspace, low, high, counts)), axis=-1)
     places = np.vstack([shape[:, :2], grid.reshape(-1, 2)])

@@ -103,28 +103,45 @@ def test_relief_sets_the_scale_of_the_depth_and_nothing_else(train, frontal):
     np.testing.assert_allclose(shape[:, :2], frontal.shape_[:, :2], atol=0.02)
 
 
-def test_nine_in_ten_poses_of_rendered_meshes_are_recovered_within_three_degrees(mesh):
-    poses, images = views(100, 2)
+def test_the_poses_of_rendered_meshes_are_recovered_within_three_degrees(mesh):
+    poses, images = views(100, 11)
     starts = biofw.create("aligner", "landmark-noise", distance=0.15).apply(images)
     assert np.abs(mesh.angles(starts) - poses).max() > 15
-    errors = np.abs(mesh.angles(mesh.apply(starts)) - poses)
-    assert (errors < 3).all(axis=1).mean() >= 0.9
-    assert errors.mean(axis=0).max() < 1.5 and errors.max() < 5
+    assert np.abs(mesh.angles(mesh.apply(starts)) - poses).max() < 3
 
 
 def test_no_half_is_fitted_with_models_that_it_trained(train, monkeypatch):
-    learned, teachers, lessons = mesh_module.Mesh._learned, {}, []
+    learned, fits, teachers, lessons = mesh_module.Mesh._learned, mesh_module.Mesh._fits, {}, []
 
-    def spy(self, chips, models, rng):
-        if models is not None:
-            lessons.append(teachers[models.tobytes()] & set(map(id, chips)))
-        result = learned(self, chips, models, rng)
+    def learning(self, chips, poses, rng):
+        result = learned(self, chips, poses, rng)
         teachers[result.tobytes()] = set(map(id, chips))
         return result
 
-    monkeypatch.setattr(mesh_module.Mesh, "_learned", spy)
+    def fitting(self, chips, models):
+        lessons.append(teachers[models.tobytes()] & set(map(id, chips)))
+        return fits(self, chips, models)
+
+    monkeypatch.setattr(mesh_module.Mesh, "_learned", learning)
+    monkeypatch.setattr(mesh_module.Mesh, "_fits", fitting)
     fitted("mesh", train[:12], rounds=2, spacing=2)
     assert lessons == [set()] * 4
+
+
+def test_the_gain_undoes_an_understated_turn_within_its_limits():
+    poses = np.random.default_rng(0).normal(size=(20, 7))
+    assert mesh_module.gain(0.9 * poses, poses) == pytest.approx([1, 1, 1, 1 / 0.9, 1 / 0.9, 1, 1])
+    assert mesh_module.gain(0.1 * poses, poses).max() == mesh_module.MOST_GAIN
+    assert (mesh_module.gain(0 * poses, poses) == 1).all()
+
+
+def test_a_model_of_the_first_release_fits_at_its_own_resolution(train, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(mesh_module, "UNIT", 24)
+        old = fitted("mesh", train[:12], rounds=0, spacing=1)
+        expected = old.apply(train[-1:])[0].landmarks
+    del old.unit_, old.gain_, old.left_out_
+    np.testing.assert_array_equal(old.apply(train[-1:])[0].landmarks, expected)
 
 
 def test_the_compiled_simplex_takes_the_steps_of_scipys():
@@ -226,9 +243,14 @@ def test_a_blank_image_is_a_failure(mesh):
     assert mesh.apply([blank]) == [Failure("the image is blank around the landmarks")]
 
 
-def test_unusable_annotations_are_left_out_of_training(train, frontal):
+def test_unusable_annotations_are_left_out_of_training_and_counted(train, frontal):
     bad = [replace(train[0], landmarks=train[0].landmarks * each) for each in (np.nan, 0)]
-    np.testing.assert_allclose(fitted("frontal", bad + train, relief=None).shape_, frontal.shape_)
+    messy = fitted("frontal", bad + train, relief=None)
+    np.testing.assert_allclose(messy.shape_, frontal.shape_)
+    assert messy.report() == {"training_images_left_out": 2}
+    blank = replace(train[0], pixels=0 * train[0].pixels)
+    mesh = fitted("mesh", [*bad, blank, *train[:12]], rounds=0, spacing=2)
+    assert mesh.report() == {"training_images_left_out": 3}
     with pytest.raises(InputError, match="needs 10 training images .* has 9"):
         fitted("frontal", bad + train[:9])
 
