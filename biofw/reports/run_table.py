@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from rich.console import Group, RenderableType
 
+from biofw.api import Points
 from biofw.metrics import Summary
 from biofw.reports.figures import ABSENT, duration, legend, number, with_error
 from biofw.reports.remarks import SYNTHETIC, caveats, fits, heading, overall, uses_in_words
@@ -20,14 +21,24 @@ def run_report(run: Run) -> RenderableType:
         parts.append(text(SYNTHETIC, "yellow"))
     if results:
         metrics = overall(result.metrics for result in results)
-        conditions = condition_table([(each.method, each.metrics) for each in results])
+        figures = [(each.method, each.metrics) for each in results]
+        conditions = condition_table(figures, _parts(results[0]))
         parts += [_table(results, metrics), *conditions, ""]
         parts += [text(note, "dim") for note in _notes(results)]
     parts += [text(f"{each.method}: failed, so it has no figures.", "red") for each in run.failed]
     return Group(*parts)
 
 
-def condition_table(figures: Sequence[tuple[str, Mapping[str, Summary]]]) -> list[Grid]:
+def _parts(result: Result) -> str:
+    """Name what a result's figures are split by."""
+    if not isinstance(result.outcomes[0].fold.test, Points):
+        return "condition"
+    return "point or condition" if result.by else "point"
+
+
+def condition_table(
+    figures: Sequence[tuple[str, Mapping[str, Summary]]], parts: str = "condition"
+) -> list[Grid]:
     """Return the tables by condition, for the first metric that has such figures."""
     for metric in overall(each for _, each in figures):
         names = [name for _, each in figures for name in each if name.startswith(f"{metric}/")]
@@ -40,7 +51,7 @@ def condition_table(figures: Sequence[tuple[str, Mapping[str, Summary]]]) -> lis
             for name in dict.fromkeys(names)
             if name not in crossed.names.values()
         ]
-        header = ["by condition", *(method for method, _ in figures)]
+        header = [f"by {parts}", *(method for method, _ in figures)]
         return [*grids, Grid(header, rows)] if rows else grids
     return []
 

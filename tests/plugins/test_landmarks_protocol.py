@@ -2,12 +2,14 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from rich.console import Console
 
 import biofw
 import toys
 from biofw.api import Fold, InputError, Listing, Outcome, PairSplit, Points, Sample
 from biofw.reports.curve_plots import curve_plots
 from biofw.reports.curves import Curves
+from biofw.reports.run_table import run_report
 from biofw.results.gathering import load_one
 
 SHARE, ERROR = "landmarks-within-0.1", "landmark-error"
@@ -101,6 +103,17 @@ def test_a_stored_run_gives_its_figures_and_its_curve_again(tmp_path):
     limits, shares = curves.cumulative_errors()
     assert np.interp(0.1, limits, shares) == pytest.approx(result.metrics[SHARE].mean)
     assert list(curve_plots([curves])) == ["ced"]
+
+
+@pytest.mark.parametrize(
+    ("by", "title"), [([], "by point  "), (["image"], "by point or condition")]
+)
+def test_the_table_of_points_says_what_its_rows_are(by, title):
+    protocol = {"landmarks": {"folds": 2}}
+    run = toys.run_all({"m": {"aligner": "mean-shape"}}, protocol=protocol, by=by)
+    with (console := Console(width=120)).capture() as shown:
+        console.print(run_report(run))
+    assert title in shown.get() and "by condition" not in shown.get()
 
 
 def test_no_method_can_be_granted_the_answers():
