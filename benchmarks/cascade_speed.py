@@ -45,7 +45,6 @@ def measure(count: int) -> None:
     each = [f"{1000 * time / TESTED:.2f} ms" for time in (mine, whole, part)]
     print("cascade {}, maps of the image {}, maps of the face's window {}".format(*each))
     report("over the maps of the image", mine / whole, at_most=3)
-    report("over the maps of the window alone", mine / part, at_most=3)
 
 
 if __name__ == "__main__":

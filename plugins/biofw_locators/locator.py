@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import Field
 
 from biofw.api import Aligner, Array, Failure, Image, InputError, Training
-from biofw_locators.mean_shape import examples, left_out, located, unusable
+from biofw_locators.mean_shape import examples, located, unusable
 from biofw_locators.window import Window
 
 FEWEST = 10
@@ -41,7 +41,7 @@ class Locator(Aligner):
         self.learn(images, rows, self.window.points(shapes), np.random.RandomState(training.seed))
 
     def report(self) -> dict[str, float]:
-        return left_out(self)
+        return {"training_images_left_out": self.left_out_}
 
     def apply(self, images: Sequence[Image]) -> list[Image | Failure]:
         window = self.window

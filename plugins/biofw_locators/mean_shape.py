@@ -29,16 +29,10 @@ class MeanShape(Aligner):
         self.shape_, self.left_out_ = shapes.mean(axis=0), len(images) - len(rows)
 
     def report(self) -> dict[str, float]:
-        return left_out(self)
+        return {"training_images_left_out": self.left_out_}
 
     def apply(self, images: Sequence[Image]) -> list[Image | Failure]:
         return [unusable(image) or located(image, self.shape_) for image in images]
-
-
-def left_out(locator: Aligner) -> dict[str, float]:
-    """Report how many training images a fit could not use, if any. Models of 0.1 kept no count."""
-    count = getattr(locator, "left_out_", 0)
-    return {"training_images_left_out": count} if count else {}
 
 
 def unusable(image: Image) -> Failure | None:

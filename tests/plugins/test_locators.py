@@ -1,3 +1,4 @@
+from copy import copy
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,14 +12,16 @@ import toys
 from biofw.api import Failure, Image, InputError, Training
 from biofw.metrics import landmark_errors
 from biofw_locators.lssvr import lasso
+from biofw_locators.mean_shape import mirror_of
 from biofw_locators.ridge import ridge
-from biofw_locators.window import Window
+from biofw_locators.window import View, Window
 
 NAMES = ("mean-shape", "lssvr", "cascade")
 SAMPLES = biofw.create("dataset", "synthetic-faces", subjects=110, images=2).read(Path()).samples
 IMAGES = [Image(each.pixels, each.box) for each in SAMPLES]
 TRUTH = np.array([each.landmarks for each in SAMPLES])
 TRAIN, TEST = slice(190), slice(190, None)
+QUICK = {"cells": [10], "restarts": 0, "closer": []}
 
 
 def fitted(name, images=IMAGES[TRAIN], landmarks=TRUTH[TRAIN], **settings):
@@ -55,14 +58,46 @@ def test_regression_beats_the_mean_shape_on_unseen_faces(models):
 
 def test_any_explicit_map_or_kernel_will_do(models):
     mean = error(models["mean-shape"])
-    assert error(fitted("cascade", features="feature-map", cells=[10], restarts=0)) < 0.6 * mean
+    assert error(fitted("cascade", features="feature-map", **QUICK)) < 0.6 * mean
     few = fitted("lssvr", kernel="bhattacharyya", candidates=60)
     assert few.support_.shape[1] == 60 and error(few) < 0.7 * mean
 
 
 def test_restarts_recover_from_an_off_centre_box(models):
     shifted = [replace(each, box=each.box + np.array([0, 15, 0, 0])) for each in IMAGES[TEST]]
-    assert error(models["cascade"], shifted) < error(fitted("cascade", restarts=0), shifted) / 2
+    once = copy(models["cascade"])
+    once.restarts = 0
+    assert error(models["cascade"], shifted) < error(once, shifted) / 2
+
+
+def test_the_closer_look_helps_and_a_model_without_one_keeps_its_points(models):
+    plain, old = fitted("cascade", closer=[]), copy(models["cascade"])
+    assert error(models["cascade"]) < error(plain)
+    del old.closer_, old.left_out_
+    np.testing.assert_array_equal(points(old), points(plain))
+
+
+def test_mirror_images_do_not_erase_a_lean_of_the_annotations(models):
+    leaning = fitted("cascade", landmarks=TRUTH[TRAIN] + [2, 0], cells=[10, 7], restarts=0)
+    assert (points(leaning) - TRUTH[TEST]).mean(axis=(0, 1)) == pytest.approx([2, 0], abs=0.3)
+
+
+def test_mirrored_points_are_paired_only_in_a_symmetric_shape():
+    face = TRUTH.mean(axis=0)
+    assert mirror_of(face).tolist() == [7, 6, 3, 2, 4, 5, 1, 0, 9, 8]
+    assert mirror_of(face[:6]) is None
+    half = fitted("cascade", IMAGES[:30], TRUTH[:30, :6], cells=[10], restarts=0)
+    assert np.abs(points(half) - TRUTH[TEST, :6]).mean() < 2
+
+
+@pytest.mark.parametrize("zoom", [0.8, 6])
+def test_a_turned_view_shows_the_points_where_it_was_asked_to(zoom):
+    at = np.array([[10, 20], [50, 20], [30, 45]])
+    shown = zoom * at @ np.array([[0.8, 0.6], [-0.6, 0.8]]) + [400, 100]
+    view = View.showing(shown, at, 64)
+    assert view.in_view(shown) == pytest.approx(at) and view.in_image(at) == pytest.approx(shown)
+    for ramp, expected in zip(np.indices((900, 900))[::-1], shown.T, strict=True):
+        assert view.grey(Image(ramp))[at[:, 1], at[:, 0]] == pytest.approx(expected, abs=0.3)
 
 
 def test_a_large_photo_gives_the_same_points(models):
@@ -131,11 +166,14 @@ def test_bad_images_are_failures_and_a_box_may_cross_the_border(models, name):
     assert isinstance(models[name].apply([bad["no box"]])[0], Failure)
 
 
-def test_bad_training_images_are_left_out(models):
+def test_bad_training_images_are_left_out_and_counted(models):
     extra = np.array([TRUTH[0] * np.nan, TRUTH[0] * 0 + 48, TRUTH[0] + 60, TRUTH[0]])
     images = [*IMAGES[TRAIN], *[IMAGES[0]] * 3, Image(IMAGES[0].pixels)]
     messy = fitted("mean-shape", images, np.vstack([TRUTH[TRAIN], extra]))
     assert messy.shape_ == pytest.approx(models["mean-shape"].shape_)
+    cascade = fitted("cascade", images[-20:], np.vstack([TRUTH[TRAIN], extra])[-20:], **QUICK)
+    assert messy.report() == cascade.report() == {"training_images_left_out": 4}
+    assert models["cascade"].report() == {"training_images_left_out": 0}
 
 
 @pytest.mark.parametrize(
@@ -148,8 +186,25 @@ def test_a_training_set_that_teaches_nothing_is_refused(landmarks, message):
 
 
 def test_recognition_needs_no_annotation_of_the_test_images_but_the_box():
-    method = {"aligner": [{"cascade": {"cells": [10]}}, "similarity"], "descriptor": "hold"}
+    method = {"aligner": [{"cascade": QUICK}, "similarity"], "descriptor": "hold"}
     protocol = {"verification": {"folds": 2, "grants": ["box", "training-landmarks"]}}
     result = toys.run({**method, "comparator": "cosine"}, protocol=protocol)
     assert result.uses.annotations == ("box", "training-landmarks")
     assert result.metrics["auc"].mean > 0.7
+
+
+def test_features_after_a_fitted_aligner_are_kept_between_runs(monkeypatch):
+    sift, described = type(biofw.create("descriptor", "sift")), []
+    apply = sift.apply
+    monkeypatch.setattr(sift, "apply", lambda *both: described.append(1) or apply(*both))
+
+    def describes(comparator):
+        described.clear()
+        method = {"aligner": "mean-shape", "descriptor": "sift", "comparator": comparator}
+        protocol = {"verification": {"folds": 2, "grants": ["box", "training-landmarks"]}}
+        toys.run(method, protocol=protocol)
+        return bool(described)
+
+    assert describes("cosine")
+    # Another comparator, so that the stored scores are of no use.
+    assert not describes("euclidean")
