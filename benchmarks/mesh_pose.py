@@ -90,7 +90,7 @@ def main(most):
         ]
         errors = [np.mean(list(map(error, each, test))) for each in (before, laid, after)]
         yaws = [np.nan_to_num(mesh.angles(each)[:, 0]).round(1) for each in (before, after)]
-        rhos = [abs(spearmanr(yaw, poses)[0]) if yaw.std() else 0 for yaw in yaws]
+        rhos = [abs(spearmanr(yaw, poses)[0]) if np.ptp(yaw) else 0 for yaw in yaws]
         failed = sum(isinstance(each, Failure) for each in after)
         print(
             f"{name:18} {errors[0]:.3f}  {errors[1]:.3f}  {errors[2]:.3f}"
