@@ -15,3 +15,36 @@ methods:
     aligner: [{face-detector: {expect_face: true, thorough: true}}, cascade, similarity]
     descriptor: {sift: {sizes: [16, 32, 48]}}
     comparator: {pcca: {dimension: 40, beta: 3, kernel: {rbf-chi2: {alpha: 1}}}}
+  # The method of lfw-restricted. Each fold has its own features, which take some 25 GB of cache.
+  fusion:
+    aligner:
+      - face-detector: {expect_face: true, thorough: true}
+      - cascade
+      - frontal:
+          size: [128, 160]
+          shape: [[-0.72, -0.5, -0.25], [-0.28, -0.5, -0.05], [-0.45, 0.55, -0.1], [0.45, 0.55, -0.1],
+                  [0, 0.75, 0.2], [0, 0.5, 0.2], [0.28, -0.5, -0.05], [0.72, -0.5, -0.25],
+                  [-0.3, 0.15, 0.15], [0.3, 0.15, 0.15]]
+    comparator:
+      fusion:
+        inner_folds: 2
+        methods:
+          lbp:
+            descriptor:
+              mirrored:
+                aligner: &left-half {landmark-means: {groups: [[0], [1], [2], [4], [5], [8]]}}
+                descriptor: multiscale-lbp
+                transform: sqrt
+            comparator: &joint-bayesian
+              joint-bayesian: {kernel: linear, dimension: 500, identity_share: 0.25, equal_lengths: true}
+          gabor:
+            descriptor:
+              mirrored: {aligner: *left-half, descriptor: multiscale-gabor, transform: sqrt}
+            comparator: *joint-bayesian
+          lpq:
+            descriptor:
+              mirrored:
+                aligner: {crop: {region: [16, 16, 48, 120]}}
+                descriptor: {lpq: {grid: [4, 10], windows: [3, 7, 11]}}
+                transform: sqrt
+            comparator: *joint-bayesian
