@@ -52,7 +52,7 @@ PathLike = str | os.PathLike[str]
 
 def run(
     protocol: PathLike | Mapping[str, Any],
-    methods: MethodChoice | Iterable[MethodChoice] = (),
+    methods: MethodChoice | Iterable[MethodChoice] | None = None,
     *,
     data: PathLike | None = None,
     out: PathLike | None = None,
@@ -98,7 +98,7 @@ def run(
     forget_sources()
     file = read_protocol(protocol)
     chosen = file.methods(
-        [methods] if isinstance(methods, str | os.PathLike | Mapping) else methods
+        [methods] if isinstance(methods, str | os.PathLike | Mapping) else methods or ()
     )
     if out is not None:
         check_writable(Path(out))

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ from biofw.engine.templates import templates_of
 from biofw.engine.tiling import TILE, Keeping, pieces, score_block
 from biofw.engine.vigilance import RECHECKED, same_scores
 from biofw.metrics import roc
+from biofw.metrics.counting import warm_up
 from biofw.metrics.tally import Tally, plain_scores
 from biofw.settings.recipe import Recipe
 
@@ -89,6 +91,8 @@ def score_fold(task: FoldTask, pipeline: Pipeline) -> dict[str, Any]:
         scratch = None if task.uses.transduction else task.scratch
         templates = embedding(lambda: embed_test(method, rows[samples], local, order, scratch))
         keeping = task.keeping and replace(task.keeping, subjects=task.keeping.subjects[samples])
+        if keeping and not keeping.whole:  # Compiling the loops is no part of a method's time.
+            timed("check", partial(warm_up, keeping.rule), "loops")
         threads = task.threads if is_thread_safe(method) else 1
         began = time.process_time() - time.perf_counter()
         scores = timed(

@@ -65,6 +65,12 @@ def tally_of_whole(scores: Array, test: Block, subjects: Array, rule: Tallying) 
     return tally_of(lambda _: lambda some: [scores[some]], tiles, [columns], test, subjects, rule)
 
 
+def warm_up(rule: Tallying) -> None:
+    """Compile the loops for float32 scores, or load them."""
+    test = Block(np.arange(2), np.arange(2, 6))
+    tally_of_whole(np.eye(2, 4, dtype=np.float32), test, np.arange(6) % 2, rule)
+
+
 def turns(test: Block) -> tuple[Array, Array]:
     """Return numbers for the rows and the columns. A pair counts where its row's is the lower.
 

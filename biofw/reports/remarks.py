@@ -57,7 +57,7 @@ def caveats(results: Sequence[Result]) -> Iterator[str]:
         )
     yield from missing(result.metrics for result in results)
     yield from dict.fromkeys(
-        f"{name.replace('_', ' ').capitalize()}: {count:,}."
+        f"{_in_words(name).capitalize()}: {count:,}."
         for result in results
         for name, count in result.counts.items()
         if count and name not in _GENERAL_COUNTS
@@ -79,12 +79,16 @@ def fits(results: Sequence[Result]) -> Iterator[str]:
     for result in results:
         names = dict.fromkeys(name for fold in result.reports for name in fold)
         parts = [
-            f"{name.replace('_', ' ')} {_spread([fold.get(name) for fold in result.reports])}"
+            f"{_in_words(name)} {_spread([fold.get(name) for fold in result.reports])}"
             for name in names
         ]
         if parts:
             said.setdefault("; ".join(parts), []).append(result.method)
     yield from (f"{', '.join(methods)}: {what}." for what, methods in said.items())
+
+
+def _in_words(name: str) -> str:
+    return name.replace("non_mated", "non-mated").replace("_", " ")
 
 
 def _spread(values: Sequence[Any]) -> str:
