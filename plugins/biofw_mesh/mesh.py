@@ -166,7 +166,7 @@ def gain(fits: Array, annotated: Array) -> Array:
     """
     ours, theirs = fits[:, 3:5], annotated[:, 3:5]
     factors = (ours * theirs).sum(axis=0) / np.maximum((ours**2).sum(axis=0), 1e-9)
-    return np.r_[1, 1, 1, np.clip(factors, 1, MOST_GAIN), 1, 1]
+    return np.asarray(np.r_[1, 1, 1, np.clip(factors, 1, MOST_GAIN), 1, 1])
 
 
 def _cost(answer: tuple[Array, float]) -> float:
