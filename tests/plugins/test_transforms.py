@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 import biofw
@@ -24,6 +25,15 @@ def test_pca_projects_on_the_leading_eigenvectors_of_the_covariance(count):
     x = X[:count]
     expected = (X - x.mean(axis=0)) @ np.linalg.eigh(np.cov(x.T))[1][:, :-4:-1]
     assert np.abs(fitted("pca", x, dimension=3).apply(X)) == pytest.approx(np.abs(expected))
+
+
+@pytest.mark.parametrize("shape", [(200, 50), (50, 200), (50, 50)])
+@pytest.mark.parametrize("dimension", [1, 5, 30, 500])
+def test_pca_agrees_with_a_full_svd_to_the_sign(shape, dimension):
+    x = np.random.default_rng(1).standard_normal(shape) / np.arange(1, shape[1] + 1) + 3
+    theirs = PCA(min(dimension, shape[0] - 1, shape[1]), whiten=True, svd_solver="full").fit(x)
+    ours = fitted("pca", x, dimension=dimension, whiten=True)
+    assert ours.apply(2 * x) == pytest.approx(theirs.transform(2 * x), rel=1e-5, abs=1e-6)
 
 
 def test_whitening_gives_unit_variance_and_drops_what_has_none():
