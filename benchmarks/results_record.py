@@ -5,14 +5,12 @@ has its figures as they are printed, and the settings that tell whether they sti
 """
 
 import json
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from biofw.api import KINDS, InputError
 from biofw.engine.keys import key
-from biofw.engine.labelling import with_conditions
 from biofw.reports.figures import number
 from biofw.results.result import Result
 from biofw.settings.document import Place
@@ -144,19 +142,21 @@ def _agrees(stored: Any, typed: Any) -> bool:
 
 def _has_conditions(result: Result, file: ProtocolFile) -> bool:
     """A result keeps its samples' labels, and not the rules that gave them."""
-    samples = result.experiment.samples if file.conditions else []
-    bare = [
-        replace(each, conditions=_without(each.conditions, file.conditions)) for each in samples
-    ]
-    try:
-        labelled = with_conditions(bare, file.conditions, Place())
-    except InputError:
-        return False
-    return [each.labels for each in labelled] == [each.labels for each in samples]
-
-
-def _without(labels: Mapping[str, str], names: Iterable[str]) -> dict[str, str]:
-    return {name: value for name, value in labels.items() if name not in names}
+    samples = [each.labels for each in result.experiment.samples] if file.conditions else []
+    for condition, values in file.conditions.items():
+        if {each[condition] for each in samples if condition in each} != values.keys():
+            return False
+        for value, selector in values.items():
+            labelled = [each for each in samples if each.get(condition) == value]
+            selected = [
+                each for each in samples if all(each.get(by) in selector[by] for by in selector)
+            ]
+            if labelled != selected:
+                return False
+            # A rule that was widened selects samples that the result does not hold.
+            if any({each[by] for each in selected} != set(selector[by]) for by in selector):
+                return False
+    return True
 
 
 def _lines(entries: Mapping[str, Entry]) -> str:
