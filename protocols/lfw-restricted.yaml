@@ -13,7 +13,7 @@ methods:
     comparator: euclidean
     published:
       accuracy: 0.685
-      source: "Mignon 2012, table 3.2, with nine detected points, not ten annotated ones"
+      source: "Mignon 2012, section 3.5.3, with nine detected points, not ten annotated ones"
   pcca-sqrt:
     aligner: similarity
     descriptor: {sift: {sizes: [16, 32, 48]}}

@@ -75,6 +75,17 @@ def paired_squared_distances(x: Array, y: Array) -> Array:
 
 def pair_distances(x: Array, pairs: Array) -> Array:
     """Return ‖xᵢ - xⱼ‖² for (n, d) and (pairs, 2), without holding all of the differences."""
+    if 8 * len(pairs) < len(x) ** 2:
+        return _differenced(x, pairs)
+    # With so many pairs, one product is the faster. It cancels where two vectors nearly coincide.
+    distances = squared_distances(x, x)[pairs[:, 0], pairs[:, 1]]
+    lengths = np.einsum("id,id->i", x, x, dtype=np.float64)
+    close = distances < 1e-4 * lengths[pairs[:, 0]]
+    distances[close] = _differenced(x, pairs[close])
+    return np.asarray(distances)
+
+
+def _differenced(x: Array, pairs: Array) -> Array:
     blocks = np.split(pairs, range(BLOCK, len(pairs), BLOCK))
     return np.concatenate([paired_squared_distances(*x[each.T]) for each in blocks])
 
