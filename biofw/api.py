@@ -209,6 +209,10 @@ class Stage(Component, ABC):
         An image may be decoded each time that it is read, so that all need not fit in memory.
         """
 
+    def report(self) -> Mapping[str, float | str]:
+        """Return facts about the fit to keep in the result, such as rows that it left out."""
+        return {}
+
     @abstractmethod
     def apply(self, inputs: Any, /) -> Any: ...
 

@@ -35,6 +35,7 @@ from biofw.engine.plain import read_only
 from biofw.engine.vigilance import state_kept_in_place
 from biofw.messages import some
 from biofw.numerics.pairs import draw_between, draw_pairs, draw_total
+from biofw.registry import registry
 from biofw.settings.recipe import family
 
 
@@ -144,13 +145,14 @@ class Chain(Method):
         found: dict[str, float | str] = {}
         if hasattr(self, "drawn_") and any(each.supervision == "pairs" for each in family(self)):
             found["non_mated_pairs"], found["mated_pairs"] = self.drawn_
-        if self.comparator is None:
-            return found
-        with blaming(self.comparator):
-            own = self.comparator.report().items()
-            return found | {
-                name: each if isinstance(each, str) else float(each) for name, each in own
-            }
+        parts: list[tuple[str, Stage | Comparator]] = [
+            (f"{registry().name_of(type(stage))}: ", stage) for stage in self.stages if stage.learns
+        ]
+        for prefix, part in parts + ([("", self.comparator)] if self.comparator else []):
+            with blaming(part):
+                for name, each in part.report().items():
+                    found[prefix + name] = each if isinstance(each, str) else float(each)
+        return found
 
     def apply(self, rows: Rows) -> Rows:
         for stage in self.stages:

@@ -119,3 +119,11 @@ def test_the_table_of_points_says_what_its_rows_are(by, title):
 def test_no_method_can_be_granted_the_answers():
     with pytest.raises(InputError, match="grants"):
         biofw.create("protocol", "landmarks", grants=["landmarks"])
+
+
+def test_a_run_counts_the_training_images_that_were_left_out(tmp_path):
+    samples = list(biofw.create("dataset", "synthetic-faces", subjects=6).read(tmp_path).samples)
+    samples[0] = replace(samples[0], landmarks=None)
+    result = toys.run({"aligner": "mean-shape"}, samples, {"landmarks": {"folds": 2}})
+    counts = [fold["mean-shape: training_images_left_out"] for fold in result.reports]
+    assert sorted(counts) == [0, 1]
