@@ -21,34 +21,41 @@ from biofw.engine.pipeline import Chunk
 class Packer:
     def __init__(self, disk: Disk) -> None:
         self._disk = disk
-        self._names: dict[Chunk, str] = {}
+        self._files: list[str] = []
+        self._places: dict[Chunk, tuple[int, int]] = {}
 
     def packed(self, task: object) -> bytes:
-        name_of = self._name_of
+        """The chunks that no earlier task had go into one file together."""
+        places, number, new = self._places, len(self._files), list[Chunk]()
+        used: set[int] = set()
 
         class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
-            def persistent_id(self, value: object) -> str | None:
-                return name_of(value) if isinstance(value, Chunk) else None
+            def persistent_id(self, value: object) -> tuple[int, int] | None:
+                if not isinstance(value, Chunk):
+                    return None
+                if value not in places:
+                    places[value] = number, len(new)
+                    new.append(value)
+                used.add(places[value][0])
+                return places[value]
 
         Pickler(stream := io.BytesIO()).dump(task)
-        return stream.getvalue()
-
-    def _name_of(self, chunk: Chunk) -> str:
-        if chunk not in self._names:
-            content = cloudpickle.dumps(chunk)
-            name = hashlib.sha256(content).hexdigest()
-            with self._disk.writing(self._disk.scratch / f"{name}.chunk") as stream:
-                stream.write(content)
-            self._names[chunk] = name
-        return self._names[chunk]
+        if new:
+            content = cloudpickle.dumps(new)
+            self._files.append(name := f"{hashlib.sha256(content).hexdigest()}.chunk")
+            with self._disk.writing(self._disk.scratch / name) as file:
+                file.write(content)
+        return pickle.dumps(({at: self._files[at] for at in used}, stream.getvalue()))
 
 
 def unpacked(parcel: bytes, disk: Disk) -> Any:
-    class Unpickler(pickle.Unpickler):
-        def persistent_load(self, name: str) -> Any:
-            return _chunk(disk.scratch / f"{name}.chunk")
+    files, task = pickle.loads(parcel)
 
-    return Unpickler(io.BytesIO(parcel)).load()
+    class Unpickler(pickle.Unpickler):
+        def persistent_load(self, place: tuple[int, int]) -> Any:
+            return _chunks(disk.scratch / files[place[0]])[place[1]]
+
+    return Unpickler(io.BytesIO(task)).load()
 
 
 class ScratchLostError(InputError):
@@ -56,7 +63,7 @@ class ScratchLostError(InputError):
 
 
 @cache
-def _chunk(file: Path) -> Any:
+def _chunks(file: Path) -> Any:
     """A worker's process serves one run, and so keeps what it has read."""
     advice = "Run the same command again to go on."
     try:

@@ -34,7 +34,7 @@ class FeatureTask:
         return [node.key for node in self.nodes]
 
     def __call__(self, pipeline: Pipeline) -> None:
-        if self.chunk.samples[0].features is None:
+        if not self.chunk.samples.are_features:
             pipeline.pictures(self.chunk)
         for node in self.nodes:
             try:
@@ -94,7 +94,7 @@ class SharedWork:
                 for (_, modality), node in self.nodes.items()
                 if _has(chunk, modality) and not self.disk.has(values_key(node, chunk))
             ]
-            unchecked = chunk.samples[0].features is None and not self.disk.has(pictures_key(chunk))
+            unchecked = not chunk.samples.are_features and not self.disk.has(pictures_key(chunk))
             if apart:
                 tasks += [FeatureTask(chunk, [])] if unchecked else []
                 tasks += [FeatureTask(chunk, [node]) for node in nodes]

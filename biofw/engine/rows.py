@@ -208,7 +208,7 @@ class LazyRows(Rows):
 
 
 def root(chunks: Sequence[Chunk], annotations: tuple[Annotation, ...]) -> Node:
-    return Node(annotations, holds_features="features" in chunks[0].samples.columns)
+    return Node(annotations, holds_features=chunks[0].samples.are_features)
 
 
 def _in_order(joined: Array, places: list[Array]) -> Array:

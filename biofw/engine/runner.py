@@ -273,7 +273,7 @@ class _Runner:
         title = "Extracting features"
         if not self._run_all(title, shared, shared.feature_tasks(), until_lost=True):
             self._run_all(title, shared, shared.feature_tasks(apart=True))
-        if self.experiment.samples[0].features is None and len(self.failed) < len(self.tasks):
+        if not self.experiment.samples.are_features and len(self.failed) < len(self.tasks):
             pipeline = Pipeline(Cache(Memory(0), self.disk))
             pictures = [each for chunk in self.layout.chunks for each in pipeline.pictures(chunk)]
             digests = [pictures[at] for at in self.layout.position]

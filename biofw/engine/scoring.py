@@ -21,6 +21,7 @@ from biofw.engine.vigilance import RECHECKED, same_scores
 from biofw.metrics import roc
 from biofw.metrics.counting import warm_up
 from biofw.metrics.tally import Tally, plain_scores
+from biofw.numerics.mapped import release_maps
 from biofw.settings.recipe import Recipe
 
 
@@ -103,13 +104,17 @@ def score_fold(task: FoldTask, pipeline: Pipeline) -> dict[str, Any]:
             pipeline.cache.costs[f"score/{key(task_key).digest[:12]}"] = max(beside, 0)
         known = scores
         if isinstance(scores, Tally) and isinstance(local, Block):
-            corner = templates[local.probes[:TILE]], templates[local.gallery[:TILE]]
-            known = timed("check", lambda: method.score_block(*corner), "corner")
+            corner = local.probes[:TILE], local.gallery[:TILE]
+            known = timed(
+                "check", lambda: method.score_block(*(templates[at] for at in corner)), "corner"
+            )
+        size = None if templates.nbytes is None else round(templates.nbytes / len(samples))
+        templates = None  # The check maps the features again, which need the room.
         if not task.uses.transduction and not timed(
             "check", lambda: _alike_alone(method, rows, test, known)
         ):
             pipeline.batch_dependent.add("the comparator")
-        size = None if templates.nbytes is None else round(templates.nbytes / len(samples))
+        release_maps()
     if scores.failed == scores.comparisons if isinstance(scores, Tally) else np.isnan(scores).all():
         why = (
             f": samples failed in {next(iter(pipeline.failed.values()))}" if pipeline.failed else ""

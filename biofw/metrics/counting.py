@@ -43,18 +43,25 @@ def tally_of(
     probed = subjects[test.probes]
     is_probed = np.bincount(probed, minlength=subjects.max() + 1) > 0
     mated: dict[tuple[int, int], _Mated] = {}
+    # Each band is made ready while the threads still work on the one before.
+    pending: Iterable[Any] = ()
     for number, columns in enumerate(bands):
-        if not is_probed[subjects[test.gallery[columns]]].any():
+        if not is_probed[enrolled := subjects[test.gallery[columns]]].any():
             continue
-        band = _Band.of(columns, subjects[test.gallery[columns]], rule)
+        band, score = _Band.of(columns, enrolled, rule), against(columns)
         held = [at for at, rows in enumerate(tiles) if len(band.mates(probed[rows])[0])]
-        found = each(partial(counter.mated, against(columns), band), [tiles[at] for at in held])
-        mated |= {(at, number): cell for at, cell in zip(held, found, strict=True)}
+        found = each(partial(counter.mated, score, band), [tiles[at] for at in held])
+        mated.update(pending)
+        pending = zip([(at, number) for at in held], found, strict=True)
+    mated.update(pending)
     counter.begin(list(mated.values()))
+    pending = ()
     for number, columns in enumerate(bands):
-        band = _Band.of(columns, subjects[test.gallery[columns]], rule)
+        band, score = _Band.of(columns, subjects[test.gallery[columns]], rule), against(columns)
         cells = [(rows, mated.get((at, number))) for at, rows in enumerate(tiles)]
-        list(each(partial(counter.count, against(columns), band), cells))
+        list(pending)
+        pending = each(partial(counter.count, score, band), cells)
+    list(pending)
     return counter.tally()
 
 

@@ -109,7 +109,7 @@ def train(
                 fingerprint=experiment.fingerprint,
                 fold=fold,
                 seed=seed,
-                takes="images" if experiment.samples[0].features is None else "features",
+                takes="images" if not experiment.samples.are_features else "features",
                 size=size,
                 synthetic=experiment.synthetic,
                 uses=asdict(uses),

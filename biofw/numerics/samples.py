@@ -82,6 +82,11 @@ class Samples(Sequence[Sample]):
         return features if isinstance(features, Mapped) else None
 
     @property
+    def are_features(self) -> bool:
+        """Whether the samples are given as features, and not as images."""
+        return "features" in self.columns
+
+    @property
     def label_names(self) -> list[str]:
         """The names of the labels that any sample has."""
         names = dict.fromkeys([*self.conditions, *OWN_LABELS])

@@ -59,7 +59,7 @@ def survey(
     samples, shapes, unreadable = Samples.of(listing.samples), {}, {}
     readable, failed = np.arange(len(samples)), list[str]()
     batches = [samples[start : start + BATCH] for start in range(0, len(samples), BATCH)]
-    if samples[0].features is not None:
+    if samples.are_features:
         with bars.waiting("Reading samples"):
             digests, failed = content_digests(samples), _placeholders(batches)
     else:
