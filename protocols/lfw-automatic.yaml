@@ -15,7 +15,7 @@ methods:
     aligner: [{face-detector: {expect_face: true, thorough: true}}, cascade, similarity]
     descriptor: {sift: {sizes: [16, 32, 48]}}
     comparator: {pcca: {dimension: 40, beta: 3, kernel: {rbf-chi2: {alpha: 1}}}}
-  # The method of lfw-restricted. Each fold has its own features, which take some 25 GB of cache.
+  # The method of lfw-restricted. Each fold has its own features, which take over 20 GB of cache.
   fusion:
     aligner:
       - face-detector: {expect_face: true, thorough: true}
