@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from biofw.api import Array
-from biofw.engine.images import content_digest
+from biofw.engine.images import content_digest, placeholders
 from biofw.engine.plain import pack
 from biofw.numerics.mapped import release_maps
 from biofw.numerics.samples import Samples
@@ -31,11 +31,6 @@ def content_digests(samples: Samples) -> list[str]:
             digests[start + at] = content_digest(samples[start + at])
         release_maps()
     return digests
-
-
-def placeholders(features: Array) -> Array:
-    """Return `is_placeholder` for each row of (samples, values)."""
-    return np.asarray(~(features.any(axis=1) & np.isfinite(features).all(axis=1)))
 
 
 def content_ranks(digests: Sequence[str]) -> Array:

@@ -43,7 +43,7 @@ def content_digest(sample: Sample) -> str:
     if sample.file is None:
         if sample.pixels is None and sample.features is None:
             raise InputError(f"the sample '{sample.id}' has no file, pixels or features.")
-        if is_placeholder(sample):
+        if sample.features is not None and placeholders(sample.features[None])[0]:
             # Two samples on which a model failed are not copies of one another.
             return key(sample.id, sample.features).digest
         return key(sample.pixels, sample.features).digest
@@ -53,10 +53,10 @@ def content_digest(sample: Sample) -> str:
         raise _unreadable(sample.file, str(error.strerror)) from error
 
 
-def is_placeholder(sample: Sample) -> bool:
-    """Tell whether a sample's features are what people store where their model gave none."""
-    features = sample.features
-    return features is not None and not (features.any() and np.isfinite(features).all())
+def placeholders(features: Array) -> Array:
+    """Tell which of (samples, ...) are what people store where their model gave no features."""
+    rows = features.reshape(len(features), -1)
+    return np.asarray(~(rows.any(axis=1) & np.isfinite(rows).all(axis=1)))
 
 
 def pixels_of(sample: Sample, digest: str) -> Array:

@@ -9,8 +9,8 @@ import joblib
 import numpy as np
 
 from biofw.api import Listing, Sample
-from biofw.engine.digests import content_digests, content_ranks, placeholders
-from biofw.engine.images import UnreadableImageError, content_digest, pixels_of
+from biofw.engine.digests import content_digests, content_ranks
+from biofw.engine.images import UnreadableImageError, content_digest, pixels_of, placeholders
 from biofw.engine.keys import key
 from biofw.numerics.mapped import release_maps
 from biofw.numerics.samples import Samples
@@ -90,7 +90,7 @@ def _placeholders(batches: Sequence[Samples]) -> list[str]:
     found = []
     for batch in batches:
         features = batch.mapped.read() if batch.mapped else np.stack(list(batch.column("features")))
-        found += batch.column("id")[placeholders(features.reshape(len(batch), -1))].tolist()
+        found += batch.column("id")[placeholders(features)].tolist()
     release_maps()
     return found
 

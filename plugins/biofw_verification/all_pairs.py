@@ -9,6 +9,7 @@ from biofw import api
 from biofw.api import Block, Evaluation, Fold, InputError, Listing, Outcome, Sample, Tallying
 from biofw.metrics import PairTally, all_pair_measures, all_pair_names, tally_of_whole
 from biofw.numerics.samples import Samples
+from biofw_verification.dealing import dealt
 
 
 @dataclass
@@ -52,11 +53,9 @@ class AllPairs(api.Protocol):
             probes = gallery = ~train
         tests = [~train]
         if self.folds:
-            # Dealt from the largest down, so that the folds have about as many mated pairs.
             sizes = np.bincount(subjects, probes | gallery)
-            lots = np.random.RandomState(self.seed).permutation(len(sizes))
-            dealt = np.argsort(np.lexsort((lots, -sizes))) % self.folds
-            tests = [~train & (dealt[subjects] == fold) for fold in range(self.folds)]
+            theirs = dealt(sizes, self.folds, np.random.RandomState(self.seed))[subjects]
+            tests = [~train & (theirs == fold) for fold in range(self.folds)]
         folds = []
         for test in tests:
             block = Block(np.flatnonzero(probes & test), np.flatnonzero(gallery & test))

@@ -20,6 +20,7 @@ from biofw.api import (
 from biofw.metrics import Subjects, verification_measures, verification_names
 from biofw.numerics.pairs import draw_across, draw_pairs
 from biofw.numerics.samples import Samples
+from biofw_verification.dealing import dealt
 
 FOLDS = 5
 MATED = 1000
@@ -122,9 +123,8 @@ class Verification(Protocol):
                 f"{what} need {2 * count} subjects, {count} of them with two samples or more. "
                 f"There are {len(sizes)} and {(sizes > 1).sum()}. Set 'folds' to a lower number."
             )
-        # Dealt from the largest down, so that the folds have about as many mated pairs.
-        dealt = np.argsort(np.lexsort((rng.permutation(len(sizes)), -sizes))) % count
-        members, pairs = [among[dealt[codes] == fold] for fold in range(count)], []
+        theirs = dealt(sizes, count, rng)[codes]
+        members, pairs = [among[theirs == fold] for fold in range(count)], []
         for fold in members:
             drawn, mated = draw_pairs(subjects[fold], *self._amounts, rng)
             if mated.all():
