@@ -13,7 +13,12 @@ from biofw.metrics.landmark_figures import (
 )
 from biofw.metrics.measure import Basis, Measure, Summary, mean_of, summarise
 from biofw.metrics.open_set import OpenSet, open_set
-from biofw.metrics.pair_figures import decision_measures, verification_measures, verification_names
+from biofw.metrics.pair_figures import (
+    decision_measures,
+    error_rate_measures,
+    verification_measures,
+    verification_names,
+)
 from biofw.metrics.precision import AveragePrecision, average_precision
 from biofw.metrics.ranking import Ranking, ranking, subject_scores
 from biofw.metrics.search_figures import (
@@ -26,7 +31,7 @@ from biofw.metrics.searches import Searches
 from biofw.metrics.significance import Difference, difference, holm, mcnemar
 from biofw.metrics.tally import PairTally, SearchTally
 from biofw.metrics.uncertainty import Evidence, Subjects
-from biofw.metrics.verification import OperatingPoint, Roc, roc
+from biofw.metrics.verification import OperatingPoint, Roc, roc, threshold_text
 
 __all__ = [
     "AveragePrecision",
@@ -48,6 +53,7 @@ __all__ = [
     "average_precision",
     "decision_measures",
     "difference",
+    "error_rate_measures",
     "eye_distances",
     "holm",
     "landmark_errors",
@@ -65,6 +71,7 @@ __all__ = [
     "subject_scores",
     "summarise",
     "tally_of_whole",
+    "threshold_text",
     "verification_measures",
     "verification_names",
 ]

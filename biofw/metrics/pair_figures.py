@@ -55,15 +55,40 @@ def verification_measures(
     return measures | {name: decided[name] for name in ("accuracy", "hter")}
 
 
+def error_rate_measures(
+    scores: Array, mated: Array, subjects: Subjects, threshold: float
+) -> dict[str, Measure]:
+    """Return `fmr` and `fnmr` at a given threshold, each with its evidence over subjects.
+
+    The intervals take the threshold as fixed. A rate whose kind of comparison is absent has the
+    value None, and the reason.
+
+    Args:
+        scores: (comparisons,) scores. NaN is a failure, which matches at no threshold.
+        mated: (comparisons,) booleans.
+        subjects: The two subjects of each comparison.
+        threshold: A comparison matches when `score >= threshold`.
+
+    >>> scores, mated = np.array([0.9, 0.4, 0.6, 0.1]), np.array([True, True, False, False])
+    >>> rates = error_rate_measures(scores, mated, Subjects.unknown(4), 0.5)
+    >>> rates["fmr"].value, rates["fnmr"].value
+    (0.5, 0.5)
+    """
+    wrong = (matches(scores, threshold) != mated).astype(float)
+    more = {"lower_is_better": True, "details": {"threshold": threshold}}
+    return {
+        name: mean_of(wrong[kind], subjects[kind], None, **more)
+        for name, kind in (("fmr", ~mated), ("fnmr", mated))
+    }
+
+
 def decision_measures(
     scores: Array, mated: Array, subjects: Subjects, threshold: float
 ) -> dict[str, Measure]:
     """Return `accuracy`, `hter`, `fmr` and `fnmr` at a threshold fixed without these scores."""
     wrong, details = matches(scores, threshold) != mated, {"threshold": threshold}
-    fmr, fnmr = (
-        mean_of(wrong[kind].astype(float), subjects[kind], lower_is_better=True, details=details)
-        for kind in (~mated, mated)
-    )
+    rates = error_rate_measures(scores, mated, subjects, threshold)
+    fmr, fnmr = rates["fmr"], rates["fnmr"]
     hter = _one_kind(mated)
     if fmr.value is not None and fnmr.value is not None:
         hter = Measure(

@@ -151,6 +151,18 @@ def roc(mated: ArrayLike, non_mated: ArrayLike) -> Roc:
     return Roc(_completed(first, dtype), _completed(second, dtype), len(first), len(second))
 
 
+def threshold_text(threshold: float) -> str:
+    """Write a threshold with the fewest digits that read back as the very same number.
+
+    A threshold is one of the scores, so a rounded one may fall on its other side and give other
+    rates. There is no exponent, because a command line takes `-1e-05` for an option.
+
+    >>> threshold_text(0.7), threshold_text(-1e-5), threshold_text(np.float32(0.7))
+    ('0.7', '-0.00001', '0.699999988079071')
+    """
+    return np.format_float_positional(float(threshold), trim="-")
+
+
 def allowed_errors(target: float, trials: int) -> int:
     """Return the most errors whose rate is at most the target, as the target is written."""
     if not 0 < target <= 1:
