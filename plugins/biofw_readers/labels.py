@@ -19,6 +19,8 @@ ROLES = {
 _IDENTITIES = ("subject", "camera", "modality")
 _LOOSE = (*" \t\r\v\f\x1c\x1d\x1e\x1f", "\n0", "\n+", "\n-0", ".0", ",0")
 _NUMBER = re.compile(r"\+?(-?)0*([1-9][0-9]*|0)([.,]0+)?")
+_NOTHING = {"", "-", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None"}
+_ROUNDED = re.compile(r"[0-9]([.,][0-9]+)?E\+[0-9]+")
 
 
 def plain(text: str) -> str:
@@ -50,6 +52,20 @@ def role_of(value: str, where: str) -> str:
             "data, or with 'rename'."
         )
     return ROLES[value.lower()]
+
+
+def check_subjects(subjects: list[str], where: Callable[[int], str]) -> None:
+    """Refuse what would make one subject of several."""
+    for subject in filter(_NOTHING.__contains__, subjects):
+        raise InputError(
+            f"{where(subjects.index(subject))}: '{subject}' names no subject. "
+            "Fill it in, or remove the row."
+        )
+    for subject in filter(_ROUNDED.fullmatch, subjects):
+        raise InputError(
+            f"{where(subjects.index(subject))}: a spreadsheet has rounded the subject to "
+            f"{subject}. Format the column as text, and enter it again."
+        )
 
 
 def check_spellings(name: str, labels: list[str | None], where: Callable[[int], str]) -> None:

@@ -1,8 +1,7 @@
 import logging
-import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,9 +15,6 @@ from biofw_readers.reader import Entries, Reader
 from biofw_readers.table import Table, read_table
 
 log = logging.getLogger("biofw")
-
-_NOTHING = {"", "-", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None"}
-_ROUNDED = re.compile(r"[0-9]([.,][0-9]+)?E\+[0-9]+")
 
 
 @dataclass(kw_only=True)
@@ -62,7 +58,6 @@ class Manifest(Reader):
         if "" in (needed := ids if self.features else paths):
             what = "id" if self.features else "path"
             raise InputError(f"{where(needed.index(''))}: the {what} is empty.")
-        _check_subjects(table.column("subject"), where)
         columns = {"id": objects(ids)}
         if not self.features:
             columns["file"] = objects(_image(self.images or file.parent, path) for path in paths)
@@ -113,20 +108,6 @@ def _check_distinct(ids: Sequence[str], lines: Array, file: Path) -> None:
                 f"{file}, line {line}: '{name}' is on line {first[name]} already. Keep one of the "
                 "rows, or give each an 'id' of its own."
             )
-
-
-def _check_subjects(subjects: list[str], where: Callable[[int], str]) -> None:
-    """Refuse what would make one subject of several."""
-    for subject in filter(_NOTHING.__contains__, subjects):
-        raise InputError(
-            f"{where(subjects.index(subject))}: '{subject}' names no subject. "
-            "Fill it in, or remove the row."
-        )
-    for subject in filter(_ROUNDED.fullmatch, subjects):
-        raise InputError(
-            f"{where(subjects.index(subject))}: a spreadsheet has rounded the subject to "
-            f"{subject}. Format the column as text, and enter it again."
-        )
 
 
 def _image(root: Path, path: str) -> Path:

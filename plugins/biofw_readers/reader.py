@@ -13,7 +13,7 @@ from pydantic import BeforeValidator
 from biofw.api import Array, Dataset, InputError, Listing
 from biofw.numerics.samples import OWN_LABELS, Samples, objects
 from biofw_readers.embeddings import read_embeddings
-from biofw_readers.labels import check_spellings, column_name, plain_id, role_of
+from biofw_readers.labels import check_spellings, check_subjects, column_name, plain_id, role_of
 
 log = logging.getLogger("biofw")
 _OneOrMore = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
@@ -94,6 +94,8 @@ class Reader(Dataset):
     def read(self, folder: Path) -> Listing:
         place = self.path or folder
         found, strays = self.find(place)
+        if found:
+            check_subjects([each or "" for each in found.labels["subject"].tolist()], found.where)
         entries = self._renamed(self._without_excluded(found))
         for name, values in entries.labels.items():
             check_spellings(name, values.tolist(), entries.where)
