@@ -1,15 +1,15 @@
 """The compiled loops of `counting`. NaN compares false with everything, so it counts nowhere."""
 
 import numpy as np
-from numba import njit
 
 from biofw.api import Array
+from biofw.numerics.compiling import compiled
 
 FEW_MATES = 48
 """Up to here, a vectorised pass for each mate beats a binary search for each score."""
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def count_in_searches(
     scores: Array, starts: Array, stops: Array, mates: Array, ahead: Array, tied: Array, top: Array
 ) -> int:
@@ -46,7 +46,7 @@ def count_in_searches(
     return missing
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _count_by_search(row: Array, mates: Array, ahead: Array, tied: Array) -> None:
     beaten = np.zeros(len(mates) + 1, np.int64)
     for score in row:
@@ -59,13 +59,13 @@ def _count_by_search(row: Array, mates: Array, ahead: Array, tied: Array) -> Non
     ahead += beaten.sum() - np.cumsum(beaten)[:-1]
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def bucket_of(score: float, low: float, scale: float, buckets: int) -> int:
     """It never falls as the score rises, which is all that a search within a bucket needs."""
     return int(min(max((np.float64(score) - low) * scale, 0.0), buckets - 1))
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def bucket_starts(levels: Array, low: float, scale: float, buckets: int) -> Array:
     sizes = np.zeros(buckets + 1, np.int64)
     for level in levels:
@@ -73,7 +73,7 @@ def bucket_starts(levels: Array, low: float, scale: float, buckets: int) -> Arra
     return np.cumsum(sizes)
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def count_in_all(
     scores: Array, levels: Array, starts: Array, low: float, scale: float, places: Array
 ) -> None:
@@ -91,7 +91,7 @@ def count_in_all(
             places[2 * left + (left < len(levels) and levels[left] == score)] += 1
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def best_of_groups(scores: Array, groups: Array, count: int) -> Array:
     """Return each row's maximum in each group of columns, over the completed comparisons."""
     best = np.full((len(scores), count), np.nan, scores.dtype)

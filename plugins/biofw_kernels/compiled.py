@@ -5,9 +5,9 @@ The inner loops run across the second block's samples, so they vectorise without
 """
 
 import numpy as np
-from numba import njit
 
 from biofw.api import Array
+from biofw.numerics.compiling import compiled
 
 SPAN = 64
 """Components are summed this many at a time, which keeps them in cache and the rounding small."""
@@ -15,7 +15,7 @@ SMALLEST, LARGEST = 1e-12, 1e6
 """Within these, no product in `chi2` overflows float32."""
 
 
-@njit(nogil=True, cache=True, error_model="numpy", fastmath={"contract"})
+@compiled(error_model="numpy", fastmath={"contract"})
 def chi2(x: Array, y: Array) -> Array:
     """Return Σ 2xy/(x+y).
 
@@ -56,7 +56,7 @@ def chi2(x: Array, y: Array) -> Array:
     return 2 * result
 
 
-@njit(nogil=True, cache=True)
+@compiled()
 def intersection(x: Array, y: Array) -> Array:
     """Return Σ min(x, y)."""
     result = np.zeros((len(x), len(y)), np.float64)
@@ -75,7 +75,7 @@ def intersection(x: Array, y: Array) -> Array:
     return result
 
 
-@njit(nogil=True, cache=True, fastmath={"contract"})
+@compiled(fastmath={"contract"})
 def tabulated(x: Array, y: Array, pieces: Array, per_unit: float) -> Array:
     """Return Σ min(x, y) h(|log x - log y|), for a finite h that is given as (pieces, 6) quintics.
 
@@ -110,7 +110,7 @@ def tabulated(x: Array, y: Array, pieces: Array, per_unit: float) -> Array:
     return result
 
 
-@njit(nogil=True, cache=True)
+@compiled()
 def _transpose(y: Array, start: int, columns: Array) -> int:
     span = min(SPAN, y.shape[1] - start)
     for j in range(len(y)):
@@ -119,7 +119,7 @@ def _transpose(y: Array, start: int, columns: Array) -> int:
     return int(span)
 
 
-@njit(nogil=True, cache=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _add_extreme(sums: Array, value: float, column: Array) -> None:
     """Add xy/(x+y) in a form that is safe at any magnitude."""
     for j in range(len(column)):

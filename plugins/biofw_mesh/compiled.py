@@ -4,15 +4,15 @@ A pose is (x, y, log scale, yaw, pitch, roll, log stretch), with the angles in r
 """
 
 import numpy as np
-from numba import njit
 
 from biofw.api import Array
+from biofw.numerics.compiling import compiled
 
 MOST_STEPS = 400
 TOLERANCE = 1e-4
 
 
-@njit(nogil=True, cache=True)
+@compiled()
 def project(pose: Array, points: Array) -> Array:
     """Stretch, pitch, yaw, roll, scale and shift (points, 3), and drop the depth: (points, 2)."""
     scale, stretch = np.exp(pose[2]), np.exp(pose[6])
@@ -28,7 +28,7 @@ def project(pose: Array, points: Array) -> Array:
     return flat
 
 
-@njit(nogil=True, cache=True)
+@compiled()
 def cost(pose: Array, points: Array, maps: Array, usual: Array, weights: Array) -> float:
     """Return Σ weight × (pose - usual)², less the vertices' mean response.
 
@@ -50,7 +50,7 @@ def cost(pose: Array, points: Array, maps: Array, usual: Array, weights: Array) 
     return total
 
 
-@njit(nogil=True, cache=True)
+@compiled()
 def simplex(
     corners: Array, points: Array, maps: Array, usual: Array, weights: Array
 ) -> tuple[Array, float]:
@@ -86,14 +86,14 @@ def simplex(
     return corners[costs.argmin()], costs.min()
 
 
-@njit(nogil=True, cache=True)
+@compiled()
 def _move(corner: Array, place: Array) -> None:
     """Assigning a slice would take seconds longer to compile."""
     for at in range(len(corner)):
         corner[at] = place[at]
 
 
-@njit(nogil=True, cache=True)
+@compiled()
 def _cubic(t: float) -> tuple[float, float, float, float]:
     """Return the Catmull-Rom weights of the samples at -1, 0, 1 and 2."""
     u = 1 - t
