@@ -387,6 +387,10 @@ class Dataset(Component, ABC):
     def read(self, folder: Path, /) -> Listing:
         """List the samples without decoding them."""
 
+    def missing(self, folder: Path, /) -> Mapping[Annotation, Path]:
+        """Name the absent file of each annotation, for the error of a method that needs it."""
+        return {}
+
 
 @dataclass(frozen=True, eq=False)
 class Pairs:

@@ -2,6 +2,7 @@
 
 import os
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,20 +11,24 @@ import numpy as np
 from biofw.api import Dataset, InputError, Listing, Protocol
 from biofw.engine.borrowing import trained_on
 from biofw.engine.contracts import blaming
+from biofw.engine.declarations import needs_of
 from biofw.engine.digests import content_digests
 from biofw.engine.fairness import check_content, check_subjects, tested
 from biofw.engine.labelling import with_conditions
 from biofw.numerics.samples import Samples
 from biofw.results.experiment import Experiment
 from biofw.results.shapes import check_fold
-from biofw.settings.protocol_file import ProtocolFile
-from biofw.settings.recipe import label
+from biofw.settings.protocol_file import NamedMethod, ProtocolFile
+from biofw.settings.recipe import family, label
 
 
-def load_experiment(file: ProtocolFile, data: str | os.PathLike[str] | None) -> Experiment:
+def load_experiment(
+    file: ProtocolFile, data: str | os.PathLike[str] | None, methods: Sequence[NamedMethod] = ()
+) -> Experiment:
     dataset: Dataset = file.dataset.build()
     protocol: Protocol = file.protocol.build()
     listing = read_dataset(dataset, data)
+    _check_annotation_files(dataset, data, methods)
     every = with_conditions(Samples.of(listing.samples), file.conditions, file.place / "conditions")
     with blaming(protocol):
         folds = list(protocol.split(replace(listing, samples=every)))
@@ -58,6 +63,23 @@ def load_experiment(file: ProtocolFile, data: str | os.PathLike[str] | None) -> 
     )
     check_content(samples, experiment.content, folds, protocol)
     return experiment
+
+
+def _check_annotation_files(
+    dataset: Dataset, data: str | os.PathLike[str] | None, methods: Sequence[NamedMethod]
+) -> None:
+    """Refuse a method that needs an annotation whose file the dataset lacks."""
+    folder, missing = dataset_folder(dataset, data), dict[str, Path]()
+    for member in family(dataset):
+        if isinstance(member, Dataset):
+            missing.update(member.missing(folder).items())
+    for method in methods if missing else ():
+        for needed in sorted(needs_of(method.recipe.build())):
+            if (annotation := needed.removeprefix("training-")) in missing:
+                raise InputError(
+                    f"the method '{method.name}' needs the {annotation} of each image, and there "
+                    f"is no file {missing[annotation]}. {dataset.source}"
+                )
 
 
 def read_dataset(dataset: Dataset, data: str | os.PathLike[str] | None) -> Listing:

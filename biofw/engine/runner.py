@@ -104,7 +104,7 @@ def run(
         check_writable(Path(out))
     with Bars(progress) as bars, run_disk(cache, shared=scheduler is not None) as disk:
         with bars.waiting("Reading the dataset"):
-            experiment = load_experiment(file, data)
+            experiment = load_experiment(file, data, chosen)
         rules, by = file.protocol.build(), list(dict.fromkeys([*file.by, *by]))
         conditions_of(experiment, by)
         for method in chosen:

@@ -89,7 +89,7 @@ def train(
     contents.stored(chosen.recipe)  # What cannot be saved is refused before any work.
     with replacing(Path(out), force) as stream, Bars(progress) as bars, run_disk(cache) as disk:
         with bars.waiting("Reading the dataset"):
-            experiment = load_experiment(file, data)
+            experiment = load_experiment(file, data, [chosen])
         check_method(chosen, rules := file.protocol.build(), experiment.folds)
         layout = Layout(_with_fold(experiment, fold), seed)
         instance: Method = chosen.recipe.build()

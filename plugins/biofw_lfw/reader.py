@@ -1,7 +1,7 @@
 import logging
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
@@ -9,7 +9,8 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from biofw.api import Array, Dataset, Download, InputError, Listing, PairSplit, Sample
+from biofw.api import Annotation, Array, Dataset, Download, InputError, Listing, PairSplit, Sample
+from biofw_lfw.agreement import check_agreement
 
 ANNOTATIONS = "lfw_ffd_ann.txt"
 POINTS = 10
@@ -18,6 +19,11 @@ MAX_SETS = 100
 MAX_IMAGES = 100_000
 MAX_COORDINATE = 1e9
 MIRROR = "https://ndownloader.figshare.com/files"
+GITHUB = "https://raw.githubusercontent.com"
+PUBLISHED_HEADING = "# LFW Facial Feature Point annotation"
+PUBLISHED_SIZE = (250, 250)
+ALIGNED_FOLDERS = ("lfw_funneled", "lfw-funneled", "lfw-deepfunneled", "lfw2")
+"""What the archives of LFW's aligned copies unpack into."""
 
 Pair = tuple[str, str]
 
@@ -31,7 +37,8 @@ class Lfw(Dataset):
     It lists the images of a view's pairs. The box, the pose and the ten landmarks are those of
     Dantone, Gall, Fanelli and Van Gool (2012), where their file is present. The landmarks are, with
     left and right as seen: left eye (outer, inner), mouth (left, right), lower lip, upper lip,
-    right eye (inner, outer), nose (left, right).
+    right eye (inner, outer), nose (left, right). They are of the original images, so funneled or
+    otherwise aligned images are refused beside that file.
 
     Args:
         view: 1 is one split for choosing parameters, and 2 is ten folds for reporting.
@@ -41,12 +48,11 @@ class Lfw(Dataset):
 
     folder = "lfw"
     source = (
-        "'biofw data fetch lfw' gets the images and the pair lists, and 'biofw data list' gives "
-        "their addresses. Add the landmarks by hand, from "
-        "http://www.vision.ee.ethz.ch/~mdantone/datasets/lfw_ffd_ann.txt or a copy of it. "
-        "The folder holds the text files and lfw/<Name>/<Name>_0001.jpg."
+        "'biofw data fetch lfw' gets the images, the lists and the landmarks, and "
+        "'biofw data list' gives their addresses. The folder holds the text files and "
+        "lfw/<Name>/<Name>_0001.jpg."
     )
-    # The addresses and checksums are those that scikit-learn's LFW loader uses.
+    # The addresses and checksums at MIRROR are those that scikit-learn's LFW loader uses.
     downloads = (
         Download(
             "pairs.txt",
@@ -69,11 +75,28 @@ class Lfw(Dataset):
             "055f7d9c632d7370e6fb4afc7468d40f970c34a80d4c6f50ffec63f5a8d536c0",
             archive=True,
         ),
+        Download(
+            ANNOTATIONS,
+            f"{GITHUB}/HVisionSensing/face_alignment_cvpr_2012/"
+            f"d7c5e68879081595c49880dad454e4700b53cc8b/{ANNOTATIONS}",
+            "f884ddecb7972d41d01454f4d789ca4a27f778a9fca6f6dedc415714306bdc82",
+        ),
+        Download(
+            "people.txt",
+            f"{GITHUB}/umass-vis-lfw/umass-vis-lfw.github.io/"
+            "2a620cd8cceb10430f8c7012fe9fa5f0837759e9/people.txt",
+            "bc8fa2b7f25c895cf7efb6de4f4fc27ca8b8d1cfa63350ad8b96eae2b198d365",
+        ),
     )
     view: Annotated[int, Field(ge=1, le=2)] = 2
     people: bool = False
 
+    def missing(self, folder: Path) -> Mapping[Annotation, Path]:
+        file = folder / ANNOTATIONS
+        return {} if file.exists() else {"box": file, "landmarks": file}
+
     def read(self, folder: Path) -> Listing:
+        _refuse_aligned_folders(folder)
         files = ["pairs.txt"] if self.view == 2 else ["pairsDevTrain.txt", "pairsDevTest.txt"]
         most = MAX_SETS if self.view == 2 else 1
         sets = [each for name in files for each in read_pairs(folder / name, folder / "lfw", most)]
@@ -81,12 +104,6 @@ class Lfw(Dataset):
         if self.people:
             _add_people(members, folder, self.view)
         names = sorted(set[str]().union(*members))
-        rows = read_annotations(folder / ANNOTATIONS) if (folder / ANNOTATIONS).exists() else {}
-        if (folder / ANNOTATIONS).exists() and rows.keys().isdisjoint(names):
-            logging.getLogger("biofw").warning(
-                f"{folder / ANNOTATIONS} names none of the images, so they have no landmarks. Its "
-                f"paths should look like {names[0]}."
-            )
         position = {name: at for at, name in enumerate(names)}
         lists = [np.array([[position[name] for name in pair] for pair in pairs]) for pairs in sets]
         tests = range(len(lists)) if self.view == 2 else [len(lists) - 1]
@@ -95,7 +112,34 @@ class Lfw(Dataset):
             PairSplit(lists[:at] + lists[at + 1 :], lists[at], whole[:at] + whole[at + 1 :])
             for at in tests
         ]
-        return Listing([_sample(name, folder, rows.get(name)) for name in names], splits)
+        return Listing(_samples(names, folder), splits)
+
+
+def _refuse_aligned_folders(folder: Path) -> None:
+    """Say why an aligned copy will not do, where it is there in place of the original images."""
+    aligned = [folder / name for name in ALIGNED_FOLDERS if (folder / name).is_dir()]
+    if aligned and not (folder / "lfw").is_dir():
+        raise InputError(
+            f"there is no folder {folder / 'lfw'}. {aligned[0]} holds funneled or otherwise "
+            f"aligned images, which LFW's landmarks do not fit. {Lfw.source}"
+        )
+
+
+def _samples(names: list[str], folder: Path) -> list[Sample]:
+    """Return the images with their annotations, where the file of those is present."""
+    file = folder / ANNOTATIONS
+    if not file.exists():
+        return [_sample(name, folder, None) for name in names]
+    rows = read_annotations(file)
+    if rows.keys().isdisjoint(names):
+        raise InputError(
+            f"{file} names none of the images. Its paths should look like {names[0]}. "
+            "Delete it, and 'biofw data fetch lfw' gets the published one."
+        )
+    samples = [_sample(name, folder, rows.get(name)) for name in names]
+    published = file.read_text(encoding="utf-8-sig").startswith(PUBLISHED_HEADING)
+    check_agreement(samples, file, PUBLISHED_SIZE if published else None)
+    return samples
 
 
 def read_pairs(file: Path, images: Path, most: int = MAX_SETS) -> list[list[Pair]]:
@@ -148,6 +192,8 @@ def read_people(file: Path, count: int) -> list[list[str]]:
 
 def _add_people(members: list[set[str]], folder: Path, view: int) -> None:
     file = folder / ("people.txt" if view == 2 else "peopleDevTrain.txt")
+    if view == 1 and not file.exists():
+        raise InputError(f"there is no file {file}. Get it from LFW's page, and put it there.")
     sets = read_people(file, len(members) if view == 2 else 1)
     present = [[name for name in names if os.path.isfile(folder / "lfw" / name)] for names in sets]
     for own, names in zip(members, present, strict=False):
@@ -200,7 +246,7 @@ def _image(person: str, number: str, images: Path, where: str) -> str:
         raise InputError(f"{where}: '{number}' is not an image's number.")
     name = _path(_person(person, where), int(number))
     if not os.path.isfile(images / name):
-        raise InputError(f"{where} names {images / name}, which does not exist.")
+        raise InputError(f"{where} names {images / name}, which does not exist. {Lfw.source}")
     return name
 
 

@@ -14,8 +14,9 @@ class Viper(Dataset):
 
     folder = "viper"
     source = (
-        "Get http://users.soe.ucsc.edu/~manduchi/VIPeR.v1.0.zip from UC Santa Cruz. Unpack it so "
-        "that the folder 'viper' holds cam_a and cam_b, with files such as 000_45.bmp."
+        "Its address at UC Santa Cruz has been reported dead since 2019, so ask its authors or a "
+        "colleague for a copy of VIPeR.v1.0.zip. Unpack it so that the folder 'viper' holds cam_a "
+        "and cam_b, with files such as 000_45.bmp."
     )
 
     def read(self, folder: Path) -> Listing:

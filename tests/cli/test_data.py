@@ -5,11 +5,13 @@ import tarfile
 import threading
 import zipfile
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
 
 import pytest
 
 import toys
 from biofw.api import Download
+from biofw.settings.protocol_file import read_protocol
 from biofw_lfw.reader import Lfw
 
 PAIRS = b"1\t1\nA\t1\t2\nA\t1\tB\t1\n"
@@ -151,7 +153,19 @@ def test_a_set_without_a_download_says_where_to_get_it(cli, tmp_path):
     assert "orl: present, 12 samples" in out and "viper: missing" in out and "VIPeR.v1.0.zip" in out
 
 
-def test_the_checksums_are_those_of_the_real_pair_lists(data):
+def test_the_checksums_are_those_of_the_real_text_files(data):
     lists = [each for each in Lfw.downloads if not each.archive]
     digests = [hashlib.sha256((data / "lfw" / each.name).read_bytes()) for each in lists]
     assert [digest.hexdigest() for digest in digests] == [each.sha256 for each in lists]
+
+
+def test_the_downloads_are_all_that_the_bundled_lfw_protocols_read(data, tmp_path):
+    (tmp_path / "lfw").mkdir()
+    for download in Lfw.downloads:
+        (tmp_path / "lfw" / download.name).symlink_to(data / "lfw" / download.name)
+    files = (Path(__file__).parents[2] / "protocols").glob("lfw*.yaml")
+    recipes = {str(each.written()): each for each in (read_protocol(f).dataset for f in files)}
+    for recipe in recipes.values():
+        samples = recipe.build().read(tmp_path / "lfw").samples
+        assert sum(sample.landmarks is None for sample in samples) <= 2
+    assert len(recipes) >= 5

@@ -88,13 +88,12 @@ def test_view_1_takes_no_test_pairs_for_training_ones(lfw):
 
 
 @pytest.mark.parametrize("text", [f"lfw/{ROW}", ""])
-def test_landmarks_with_windows_paths_are_found_and_none_at_all_is_a_warning(lfw, caplog, text):
+def test_landmarks_with_windows_paths_are_found_and_none_at_all_is_an_error(lfw, text):
     (lfw / "lfw_ffd_ann.txt").write_text(ROW.replace("/", "\\"))
     assert read("lfw", lfw).samples[0].box.tolist() == [10, 20, 100, 100]
-    assert not caplog.text
     (lfw / "lfw_ffd_ann.txt").write_text(text)
-    read("lfw", lfw)
-    assert "names none of the images" in caplog.text
+    with pytest.raises(InputError, match="names none of the images"):
+        read("lfw", lfw)
 
 
 def test_a_list_of_people_is_limited_before_its_images_are_listed(lfw):
