@@ -24,8 +24,8 @@ class Lomo(Descriptor):
     failure.
 
     Args:
-        retinex: What is evened out before the colours are counted: all three `channels`, only the
-            `intensity`, or `none`.
+        retinex: What is evened out before the colours are counted: only the `intensity`, all three
+            `channels`, or `none`.
         scales: How many sizes of the image, each half of the one before.
         window: The side of a window, in pixels. The default suits images of 48 × 128.
         bins: The bins of each of hue, saturation and value.
@@ -33,7 +33,7 @@ class Lomo(Descriptor):
         tolerance: By what share a neighbour must differ to count as brighter or darker.
     """
 
-    retinex: Literal["channels", "intensity", "none"] = "channels"
+    retinex: Literal["channels", "intensity", "none"] = "intensity"
     scales: Annotated[int, Field(ge=1, le=8)] = 3
     window: Annotated[int, Field(ge=2)] = 10
     bins: Annotated[int, Field(ge=2, le=16)] = 8

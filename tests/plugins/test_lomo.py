@@ -98,3 +98,15 @@ def test_grey_images_work_and_blank_or_small_ones_fail():
     assert np.array_equal(described(grey), described(np.dstack([grey] * 3)))
     assert described(np.full((40, 40), 7)) == Failure("the image is blank")
     assert described(grey[:, :39]) == Failure("the image is under 40 pixels wide or high")
+
+
+def test_the_default_retinex_keeps_the_colours():
+    larger = RGB.repeat(3, 0).repeat(3, 1)
+    assert np.array_equal(
+        described(larger),
+        described(larger, retinex="intensity"),
+    )
+    assert not np.allclose(
+        described(larger),
+        described(larger, retinex="channels"),
+    )
