@@ -29,8 +29,10 @@ from biofw.metrics.search_figures import (
 )
 from biofw.metrics.searches import Searches
 from biofw.metrics.significance import Difference, difference, holm, mcnemar
+from biofw.metrics.subjects import Subjects
 from biofw.metrics.tally import PairTally, SearchTally
-from biofw.metrics.uncertainty import Evidence, Subjects
+from biofw.metrics.targets import at_whole_thresholds
+from biofw.metrics.uncertainty import Evidence
 from biofw.metrics.verification import OperatingPoint, Roc, roc, threshold_text
 
 __all__ = [
@@ -50,6 +52,7 @@ __all__ = [
     "Summary",
     "all_pair_measures",
     "all_pair_names",
+    "at_whole_thresholds",
     "average_precision",
     "decision_measures",
     "difference",

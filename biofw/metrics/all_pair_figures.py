@@ -1,6 +1,5 @@
 """The figures of all-against-all verification, each with its evidence."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
@@ -8,19 +7,15 @@ from functools import cache, cached_property
 import numpy as np
 
 from biofw.api import Array, Block
+from biofw.metrics.counting import turns
 from biofw.metrics.measure import Basis, Measure
-from biofw.metrics.pair_figures import (
-    FEWEST_FALSE_MATCHES,
-    REACH,
-    matches,
-    rate,
-    too_few_for,
-    too_few_to_test,
-)
+from biofw.metrics.pair_figures import rate
+from biofw.metrics.subjects import Subjects, Totals
 from biofw.metrics.tallied_curve import TalliedCurve
 from biofw.metrics.tally import PairTally
-from biofw.metrics.uncertainty import Bulk, Evidence, Subjects
-from biofw.metrics.verification import allowed_errors
+from biofw.metrics.targets import REACH, AtTarget, Errors, influence_on_mean, lacking
+from biofw.metrics.uncertainty import Evidence
+from biofw.metrics.verification import OperatingPoint, matches
 
 
 def all_pair_names(targets: Sequence[float]) -> list[str]:
@@ -28,96 +23,113 @@ def all_pair_names(targets: Sequence[float]) -> list[str]:
 
 
 def all_pair_measures(
-    tally: PairTally, test: Block, subjects: Array, targets: Sequence[float]
+    tally: PairTally,
+    test: Block,
+    subjects: Array,
+    targets: Sequence[float],
+    scores: Array | None = None,
 ) -> dict[str, Measure]:
-    """Return `fnmr@fmr=0.001` and its like, `eer` and `auc`. `subjects` numbers all samples'."""
-    curve, names = TalliedCurve(tally), all_pair_names(targets)
-    if not curve.mated_count or not curve.non_mated_count:
-        reason = f"there are no {'non-' * bool(curve.mated_count)}mated comparisons"
-        return {name: Measure(None, reason, lower_is_better=name != "auc") for name in names}
-    errors = _Errors(curve, test, subjects)
-    basis = Basis(np.empty(0), np.empty(0, bool), curve=curve)
-    measures = [
-        *(errors.at_target(target) for target in targets),
-        Measure(curve.eer, lower_is_better=True, evidence=cache(errors.at_eer), basis=basis),
-        Measure(curve.auc, evidence=lambda: errors.doubted("all against all gives none")),
-    ]
-    return dict(zip(names, measures, strict=True))
+    """Return `fnmr@fmr=0.001` and its like, `eer` and `auc`.
+
+    Args:
+        tally: The tally of the block's scores.
+        test: The samples that were compared.
+        subjects: (samples,) numbers for the subjects of all samples.
+        targets: The false match rates at which to give the false non-match rate.
+        scores: The (probes, gallery) scores, if they are at hand. They give a condition's FMR at a
+            threshold that lies below the non-mated scores which the tally keeps.
+    """
+    curve = TalliedCurve(tally)
+    errors = _TalliedErrors(curve, test, subjects, scores)
+    measures = [AtTarget(errors, target).measure() for target in targets]
+    if curve.mated_count and curve.non_mated_count:
+        basis = Basis(np.empty(0), np.empty(0, bool), curve=curve)
+        untested = Evidence.doubted(errors.mated_subjects, "all against all gives none")
+        measures += [
+            Measure(curve.eer, lower_is_better=True, evidence=cache(errors.at_eer), basis=basis),
+            Measure(curve.auc, lower_is_better=False, evidence=lambda: untested),
+        ]
+    else:
+        reason = lacking(mated=not curve.mated_count)
+        measures += [Measure(None, reason, lower_is_better=lower) for lower in (True, False)]
+    return dict(zip(all_pair_names(targets), measures, strict=True))
 
 
 @dataclass(frozen=True, eq=False)
-class _Errors:
-    """The same expansions as in `pair_figures`, with the non-mated trials in bulk."""
+class _TalliedErrors(Errors):
+    """Errors read from a tally, which lists the mated trials and the highest non-mated ones."""
 
     curve: TalliedCurve
     test: Block
     subjects: Array
+    scores: Array | None
 
-    def at_target(self, target: float) -> Measure:
-        count = self.curve.non_mated_count
-        if (point := self.curve.at_fmr(target)) is None:
-            return too_few_for(target, count, "scores")
+    @cached_property
+    def mated_subjects(self) -> Subjects:
+        return Subjects.of(self.subjects[self.test.probes[self.curve.tally.rows]])
 
-        def evidence() -> Evidence:
-            if allowed_errors(target, count) < FEWEST_FALSE_MATCHES:
-                return self.doubted(too_few_to_test(target, "scores"))
-            if (both := self._at(point.threshold)).bulk is None:
-                return both
-            alone = replace(both, influence=0 * both.influence).error
-            spread = max(alone, math.sqrt(target / count))
-            low, high = max(target - REACH * spread, 1 / count), min(target + REACH * spread, 1)
-            strict, lax = (self.curve.at_fmr(each) or point for each in (low, high))
-            slope = (strict.fnmr - lax.fnmr) / (high - low) if high > low else 0
-            return replace(both, bulk=both.bulk.scaled(slope))
+    @property
+    def non_mated_count(self) -> int:
+        return self.curve.non_mated_count
 
-        details = {"threshold": point.threshold, "fmr": point.fmr}
-        return Measure(point.fnmr, details=details, lower_is_better=True, evidence=cache(evidence))
-
-    def at_eer(self) -> Evidence:
-        curve = self.curve
-        point = curve.at_fmr(max(curve.eer, 1 / curve.non_mated_count))
-        assert point is not None
-        if (both := self._at(point.threshold)).bulk is None:
-            return both
-        spread = replace(both, influence=-both.influence).error
-        reach = min(REACH * max(spread, 1 / both.count), 1)
-        wide, narrow = curve.crossing(reach), curve.crossing(-reach)
-        false_matches, misses = wide[0] - narrow[0], narrow[1] - wide[1]
-        weight = false_matches / (false_matches + misses)
-        return replace(both, influence=weight * both.influence, bulk=both.bulk.scaled(1 - weight))
-
-    def doubted(self, why: str) -> Evidence:
-        count = self.curve.mated_count
-        return Evidence(np.zeros(count), self._mated, count, doubt=why)
-
-    def _at(self, threshold: float) -> Evidence:
-        """Return the influences on the FNMR and, in bulk, on the FMR."""
+    @cached_property
+    def highest_non_mated(self) -> tuple[Array, Subjects]:
         tally = self.curve.tally
+        first = self.subjects[self.test.probes[tally.tail_rows]]
+        second = self.subjects[self.test.gallery[tally.tail_columns]]
+        return tally.tail_scores, Subjects(first, second)
+
+    def at_fmr(self, target: float) -> OperatingPoint | None:
+        return self.curve.at_fmr(target)
+
+    def misses(self, threshold: float) -> Array:
+        return np.asarray(~matches(self.curve.tally.scores, threshold), float)
+
+    def false_rate(self, threshold: float) -> float | None:
+        tally = self.curve.tally
+        if not threshold <= tally.floor:
+            count = np.count_nonzero(matches(tally.tail_scores, threshold))
+        elif self.scores is not None:
+            rows, columns = turns(self.test)
+            count = np.count_nonzero(matches(self.scores, threshold) & (rows[:, None] < columns))
+            count -= np.count_nonzero(matches(tally.scores, threshold))
+        else:
+            return None
+        return int(count) / self.non_mated_count if self.non_mated_count else None
+
+    def false_matches(self, threshold: float) -> Totals | str:
+        tally, count = self.curve.tally, self.non_mated_count
         if threshold <= tally.floor:
             kept = f"the {len(tally.tail_scores):,} highest non-mated scores"
-            return self.doubted(f"they need a threshold among {kept}")
-        missed = ~matches(tally.scores, threshold)
-        influence = (missed - missed.mean()) / len(missed)
-        return Evidence(influence, self._mated, len(missed), bulk=self._false_matches(threshold))
-
-    def _false_matches(self, threshold: float) -> Bulk:
-        tally, count = self.curve.tally, self.curve.non_mated_count
-        high = matches(tally.tail_scores, threshold)
-        first = self.subjects[self.test.probes[tally.tail_rows[high]]]
-        second = self.subjects[self.test.gallery[tally.tail_columns[high]]]
-        fmr, (probes, gallery, both) = len(first) / count, self._sizes
+            return f"they need a threshold among {kept}"
+        scores, subjects = self.highest_non_mated
+        erring = subjects[matches(scores, threshold)]
+        fmr, (probes, gallery, both) = len(erring) / count, self._sizes
         trials = probes * (gallery.sum() - gallery) + gallery * (probes.sum() - probes)
         trials -= both * (both.sum() - both)
-        own = np.bincount(np.r_[first, second], minlength=len(probes))
-        couple, one, other = Subjects(first, second).couples
+        own = np.bincount(np.r_[erring.first, erring.second], minlength=len(probes))
+        couple, couples = erring.couples
+        one, other = couples.first, couples.second
         between = probes[one] * gallery[other] + probes[other] * gallery[one]
         between -= both[one] * both[other]
         pulls = (np.bincount(couple, minlength=len(one)) - fmr * between) / count
-        return Bulk((own - fmr * trials) / count, Subjects(one, other), pulls)
+        return Totals((own - fmr * trials) / count, couples, pulls)
 
-    @cached_property
-    def _mated(self) -> Subjects:
-        return Subjects.of(self.subjects[self.test.probes[self.curve.tally.rows]])
+    def at_eer(self) -> Evidence:
+        """The same expansion as in `pair_figures`, with the non-mated trials in bulk."""
+        curve = self.curve
+        point = curve.at_fmr(max(curve.eer, 1 / curve.non_mated_count))
+        assert point is not None
+        if isinstance(bulk := self.false_matches(point.threshold), str):
+            return Evidence.doubted(self.mated_subjects, bulk)
+        misses = self.misses(point.threshold)
+        both = Evidence(influence_on_mean(misses), self.mated_subjects, outcomes=misses, bulk=bulk)
+        spread = replace(both, influence=-both.influence).error
+        reach = min(REACH * max(spread, 1 / curve.mated_count), 1)
+        wide, narrow = curve.crossing(reach), curve.crossing(-reach)
+        more_false_matches, more_misses = wide[0] - narrow[0], narrow[1] - wide[1]
+        weight = more_false_matches / (more_false_matches + more_misses)
+        return replace(both, influence=weight * both.influence, bulk=bulk.scaled(1 - weight))
 
     @cached_property
     def _sizes(self) -> list[Array]:

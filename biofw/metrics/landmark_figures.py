@@ -8,7 +8,7 @@ import numpy as np
 from biofw.api import Array
 from biofw.metrics.measure import Measure, mean_of
 from biofw.metrics.pair_figures import rate
-from biofw.metrics.uncertainty import Subjects
+from biofw.metrics.subjects import Subjects
 
 Eyes = tuple[Sequence[int], Sequence[int]]
 """The points whose means are the centres of the two eyes."""
@@ -45,7 +45,10 @@ def landmark_measures(
     """
 
     def measures(some: Array) -> list[Measure]:
-        shares = [mean_of((some < limit).mean(axis=1), subjects, trials) for limit in within]
+        shares = [
+            mean_of((some < limit).mean(axis=1), subjects, trials, lower_is_better=False)
+            for limit in within
+        ]
         error = mean_of(some.mean(axis=1), subjects, trials, lower_is_better=True, is_rate=False)
         if np.isnan(some).any():
             reason = "some images failed; 'biofw metrics --drop-failures' gives it for the others"

@@ -1,16 +1,23 @@
 """One fold's figure, and the summary of several folds'."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from biofw.api import Array
 from biofw.metrics.ranking import Ranking
+from biofw.metrics.subjects import Subjects
 from biofw.metrics.tallied_curve import TalliedCurve
-from biofw.metrics.uncertainty import Evidence, Subjects, interval
+from biofw.metrics.uncertainty import Evidence, interval
+
+if TYPE_CHECKING:
+    from biofw.metrics.targets import AtTarget
+
+FEWEST_SUBJECTS = 1.5
+"""The least effective number that gets an interval. Two subjects of unequal size make under 2."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +47,10 @@ class Measure:
     basis: Basis | None = None
     errors: Array | None = None
     """The (images, points) errors that a figure of landmarks was read from, for plots."""
+    at_target: "AtTarget | None" = None
+    """For a figure at a target, its threshold and trials, from which its conditions are read."""
+    beside: str | None = None
+    """Which of `details` is a rate that must be shown with the figure: a condition's `fmr`."""
 
 
 def mean_of(values: Array, subjects: Subjects, trials: Array | None = None, **more: Any) -> Measure:
@@ -53,7 +64,8 @@ def mean_of(values: Array, subjects: Subjects, trials: Array | None = None, **mo
     right = values if values.dtype == bool else None
 
     def evidence() -> Evidence:
-        return Evidence((values - mean) / len(values), subjects, len(values), right, trials)
+        influence = (values - mean) / len(values)
+        return Evidence(influence, subjects, outcomes=values, right=right, trials=trials)
 
     return Measure(mean, evidence=evidence, **more)
 
@@ -79,11 +91,22 @@ class Summary:
     def is_rate(self) -> bool:
         return self.measures[0].is_rate
 
+    @property
+    def beside(self) -> tuple[str, float] | None:
+        """For a condition's figure at a target, `fmr` or `fpir` and its mean in the condition."""
+        name = self.measures[0].beside
+        if name is None or any(name not in each.details for each in self.measures):
+            return None
+        return name, float(np.mean([each.details[name] for each in self.measures]))
+
     def evidence(self) -> Evidence | None:
         sources = [each.evidence for each in self.measures if each.evidence]
         if self.mean is None or len(sources) < len(self.measures):
             return None
-        return Evidence.of_mean([source() for source in sources])
+        evidence = Evidence.of_mean([source() for source in sources])
+        if not evidence.doubt and evidence.subject_count < FEWEST_SUBJECTS:
+            return replace(evidence, doubt="all or most of its trials are of one subject")
+        return evidence
 
     @cached_property
     def interval(self) -> tuple[float, float] | None:

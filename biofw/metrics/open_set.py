@@ -1,6 +1,7 @@
 """Searches in which the probe's subject may not be enrolled."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,13 +20,16 @@ class OpenSet:
     has_mate: Array
     first: Array
     """The chance that a mate comes first, with ties in random order."""
-    curve: Roc
 
     @classmethod
     def of(cls, scores: Array, ranks: Ranking) -> "OpenSet":
         has_mate, first = np.zeros(len(scores), bool), np.zeros(len(scores))
         has_mate[ranks.probes], first[ranks.probes] = True, ranks.hits(1)
-        return cls(scores, has_mate, first, roc(scores[has_mate], scores[~has_mate]))
+        return cls(scores, has_mate, first)
+
+    @cached_property
+    def curve(self) -> Roc:
+        return roc(self.scores[self.has_mate], self.scores[~self.has_mate])
 
     def fpir(self, threshold: float) -> float:
         """Return the share of non-mated searches whose top score matches."""
@@ -40,5 +44,7 @@ def open_set(scores: ArrayLike, mated: ArrayLike) -> OpenSet:
     """Read (probes, gallery) scores. A probe with no mated entry is a non-mated search."""
     values, mates = np.asarray(scores, float), np.asarray(mated, bool)
     ranks, strangers = ranking(values, mates), ~np.asarray(mates.any(axis=1))
-    top = np.fmax.reduce(np.where(mates | strangers[:, None], values, np.nan), axis=1)
+    top = np.fmax.reduce(
+        np.where(mates | strangers[:, None], values, np.nan), axis=1, initial=np.nan
+    )
     return OpenSet.of(top, ranks)

@@ -1,6 +1,5 @@
 """The figures of verification under their standard names, each with its evidence."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
@@ -9,13 +8,10 @@ import numpy as np
 
 from biofw.api import Array
 from biofw.metrics.measure import Basis, Measure, mean_of
-from biofw.metrics.uncertainty import Evidence, Subjects
-from biofw.metrics.verification import Roc, allowed_errors, roc
-
-FEWEST_FALSE_MATCHES = 10
-"""With fewer, the threshold is an extreme score, and an interval would cover far too rarely."""
-REACH = 2
-"""A curve's slope is read over this many standard errors on each side of the point."""
+from biofw.metrics.subjects import Subjects
+from biofw.metrics.targets import REACH, AtTarget, ListedErrors, lacking
+from biofw.metrics.uncertainty import Evidence
+from biofw.metrics.verification import Roc, matches
 
 
 def verification_names(targets: Sequence[float]) -> list[str]:
@@ -30,24 +26,35 @@ def verification_measures(
     threshold: float | None,
     targets: Sequence[float],
 ) -> dict[str, Measure]:
-    """Return the figures of listed comparisons. `threshold` was fixed without them, or is None."""
+    """Return the figures of listed comparisons, under `verification_names`.
+
+    Args:
+        scores: (comparisons,) scores. NaN is a failure, which matches at no threshold.
+        mated: (comparisons,) booleans.
+        subjects: The two subjects of each comparison.
+        threshold: One that was fixed without these scores. None leaves out `accuracy` and `hter`.
+        targets: The false match rates at which to give the false non-match rate.
+    """
+    errors = ListedErrors(scores, mated, subjects)
     measures = dict.fromkeys(verification_names(targets), _one_kind(mated))
     if mated.any() and not mated.all():
-        curve = roc(scores[mated], scores[~mated])
+        curve = errors.curve
         eer_evidence = cache(lambda: _eer_evidence(scores, mated, subjects, curve))
         measures["eer"] = Measure(
             curve.eer, lower_is_better=True, evidence=eer_evidence, basis=Basis(scores, mated)
         )
         measures["auc"] = Measure(
-            curve.auc, evidence=lambda: _auc_evidence(scores, mated, subjects, curve)
+            curve.auc,
+            lower_is_better=False,
+            evidence=lambda: _auc_evidence(scores, mated, subjects, curve),
         )
         measures["accuracy@eer"] = Measure(
             1 - curve.eer,
+            lower_is_better=False,
             evidence=lambda: replace(eer_evidence(), influence=-eer_evidence().influence),
         )
-        for target in targets:
-            figure = misses_at_target(scores, mated, subjects, curve, target)
-            measures[f"fnmr@fmr={rate(target)}"] = figure
+    for target in targets:
+        measures[f"fnmr@fmr={rate(target)}"] = AtTarget(errors, target).measure()
     if threshold is None:
         del measures["accuracy"], measures["hter"]
         return measures
@@ -95,71 +102,16 @@ def decision_measures(
             (fmr.value + fnmr.value) / 2,
             details={**details, "fmr": fmr.value, "fnmr": fnmr.value},
             lower_is_better=True,
-            evidence=lambda: Evidence(_by_kind(wrong, mated) / 2, subjects, _fewer(mated)),
+            evidence=lambda: Evidence(
+                _by_kind(wrong, mated) / 2, subjects, mated=mated, outcomes=wrong
+            ),
         )
     return {
-        "accuracy": mean_of(~wrong, subjects, details=details),
+        "accuracy": mean_of(~wrong, subjects, details=details, lower_is_better=False),
         "hter": hter,
         "fmr": fmr,
         "fnmr": fnmr,
     }
-
-
-def misses_at_target(
-    scores: Array,
-    mated: Array,
-    subjects: Subjects,
-    curve: Roc,
-    target: float,
-    credit: Array | None = None,
-) -> Measure:
-    """Return the miss rate at a target rate of false matches.
-
-    In an open set, `scores` is one per search, and `credit` is the mate's chance of being first.
-    """
-    false_rate, noun = ("fmr", "scores") if credit is None else ("fpir", "searches")
-    point = curve.at_fmr(target)
-    if point is None:
-        return too_few_for(target, curve.non_mated_count, noun)
-
-    def errors(threshold: float) -> Array:
-        matched = matches(scores, threshold)
-        return np.where(mated, 1 - matched * (1.0 if credit is None else credit), matched)
-
-    def evidence() -> Evidence:
-        if allowed_errors(target, curve.non_mated_count) < FEWEST_FALSE_MATCHES:
-            doubt = too_few_to_test(target, noun)
-            return Evidence(np.zeros(len(scores)), subjects, curve.mated_count, doubt=doubt)
-        # The threshold is itself uncertain, and moves the misses by the curve's slope.
-        influence = _by_kind(errors(point.threshold), mated)
-        count = curve.non_mated_count
-        spread = max(math.sqrt(subjects.variance(influence * ~mated)), math.sqrt(target / count))
-        low, high = max(target - REACH * spread, 1 / count), min(target + REACH * spread, 1)
-        strict, lax = (curve.at_fmr(each) or point for each in (low, high))
-        gain = (errors(strict.threshold) - errors(lax.threshold))[mated].mean()
-        slope = gain / (high - low) if high > low else 0
-        return Evidence(np.where(mated, 1, slope) * influence, subjects, curve.mated_count)
-
-    return Measure(
-        point.fnmr if credit is None else float(errors(point.threshold)[mated].mean()),
-        details={"threshold": point.threshold, false_rate: point.fmr},
-        lower_is_better=True,
-        evidence=evidence,
-    )
-
-
-def too_few_for(target: float, count: int, noun: str) -> Measure:
-    reason = f"it needs {math.ceil(1 / target):,} non-mated {noun}, and there are {count:,}"
-    return Measure(None, reason, lower_is_better=True)
-
-
-def too_few_to_test(target: float, noun: str) -> str:
-    return f"they need {math.ceil(FEWEST_FALSE_MATCHES / target):,} non-mated {noun} a fold"
-
-
-def matches(scores: Array, threshold: float) -> Array:
-    # As a plain float, the threshold would be rounded to the scores' precision.
-    return np.asarray(scores >= np.float64(threshold))
 
 
 def rate(target: float) -> str:
@@ -180,7 +132,7 @@ def _auc_evidence(scores: Array, mated: Array, subjects: Subjects, curve: Roc) -
         shares[kind] = (
             sign * np.where(np.isnan(distinct), failed / 2, failed + level / 2)[back] / count
         )
-    return Evidence(_by_kind(shares, mated), subjects, _fewer(mated))
+    return Evidence(_by_kind(shares, mated), subjects, mated=mated, outcomes=shares)
 
 
 def _eer_evidence(scores: Array, mated: Array, subjects: Subjects, curve: Roc) -> Evidence:
@@ -188,12 +140,13 @@ def _eer_evidence(scores: Array, mated: Array, subjects: Subjects, curve: Roc) -
     lax, strict, share = curve.crossing()
     errors = (1 - share) * _errors(scores, mated, lax) + share * _errors(scores, mated, strict)
     influence = _by_kind(errors, mated)
-    spread = math.sqrt(subjects.variance(np.where(mated, -influence, influence)))
+    spread = Evidence(np.where(mated, -influence, influence), subjects, mated=mated).error
     reach = min(REACH * max(spread, 1 / _fewer(mated)), 1)
     wide, narrow = curve.point(curve.crossing(reach)[0]), curve.point(curve.crossing(-reach)[1])
     false_matches, misses = wide.fmr - narrow.fmr, narrow.fnmr - wide.fnmr
     weight = false_matches / (false_matches + misses)
-    return Evidence(np.where(mated, weight, 1 - weight) * influence, subjects, _fewer(mated))
+    influence *= np.where(mated, weight, 1 - weight)
+    return Evidence(influence, subjects, mated=mated, outcomes=errors)
 
 
 def _errors(scores: Array, mated: Array, threshold: float | None) -> Array:
@@ -213,4 +166,4 @@ def _fewer(mated: Array) -> int:
 
 
 def _one_kind(mated: Array) -> Measure:
-    return Measure(None, f"there are no {'non-' * bool(mated.any())}mated comparisons")
+    return Measure(None, lacking(mated=not mated.any()))

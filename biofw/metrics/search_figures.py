@@ -1,17 +1,17 @@
 """The figures of searches under their standard names, each with its evidence."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-
-import numpy as np
 
 from biofw.api import Array
 from biofw.metrics.measure import Basis, Measure, mean_of
 from biofw.metrics.open_set import OpenSet, open_set
-from biofw.metrics.pair_figures import misses_at_target, rate
+from biofw.metrics.pair_figures import rate
 from biofw.metrics.precision import AveragePrecision, average_precision
 from biofw.metrics.ranking import ranking
-from biofw.metrics.uncertainty import Evidence, Subjects
+from biofw.metrics.subjects import Subjects
+from biofw.metrics.targets import AtTarget, ListedErrors
+from biofw.metrics.uncertainty import Evidence
 
 
 def rank_measures(
@@ -35,7 +35,7 @@ def measures_of_ranking(
 
     def at(rank: int) -> Measure:
         hits = found.hits(rank)
-        measure = mean_of(hits, theirs, found.probes, basis=basis)
+        measure = mean_of(hits, theirs, found.probes, basis=basis, lower_is_better=False)
         if (plain := measure.evidence) is None:
             return replace(measure, reason="no probe has a mate in the gallery")
 
@@ -57,8 +57,8 @@ def precision_measures(
 def measures_of_precision(found: AveragePrecision, subjects: Subjects) -> dict[str, Measure]:
     theirs = subjects[found.probes]
     return {
-        "map": mean_of(found.stepped, theirs, found.probes),
-        "map-trapezoid": mean_of(found.trapezoid, theirs, found.probes),
+        "map": mean_of(found.stepped, theirs, found.probes, lower_is_better=False),
+        "map-trapezoid": mean_of(found.trapezoid, theirs, found.probes, lower_is_better=False),
     }
 
 
@@ -70,18 +70,14 @@ def open_set_measures(
     scores: Array, mated: Array, subjects: Subjects, targets: Sequence[float]
 ) -> dict[str, Measure]:
     """Return `fnir@fpir=0.01` and its like. A probe with no mate is a non-mated search."""
-    has_mate = np.asarray(mated.any(axis=1))
-    return measures_of_open_set(lambda: open_set(scores, mated), has_mate, subjects, targets)
+    return measures_of_open_set(open_set(scores, mated), subjects, targets)
 
 
 def measures_of_open_set(
-    searches: Callable[[], OpenSet], has_mate: Array, subjects: Subjects, targets: Sequence[float]
+    searches: OpenSet, subjects: Subjects, targets: Sequence[float]
 ) -> dict[str, Measure]:
-    if has_mate.all() or not has_mate.any():
-        reason = f"there are no {'non-' * bool(has_mate.any())}mated searches"
-        return dict.fromkeys(open_set_names(targets), Measure(None, reason, lower_is_better=True))
-    found = searches()
+    errors = ListedErrors(searches.scores, searches.has_mate, subjects, searches.first)
     return {
-        name: misses_at_target(found.scores, has_mate, subjects, found.curve, target, found.first)
+        name: AtTarget(errors, target).measure()
         for name, target in zip(open_set_names(targets), targets, strict=True)
     }

@@ -14,8 +14,8 @@ from biofw.metrics.measure import Basis, Measure
 from biofw.metrics.open_set import OpenSet
 from biofw.metrics.precision import AveragePrecision, precisions
 from biofw.metrics.ranking import Ranking, subject_scores
+from biofw.metrics.subjects import Subjects
 from biofw.metrics.tally import SearchTally
-from biofw.metrics.uncertainty import Subjects
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,9 +64,8 @@ class Searches:
             return search_figures.open_set_measures(*self._whole[:2], self._subjects, targets)
         has_mate = np.bincount(self._tally.rows, minlength=len(self.probes)) > 0
         top = np.where(has_mate, self._best, self.scores.top)
-        return search_figures.measures_of_open_set(
-            lambda: OpenSet.of(top, self._ranking), has_mate, self._subjects, targets
-        )
+        searches = OpenSet.of(top, self._ranking)
+        return search_figures.measures_of_open_set(searches, self._subjects, targets)
 
     @cached_property
     def _subjects(self) -> Subjects:

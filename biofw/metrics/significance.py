@@ -7,7 +7,7 @@ import numpy as np
 
 from biofw.api import Array, InputError
 from biofw.metrics.measure import Summary
-from biofw.metrics.uncertainty import Bulk, Evidence, quantile
+from biofw.metrics.uncertainty import Evidence
 
 ALPHA = 0.05
 
@@ -33,7 +33,8 @@ def difference(first: Summary, second: Summary, distinct_trials: bool = True) ->
     """Test two methods' figures, given whether no trial stands in more than one fold.
 
     McNemar's test takes trials for independent. Where they share subjects it is too bold, so the
-    larger of its p and the subject bootstrap's decides.
+    larger of its p and the subject bootstrap's decides. Nor is the bootstrap's p ever below a sign
+    test's, in which every subject on whom the methods differ favours the same one.
     """
     from scipy.special import stdtr
 
@@ -42,23 +43,35 @@ def difference(first: Summary, second: Summary, distinct_trials: bool = True) ->
     value, mine, theirs = first.mean - second.mean, first.evidence(), second.evidence()
     if mine is None or theirs is None or mine.doubt or theirs.doubt:
         return Difference(value)
-    if mine.subjects.degrees_of_freedom < 1:
-        return Difference(value)
     if not np.array_equal(mine.subjects.first, theirs.subjects.first):
         raise InputError("the two figures do not come from the same trials.")
-    bulk = Bulk.total([mine.bulk, theirs.bulk], [1, -1])
-    error = replace(mine, influence=mine.influence - theirs.influence, bulk=bulk).error
-    freedom = mine.subjects.degrees_of_freedom
-    if error > 1e-12:
-        p = float(2 * stdtr(freedom, -abs(value) / error))
+    gap = mine.minus(theirs)
+    by_signs = min(2 * 0.5 ** _subjects_that_differ(mine, theirs), 1)
+    if gap.error > 1e-12:
+        p = max(float(2 * stdtr(gap.degrees_of_freedom, -abs(value) / gap.error)), by_signs)
     else:
-        # Every subject shows the same difference: that is a sign test's most extreme outcome.
-        p = 1.0 if abs(value) < 1e-12 else 0.5**freedom
-    reach = quantile(freedom) * error
-    result = Difference(value, (value - reach, value + reach), p, "subject bootstrap")
-    if not distinct_trials or mine.right is None or theirs.right is None:
-        return result
-    return _with_mcnemar(result, p, mine, mine.right.astype(float) - theirs.right)
+        p = 1.0 if abs(value) < 1e-12 else by_signs
+    result = Difference(value, None, p, "subject bootstrap")
+    if distinct_trials and mine.right is not None and theirs.right is not None:
+        result = _with_mcnemar(result, p, mine, decisions_gained(mine, theirs, first))
+
+    # Unseen subjects may differ as much the other way. Where too few differ to show how much that
+    # is, it may be the figure's whole range.
+    whole_range = 1.0 if first.is_rate else max(abs(first.mean), abs(second.mean))
+    unseen_gap = 2 * abs(value) if result.significant else whole_range
+    reach = max(gap.reach, gap.unseen * unseen_gap)
+    low, high = value - reach, value + reach
+    if not result.significant:
+        low, high = min(low, 0.0), max(high, 0.0)
+    if first.is_rate and abs(value) <= 1:
+        low, high = max(low, -1.0), min(high, 1.0)
+    return replace(result, interval=(low, high) if reach else None)
+
+
+def decisions_gained(mine: Evidence, theirs: Evidence, figure: Summary) -> Array:
+    """Return 1 for each trial that only the first method gets right, and -1 for the second."""
+    gains: Array = np.asarray(mine.right, float) - np.asarray(theirs.right, float)
+    return -gains if figure.lower_is_better else gains
 
 
 def mcnemar(only_first: int, only_second: int) -> float:
@@ -74,6 +87,13 @@ def holm(p_values: Sequence[float]) -> list[float]:
     order = np.argsort(p_values)
     adjusted = np.maximum.accumulate(np.take(p_values, order) * np.arange(len(order), 0, -1))
     return [float(p) for p in np.minimum(adjusted, 1)[np.argsort(order)]]
+
+
+def _subjects_that_differ(mine: Evidence, theirs: Evidence) -> int:
+    count = min(subjects.distinct for subjects in mine.classes)
+    if mine.outcomes is None or theirs.outcomes is None:
+        return count
+    return min(count, mine.subjects[mine.outcomes != theirs.outcomes].distinct)
 
 
 def _with_mcnemar(result: Difference, p: float, evidence: Evidence, gains: Array) -> Difference:

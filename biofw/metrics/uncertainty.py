@@ -3,98 +3,24 @@
 To first order a figure is a sum over trials of their *influences*. Resampling subjects with
 replacement then has a variance in closed form, which is what a bootstrap of endless resamples
 would find. It needs no seed, takes one pass, and cannot depend on the order of the rows.
+
+That variance knows only the subjects who were seen. Where it rests on a few of them, the interval
+also allows for a kind of subject that the sample has missed.
 """
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from biofw.api import Array
+from biofw.metrics.subjects import Subjects, Totals
 
 LEVEL = 0.95
-
-
-@dataclass(frozen=True, eq=False)
-class Subjects:
-    """The one or two subjects of each trial, as integers that mean the same in every fold."""
-
-    first: Array
-    second: Array
-
-    @classmethod
-    def of(cls, first: Array, second: Array | None = None) -> "Subjects":
-        return cls(first, first if second is None else second)
-
-    @classmethod
-    def unknown(cls, trials: int) -> "Subjects":
-        """Take the trials for independent, which is too hopeful if they share subjects."""
-        return cls.of(np.arange(trials))
-
-    def __getitem__(self, selection: Array) -> "Subjects":
-        return Subjects(self.first[selection], self.second[selection])
-
-    def variance(self, influence: Array, bulk: "Bulk | None" = None) -> float:
-        """Sum the products of the influences of every two trials that share a subject."""
-        couple, first, second = self.couples
-        by_couple = np.bincount(couple, influence)
-        across = by_couple * (first != second)
-        count = max(int(second.max()) + 1, 0 if bulk is None else len(bulk.by_subject))
-        by_subject = np.bincount(first, by_couple, count) + np.bincount(second, across, count)
-        if bulk is not None:
-            by_subject[: len(bulk.by_subject)] += bulk.by_subject
-            more = np.bincount(bulk.couples.couples[0], bulk.by_couple)
-            by_couple, across = np.r_[by_couple, more], np.r_[across, more]
-        # The trials of two subjects enter both of their totals, and must count only once.
-        total = max(by_subject @ by_subject - across @ across, by_couple @ by_couple)
-        return float(total * (self.degrees_of_freedom + 1) / max(self.degrees_of_freedom, 1))
-
-    @cached_property
-    def degrees_of_freedom(self) -> float:
-        """One less than the number of subjects, which counts as fewer where a few dominate."""
-        sizes = np.bincount(np.concatenate([self.first, self.second])).astype(float)
-        return float(sizes.sum() ** 2 / (sizes @ sizes) - 1)
-
-    @cached_property
-    def shared(self) -> bool:
-        """Whether any two trials have a subject in common."""
-        others = self.second[self.second != self.first]
-        return bool(np.bincount(np.concatenate([self.first, others])).max() > 1)
-
-    @cached_property
-    def couples(self) -> tuple[Array, Array, Array]:
-        """Number the unordered pairs of subjects: each trial's number, and each pair's members."""
-        low, high = np.minimum(self.first, self.second), np.maximum(self.first, self.second)
-        count = int(high.max(initial=0)) + 1
-        codes, couple = np.unique(low.astype(np.int64) * count + high, return_inverse=True)
-        return couple, codes // count, codes % count
-
-
-@dataclass(frozen=True, eq=False)
-class Bulk:
-    """The influence of non-mated trials that are too many to list, beside listed mated ones.
-
-    Couples without a false match are left out of `by_couple`, which can only widen an interval.
-    """
-
-    by_subject: Array
-    couples: Subjects
-    by_couple: Array
-
-    def scaled(self, factor: float) -> "Bulk":
-        return Bulk(factor * self.by_subject, self.couples, factor * self.by_couple)
-
-    @classmethod
-    def total(cls, parts: Sequence["Bulk | None"], factors: Sequence[float]) -> "Bulk | None":
-        scaled = [each.scaled(by) for each, by in zip(parts, factors, strict=True) if each]
-        if not scaled:
-            return None
-        first = np.concatenate([each.couples.first for each in scaled])
-        second = np.concatenate([each.couples.second for each in scaled])
-        by_couple = np.concatenate([each.by_couple for each in scaled])
-        return cls(np.sum([e.by_subject for e in scaled], 0), Subjects(first, second), by_couple)
+ENOUGH_BEARERS = 12
+"""Once a variance rests on more subjects than this, it starts to speak for the unseen ones too."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,59 +30,114 @@ class Evidence:
     influence: Array
     """How far each trial pulls the figure from its value. These sum to about zero."""
     subjects: Subjects
-    count: int
-    """The N of the bound 3/N, for a figure without a single error."""
+    _: KW_ONLY
+    mated: Array | None = None
+    """For a figure of both classes, each trial's. The class with fewer subjects then counts."""
+    outcomes: Array | None = None
+    """What each trial came to, which tells on whose trials two methods differ."""
     right: Array | None = None
-    """For a share of right decisions, each trial's credit from 0 to 1."""
+    """For a share of decisions, each trial's part in it from 0 to 1."""
     trials: Array | None = None
     """Which of the fold's pairs or probes these are. By default, all of them."""
     doubt: str | None = None
     """Why the first-order expansion fails here, in which case there is no interval and no test."""
-    bulk: Bulk | None = None
+    bulk: Totals | None = None
+    """The influence of non-mated trials that are not listed, beside listed mated ones."""
 
     @classmethod
     def of_mean(cls, folds: Sequence["Evidence"]) -> "Evidence":
         """Join folds. A subject who is in several is still one subject."""
         if len(folds) == 1:
             return folds[0]
-        first = np.concatenate([fold.subjects.first for fold in folds])
-        second = np.concatenate([fold.subjects.second for fold in folds])
-        credits = [fold.right for fold in folds if fold.right is not None]
-        # Random splits test the same subjects again, which adds nothing to the bound.
-        appearances = sum(len(np.union1d(f.subjects.first, f.subjects.second)) for f in folds)
-        repeats = appearances / len(np.union1d(first, second))
         return cls(
             np.concatenate([fold.influence for fold in folds]) / len(folds),
-            Subjects(first, second),
-            round(sum(fold.count for fold in folds) / repeats),
-            np.concatenate(credits) if len(credits) == len(folds) else None,
+            Subjects.joined([fold.subjects for fold in folds]),
+            mated=_joined([fold.mated for fold in folds]),
+            outcomes=_joined([fold.outcomes for fold in folds]),
+            right=_joined([fold.right for fold in folds]),
             doubt=next((fold.doubt for fold in folds if fold.doubt), None),
-            bulk=Bulk.total([fold.bulk for fold in folds], [1 / len(folds)] * len(folds)),
+            bulk=Totals.weighted([fold.bulk for fold in folds], [1 / len(folds)] * len(folds)),
         )
+
+    @classmethod
+    def doubted(cls, subjects: Subjects, why: str) -> "Evidence":
+        return cls(np.zeros(len(subjects)), subjects, doubt=why)
+
+    def minus(self, other: "Evidence") -> "Evidence":
+        """Return the evidence for this figure less another method's, on the same trials."""
+        bulk = Totals.weighted([self.bulk, other.bulk], [1, -1])
+        return replace(self, influence=self.influence - other.influence, bulk=bulk)
+
+    @cached_property
+    def classes(self) -> list[Subjects]:
+        """The subjects of each class of trials that the figure needs."""
+        if self.mated is None:
+            return [self.subjects]
+        return [self.subjects[kind] for kind in (self.mated, ~self.mated) if kind.any()]
+
+    @cached_property
+    def subject_count(self) -> float:
+        """The effective number of subjects, in the class that has fewer."""
+        return min(subjects.effective for subjects in self.classes)
+
+    @property
+    def degrees_of_freedom(self) -> float:
+        return max(self.subject_count - 1, 1)
 
     @property
     def error(self) -> float:
         """The standard error."""
-        return math.sqrt(self.subjects.variance(self.influence, self.bulk))
+        return math.sqrt(self._totals.variance * (1 + 1 / self.degrees_of_freedom))
+
+    @property
+    def reach(self) -> float:
+        """How far a 95% interval reaches by the standard error, with Student's t."""
+        from scipy.special import stdtrit
+
+        return float(stdtrit(self.degrees_of_freedom, (1 + LEVEL) / 2)) * self.error
+
+    @property
+    def unseen(self) -> float:
+        """The share of people who may be unlike all those seen.
+
+        One sample of N subjects in twenty has nobody from a given share of 3/N (Hanley and
+        Lippman-Hand 1983). A variance that many subjects bear shows how far people differ, so
+        the allowance then fades.
+        """
+        fading = (ENOUGH_BEARERS / max(self._totals.bearers, ENOUGH_BEARERS)) ** 2
+        return min(3 / self.subject_count, 1) * fading
+
+    @cached_property
+    def _totals(self) -> Totals:
+        listed = Totals.of(self.influence, self.subjects)
+        return listed.beside(self.bulk) if self.bulk else listed
 
 
 def interval(value: float, evidence: Evidence, is_rate: bool) -> tuple[float, float] | None:
-    """Return the 95% interval. A rate's is Wilson's, at the sample size that its error implies."""
-    if is_rate and value in (0, 1):
-        bound = min(3 / evidence.count, 1)
-        return (0.0, bound) if value == 0 else (1 - bound, 1.0)
-    if evidence.doubt or evidence.subjects.degrees_of_freedom < 1:
+    """Return the 95% interval, or None where the evidence is in doubt.
+
+    A rate's is Wilson's, at the sample size that its error implies. It also reaches the rates
+    that unseen subjects would give, were they always right or always wrong. For any other figure,
+    they may differ by as much as the figure itself.
+    """
+    if evidence.doubt:
         return None
-    reach = quantile(evidence.subjects.degrees_of_freedom) * evidence.error
-    if not is_rate:
-        return value - reach, value + reach
-    pull = reach**2 / (value * (1 - value))
-    centre, half = value + pull / 2, math.hypot(reach, pull / 2)
-    return (centre - half) / (1 + pull), (centre + half) / (1 + pull)
+    reach, unseen = evidence.reach, evidence.unseen
+    if not (is_rate and 0 <= value <= 1):
+        reach = max(reach, unseen * abs(value))
+        return (value - reach, value + reach) if reach else None
+    low, high = _wilson(value, reach)
+    return min(low, value * (1 - unseen)), max(high, value + unseen * (1 - value))
 
 
-def quantile(degrees_of_freedom: float) -> float:
-    """Return how many standard errors a 95% interval reaches, by Student's t."""
-    from scipy.special import stdtrit
+def _wilson(rate: float, reach: float) -> tuple[float, float]:
+    if rate in (0, 1):
+        return rate, rate
+    pull = reach**2 / (rate * (1 - rate))
+    centre, half = rate + pull / 2, math.hypot(reach, pull / 2)
+    return max((centre - half) / (1 + pull), 0.0), min((centre + half) / (1 + pull), 1.0)
 
-    return float(stdtrit(degrees_of_freedom, (1 + LEVEL) / 2))
+
+def _joined(arrays: Sequence[Array | None]) -> Array | None:
+    present = [array for array in arrays if array is not None]
+    return np.concatenate(present) if len(present) == len(arrays) else None

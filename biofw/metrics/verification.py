@@ -151,6 +151,12 @@ def roc(mated: ArrayLike, non_mated: ArrayLike) -> Roc:
     return Roc(_completed(first, dtype), _completed(second, dtype), len(first), len(second))
 
 
+def matches(scores: Array, threshold: float) -> Array:
+    """Return which scores match. NaN, as a score or as the threshold, matches nothing."""
+    # As a plain float, the threshold would be rounded to the scores' precision.
+    return np.asarray(scores >= np.float64(threshold))
+
+
 def threshold_text(threshold: float) -> str:
     """Write a threshold with the fewest digits that read back as the very same number.
 

@@ -2,7 +2,7 @@
 
 from rich.console import Group, RenderableType
 
-from biofw.reports.figures import bounds, counted, number, probability
+from biofw.reports.figures import bounds, counted, number, probability, rate_beside
 from biofw.reports.tables import Grid
 from biofw.reports.terminal import text
 from biofw.results.comparison import Comparison
@@ -15,7 +15,7 @@ def comparison_report(comparison: Comparison, listed: int | None = LISTED) -> Re
     rows = []
     for name, found in comparison.differences.items():
         mine, theirs = (figures[name] for figures in comparison.figures)
-        means = [number(each.mean, each.is_rate) for each in (mine, theirs)]
+        means = [number(each.mean, each.is_rate) + rate_beside(each) for each in (mine, theirs)]
         gap = [number(found.value, mine.is_rate, "+"), bounds(found.interval, mine.is_rate, "+")]
         rows.append([name, *means, *gap, probability(found.p), found.test])
     header = ["metric", first, second, "difference", "95% interval", "p", "test"]

@@ -23,13 +23,28 @@ def bounds(interval: tuple[float, float] | None, is_rate: bool = True, sign: str
 
 
 def with_error(summary: Summary | None) -> str:
-    """Write the mean with its standard error over folds or, without folds, with its interval."""
-    if summary is None or summary.mean is None:
+    """Write the mean with its standard error over folds or else with its interval.
+
+    Folds that agree exactly have no error to show, and get the interval too.
+    """
+    if summary is None:
         return ABSENT
-    mean = number(summary.mean, summary.is_rate)
-    if summary.sem is not None:
-        return f"{mean} ± {number(summary.sem, summary.is_rate)}"
-    return f"{mean} {bounds(summary.interval, summary.is_rate)}" if summary.interval else mean
+    figure = number(summary.mean, summary.is_rate)
+    if summary.sem is not None and summary.sem > 1e-12:
+        figure += f" ± {number(summary.sem, summary.is_rate)}"
+    elif summary.interval:
+        figure += f" {bounds(summary.interval, summary.is_rate)}"
+    return figure + rate_beside(summary)
+
+
+def rate_beside(summary: Summary) -> str:
+    """Write the FMR or FPIR that a condition reaches at the whole set's threshold, if any."""
+    if summary.beside is None:
+        return ""
+    name, rate = summary.beside
+    # Two decimals would not tell 0.014% from 0.006%.
+    digits = f"{100 * rate:.4f}" if 1e-4 <= rate < 1e-3 else number(rate)
+    return f" ({name.upper()} {digits})"
 
 
 def legend(folds: int) -> str:

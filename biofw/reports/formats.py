@@ -78,6 +78,8 @@ def _records(board: Board) -> Iterator[dict[str, Any]]:
             low, high = summary.interval or (None, None)
             record |= {name: summary.mean, f"{name} sem": summary.sem}
             record |= {f"{name} low": low, f"{name} high": high}
+            if summary.beside:
+                record[f"{name} {summary.beside[0]}"] = summary.beside[1]
         yield record
 
 

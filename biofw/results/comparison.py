@@ -10,6 +10,7 @@ import numpy as np
 from biofw.api import InputError, Pairs
 from biofw.messages import nearest
 from biofw.metrics import Difference, Summary, difference
+from biofw.metrics.significance import decisions_gained
 from biofw.results.gathering import load_one
 from biofw.results.result import Result, json_safe
 
@@ -53,6 +54,11 @@ class Comparison:
             name: {
                 "first": self.figures[0][name].mean,
                 "second": self.figures[1][name].mean,
+                **{
+                    f"{side}_{beside[0]}": beside[1]
+                    for side, figures in zip(("first", "second"), self.figures, strict=True)
+                    if (beside := figures[name].beside)
+                },
                 **asdict(found),
                 "significant": found.significant,
             }
@@ -178,7 +184,7 @@ def disagreeing(first: Summary, second: Summary) -> list[tuple[int, int, str]]:
     for fold, (mine, theirs) in enumerate(zip(first.measures, second.measures, strict=True)):
         assert mine.evidence and theirs.evidence
         one, other = mine.evidence(), theirs.evidence()
-        gains = np.asarray(one.right, float) - np.asarray(other.right, float)
+        gains = decisions_gained(one, other, first)
         for at in np.flatnonzero(gains):
             trial = at if one.trials is None else one.trials[at]
             found.append((fold, int(trial), "first" if gains[at] > 0 else "second"))

@@ -10,11 +10,14 @@ import numpy as np
 from biofw.api import Array, Block, Evaluation, InputError, Outcome, Pairs, Protocol
 from biofw.engine.contracts import blaming
 from biofw.messages import nearest
+from biofw.metrics import Measure, at_whole_thresholds
 from biofw.metrics.tally import SearchTally, Tally
+from biofw.metrics.targets import OWN_THRESHOLD
 from biofw.results.experiment import Experiment
 
 MAX_CONDITIONS = 200
 _CROSSED = re.compile(r"probe=(.+),gallery=(.+)", re.DOTALL)
+_AT_A_TARGET = re.compile(r"@\s*(fmr|far|fpir)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -55,10 +58,20 @@ def evaluated(
             for condition, members in conditions.items():
                 if (kept := members[outcome.fold.test.probes]).any():
                     part = protocol.evaluate(experiment.samples, _with_probes(outcome, kept))
-                    overall = (name for name in part.metrics if "/" not in name)
-                    metrics |= {f"{name}/{condition}": part.metrics[name] for name in overall}
-            evaluations.append(replace(whole, metrics=metrics))
+                    metrics |= {
+                        f"{name}/{condition}": _in_condition(name, measure)
+                        for name, measure in part.metrics.items()
+                        if "/" not in name
+                    }
+            evaluations.append(replace(whole, metrics=at_whole_thresholds(metrics)))
     return evaluations
+
+
+def _in_condition(name: str, measure: Measure) -> Measure:
+    """Withhold a figure at a target that cannot be moved to the whole set's threshold."""
+    if measure.at_target is None and _AT_A_TARGET.search(name):
+        return Measure(None, OWN_THRESHOLD, lower_is_better=measure.lower_is_better)
+    return measure
 
 
 def conditions_of(experiment: Experiment, by: Sequence[str]) -> dict[str, Array]:

@@ -92,7 +92,7 @@ class Board:
     def by_condition(self) -> dict[str, Standing]:
         prefix = self.metric.partition("/")[0] + "/"
         figures = (each for result in self.results for each in result.metrics.items())
-        names = (name for name, summary in figures if summary.mean is not None)
+        names = (name for name, summary in figures if summary.mean is not None or summary.beside)
         return {
             name.removeprefix(prefix): Standing.of(self.standing.results, name)
             for name in dict.fromkeys(name for name in names if name.startswith(prefix))

@@ -66,11 +66,11 @@ class AllPairs(api.Protocol):
     def evaluate(self, samples: Sequence[Sample], outcome: Outcome) -> Evaluation:
         test, subjects = outcome.fold.test, Samples.of(samples).codes("subject")
         assert isinstance(test, Block) and self.tallying
-        tally = outcome.scores
+        tally, scores = outcome.scores, None
         if not isinstance(tally, PairTally):
-            tally = tally_of_whole(tally, test, subjects, self.tallying)
+            tally, scores = tally_of_whole(tally, test, subjects, self.tallying), tally
         counts = {"comparisons": tally.comparisons, "failed_comparisons": tally.failed}
-        return Evaluation(all_pair_measures(tally, test, subjects, self.fmr), counts)
+        return Evaluation(all_pair_measures(tally, test, subjects, self.fmr, scores), counts)
 
     def _check(self, block: Block, subjects: api.Array) -> None:
         enrolled = np.bincount(subjects[block.gallery], minlength=subjects.max() + 1)

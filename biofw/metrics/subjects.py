@@ -1,0 +1,133 @@
+"""Whose each trial is, and the variance that follows where trials share subjects."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from biofw.api import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Subjects:
+    """The one or two subjects of each trial, as integers that mean the same in every fold."""
+
+    first: Array
+    second: Array
+
+    @classmethod
+    def of(cls, first: Array, second: Array | None = None) -> "Subjects":
+        return cls(first, first if second is None else second)
+
+    @classmethod
+    def unknown(cls, trials: int) -> "Subjects":
+        """Take the trials for independent, which is too hopeful if they share subjects."""
+        return cls.of(np.arange(trials))
+
+    @classmethod
+    def joined(cls, parts: Sequence["Subjects"]) -> "Subjects":
+        """Return the subjects of several lists of trials, end to end."""
+        first = np.concatenate([part.first for part in parts])
+        return cls(first, np.concatenate([part.second for part in parts]))
+
+    def __len__(self) -> int:
+        return len(self.first)
+
+    def __getitem__(self, selection: Array) -> "Subjects":
+        return Subjects(self.first[selection], self.second[selection])
+
+    @cached_property
+    def distinct(self) -> int:
+        """The number of subjects on the side of the trials that has fewer."""
+        return min(int(np.count_nonzero(np.bincount(side))) for side in (self.first, self.second))
+
+    @cached_property
+    def effective(self) -> float:
+        """The number of subjects, which counts as fewer where a few dominate (Kish 1965)."""
+        if not len(self):
+            return 0
+        sizes = np.bincount(np.concatenate([self.first, self.second])).astype(float)
+        return min(float(sizes.sum() ** 2 / (sizes @ sizes)), self.distinct)
+
+    @cached_property
+    def shared(self) -> bool:
+        """Whether any two trials have a subject in common."""
+        others = self.second[self.second != self.first]
+        return bool(np.bincount(np.concatenate([self.first, others])).max() > 1)
+
+    @cached_property
+    def couples(self) -> tuple[Array, "Subjects"]:
+        """Number the unordered pairs of subjects: each trial's number, and each pair's members."""
+        low, high = np.minimum(self.first, self.second), np.maximum(self.first, self.second)
+        count = int(high.max(initial=0)) + 1
+        codes, couple = np.unique(low.astype(np.int64) * count + high, return_inverse=True)
+        return couple, Subjects(codes // count, codes % count)
+
+
+@dataclass(frozen=True, eq=False)
+class Totals:
+    """Trials' influences on a figure, summed for each subject and for each couple of subjects.
+
+    A tally leaves couples without a false match out of `by_couple`, which can only widen an
+    interval.
+    """
+
+    by_subject: Array
+    couples: Subjects
+    """Each couple once. The two members are the same for the trials of one subject."""
+    by_couple: Array
+
+    @classmethod
+    def of(cls, influence: Array, subjects: Subjects) -> "Totals":
+        couple, couples = subjects.couples
+        by_couple = np.bincount(couple, influence)
+        across = by_couple * (couples.first != couples.second)
+        count = int(couples.second.max()) + 1
+        by_subject = np.bincount(couples.first, by_couple, count)
+        return cls(by_subject + np.bincount(couples.second, across, count), couples, by_couple)
+
+    @classmethod
+    def weighted(
+        cls, parts: Sequence["Totals | None"], weights: Sequence[float]
+    ) -> "Totals | None":
+        """Return the weighted sum of those that are not None."""
+        scaled = [part.scaled(weight) for part, weight in zip(parts, weights, strict=True) if part]
+        if not scaled:
+            return None
+        by_subject = _padded_sum([part.by_subject for part in scaled])
+        couple, couples = Subjects.joined([part.couples for part in scaled]).couples
+        by_couple = np.concatenate([part.by_couple for part in scaled])
+        return cls(by_subject, couples, np.bincount(couple, by_couple))
+
+    def scaled(self, factor: float) -> "Totals":
+        return Totals(factor * self.by_subject, self.couples, factor * self.by_couple)
+
+    def beside(self, other: "Totals") -> "Totals":
+        """Add the totals of the other class of trials, mated or not, whose couples are its own."""
+        return Totals(
+            _padded_sum([self.by_subject, other.by_subject]),
+            Subjects.joined([self.couples, other.couples]),
+            np.concatenate([self.by_couple, other.by_couple]),
+        )
+
+    @property
+    def variance(self) -> float:
+        """The sum of the products of the influences of every two trials that share a subject."""
+        # The trials of two subjects enter both of their totals, and must count only once.
+        across = self.by_couple[self.couples.first != self.couples.second]
+        shared = self.by_subject @ self.by_subject - across @ across
+        return float(max(shared, self.by_couple @ self.by_couple))
+
+    @property
+    def bearers(self) -> float:
+        """How many subjects the variance rests on: all if they pull equally, and none for none."""
+        pulls = np.abs(self.by_subject)
+        return float(pulls.sum() ** 2 / (pulls @ pulls)) if pulls.max() > 1e-12 else 0
+
+
+def _padded_sum(arrays: Sequence[Array]) -> Array:
+    total = np.zeros(max(map(len, arrays)))
+    for array in arrays:
+        total[: len(array)] += array
+    return total

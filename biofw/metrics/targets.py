@@ -1,0 +1,234 @@
+"""Figures at a target, such as the FNMR at an FMR of 1%, for a whole set and for its conditions.
+
+The whole set's non-mated trials fix one threshold. A condition's figure is its miss rate at that
+threshold, beside the rate of false matches that the condition then suffers.
+"""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+
+import numpy as np
+
+from biofw.api import Array
+from biofw.metrics.measure import Measure
+from biofw.metrics.subjects import Subjects, Totals
+from biofw.metrics.uncertainty import Evidence
+from biofw.metrics.verification import OperatingPoint, Roc, allowed_errors, matches, roc
+
+FEWEST_FALSE_MATCHES = 10
+"""With fewer, the threshold is an extreme score, and an interval would cover far too rarely."""
+REACH = 2
+"""A curve's slope is read over this many standard errors on each side of the point."""
+OWN_THRESHOLD = "the protocol computes it in its own way, so not at the whole set's threshold"
+
+
+class Errors(ABC):
+    """The errors that some trials make at any threshold. Either class may be absent."""
+
+    @property
+    def are_searches(self) -> bool:
+        """Whether the rates are the FNIR and FPIR of searches, and not the FNMR and FMR."""
+        return False
+
+    @property
+    @abstractmethod
+    def mated_subjects(self) -> Subjects: ...
+
+    @property
+    @abstractmethod
+    def non_mated_count(self) -> int: ...
+
+    @property
+    @abstractmethod
+    def highest_non_mated(self) -> tuple[Array, Subjects]:
+        """The non-mated scores and their subjects: all, or as many of the highest as were kept."""
+
+    @abstractmethod
+    def at_fmr(self, target: float) -> OperatingPoint | None:
+        """See `Roc.at_fmr`. It needs both classes."""
+
+    @abstractmethod
+    def misses(self, threshold: float) -> Array:
+        """Return each mated trial's chance of being missed."""
+
+    @abstractmethod
+    def false_rate(self, threshold: float) -> float | None:
+        """Return the share of non-mated trials that match, if it is known."""
+
+    @abstractmethod
+    def false_matches(self, threshold: float) -> Totals | str:
+        """Return the non-mated trials' influences on that share, or why they are not known."""
+
+
+@dataclass(frozen=True, eq=False)
+class ListedErrors(Errors):
+    """One score for each comparison, or in an open set for each search."""
+
+    scores: Array
+    mated: Array
+    subjects: Subjects
+    first: Array | None = None
+    """For searches, the chance that the mate comes first."""
+
+    @cached_property
+    def curve(self) -> Roc:
+        return roc(self.scores[self.mated], self.scores[~self.mated])
+
+    @property
+    def are_searches(self) -> bool:
+        return self.first is not None
+
+    @cached_property
+    def mated_subjects(self) -> Subjects:
+        return self.subjects[self.mated]
+
+    @cached_property
+    def non_mated_count(self) -> int:
+        return len(self.mated) - int(np.count_nonzero(self.mated))
+
+    @cached_property
+    def highest_non_mated(self) -> tuple[Array, Subjects]:
+        return self.scores[~self.mated], self.subjects[~self.mated]
+
+    def at_fmr(self, target: float) -> OperatingPoint | None:
+        return self.curve.at_fmr(target)
+
+    def misses(self, threshold: float) -> Array:
+        credit = 1.0 if self.first is None else self.first[self.mated]
+        return np.asarray(1 - credit * matches(self.scores[self.mated], threshold))
+
+    def false_rate(self, threshold: float) -> float | None:
+        count = int(np.count_nonzero(matches(self.scores, threshold) & ~self.mated))
+        return count / self.non_mated_count if self.non_mated_count else None
+
+    def false_matches(self, threshold: float) -> Totals:
+        scores, subjects = self.highest_non_mated
+        return Totals.of(influence_on_mean(matches(scores, threshold)), subjects)
+
+
+@dataclass(frozen=True, eq=False)
+class _Wavering:
+    """How far a threshold would move over other subjects."""
+
+    false_matches: Totals
+    strict: float
+    lax: float
+    span: float
+    """The difference between the false rates that the strict and the lax threshold aim at."""
+
+
+@dataclass(frozen=True, eq=False)
+class AtTarget:
+    """The threshold at which some trials meet a target rate of false matches."""
+
+    errors: Errors
+    target: float
+
+    def measure(self, part: Errors | None = None) -> Measure:
+        """Return the miss rate at the threshold: of all the trials, or of a part of them."""
+        trials = part or self.errors
+        absent = Measure(None, lower_is_better=True, at_target=self)
+        if isinstance(point := self._point, str):
+            return replace(absent, reason=point)
+        name = "fpir" if trials.are_searches else "fmr"
+        reached = trials.false_rate(point.threshold) if part else point.fmr
+        details = {"threshold": point.threshold, **({} if reached is None else {name: reached})}
+        absent = replace(absent, details=details, beside=name if part else None)
+        if not len(misses := trials.misses(point.threshold)):
+            return replace(absent, reason=lacking(True, trials.are_searches))
+        evidence = cache(lambda: self._evidence(trials, misses))
+        return replace(absent, value=float(misses.mean()), evidence=evidence)
+
+    @property
+    def _noun(self) -> str:
+        return "searches" if self.errors.are_searches else "scores"
+
+    @cached_property
+    def _point(self) -> OperatingPoint | str:
+        """The operating point, or why there is none."""
+        count = self.errors.non_mated_count
+        if not count or not len(self.errors.mated_subjects):
+            return lacking(bool(count), self.errors.are_searches)
+        needed = math.ceil(1 / self.target)
+        too_few = f"it needs {needed:,} non-mated {self._noun}, and there are {count:,}"
+        return self.errors.at_fmr(self.target) or too_few
+
+    def _evidence(self, trials: Errors, misses: Array) -> Evidence:
+        """The threshold is itself uncertain, and moves the misses by their own curve's slope."""
+        subjects = trials.mated_subjects
+        if isinstance(wavering := self._wavering, str):
+            return Evidence.doubted(subjects, wavering)
+        if not np.isin(subjects.first, self.errors.mated_subjects.first).all():
+            # The part was numbered afresh, as `Subjects.unknown` does, so its subjects are its own.
+            start = len(wavering.false_matches.by_subject)
+            subjects = Subjects(subjects.first + start, subjects.second + start)
+        gain = (trials.misses(wavering.strict) - trials.misses(wavering.lax)).mean()
+        bulk = wavering.false_matches.scaled(gain / wavering.span if wavering.span > 0 else 0)
+        return Evidence(influence_on_mean(misses), subjects, outcomes=misses, bulk=bulk)
+
+    @cached_property
+    def _wavering(self) -> _Wavering | str:
+        """How uncertain the threshold is, or why that cannot be told."""
+        errors, target, point = self.errors, self.target, self._point
+        assert isinstance(point, OperatingPoint)
+        count = errors.non_mated_count
+        if allowed_errors(target, count) < FEWEST_FALSE_MATCHES:
+            needed = math.ceil(FEWEST_FALSE_MATCHES / target)
+            return f"they need {needed:,} non-mated {self._noun} a fold"
+        if isinstance(false_matches := errors.false_matches(point.threshold), str):
+            return false_matches
+        if self._rests_on_a_few(point.threshold):
+            whose = "subjects" if errors.are_searches else "pairs of subjects"
+            return f"they need false matches from {FEWEST_FALSE_MATCHES} {whose} a fold"
+        spread = math.sqrt(max(false_matches.variance, target / count))
+        low, high = max(target - REACH * spread, 1 / count), min(target + REACH * spread, 1)
+        strict, lax = (errors.at_fmr(each) or point for each in (low, high))
+        return _Wavering(false_matches, strict.threshold, lax.threshold, high - low)
+
+    def _rests_on_a_few(self, threshold: float) -> bool:
+        """Tell whether the scores that fix a threshold, however many, are of a few subjects."""
+        scores, subjects = self.errors.highest_non_mated
+        rejected = scores[scores < np.float64(np.inf if math.isnan(threshold) else threshold)]
+        if not len(rejected):
+            return False
+        _, couples = subjects[scores >= rejected.max()].couples
+        return len(couples) < FEWEST_FALSE_MATCHES
+
+
+def at_whole_thresholds(measures: Mapping[str, Measure]) -> dict[str, Measure]:
+    """Move each condition's figures at a target to the threshold of the whole set.
+
+    A threshold for each condition would hide one that suffers more false matches.
+
+    Args:
+        measures: One fold's figures. Those named as in `fnmr@fmr=0.01/outdoors` were computed from
+            a condition's trials alone, with the subjects numbered as for the whole set.
+
+    Returns:
+        The same names. A moved figure has the FMR or FPIR of its condition in `details`.
+    """
+    moved = dict(measures)
+    for name, part in measures.items():
+        whole = measures.get(name.partition("/")[0])
+        if whole is None or whole is part or whole.at_target is None or part.at_target is None:
+            continue
+        if part.beside:
+            continue  # It has been moved already.
+        if whole.value == whole.at_target.measure().value:
+            moved[name] = whole.at_target.measure(part.at_target.errors)
+        else:
+            moved[name] = Measure(None, OWN_THRESHOLD, lower_is_better=whole.lower_is_better)
+    return moved
+
+
+def influence_on_mean(values: Array) -> Array:
+    return np.asarray((values - values.mean()) / len(values))
+
+
+def lacking(mated: bool, searches: bool = False) -> str:
+    """Say that there is no trial of one class."""
+    kind = "mated" if mated else "non-mated"
+    return f"there are no {kind} {'searches' if searches else 'comparisons'}"
