@@ -332,6 +332,8 @@ class Sample:
     conditions: Mapping[str, str] = field(default_factory=dict)
     box: Array | None = None
     landmarks: Array | None = None
+    bits: int | None = None
+    """How many bits are in use, if `file` has 16. By default the engine finds out."""
 
     @property
     def labels(self) -> dict[str, str]:

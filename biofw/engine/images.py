@@ -4,8 +4,10 @@ import hashlib
 import io
 import struct
 import warnings
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 import PIL.ExifTags
@@ -14,12 +16,13 @@ import PIL.ImageFile
 
 from biofw.api import Array, InputError, Sample
 from biofw.engine.contracts import PluginError
+from biofw.engine.deep_pixels import deep_levels, deep_pixels
 from biofw.engine.keys import file_digest, key
 
 MAX_PIXELS = 64_000_000
 FORMATS = ("JPEG", "PNG", "BMP", "PPM", "TIFF", "WEBP", "GIF", "JPEG2000", "AVIF")
 
-_WHITE_IS_ZERO = 0
+_USE_A_COMMON_FORMAT = "Replace it with a good copy in JPEG or PNG."
 # Pillow's exif_transpose also rewrites the metadata, and fails where a camera's is malformed.
 _UPRIGHT = {
     2: PIL.Image.Transpose.FLIP_LEFT_RIGHT,
@@ -48,7 +51,7 @@ def content_digest(sample: Sample) -> str:
             return key(sample.id, sample.features).digest
         return key(sample.pixels, sample.features).digest
     try:
-        return file_digest(sample.file)
+        return _with_depth(file_digest(sample.file), sample.bits)
     except OSError as error:
         raise _unreadable(sample.file, str(error.strerror)) from error
 
@@ -60,72 +63,69 @@ def placeholders(features: Array) -> Array:
 
 
 def pixels_of(sample: Sample, digest: str) -> Array:
+    """Return a sample's pixels, if it still has this `content_digest`."""
     if sample.file is None:
         return np.asarray(sample.pixels)
     try:
         content = sample.file.read_bytes()
     except OSError as error:
         raise _unreadable(sample.file, str(error.strerror)) from error
-    if hashlib.sha256(content).hexdigest() != digest:
+    if _with_depth(hashlib.sha256(content).hexdigest(), sample.bits) != digest:
         raise UnreadableImageError(f"{sample.file} changed during the run. Run it again.")
-    return decode(content, sample.file)
+    return decode(content, sample.file, sample.bits)
 
 
-def decode(content: bytes, file: Path) -> Array:
-    """Return 8-bit RGB, upright, with any transparency laid on black."""
+def decode(content: bytes, file: Path, bits: int | None = None) -> Array:
+    """Return 8-bit RGB, upright, with any transparency laid on black.
+
+    Args:
+        content: The file's bytes.
+        file: Its name, for errors.
+        bits: How many bits are in use, if it is a 16-bit file. By default, all.
+    """
+    if not content:
+        raise _unreadable(file, "it is empty", _USE_A_COMMON_FORMAT)
+    with warnings.catch_warnings(action="ignore"), opened(io.BytesIO(content), file) as image:
+        shown: PIL.Image.Image = image
+        if levels := deep_levels(image):
+            shown = deep_pixels(image, content, levels).eight_bits(bits or 16)
+        else:
+            image.load()  # This turns a TIFF upright, and drops its orientation.
+        turn = None
+        with suppress(SyntaxError, struct.error):  # Viewers, too, pass over unreadable metadata.
+            turn = _UPRIGHT.get(image.getexif().get(PIL.ExifTags.Base.Orientation, 1))
+        if shown.has_transparency_data:
+            black = PIL.Image.new("RGBA", shown.size, "black")
+            shown = PIL.Image.alpha_composite(black, shown.convert("RGBA"))
+        shown = shown.convert("RGB")
+        return np.asarray(shown if turn is None else shown.transpose(turn))
+
+
+@contextmanager
+def opened(
+    source: Path | IO[bytes], file: Path, formats: tuple[str, ...] = FORMATS
+) -> Iterator[PIL.ImageFile.ImageFile]:
+    """Read an image's header. Any failure, then or within the block, is put down to `file`."""
     too_large = f"it is larger than the limit of {MAX_PIXELS:,} pixels"
     try:
-        with warnings.catch_warnings(action="ignore"):
-            image = PIL.Image.open(io.BytesIO(content), formats=FORMATS)
+        with PIL.Image.open(source, formats=formats) as image:
             if image.width * image.height > MAX_PIXELS:
                 raise PIL.Image.DecompressionBombError
-            return _rgb(image)
+            yield image
     except PIL.Image.DecompressionBombError as error:
         raise _unreadable(file, too_large, "Scale it down.") from error
     except PIL.UnidentifiedImageError as error:
-        why = "it is damaged, or in a format that biofw does not read" if content else "it is empty"
-        raise _unreadable(file, why, "Replace it with a good copy in JPEG or PNG.") from error
+        why = "it is damaged, or in a format that biofw does not read"
+        raise _unreadable(file, why, _USE_A_COMMON_FORMAT) from error
     except MemoryError:
         raise
-    except Exception as error:  # Pillow's decoders answer damage with errors of many types.
+    except Exception as error:  # The decoders answer damage with errors of many types.
         raise _unreadable(file, str(error)) from error
 
 
-def _rgb(image: PIL.ImageFile.ImageFile) -> Array:
-    if image.format == "PPM" and image.mode == "RGB":
-        # Pillow rounds 16-bit colour in this format, and keeps the high byte in the others.
-        image.tile = [
-            tile._replace(codec_name="raw", args="RGB;16B")
-            if (tile.codec_name, tile.args) == ("ppm", ("RGB", 65535))
-            else tile
-            for tile in image.tile
-        ]
-    image.load()
-    turn = None
-    with suppress(SyntaxError, struct.error):  # Viewers, too, pass over unreadable metadata.
-        turn = _UPRIGHT.get(image.getexif().get(PIL.ExifTags.Base.Orientation, 1))
-    shown = _eight_bits(image) if image.mode[0] in "IF" else image
-    if shown.has_transparency_data:
-        black = PIL.Image.new("RGBA", shown.size, "black")
-        shown = PIL.Image.alpha_composite(black, shown.convert("RGBA"))
-    shown = shown.convert("RGB")
-    return np.asarray(shown if turn is None else shown.transpose(turn))
-
-
-def _eight_bits(image: PIL.Image.Image) -> PIL.Image.Image:
-    """Keep the high byte of deep grey, which Pillow's own conversion would clip."""
-    if image.mode == "F" or (image.mode == "I" and image.format == "TIFF"):
-        raise ValueError(
-            "floating-point, signed and 32-bit pixels have no fixed scale, "
-            "so save it in 8 or 16 bits"
-        )
-    deep, tags = np.asarray(image), getattr(image, "tag_v2", {})
-    (bits, *_) = tags.get(PIL.ExifTags.Base.BitsPerSample, [16])
-    grey = (deep >> (bits - 8)).astype(np.uint8)
-    if tags.get(PIL.ExifTags.Base.PhotometricInterpretation) == _WHITE_IS_ZERO:
-        grey = 255 - grey
-    grey[deep == image.info.get("transparency", -1)] = 0
-    return PIL.Image.fromarray(grey)
+def _with_depth(digest: str, bits: int | None) -> str:
+    """One file read at two depths is two pictures, to the cache and to a leaderboard."""
+    return digest if bits in (None, 16) else key(digest, bits).digest
 
 
 def _unreadable(

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from biofw.api import Dataset, InputError, Listing, Protocol
+from biofw.engine.bit_depth import with_depths
 from biofw.engine.borrowing import trained_on
 from biofw.engine.contracts import blaming
 from biofw.engine.declarations import needs_of
@@ -94,7 +95,7 @@ def read_dataset(dataset: Dataset, data: str | os.PathLike[str] | None) -> Listi
             raise InputError(f"{count} samples have the id '{name}'.")
         if (embedded := samples.having("features")).any() and not embedded.all():
             raise InputError("some samples are images and some are features. Give all alike.")
-    return replace(listing, samples=samples)
+    return replace(listing, samples=with_depths(samples))
 
 
 def data_folder(given: str | os.PathLike[str] | None) -> Path | None:

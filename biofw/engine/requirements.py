@@ -45,7 +45,11 @@ class Requirements:
             engine_code(),
             dict(sorted((f"{c.__module__}:{c.__qualname__}", code_of(c)) for c in classes)),
             {path: path_key(path).digest for path in paths},
-            {file: each.digest(0) for each in chunks if (file := each.samples.column("file")[0])},
+            {
+                file: file_digest(file)
+                for each in chunks
+                if (file := each.samples.column("file")[0])
+            },
             {m.stored: m[:1] for each in chunks if (m := each.samples.mapped)},
             disk.scratch,
             Path.cwd(),
