@@ -93,6 +93,17 @@ methods:
     descriptor: stripes
     transform: sqrt
     comparator: {prdc: {steps: 10}}
+    pairs: {non_mated_per_mated: 10}
+    published:
+      rank1: 0.1566
+      rank5: 0.3842
+      rank10: 0.5386
+      rank20: 0.7009
+      source: "Mignon 2012, table 4.2, from Zheng and others 2011, with one non-mated pair"
+  prdc-one-negative:
+    descriptor: stripes
+    transform: sqrt
+    comparator: {prdc: {steps: 10}}
     pairs: {non_mated_per_mated: 1}
     published:
       rank1: 0.1566

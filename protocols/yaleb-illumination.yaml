@@ -3,7 +3,7 @@ name: yaleb-illumination
 description: >
   Identification across lighting. Methods learn from the first 19 people of Extended Yale B, and are
   tested on the other 19. The gallery is the frontal light, and every other light is a probe.
-  Subsets 1 to 4 end at 12°, 25°, 50° and 77° from the camera's axis, and subset 5 lies beyond.
+  Subsets 1 to 4 end at 12°, 25°, 51° and 77° from the camera's axis, and subset 5 lies beyond.
 dataset: yaleb
 protocol:
   identification:

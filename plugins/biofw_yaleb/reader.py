@@ -6,16 +6,18 @@ from pathlib import Path
 from biofw.api import Dataset, Listing, Sample
 
 NAME = re.compile(r"yaleB([0-9]{2})_P00A([+-][0-9]{3})E([+-][0-9]{2})\.pgm", re.IGNORECASE)
-SUBSET_ENDS = (12, 25, 50, 77)
+SUBSET_ENDS = (12, 25, 51, 77)
+"""The third subset is said to end at 50°, and has the two lights A±035E+40, at 51°."""
 
 
 class YaleB(Dataset):
     """The cropped Extended Yale B faces (Georghiades et al. 2001; Lee, Ho and Kriegman 2005).
 
     Subjects are numbered from 1, and there is no 14. The conditions are the light's 'azimuth' and
-    'elevation' in degrees, such as 0, 20 or -35, and its 'subset', from 1 to 5. The first four
-    subsets end at 12°, 25°, 50° and 77° from the camera's axis, to the nearest degree. The ambient
-    images and the corrupt captures, named *.bad, are left out.
+    'elevation' in degrees, such as 0, 20 or -35, and its 'subset', from 1 to 5. These are the
+    standard subsets, with 7, 12, 12, 14 and 19 of the 64 lights. The first four end at 12°, 25°,
+    51° and 77° from the camera's axis, to the nearest degree. The ambient images and the corrupt
+    captures, named *.bad, are left out.
     """
 
     folder = "yaleb"
