@@ -66,9 +66,10 @@ class AllPairs(api.Protocol):
     def evaluate(self, samples: Sequence[Sample], outcome: Outcome) -> Evaluation:
         test, subjects = outcome.fold.test, Samples.of(samples).codes("subject")
         assert isinstance(test, Block) and self.tallying
-        tally, scores = outcome.scores, None
+        scores = None if isinstance(outcome.scores, PairTally) else outcome.scores
+        tally = outcome.scores
         if not isinstance(tally, PairTally):
-            tally, scores = tally_of_whole(tally, test, subjects, self.tallying), tally
+            tally = tally_of_whole(tally, test, subjects, self.tallying)
         counts = {"comparisons": tally.comparisons, "failed_comparisons": tally.failed}
         return Evaluation(all_pair_measures(tally, test, subjects, self.fmr, scores), counts)
 
