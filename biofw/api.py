@@ -271,10 +271,6 @@ class Comparator(Component, ABC):
     kind = "comparator"
     threshold: float | None = None
     """The score from which it declares a match, where it has one of its own."""
-    non_mated_wanted: float = 1
-    """How many non-mated pairs to draw for each mated one, where its method sets no `pairs`."""
-    blind_to_modality: bool = False
-    """Whether it claims not to know a probe's modality, which then may not choose its stages."""
     thread_safe: bool = False
     """Whether `score_block` may run in several threads at once, on a large gallery."""
     relays: ClassVar[bool] = False
@@ -338,6 +334,11 @@ class Sample:
     landmarks: Array | None = None
     bits: int | None = None
     """How many bits are in use, if `file` has 16. By default the engine finds out."""
+    distractor: bool = False
+    """Whether it shows a stranger, whose `subject` no other sample has.
+
+    Unless its role says otherwise, a protocol that searches puts it in every gallery.
+    """
 
     @property
     def labels(self) -> dict[str, str]:
@@ -364,6 +365,10 @@ class Listing:
     pair_splits: Sequence[PairSplit] = ()
     strays: Sequence[str] = ()
     """The files that were passed over because they are not pictures."""
+    left_out: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """The ids of the samples that were left out, under the name by which a result counts them."""
+    doubts: Mapping[str, str] = field(default_factory=dict)
+    """Subjects that may stand for many people, each with the error to raise if it is used."""
 
 
 @dataclass(frozen=True)
@@ -483,6 +488,8 @@ class Protocol(Component, ABC):
     """Whether training must share no subject with the test, the gallery included."""
     probes_in_gallery: bool = False
     """Whether a probe's own image may be in the gallery, because the metrics leave it out."""
+    junk: tuple[str, ...] = ()
+    """The subjects that it leaves out altogether."""
     tallying: Tallying | None = None
     """With this, `evaluate` is given a tally in place of a block that is too large to hold."""
 

@@ -24,12 +24,7 @@ methods:
     comparator: {cmml: {dimension: 70}}
   cca:
     <<: *features
-    comparator:
-      cca: &cca {dimension: 70, score: euclidean}
-  # The thesis scores CCA by distance. The cosine is its default here.
-  cca-cosine:
-    <<: *features
-    comparator: {cca: {<<: *cca, score: cosine}}
+    comparator: {cca: {dimension: 70}}
   pls:
     <<: *features
     comparator: {pls: {dimension: 70}}

@@ -19,7 +19,7 @@ methods:
     comparator: {cmml: &swept {dimension: {sweep: [10, 20, 40, 70, 150]}}}
   cca:
     modalities: *features
-    comparator: {cca: {<<: *swept, score: euclidean}}
+    comparator: {cca: *swept}
   pls:
     modalities: *features
     comparator: {pls: *swept}

@@ -12,12 +12,13 @@ dataset:
     rename:
       role: {bounding_box_train: train, bounding_box_test: gallery, query: probe}
     ignore: [gt_bbox, gt_query]
+    # The standard rule leaves out -1, the bad detections. The distractors, 0000, stay in the
+    # gallery. No query has that label, and images are ranked, so each counts against every query.
+    junk: ["-1"]
 protocol:
   reidentification:
     # A query's near-copies in the gallery are from its own camera, so this leaves them out.
     exclude_same_camera: true
-    # The distractors, 0000, stay in the gallery and match no query.
-    junk: ["-1"]
     ranks: [1, 5, 10, 20]
 methods:
   hellinger:

@@ -29,12 +29,7 @@ methods:
     comparator: {cmml: {dimension: 30, joint: true}}
   cca:
     <<: *features
-    comparator:
-      cca: &cca {dimension: 30, score: euclidean}
-  # The thesis scores CCA by distance. The cosine is its default here.
-  cca-cosine:
-    <<: *features
-    comparator: {cca: {<<: *cca, score: cosine}}
+    comparator: {cca: {dimension: 30}}
   pls:
     <<: *features
     comparator: {pls: {dimension: 30}}

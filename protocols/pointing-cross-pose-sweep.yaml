@@ -15,7 +15,7 @@ methods:
     comparator: {cmml: &swept {dimension: {sweep: [2, 4, 6, 9]}}}
   cca:
     <<: *features
-    comparator: {cca: {<<: *swept, score: euclidean}}
+    comparator: {cca: *swept}
   pls:
     <<: *features
     comparator: {pls: *swept}

@@ -44,6 +44,13 @@ def add_commands(commands: Commands) -> None:
         metavar=("LABEL", "OLD", "NEW"),
         help="give a label's value another name, as in: role val train; repeatable",
     )
+    for option, meaning in (
+        ("--junk", "a subject whose samples are left out, such as -1"),
+        ("--distractors", "a subject that stands for strangers, each a person of their own"),
+    ):
+        parser.add_argument(
+            option, action="append", default=[], metavar="LABEL", help=f"{meaning}; repeatable"
+        )
     parser.add_argument(
         "--images",
         type=_path,
@@ -73,6 +80,8 @@ def _init(options: argparse.Namespace) -> int:
         options.pattern,
         options.ignore,
         options.rename,
+        options.junk,
+        options.distractors,
     )
     with stdout_reserved():
         survey = write_protocol(

@@ -1,6 +1,5 @@
 """Train on one dataset and test on another."""
 
-import logging
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -9,8 +8,9 @@ import numpy as np
 from biofw.api import Array, Fold, InputError, Sample
 from biofw.messages import some
 from biofw.numerics.pairs import draw_pairs
+from biofw.numerics.samples import Samples
+from biofw.results.experiment import Finding
 
-log = logging.getLogger("biofw")
 PREFIX = "train_on:"
 """What the training dataset's ids and subjects begin with, since two sets may share a name."""
 
@@ -79,10 +79,18 @@ def _check_strangers(training: Sequence[Sample], samples: Sequence[Sample]) -> N
             f"'dataset' and 'train_on' read the same subjects from the same folder: "
             f"{some(map(repr, shared))}. Leave them out of one of the two."
         )
-    names = {subject for subject, _ in here} & {subject for subject, _ in there}
+    names = {each.subject for each in samples if not each.distractor}
+    names &= {each.subject for each in training}
     if shared := sorted(name for name in names if not name.isdigit()):
-        log.warning(
-            "'dataset' and 'train_on' both have subjects named %s. They are taken for different "
-            "people: if they are not, leave them out of one.",
-            some(map(repr, shared)),
+        raise InputError(
+            f"'dataset' and 'train_on' both have subjects named {some(map(repr, shared))}. If they "
+            "are the same people, leave them out of one of the two. If not, tell them apart with "
+            "the reader's 'prefix' or 'rename'."
         )
+
+
+def numbered_alike(training: Sequence[Sample], samples: Sequence[Sample]) -> dict[str, Finding]:
+    """Count the numbers that both sets give to a subject, so that the result tells of them."""
+    here, there = (set(Samples.of(part).coded("subject")[0]) for part in (samples, training))
+    shared = sorted(name for name in here & there if name.isdigit())
+    return {"subject_numbers_in_both_sets_taken_for_different_people": Finding.of(shared)}

@@ -1,7 +1,7 @@
 """Refuse folds, and methods, that would make a test unfair."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -62,46 +62,65 @@ def check_content(
 ) -> None:
     """Check that no method has met a test image already. Equal images have equal `content`."""
 
-    def refuse_shared(first: Array, second: Array, roles: str) -> None:
-        second = second[_among(content[second], content[first])]
-        first = first[_among(content[first], content[second])]
-        _, here, there = np.intersect1d(content[first], content[second], return_indices=True)
-        if len(here):
-            one, other = (_name(samples[first[here[0]]]), _name(samples[second[there[0]]]))
+    def refuse(pairs: Sequence[tuple[int, int]], roles: str) -> None:
+        if pairs:
+            one, other = (_name(samples[each]) for each in pairs[0])
             what = f"{one} is" if one == other else f"{one} and {other} are the same image,"
-            more = f" So are {len(here) - 1} more." * (len(here) > 1)
+            more = f" So are {len(pairs) - 1} more." * (len(pairs) > 1)
             raise InputError(f"{what} {roles}.{more} Remove one of the two.")
 
+    views = views_of(samples, protocol)
     for number, fold in enumerate(folds, 1):
-        test = fold.test
-        may_train_on_gallery = isinstance(test, Block) and not protocol.subject_disjoint
-        unseen = test.probes if may_train_on_gallery else tested(fold)
-        refuse_shared(fold.train, unseen, f"both in training and in the test of fold {number}")
-        if isinstance(test, Block):
-            for gallery, probes in _counted_copies(samples, content, test, protocol):
-                refuse_shared(gallery, probes, f"both enrolled and a probe in fold {number}")
+        train, test = fold.train.astype(int), unseen(fold, protocol)
+        test = test[_among(content[test], content[train])]
+        train = train[_among(content[train], content[test])]
+        _, here, there = np.intersect1d(content[train], content[test], return_indices=True)
+        leaks = list(zip(train[here], test[there], strict=True))
+        refuse(leaks, f"both in training and in the test of fold {number}")
+        if not isinstance(block := fold.test, Block):
+            continue
+        found = [(copy, probe) for probe, copy in searches_for_itself(block, content, views)]
+        if not protocol.probes_in_gallery:
+            found += [(each, each) for each in block.probes[_among(block.probes, block.gallery)]]
+        refuse(found, f"both enrolled and a probe in fold {number}")
 
 
-def _counted_copies(
-    samples: Samples, content: Array, test: Block, protocol: Protocol
-) -> Iterator[tuple[Array, Array]]:
-    """Yield the gallery samples and probes that must not be the same image."""
-    if not protocol.probes_in_gallery:
-        yield test.gallery, test.probes
-        return
+def searches_for_itself(test: Block, content: Array, views: Array) -> list[tuple[int, int]]:
+    """Return each probe that is compared with a gallery sample of its own content, and that one.
+
+    Args:
+        test: The search.
+        content: (samples,) integers below the number of samples, equal for equal content.
+        views: What `views_of` returns.
+    """
+    gallery = test.gallery[np.bincount(content)[content[test.gallery]] > 1]
+    gallery = gallery[np.argsort(views[gallery], kind="stable")]
+    # If any of a picture's gallery samples has another view than the probe, an extreme one has.
+    copies = np.full(len(test.probes), -1)
+    for ordered in (gallery, gallery[::-1]):
+        pictures, firsts = np.unique(content[ordered], return_index=True)
+        extremes = np.full(len(content), -1)
+        extremes[pictures] = ordered[firsts]
+        theirs = extremes[content[test.probes]]
+        copies = np.where((theirs >= 0) & (views[theirs] != views[test.probes]), theirs, copies)
+    return list(zip(test.probes[copies >= 0].tolist(), copies[copies >= 0].tolist(), strict=True))
+
+
+def views_of(samples: Samples, protocol: Protocol) -> Array:
+    """Return integers that are equal for a probe and a gallery sample that no figure compares."""
+    if not protocol.probes_in_gallery or (protocol.tallying and protocol.tallying.kind == "pairs"):
+        return np.arange(len(samples))  # At most, a sample's comparison with itself is left out.
     views = np.zeros(len(samples), np.intp)
     for name in ("subject", "camera", "modality"):
         codes = samples.codes(name)
         views = np.unique(views * (codes.max() + 1) + codes, return_inverse=True)[1]
-    if protocol.tallying and protocol.tallying.kind == "pairs":
-        views = np.arange(len(samples))  # Only a sample's comparison with itself is left out.
-    lowest, highest = np.full(len(samples), len(samples)), np.full(len(samples), -1)
-    np.minimum.at(lowest, content[test.gallery], views[test.gallery])
-    np.maximum.at(highest, content[test.gallery], views[test.gallery])
-    own, its = views[test.probes], content[test.probes]
-    for probe in test.probes[(lowest[its] < own) | (highest[its] > own)]:
-        copies = test.gallery[content[test.gallery] == content[probe]]
-        yield copies[views[copies] != views[probe]], np.array([probe])
+    return views
+
+
+def unseen(fold: Fold, protocol: Protocol) -> Array:
+    """Return the samples that training must not meet."""
+    may_train_on_gallery = isinstance(fold.test, Block) and not protocol.subject_disjoint
+    return fold.test.probes if may_train_on_gallery else tested(fold)
 
 
 def tested(fold: Fold) -> Array:

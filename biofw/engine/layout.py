@@ -1,5 +1,6 @@
 """An experiment as methods meet it: samples in a meaningless order, and bare training labels."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -35,11 +36,15 @@ class Layout:
         self.training_chunks = set(np.unique(self.position[trained] // CHUNK).tolist())
         views = [samples.coded(name) for name in ("camera", "modality")]
         self.key = key([chunk.key for chunk in self.chunks], views)
+        self.place(experiment.folds)
+
+    def place(self, folds: Sequence[Fold]) -> None:
+        """Set `folds` to these folds of the experiment, in this order and with their labels."""
         self.folds = [
             self._prepared(
-                fold.renumbered(self.position.take), Training(seed).reseeded(f"fold {at}")
+                fold.renumbered(self.position.take), Training(self.seed).reseeded(f"fold {at}")
             )
-            for at, fold in enumerate(experiment.folds)
+            for at, fold in enumerate(folds)
         ]
 
     def _prepared(self, fold: Fold, training: Training) -> tuple[Fold, Training]:

@@ -2,22 +2,25 @@
 
 import os
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
+from functools import reduce
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
 
-from biofw.api import Dataset, InputError, Listing, Protocol
+from biofw.api import Dataset, Fold, InputError, Listing, Protocol
 from biofw.engine.bit_depth import with_depths
-from biofw.engine.borrowing import trained_on
+from biofw.engine.borrowing import numbered_alike, trained_on
 from biofw.engine.contracts import blaming
 from biofw.engine.declarations import needs_of
 from biofw.engine.digests import content_digests
-from biofw.engine.fairness import check_content, check_subjects, tested
+from biofw.engine.fairness import check_subjects, tested
 from biofw.engine.labelling import with_conditions
+from biofw.engine.repeats import without_repeats
 from biofw.numerics.samples import Samples
-from biofw.results.experiment import Experiment
+from biofw.results.experiment import Experiment, Finding
 from biofw.results.shapes import check_fold
 from biofw.settings.protocol_file import NamedMethod, ProtocolFile
 from biofw.settings.recipe import family, label
@@ -30,40 +33,80 @@ def load_experiment(
     protocol: Protocol = file.protocol.build()
     listing = read_dataset(dataset, data)
     _check_annotation_files(dataset, data, methods)
+    # A protocol's default is not the user's word on what a label means.
+    refuse_doubts(listing, settled=protocol.junk if "junk" in file.protocol_settings else ())
     every = with_conditions(Samples.of(listing.samples), file.conditions, file.place / "conditions")
-    with blaming(protocol):
-        folds = list(protocol.split(replace(listing, samples=every)))
-        if not folds:
-            raise InputError("it gave no folds.")
-        for fold in folds:
-            check_fold(fold, len(every))
+    folds = _split(protocol, replace(listing, samples=every))
+    findings = [_left_out(listing)]
+    if protocol.junk:
+        junk = every.column("id")[every.where("subject", protocol.junk)]
+        findings.append({"left_out_as_junk": Finding.of(junk.tolist())})
     outside_data = dataset.outside_data
     if file.train_on is not None:
         other: Dataset = file.train_on.build()
-        training = read_dataset(other, data).samples
-        both, folds = trained_on(list(training), list(every), folds, protocol.subject_disjoint)
+        refuse_doubts(training := read_dataset(other, data))
+        findings.append(_left_out(training))
+        if protocol.subject_disjoint:
+            findings.append(numbered_alike(training.samples, every))
+        both, folds = trained_on(
+            list(training.samples), list(every), folds, protocol.subject_disjoint
+        )
         every = Samples.of(both)
         outside_data |= other.outside_data
-    used = np.zeros(len(every), bool)
-    for fold in folds:
-        used[fold.train.astype(int)] = used[tested(fold)] = True
-    samples, places = every if used.all() else every[used], np.cumsum(used) - 1
-    folds = [fold.renumbered(lambda old: places[old.astype(int)]) for fold in folds]
-    check_subjects(samples, folds, protocol)
-    digests = content_digests(samples)
     experiment = Experiment(
         name=file.name,
         dataset=file.dataset.written(),
         protocol=file.protocol.written(),
         synthetic=dataset.synthetic,
-        samples=samples,
-        digests=digests,
+        samples=every,
+        digests=[],
         folds=folds,
         outside_data=outside_data,
         train_on=None if file.train_on is None else file.train_on.written(),
+        pairs_are_listed=bool(listing.pair_splits),
     )
-    check_content(samples, experiment.content, folds, protocol)
-    return experiment
+    experiment = _only_used(reduce(Experiment.noting, findings, experiment))
+    samples = experiment.samples
+    check_subjects(samples, experiment.folds, protocol)
+    distractors = Finding.of(samples.column("id")[samples.distractors].tolist())
+    experiment = replace(experiment, digests=content_digests(samples))
+    experiment = experiment.noting({"distractors": distractors})
+    clean = without_repeats(experiment, experiment.content, protocol)
+    return experiment if clean is experiment else _only_used(clean)
+
+
+def refuse_doubts(listing: Listing, settled: Collection[str] = ()) -> None:
+    """Refuse a subject that may stand for many people, unless the user has said what it is."""
+    for subject, question in listing.doubts.items():
+        if subject not in settled:
+            raise InputError(question)
+
+
+def _split(protocol: Protocol, listing: Listing) -> list[Fold]:
+    with blaming(protocol):
+        folds = list(protocol.split(listing))
+        if not folds:
+            raise InputError("it gave no folds.")
+        for fold in folds:
+            check_fold(fold, len(listing.samples))
+    return folds
+
+
+def _left_out(listing: Listing) -> dict[str, Finding]:
+    return {cause: Finding.of(ids) for cause, ids in listing.left_out.items()}
+
+
+def _only_used(experiment: Experiment) -> Experiment:
+    """Drop the samples that no fold has, with their digests if they have been hashed."""
+    used = np.zeros(len(experiment.samples), bool)
+    for fold in experiment.folds:
+        used[fold.train.astype(int)] = used[tested(fold)] = True
+    places = np.cumsum(used) - 1
+    folds = [fold.renumbered(lambda old: places[old.astype(int)]) for fold in experiment.folds]
+    if used.all():
+        return replace(experiment, folds=folds)
+    digests = list(compress(experiment.digests, used))
+    return replace(experiment, samples=experiment.samples[used], digests=digests, folds=folds)
 
 
 def _check_annotation_files(

@@ -25,6 +25,7 @@ from biofw.api import (
 )
 from biofw.engine.cache import Cache, Memory
 from biofw.engine.contracts import PluginError, applied, as_features, blaming, shaped, stacked
+from biofw.engine.copies import OUTLINE, outline
 from biofw.engine.images import pixels_of
 from biofw.engine.keys import Key, engine_key, key, recipe_key
 from biofw.engine.plain import read_only
@@ -195,16 +196,20 @@ class Pipeline:
 
         return np.asarray(self.cache.fetch("kernel", tile_key(kernel, first, second), compute))
 
-    def pictures(self, chunk: Chunk) -> list[str]:
-        """Return a digest of each sample's pixels, which no change of file format alters."""
+    def pictures(self, chunk: Chunk) -> tuple[list[str], Array]:
+        """Return each sample's digest of its pixels, which no file format alters, and outline."""
 
-        def compute() -> list[str]:
+        def compute() -> tuple[list[str], Array]:
             digests: list[str] = []
+            outlines = np.zeros(len(chunk.samples), OUTLINE)
             while len(digests) < len(chunk.samples):
-                digests += [key(pixels).digest for pixels in self._decoded(chunk, len(digests))]
-            return digests
+                for pixels in self._decoded(chunk, len(digests)):
+                    outlines[len(digests)] = outline(pixels)
+                    digests.append(key(pixels).digest)
+            return digests, outlines.view(np.uint8)
 
-        return list(self.cache.fetch("check", pictures_key(chunk), compute))
+        digests, outlines = self.cache.fetch("check", pictures_key(chunk), compute)
+        return digests, outlines.view(OUTLINE)
 
     def _computed(self, node: Node, chunk: Chunk) -> Values:
         items: list[Any] = []

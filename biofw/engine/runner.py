@@ -1,6 +1,6 @@
 """Run methods under a protocol."""
 
-import logging
+import operator
 import os
 import tempfile
 import traceback
@@ -12,19 +12,11 @@ from typing import Any
 
 from biofw.api import InputError, Protocol
 from biofw.engine.budget import Budget
-from biofw.engine.cache import (
-    Cache,
-    CacheWriteError,
-    Disk,
-    Entry,
-    Memory,
-    cache_folder,
-    lacks_default_folder,
-)
+from biofw.engine.cache import Cache, CacheWriteError, Disk, Entry, Memory, cache_folder
 from biofw.engine.cluster import Cluster
+from biofw.engine.crossings import with_pictures_checked
 from biofw.engine.declarations import uses_of
-from biofw.engine.digests import content_ranks
-from biofw.engine.fairness import check_content, check_method
+from biofw.engine.fairness import check_method
 from biofw.engine.images import UnreadableImageError
 from biofw.engine.isolation import fresh_classes
 from biofw.engine.keys import forget_sources
@@ -56,7 +48,6 @@ from biofw.results.folder import check_writable, save
 from biofw.results.result import Failed, Result, Run
 from biofw.settings.protocol_file import MethodChoice, NamedMethod, read_protocol
 
-log = logging.getLogger("biofw")
 PathLike = str | os.PathLike[str]
 
 
@@ -146,7 +137,7 @@ def run(
                 if out is not None and isinstance(result, Result):
                     result = _saved(result, Path(out), cache)
                 results[result.method] = result
-    return Run(experiment, [results[method.name] for method in chosen])
+    return Run(runner.experiment, [results[method.name] for method in chosen])
 
 
 def _check_workers(jobs: int | None, timeout: float | None, scheduler: object) -> None:
@@ -179,12 +170,6 @@ def _saved(result: Result, out: Path, cached: bool) -> Result:
 @contextmanager
 def run_disk(lasting: bool, shared: bool = False) -> Iterator[Disk]:
     """A run that is `shared` with other machines has its scratch folder in the cache regardless."""
-    if lasting and not shared and lacks_default_folder():
-        log.warning(
-            "cannot write to %s, so nothing is cached. Set BIOFW_CACHE to keep a cache elsewhere.",
-            cache_folder(),
-        )
-        lasting = False
     in_cache = lasting or shared
     folder = cache_folder() if in_cache else Path(tempfile.gettempdir())
 
@@ -290,12 +275,23 @@ class _Runner:
         if not self._run_all(title, shared, shared.feature_tasks(), until_lost=True):
             self._run_all(title, shared, shared.feature_tasks(apart=True))
         if not self.experiment.samples.are_features and len(self.failed) < len(self.tasks):
-            pipeline = Pipeline(Cache(Memory(0), self.disk))
-            pictures = [each for chunk in self.layout.chunks for each in pipeline.pictures(chunk)]
-            digests = [pictures[at] for at in self.layout.position]
-            content = content_ranks(digests)
-            check_content(self.experiment.samples, content, self.experiment.folds, self.protocol)
+            self._check_pictures()
         self._run_all("Computing Gram matrices", shared, shared.gram_tasks())
+
+    def _check_pictures(self) -> None:
+        """Count the copies. Where identical pictures change a fold, its tasks follow."""
+        before, pipeline = self.experiment.folds, Pipeline(Cache(Memory(0), self.disk))
+        with self.bars.waiting("Looking for copies"):
+            checked = with_pictures_checked(self.experiment, self.protocol, self.layout, pipeline)
+        self.experiment = checked
+        if all(map(operator.is_, before, checked.folds)):
+            return
+        self.layout.place(checked.folds)
+        for name, tasks in self.tasks.items():
+            for index, (fold, training) in enumerate(self.layout.folds):
+                tasks[index] = replace(tasks[index], fold=fold, training=training)
+            cached = ((index, self.disk.get(task.key)) for index, task in enumerate(tasks))
+            self.done[name] = {index: entry for index, entry in cached if entry}
 
     def _run_all(
         self,

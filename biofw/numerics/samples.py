@@ -10,10 +10,12 @@ import numpy as np
 
 from biofw.api import Array, Sample
 from biofw.numerics.mapped import Mapped
+from biofw.numerics.spelling import check_selection
 
 OWN_LABELS = ("subject", "camera", "modality", "role")
 _FIELDS = [each.name for each in fields(Sample)]
 _PIECE = 4096
+_ABSENT = dict.fromkeys(_FIELDS) | {"distractor": False}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -35,6 +37,8 @@ class Samples(Sequence[Sample]):
             return samples
         columns = {name: objects(map(attrgetter(name), samples)) for name in _FIELDS}
         theirs = columns.pop("conditions")
+        if not columns["distractor"].any():
+            del columns["distractor"]
         names = dict.fromkeys(name for each in theirs for name in each)
         conditions = {name: objects(each.get(name) for each in theirs) for name in names}
         kept = {name: each for name, each in columns.items() if name == "id" or _has_any(each)}
@@ -73,7 +77,7 @@ class Samples(Sequence[Sample]):
                 {name: each[at] for name, each in piece.conditions.items() if each[at] is not None}
                 for at in range(len(piece))
             )
-            yield from map(Sample, *(columns.get(name, repeat(None)) for name in _FIELDS))
+            yield from map(Sample, *(columns.get(name, repeat(_ABSENT[name])) for name in _FIELDS))
 
     @property
     def mapped(self) -> Mapped | None:
@@ -85,6 +89,11 @@ class Samples(Sequence[Sample]):
     def are_features(self) -> bool:
         """Whether the samples are given as features, and not as images."""
         return "features" in self.columns
+
+    @property
+    def distractors(self) -> Array:
+        """Whether each sample is a distractor."""
+        return np.asarray(self.columns.get("distractor", np.zeros(len(self))), bool)
 
     @property
     def label_names(self) -> list[str]:
@@ -127,12 +136,19 @@ class Samples(Sequence[Sample]):
         return self.coded(name)[1]
 
     def where(self, name: str, values: Iterable[str]) -> Array:
-        """Return whether each sample has one of some values of a label."""
-        return np.fromiter(map(set(values).__contains__, self.label(name).tolist()), bool)
+        """Return whether each sample has one of some values of a label.
+
+        Raises:
+            InputError: If that would pass over a condition that is only spelled otherwise.
+        """
+        wanted, theirs = set(values), self.label(name).tolist()
+        if name not in OWN_LABELS:
+            check_selection(name, wanted, theirs)
+        return np.fromiter(map(wanted.__contains__, theirs), bool)
 
     def unlabelled(self) -> "Samples":
         """Return these samples with no id, subject, role or condition."""
-        hidden = ("id", "subject", "role")
+        hidden = ("id", "subject", "role", "distractor")
         blank = np.full(len(self), "", object)
         kept = {name: column for name, column in self.columns.items() if name not in hidden}
         return Samples({"id": blank, "subject": blank, **kept})

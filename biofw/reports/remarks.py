@@ -47,7 +47,7 @@ def missing(figures: Iterable[Mapping[str, Summary]]) -> list[str]:
 
 
 def caveats(results: Sequence[Result]) -> Iterator[str]:
-    """Say what has no figure, and what failed."""
+    """Say what has no figure, what was left out or is copied, and what failed."""
     if any(result.sweep for result in results):
         yield "A sweep is scored on the test folds, so its best point is no fair result."
     if tallied := [result.method for result in results if result.tallied]:
@@ -57,7 +57,7 @@ def caveats(results: Sequence[Result]) -> Iterator[str]:
         )
     yield from missing(result.metrics for result in results)
     yield from dict.fromkeys(
-        f"{_in_words(name).capitalize()}: {count:,}."
+        f"{_in_words(name).capitalize()}: {count:,}{_example(result, name)}."
         for result in results
         for name, count in result.counts.items()
         if count and name not in _GENERAL_COUNTS
@@ -85,6 +85,13 @@ def fits(results: Sequence[Result]) -> Iterator[str]:
         if parts:
             said.setdefault("; ".join(parts), []).append(result.method)
     yield from (f"{', '.join(methods)}: {what}." for what, methods in said.items())
+
+
+def _example(result: Result, name: str) -> str:
+    finding = result.experiment.findings.get(name)
+    if finding is None:
+        return ""
+    return f" ({finding.example})" if finding.count == 1 else f", such as {finding.example}"
 
 
 def _in_words(name: str) -> str:

@@ -1,7 +1,7 @@
 """The data, folds and rules that several methods' results have in common."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -14,6 +14,23 @@ from biofw.numerics.samples import OWN_LABELS, Samples, objects
 
 _TESTS = {test.__name__: test for test in (Pairs, Block, Points)}
 _ARRAYS = ("box", "landmarks")
+
+
+@dataclass(frozen=True)
+class Finding:
+    """How many samples or pairs were left out for one cause, or have one flaw, and one of them."""
+
+    count: int
+    example: str
+
+    def __post_init__(self) -> None:
+        if type(self.count) is not int or not isinstance(self.example, str):
+            raise TypeError("a finding is a whole number and a text.")
+
+    @classmethod
+    def of(cls, cases: Sequence[str]) -> "Finding":
+        """Count some cases, each given by its samples' ids."""
+        return cls(len(cases), cases[0] if len(cases) else "")
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +48,20 @@ class Experiment:
     """Whether the samples are a pretrained model's features. Each result's `uses` stores it."""
     train_on: Mapping[str, Any] | None = None
     """The dataset that the training samples come from, if it is not `dataset`."""
+    findings: Mapping[str, Finding] = field(default_factory=dict)
+    """What a reader should know of the data, by the name that it has in each result's counts."""
+    pairs_are_listed: bool = False
+    """Whether the dataset came with pair lists. It is not stored."""
+
+    def noting(self, findings: Mapping[str, Finding]) -> "Experiment":
+        """Return this experiment with more findings. Counts of one name add up."""
+        merged = dict(self.findings)
+        for name, new in findings.items():
+            if name in merged:
+                merged[name] = replace(merged[name], count=merged[name].count + new.count)
+            elif new.count:
+                merged[name] = new
+        return replace(self, findings=merged)
 
     @cached_property
     def fingerprint(self) -> str:
@@ -74,6 +105,8 @@ class Experiment:
         names = {"name": self.name, "dataset": self.dataset, "synthetic": self.synthetic}
         if self.train_on is not None:
             names["train_on"] = self.train_on
+        if self.findings:
+            names["findings"] = {name: asdict(each) for name, each in self.findings.items()}
         return {**names, "ids": self.samples.column("id").tolist()}
 
     def stored(self) -> dict[str, Any]:
@@ -97,8 +130,10 @@ class Experiment:
             Fold(fold["train"], _TESTS[fold["kind"]](**fold["test"]), fold["pairs"], fold["groups"])
             for fold in stored["folds"]
         ]
-        names = {field: stored[field] for field in ("name", "dataset", "protocol", "synthetic")}
+        names = {name: stored[name] for name in ("name", "dataset", "protocol", "synthetic")}
         names["train_on"] = stored.get("train_on")
+        findings = stored.get("findings", {})
+        names["findings"] = {str(name): Finding(**each) for name, each in findings.items()}
         return cls(**names, samples=samples, digests=stored["digests"], folds=folds)
 
     @cached_property

@@ -113,7 +113,10 @@ class Result:
 
     @cached_property
     def counts(self) -> dict[str, int]:
-        """The comparisons asked for, what failed, and the protocol's own counts, over all folds."""
+        """The comparisons asked for, what failed, and the protocol's own counts, over all folds.
+
+        Then come the experiment's findings: what was left out of the data, and what is copied.
+        """
         counts: Counter[str] = Counter()
         for outcome, evaluation in zip(self.outcomes, self.evaluations, strict=True):
             # A protocol that leaves some comparisons out gives those two counts itself.
@@ -122,6 +125,7 @@ class Result:
             "samples": len(self.experiment.samples),
             "failed_samples": len(self.failed_samples),
             **counts,
+            **{name: finding.count for name, finding in self.experiment.findings.items()},
         }
 
     def to_json(self) -> dict[str, Any]:
@@ -130,6 +134,7 @@ class Result:
                 "method": self.method,
                 "metrics": {name: summary.to_json() for name, summary in self.metrics.items()},
                 "counts": self.counts,
+                "examples": {name: each.example for name, each in self.experiment.findings.items()},
                 "tallied": self.tallied,
                 "uses": asdict(self.uses),
                 "published": dict(self.published),

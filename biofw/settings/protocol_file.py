@@ -63,6 +63,8 @@ class ProtocolFile:
     by: Sequence[str]
     listed: Mapping[str, Any]
     place: Place
+    protocol_settings: frozenset[str] = frozenset()
+    """The names of the protocol's settings that the file gives, and does not leave to a default."""
 
     def methods(self, choices: Iterable[MethodChoice]) -> list[NamedMethod]:
         """Resolve listed names, method files and `{name: method}` mappings; by default, all."""
@@ -118,7 +120,14 @@ def read_protocol(source: str | os.PathLike[str] | Mapping[str, Any]) -> Protoco
         by=validated(content.get("by") or [], list[str], "'by'", place / "by"),
         listed=mapping(content.get("methods"), "'methods'", place / "methods"),
         place=place,
+        protocol_settings=_settings_given(content["protocol"]),
     )
+
+
+def _settings_given(component: Any) -> frozenset[str]:
+    """Name the settings in a `{name: {setting: value}}` that has been resolved already."""
+    settings = next(iter(component.values())) if isinstance(component, Mapping) else None
+    return frozenset(settings if isinstance(settings, Mapping) else ())
 
 
 def _find(source: str | os.PathLike[str]) -> Path:

@@ -48,6 +48,15 @@ class Facts:
     def without(self, label: str, values: Collection[str]) -> "Facts":
         return Facts(self.samples[~self.samples.where(label, values)], self.shapes)
 
+    @property
+    def people(self) -> "Facts":
+        """The samples that are not distractors."""
+        return Facts(self.samples[~self.samples.distractors], self.shapes)
+
+    @property
+    def distractors(self) -> int:
+        return int(self.samples.distractors.sum())
+
     def shares_subjects_with(self, other: "Facts") -> bool:
         return not self.subjects.keys().isdisjoint(other.subjects)
 

@@ -12,13 +12,16 @@ SHOWN = 5
 
 
 def findings(survey: Survey) -> dict[str, Any]:
-    """Return the findings as JSON values. The counts are from before anything is left out."""
+    """Return the findings as JSON values. The counts are from before any copy is left out."""
     found = Facts(survey.samples, survey.shapes)
+    people = found.people
     return {
-        "subjects": len(found.subjects),
+        "subjects": len(people.subjects),
         "samples": len(found.samples),
         "kind": "embedding" if found.having("features") else "image",
-        "subjects_with_one_sample": len(found.subjects) - found.repeated,
+        "subjects_with_one_sample": len(people.subjects) - people.repeated,
+        "distractors": found.distractors,
+        "junk": len(survey.listing.left_out.get("left_out_as_junk", ())),
         "labels": {name: len(found.labels[name]) for name in found.labels if name != "subject"},
         "roles": dict(found.labels.get("role", {})),
         "boxes": found.having("box"),
@@ -39,6 +42,10 @@ def in_words(found: dict[str, Any]) -> Iterator[str]:
     )
     if found["subjects_with_one_sample"]:
         yield f"Subjects with one {found['kind']} only: {found['subjects_with_one_sample']:,}."
+    if found["distractors"]:
+        yield f"Distractors among them, each a person of their own: {found['distractors']:,}."
+    if found["junk"]:
+        yield f"Left out as junk, and not among them: {found['junk']:,}."
     if labels := found["labels"]:
         sizes = (f"{name} ({counted(count, 'value')})" for name, count in labels.items())
         yield f"Labels: {some(sizes)}."

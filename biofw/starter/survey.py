@@ -1,5 +1,6 @@
 """Read every sample once, and decide which ones a fair test cannot use."""
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -8,7 +9,8 @@ from typing import NamedTuple
 import joblib
 import numpy as np
 
-from biofw.api import Listing, Sample
+from biofw.api import Array, Listing, Sample
+from biofw.engine.copies import OUTLINE, originals, outline
 from biofw.engine.digests import content_digests, content_ranks
 from biofw.engine.images import UnreadableImageError, content_digest, pixels_of, placeholders
 from biofw.engine.keys import key
@@ -21,11 +23,20 @@ _KEPT_FIRST = ("gallery", "probe", "train", None)
 
 
 class Look(NamedTuple):
-    """A sample's content and its shape, or why it has neither."""
+    """A sample's content, shape and outline, or why it has none."""
 
     digest: str = ""
     shape: tuple[int, ...] = ()
     problem: str = ""
+    outline: Array | None = None
+
+
+class _Copy(NamedTuple):
+    """One of a group of copies. Those with the same `content` are identical."""
+
+    sample: Sample
+    content: int
+    size: int
 
 
 @dataclass(frozen=True)
@@ -77,10 +88,15 @@ def survey(
                 shapes[name] = look.shape
         readable = np.flatnonzero([not look.problem for look in looks])
         digests = [looks[at].digest for at in readable]
+    groups = content = content_ranks(digests)
+    if not samples.are_features and len(readable):
+        with bars.waiting("Looking for copies"):
+            outlines = np.array([looks[at].outline for at in readable], OUTLINE)
+            groups = originals(outlines, content, lambda at: _pixels(samples[int(readable[at])]))
     alike, duplicates = defaultdict(list), {}
-    content = content_ranks(digests)
-    for at in np.flatnonzero(np.bincount(content)[content] > 1):
-        alike[content[at]].append(samples[int(readable[at])])
+    for at in np.flatnonzero(np.bincount(groups)[groups] > 1):
+        sample = samples[int(readable[at])]
+        alike[groups[at]].append(_Copy(sample, content[at], math.prod(shapes.get(sample.id, ()))))
     for group in alike.values():
         duplicates.update(_left_out(group, may_repeat))
     return Survey(listing, shapes, unreadable, duplicates, failed)
@@ -105,24 +121,41 @@ def _look(sample: Sample) -> Look:
         pixels = pixels_of(sample, digest)
     except UnreadableImageError as error:
         return Look(problem=error.why)
-    return Look(key(pixels).digest, pixels.shape)
+    return Look(key(pixels).digest, pixels.shape, outline=outline(pixels))
+
+
+def _pixels(sample: Sample) -> Array:
+    return pixels_of(sample, content_digest(sample))
 
 
 def _left_out(
-    copies: Sequence[Sample], may_repeat: Callable[[Sample, Sample], bool]
+    copies: Sequence[_Copy], may_repeat: Callable[[Sample, Sample], bool]
 ) -> dict[str, str]:
-    """Keep one copy, or none if they disagree on the subject, since either may be wrong."""
-    first, *others = sorted(copies, key=lambda sample: _KEPT_FIRST.index(sample.role))
-    if rival := next((each for each in others if each.subject != first.subject), None):
+    """Keep one copy, or none if they disagree on the subject, since either may be wrong.
+
+    A distractor claims no subject, so it gives way to a copy that has one.
+    """
+    first, *others = sorted(
+        copies, key=lambda c: (c.sample.distractor, _KEPT_FIRST.index(c.sample.role), -c.size)
+    )
+    subject = first.sample.subject
+    rivals = (c for c in others if c.sample.subject != subject and not c.sample.distractor)
+    if rival := next(rivals, None):
         return {
-            each.id: f"the same as {(rival if each.subject == first.subject else first).id}, "
-            "which has another subject"
+            each.sample.id: _likeness(each, rival if each.sample.subject == subject else first)
+            + ", which has another subject"
             for each in copies
         }
-    roles, reasons = {first.role}, {}
+    roles, reasons = {first.sample.role}, {}
     for each in others:
-        if each.role in roles or not may_repeat(first, each):
-            reasons[each.id] = f"the same as {first.id}"
+        sample = each.sample
+        if sample.role in roles or sample.distractor or not may_repeat(first.sample, sample):
+            reasons[sample.id] = _likeness(each, first)
         else:
-            roles.add(each.role)
+            roles.add(sample.role)
     return reasons
+
+
+def _likeness(copy: _Copy, other: _Copy) -> str:
+    how = "the same as" if copy.content == other.content else "a resized or recompressed copy of"
+    return f"{how} {other.sample.id}"

@@ -13,7 +13,7 @@ import yaml
 
 from biofw.api import InputError
 from biofw.engine.fairness import check_method
-from biofw.engine.loading import load_experiment, read_dataset
+from biofw.engine.loading import load_experiment, read_dataset, refuse_doubts
 from biofw.messages import nearest
 from biofw.numerics.samples import Samples
 from biofw.reports.progress import Bars
@@ -38,6 +38,8 @@ class Source:
     ignore: Sequence[str] = ()
     renames: Sequence[Sequence[str]] = ()
     """Each is a label, an old value and a new one."""
+    junk: Sequence[str] = ()
+    distractors: Sequence[str] = ()
 
     def written(self, home: Path | None) -> dict[str, Any]:
         """Return what templates see of it, with paths as a file in the folder `home` has them."""
@@ -48,6 +50,8 @@ class Source:
             "patterns": list(self.patterns),
             "ignore": list(self.ignore),
             "renames": list(self.renames),
+            "junk": list(self.junk),
+            "distractors": list(self.distractors),
         }
 
 
@@ -60,6 +64,7 @@ def write_protocol(
         with bars.waiting("Listing samples"):
             reader = yaml.safe_load(template("dataset").render(source=source.written(None)))
             listing = read_dataset(resolve("dataset", reader["dataset"], Place()).build(), None)
+        refuse_doubts(listing)
         found = survey(
             listing, copies_allowed(task, Facts(Samples.of(listing.samples), {})), jobs, bars
         )

@@ -6,6 +6,7 @@ import numpy as np
 from pydantic import BeforeValidator, Field
 
 from biofw.api import Array, Dataset, InputError, Listing, PairSplit
+from biofw.numerics.samples import Samples
 
 _Name = Annotated[str, Field(min_length=1)]
 _OneOrMore = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
@@ -53,12 +54,15 @@ class Modalities(Dataset):
         for name, values in self.only.items():
             if absent := sorted(set(values) - {each.get(name) for each in labels}):
                 raise InputError(f"'only' asks for the {name} '{absent[0]}', which no sample has.")
+        every, kept = Samples.of(listing.samples), np.ones(len(labels), bool)
+        for name, values in self.only.items():
+            kept &= every.where(name, values)
         samples = [
-            replace(sample, modality=own.get(str(self.label)))
-            for sample, own in zip(listing.samples, labels, strict=True)
-            if all(own.get(name) in values for name, values in self.only.items())
+            replace(sample, modality=sample.labels.get(str(self.label))) for sample in every[kept]
         ]
-        return Listing(samples, strays=listing.strays)
+        earlier = listing.left_out.get("left_out_by_only", ())
+        left_out = {**listing.left_out, "left_out_by_only": [*earlier, *every.column("id")[~kept]]}
+        return replace(listing, samples=samples, pair_splits=(), left_out=left_out)
 
 
 def _copied(listing: Listing, modalities: tuple[str, str]) -> Listing:
@@ -80,4 +84,4 @@ def _copied(listing: Listing, modalities: tuple[str, str]) -> Listing:
         )
         for split in listing.pair_splits
     ]
-    return Listing(samples, splits, listing.strays)
+    return replace(listing, samples=samples, pair_splits=splits)

@@ -7,6 +7,7 @@ from pydantic import Field, PositiveInt
 
 from biofw import api
 from biofw.api import Array, Block, Evaluation, Fold, InputError, Listing, Outcome, Pairs, Sample
+from biofw.numerics.samples import Samples
 from biofw_cross_modal.figures import AT_EER, evaluation
 
 FOLDS = 5
@@ -29,7 +30,7 @@ class CrossModal(api.Protocol):
         folds: How many folds to cut the subjects into. Each is tested once.
         seed: The seed of the draws.
         ranks: The ranks at which to give the identification rate. Pair lists have none.
-        keep_unpaired: Accept subjects who are in only one modality, such as distractors.
+        keep_unpaired: Accept subjects who are in only one modality. Distractors always are.
         supervision: The training labels that methods get: none, pairs (if listed) or identities.
         grants: The annotations that methods may read.
         permits: What else a method may use and still be ranked: transduction, outside-data.
@@ -109,23 +110,25 @@ class CrossModal(api.Protocol):
         if self.supervision == "pairs":
             raise InputError("'supervision: pairs' is for a dataset's own pair lists.")
         used, roles = probes | gallery, np.array([sample.role or "" for sample in samples])
+        distractors = Samples.of(samples).distractors
         paired = _paired(subjects[used], modalities[used])
-        if (
-            not self.keep_unpaired
-            and (lone := np.flatnonzero(used & ~np.isin(subjects, paired))).size
-        ):
+        lone = np.flatnonzero(used & ~distractors & ~np.isin(subjects, paired))
+        if lone.size and not self.keep_unpaired:
             others = len(set(subjects[lone])) - 1
             raise InputError(
                 f"the subject '{subjects[lone[0]]}' is in only one modality, "
                 f"'{modalities[lone[0]]}'.{f' So are {others} more.' * bool(others)} Check the "
                 "subjects' names, leave those out, or set 'keep_unpaired: true'."
             )
-        if any(roles) and not (self.folds or self.test_subjects):
+        probes = probes & (~distractors | (roles == "probe"))
+        gallery = gallery & ~(distractors & (roles == "probe"))
+        if any(roles[~distractors]) and not (self.folds or self.test_subjects):
             probes = probes & np.isin(roles, ("probe", ""))
             gallery = gallery & np.isin(roles, ("gallery", ""))
             tests = [roles != "train"]
         else:
             tests = [np.isin(subjects, each) for each in self._drawn(paired, subjects[used])]
+        tests = [np.where(distractors, roles != "train", test) for test in tests]
         return [
             Fold(
                 np.flatnonzero(used & ~test),

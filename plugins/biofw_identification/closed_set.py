@@ -9,7 +9,14 @@ from biofw.api import Array, Block, Evaluation, Fold, InputError, Listing, Outco
 from biofw.metrics import Searches
 from biofw.numerics.samples import Samples
 from biofw_identification.search import MAX_TRIALS, Search
-from biofw_identification.selection import Selector, drawn_subjects, in_both, selected, with_role
+from biofw_identification.selection import (
+    Selector,
+    drawn_subjects,
+    in_both,
+    selected,
+    with_distractors,
+    with_role,
+)
 
 
 @dataclass
@@ -58,12 +65,17 @@ class Identification(Search):
         samples = Samples.of(listing.samples)
         if self.enrol_each is None:
             rng = np.random.RandomState(self.seed)
-            return [self.trial(samples, rng) for _ in range(self.trials)]
+            return [self.completed(samples, self.trial(samples, rng)) for _ in range(self.trials)]
         # Each trial starts from the seed, so that whatever is drawn is the same in all.
-        return [
+        trials = (
             self.trial(samples, np.random.RandomState(self.seed), {self.enrol_each: [value]})
             for value in self._values(samples, self.enrol_each)
-        ]
+        )
+        return [self.completed(samples, trial) for trial in trials]
+
+    def completed(self, samples: Samples, trial: Fold) -> Fold:
+        """Add the distractors to a trial."""
+        return with_distractors(samples, trial)
 
     def evaluate(self, samples: Sequence[Sample], outcome: Outcome) -> Evaluation:
         searches = self.searches(samples, outcome)
@@ -78,10 +90,10 @@ class Identification(Search):
     def trial(
         self, samples: Samples, rng: np.random.RandomState, turn: Selector | None = None
     ) -> Fold:
-        """Cut one trial. With `enrol_each`, `turn` selects its gallery."""
-        subjects = samples.codes("subject")
+        """Cut one trial without the distractors. With `enrol_each`, `turn` selects its gallery."""
+        subjects, people = samples.codes("subject"), ~samples.distractors
         train, reserved = self._training(samples)
-        probes = (
+        probes = people & (
             selected(samples, self.probes, "probes") if self.probes else with_role(samples, "probe")
         )
         if turn:
@@ -89,10 +101,11 @@ class Identification(Search):
         elif self.gallery:
             gallery = selected(samples, self.gallery, "gallery")
         elif self.enrol:
-            gallery = _enrolled(subjects, ~probes & ~reserved, self.enrol, rng)
-        elif not (gallery := with_role(samples, "gallery")).any():
+            gallery = _enrolled(subjects, people & ~probes & ~reserved, self.enrol, rng)
+        elif not (gallery := people & with_role(samples, "gallery")).any():
             raise InputError("say which samples are enrolled, with 'gallery' or 'enrol'.")
-        probes = probes if probes.any() else ~gallery & ~reserved
+        gallery, train = gallery & people, train & people
+        probes = probes if probes.any() else people & ~gallery & ~reserved
         if turn:
             probes &= ~gallery
         if self.train_subjects:
@@ -102,7 +115,8 @@ class Identification(Search):
             raise InputError("no probe has a mate in the gallery.")
         if self.test_subjects is not None:
             test = drawn_subjects(subjects, eligible, self.test_subjects, rng)
-            gallery, probes, train = (gallery & test, probes & test, ~test & (train | ~train.any()))
+            gallery, probes = gallery & test, probes & test
+            train = ~test & (train if train.any() else people)
         elif not self.subject_disjoint and not train.any():
             train = gallery
         return Fold(np.flatnonzero(train), Block(np.flatnonzero(probes), np.flatnonzero(gallery)))
@@ -123,7 +137,7 @@ class Identification(Search):
 
     def _values(self, samples: Samples, label: str) -> list[str]:
         """Return the values that the samples not kept for training have, in the dataset's order."""
-        tested = samples[~self._training(samples)[1]]
+        tested = samples[~self._training(samples)[1] & ~samples.distractors]
         values = [each for each in dict.fromkeys(tested.label(label).tolist()) if each is not None]
         if not values:
             known = ", ".join(sorted(tested.label_names))

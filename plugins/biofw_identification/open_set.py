@@ -9,7 +9,7 @@ from biofw.api import Block, Evaluation, Fold, InputError, Outcome, Sample
 from biofw.metrics import open_set_names
 from biofw.numerics.samples import Samples
 from biofw_identification.closed_set import Identification
-from biofw_identification.selection import Selector
+from biofw_identification.selection import Selector, selected, with_distractors
 
 
 @dataclass
@@ -41,6 +41,14 @@ class OpenSet(Identification):
         measures = searches.open_set_measures(self.fpir) | searches.rank_measures(self.ranks)
         return Evaluation(measures)
 
+    def completed(self, samples: Samples, trial: Fold) -> Fold:
+        probing = selected(samples, self.probes, "probes") if self.probes else None
+        fold, subjects = with_distractors(samples, trial, probing), samples.codes("subject")
+        assert isinstance(fold.test, Block)
+        if np.isin(subjects[fold.test.probes], subjects[fold.test.gallery]).all():
+            raise InputError("every probe's subject is enrolled. Set 'unknown_subjects'.")
+        return fold
+
     def trial(
         self, samples: Samples, rng: np.random.RandomState, turn: Selector | None = None
     ) -> Fold:
@@ -53,8 +61,6 @@ class OpenSet(Identification):
             raise InputError(f"'unknown_subjects' must be below the {len(enrolled)} test subjects.")
         known = np.isin(subjects, rng.permutation(enrolled)[count:])
         probes = np.union1d(probes, gallery[~known[gallery]])
-        if known[probes].all():
-            raise InputError("every probe's subject is enrolled. Set 'unknown_subjects'.")
         # A stranger whom a method has trained on is no stranger.
         strangers = np.isin(subjects, subjects[probes[~known[probes]]])
         return Fold(fold.train[~strangers[fold.train]], Block(probes, gallery[known[gallery]]))

@@ -10,7 +10,13 @@ from biofw.api import Array, Block, Evaluation, Fold, InputError, Listing, Outco
 from biofw.metrics import Searches
 from biofw.numerics.samples import Samples
 from biofw_identification.search import Search
-from biofw_identification.selection import drawn_subjects, in_both, selected, with_role
+from biofw_identification.selection import (
+    drawn_subjects,
+    in_both,
+    selected,
+    with_distractors,
+    with_role,
+)
 
 _RULE = "Set 'exclude_same_camera: false' to turn the same-camera rule off."
 
@@ -24,7 +30,8 @@ class Reidentification(Search):
 
     Args:
         exclude_same_camera: Leave out the gallery images with the probe's subject and camera.
-        junk: Subjects whose images are left out altogether, such as -1 in Market-1501.
+        junk: Subjects whose images are left out altogether. With the readers of your own data,
+            -1 is an error until this or the reader's own 'junk' is written in the file.
     """
 
     ranks: Annotated[tuple[PositiveInt, ...], Field(min_length=1)] = (1, 5, 10, 20)
@@ -44,11 +51,12 @@ class Reidentification(Search):
     def split(self, listing: Listing) -> list[Fold]:
         samples = Samples.of(listing.samples)
         subjects, (names, cameras) = samples.codes("subject"), samples.coded("camera")
-        if self.exclude_same_camera and "" in names:
-            raise InputError(f"'{samples[int(np.argmin(cameras))].id}' has no camera. {_RULE}")
+        lacking = ~samples.having("camera") & ~samples.distractors
+        if self.exclude_same_camera and lacking.any():
+            raise InputError(f"'{samples[int(np.argmax(lacking))].id}' has no camera. {_RULE}")
         if self.exclude_same_camera and len(names) == 1:
             raise InputError(f"every image is from one camera, so no probe has a mate. {_RULE}")
-        people = ~samples.where("subject", self.junk)
+        people = ~samples.where("subject", self.junk) & ~samples.distractors
         train, probes, gallery = (role & people for role in self._roles(samples))
         rng, folds = np.random.RandomState(self.seed), []
         eligible = in_both(subjects[probes], subjects[gallery])
@@ -60,7 +68,7 @@ class Reidentification(Search):
                 learning = ~test & (train if train.any() else people)
             block = Block(np.flatnonzero(probes & test), np.flatnonzero(gallery & test))
             self._check_mates(block, subjects, cameras)
-            folds.append(Fold(np.flatnonzero(learning), block))
+            folds.append(with_distractors(samples, Fold(np.flatnonzero(learning), block)))
         return folds
 
     def evaluate(self, samples: Sequence[Sample], outcome: Outcome) -> Evaluation:
@@ -75,8 +83,10 @@ class Reidentification(Search):
         return Evaluation(measures, {"probes_without_a_mate": searches.without_a_mate})
 
     def _roles(self, samples: Samples) -> tuple[Array, Array, Array]:
+        people = ~samples.distractors
         train, probes, gallery = (
-            selected(samples, selector, setting) if selector else with_role(samples, role)
+            people
+            & (selected(samples, selector, setting) if selector else with_role(samples, role))
             for selector, setting, role in (
                 (self.train, "train", "train"),
                 (self.probes, "probes", "probe"),
@@ -86,9 +96,10 @@ class Reidentification(Search):
         free = ~train | (self.test_subjects is not None)
         if not probes.any() and not gallery.any():
             cameras = samples.codes("camera")
-            if not cameras.any():
+            first = cameras == cameras[people].min(initial=len(cameras))
+            if first[people].all():
                 raise InputError("with one camera, say which samples are 'probes'.")
-            probes = free & (cameras == 0)
+            probes = free & first
         gallery = gallery if gallery.any() else free & ~probes
         return train, probes if probes.any() else free & ~gallery, gallery
 

@@ -5,7 +5,7 @@ from typing import Annotated, TypeAlias
 import numpy as np
 from pydantic import BeforeValidator, Field
 
-from biofw.api import Array, InputError
+from biofw.api import Array, Block, Fold, InputError
 from biofw.numerics.samples import Samples
 
 _OneOrMore = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
@@ -37,6 +37,27 @@ def selected(samples: Samples, selector: Selector, setting: str) -> Array:
 
 def with_role(samples: Samples, role: str) -> Array:
     return samples.where("role", [role])
+
+
+def with_distractors(samples: Samples, fold: Fold, probing: Array | None = None) -> Fold:
+    """Add the distractors to a fold that was cut without them.
+
+    Each goes where its role says, and else to the gallery, whichever subjects were drawn. Those
+    without a role that the mask `probing` selects are probes instead.
+    """
+    if not (strangers := samples.distractors).any():
+        return fold
+    assert isinstance(fold.test, Block)
+    train, probes = (strangers & with_role(samples, role) for role in ("train", "probe"))
+    if probing is not None:
+        probes |= strangers & probing & ~samples.having("role")
+    parts = zip(
+        (fold.train, fold.test.probes, fold.test.gallery),
+        (train, probes, strangers & ~train & ~probes),
+        strict=True,
+    )
+    learning, *test = (np.union1d(people, np.flatnonzero(added)) for people, added in parts)
+    return Fold(learning, Block(*test))
 
 
 def in_both(first: Array, second: Array) -> Array:

@@ -27,7 +27,6 @@ class Kissme(SquaredDistance):
     """
 
     supervision = "pairs"
-    non_mated_wanted = 10
     ridge: NonNegativeFloat = 0.0
 
     def fit(self, rows: Rows, training: Training) -> None:

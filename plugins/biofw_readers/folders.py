@@ -1,6 +1,7 @@
 import logging
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from biofw.api import InputError
@@ -44,10 +45,39 @@ class Folders(Reader):
             )
         if len(splits := [name for name in counts if name.lower() in _SPLITS]) > len(counts) / 2:
             raise InputError(
-                f"{place / splits[0]} looks like a part of a split, not like a subject. Name one "
-                "part as the folder, or use a pattern, such as '{role}/{subject}/*'."
+                f"{place / splits[0]} looks like a part of a split, not like a subject. "
+                f"{_remedy(splits, [name for name, _, _ in entries])}"
             )
+        found = Entries.of_files(entries)
         if loose:
             more = f" and {len(loose) - 1} more" * (len(loose) > 1)
             log.warning("left out, because outside every subject's folder: %s%s.", loose[0], more)
-        return Entries.of_files(entries), strays
+            names = [file.name for file in loose]
+            found = replace(found, left_out={"left_out_with_no_subject": names})
+        return found, strays
+
+
+def _remedy(splits: Sequence[str], ids: Sequence[str]) -> str:
+    """Say how to read the parts of a split, in options that `biofw init` takes as they stand."""
+    people: dict[str, set[str]] = {name: set() for name in splits}
+    for part, subject, *_ in (name.split("/") for name in ids if name.count("/") > 1):
+        people.get(part, set()).add(subject)
+    if not all(people.values()):
+        return "If the files' names say who they show, use a pattern, such as '{role}/{subject}_*'."
+    roles = {name: ROLES.get(name.lower()) for name in splits}
+    trained = set[str]().union(*(people[name] for name in splits if roles[name] == "train"))
+    tests = [name for name in splits if roles[name] == ""]
+    # Validation data is for training, unless there is no other test.
+    has_test = bool(tests) or "probe" in roles.values()
+    changes = {name: "train" if has_test else "test" for name in splits if roles[name] is None}
+    tests += [name for name in changes if changes[name] == "test"]
+    why = "Read the parts"
+    if "gallery" not in roles.values() and any(people[name] & trained for name in tests):
+        why = "The parts have the same people, so enrol one and search with the other"
+        changes = {name: "probe" if name in tests else "gallery" for name in splits}
+    options = "".join(f" --rename role {name} {role}" for name, role in changes.items())
+    depth = "*" if all(name.count("/") == 2 for name in ids) else "**/*"
+    return (
+        f"{why}, with: --pattern '{{role}}/{{subject}}/{depth}'{options} (in a protocol file, the "
+        "reader 'pattern' and its settings of those names)."
+    )

@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Callable
 
 from biofw.api import InputError
+from biofw.numerics.spelling import loosely
 
 log = logging.getLogger("biofw")
 
@@ -18,8 +19,6 @@ ROLES = {
 }
 _IDENTITIES = ("subject", "camera", "modality")
 _LOOSE = (*" \t\r\v\f\x1c\x1d\x1e\x1f", "\n0", "\n+", "\n-0", ".0", ",0")
-_NUMBER = re.compile(r"\+?(-?)0*([1-9][0-9]*|0)([.,]0+)?")
-_NOTHING = {"", "-", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None"}
 _ROUNDED = re.compile(r"[0-9]([.,][0-9]+)?E\+[0-9]+")
 
 
@@ -56,11 +55,6 @@ def role_of(value: str, where: str) -> str:
 
 def check_subjects(subjects: list[str], where: Callable[[int], str]) -> None:
     """Refuse what would make one subject of several."""
-    for subject in filter(_NOTHING.__contains__, subjects):
-        raise InputError(
-            f"{where(subjects.index(subject))}: '{subject}' names no subject. "
-            "Fill it in, or remove the row."
-        )
     for subject in filter(_ROUNDED.fullmatch, subjects):
         raise InputError(
             f"{where(subjects.index(subject))}: a spreadsheet has rounded the subject to "
@@ -71,7 +65,8 @@ def check_subjects(subjects: list[str], where: Callable[[int], str]) -> None:
 def check_spellings(name: str, labels: list[str | None], where: Callable[[int], str]) -> None:
     """Refuse 'Ann' beside 'ann' and 007 beside 7, which may be one subject or two.
 
-    A condition may be free text that nothing reads, so there it is only a warning.
+    A condition may be free text that nothing reads, so there it is only a warning. A selection
+    by such a condition is refused where it is made.
     """
     first: dict[str, str] = {}
     values = list(filter(None, dict.fromkeys(labels)))
@@ -85,7 +80,7 @@ def check_spellings(name: str, labels: list[str | None], where: Callable[[int], 
     ):
         return
     for value in values:
-        if (other := first.setdefault(_loosely(value), value)) != value:
+        if (other := first.setdefault(loosely(value), value)) != value:
             doubt = (
                 f"the {name} {value!r} ({where(labels.index(value))}) may or may not be {other!r} "
                 f"({where(labels.index(other))}). Spell them alike or plainly apart, in the data "
@@ -95,11 +90,3 @@ def check_spellings(name: str, labels: list[str | None], where: Callable[[int], 
                 raise InputError(doubt)
             log.warning("%s", doubt)
             return
-
-
-def _loosely(value: str) -> str:
-    """Drop what a typist or a spreadsheet changes without meaning to."""
-    if not value.isascii():
-        value = "".join(filter(str.isprintable, unicodedata.normalize("NFKC", value)))
-    number = _NUMBER.fullmatch(value)
-    return number[1] + number[2] if number else " ".join(value.casefold().split())

@@ -12,8 +12,11 @@ from pydantic import BeforeValidator
 
 from biofw.api import Array, Dataset, InputError, Listing
 from biofw.numerics.samples import OWN_LABELS, Samples, objects
+from biofw.numerics.spelling import check_selection, loosely
 from biofw_readers.embeddings import read_embeddings
 from biofw_readers.labels import check_spellings, check_subjects, column_name, plain_id, role_of
+from biofw_readers.pictures import EXTENSION
+from biofw_readers.strangers import check_declared, doubts
 
 log = logging.getLogger("biofw")
 _OneOrMore = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
@@ -32,6 +35,8 @@ class Entries:
     """Where such a row was found, for messages."""
     in_file_order: bool = False
     """Whether the user chose that order, so that an .npy can follow it."""
+    left_out: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """The ids of the entries that are no longer here, by cause."""
 
     @classmethod
     def of_files(cls, found: Sequence[tuple[str, Path, Mapping[str, str]]]) -> "Entries":
@@ -49,10 +54,22 @@ class Entries:
         labels = {name: each[kept] for name, each in self.labels.items()}
         return replace(self, columns=columns, labels=labels, rows=self.rows[kept])
 
+    def keeping(self, kept: Array, cause: str) -> "Entries":
+        """Return the entries that a mask keeps, and note the others under a cause."""
+        lost = self.columns["id"][~kept].tolist()
+        return replace(self[kept], left_out={**self.left_out, cause: lost}) if lost else self
+
+    @property
+    def subjects(self) -> list[str]:
+        """Each entry's subject, or '' where it has none."""
+        return [subject or "" for subject in self.labels["subject"].tolist()]
+
     def where(self, at: int) -> str:
         return self.source(self.rows[at])
 
     def changed(self, name: str, changes: Mapping[str, str]) -> "Entries":
+        if not changes:
+            return self
         old = self.labels[name].tolist()
         new = objects(changes.get(value, value) or None for value in old)
         return replace(self, labels={**self.labels, name: new})
@@ -71,6 +88,9 @@ class Reader(Dataset):
         rename: New values for labels, as in {role: {bounding_box_test: gallery}}.
         only: Keep the samples with these labels, as in {session: [1, 2]}. '' is no value.
         exclude: The ids of samples to leave out.
+        junk: Subjects whose samples are left out, such as -1 for those that show nobody.
+        distractors: Subjects that stand for strangers. Each such sample is a person of their own.
+        prefix: Text to put before every subject, to tell them from another data set's.
     """
 
     path: Path | None = None
@@ -80,10 +100,15 @@ class Reader(Dataset):
     rename: dict[str, dict[str, str]] = field(default_factory=dict)
     only: dict[str, Annotated[list[str], _OneOrMore]] = field(default_factory=dict)
     exclude: tuple[str, ...] = ()
+    junk: tuple[str, ...] = ()
+    distractors: tuple[str, ...] = ()
+    prefix: str = ""
 
     def __post_init__(self) -> None:
         if (self.path is None) == (not self.subfolder):
             raise InputError("say where the data is with one of 'path' and 'subfolder'.")
+        for subject in sorted(set(self.junk) & set(self.distractors)):
+            raise InputError(f"'{subject}' is under both 'junk' and 'distractors'. Keep one.")
         self.folder = self.subfolder or None
         self.outside_data = self.features is not None and self.pretrained
 
@@ -94,22 +119,25 @@ class Reader(Dataset):
     def read(self, folder: Path) -> Listing:
         place = self.path or folder
         found, strays = self.find(place)
-        if found:
-            check_subjects([each or "" for each in found.labels["subject"].tolist()], found.where)
         entries = self._renamed(self._without_excluded(found))
-        for name, values in entries.labels.items():
-            check_spellings(name, values.tolist(), entries.where)
-        entries = self._selected(entries)
+        entries = self._selected(self._without_junk(entries))
         if not entries:
             raise InputError(f"there are no samples in {place}. {self.source}")
         conditions, columns = dict(entries.labels), dict[str, Any](entries.columns)
         columns |= {name: conditions.pop(name) for name in OWN_LABELS if name in conditions}
+        columns |= self._people(entries)
         if self.features is not None:
             rows = entries.rows if entries.in_file_order else None
             columns.pop("file", None)
             ids = columns["id"].tolist()
             columns["features"] = read_embeddings(self.features, ids, rows, len(found))
-        return Listing(Samples(columns, conditions), strays=strays)
+        asked = doubts(entries.subjects, self.distractors, entries.where)
+        return Listing(
+            Samples(columns, conditions),
+            strays=strays,
+            left_out=entries.left_out,
+            doubts={self.prefix + subject: asked[subject] for subject in asked},
+        )
 
     def _without_excluded(self, entries: Entries) -> Entries:
         if not self.exclude:
@@ -118,9 +146,39 @@ class Reader(Dataset):
         known = set(ids := entries.columns["id"].tolist())
         excluded = {name if name in known else plain_id(name) for name in self.exclude}
         if unknown := sorted(excluded - known):
+            _check_not_misspelt(unknown, [name for name in ids if name not in excluded])
             more = f" and {len(unknown) - 1} more" * (len(unknown) > 1)
             log.warning("'exclude' names '%s'%s, which the data does not have.", unknown[0], more)
-        return entries[np.array([name not in excluded for name in ids], bool)]
+        kept = np.array([name not in excluded for name in ids], bool)
+        return entries.keeping(kept, "left_out_by_exclude")
+
+    def _without_junk(self, entries: Entries) -> Entries:
+        """Leave out the junk, and check the labels of the rest."""
+        if not entries:
+            return entries
+        if self.junk or self.distractors:
+            present = set(entries.subjects)
+            check_declared("junk", self.junk, present)
+            check_declared("distractors", self.distractors, present)
+            kept = np.array([subject not in self.junk for subject in entries.subjects])
+            entries = entries.keeping(kept, "left_out_as_junk")
+        named = entries.changed("subject", dict.fromkeys(self.distractors, ""))
+        check_subjects(named.subjects, named.where)
+        for name, values in named.labels.items():
+            check_spellings(name, values.tolist(), named.where)
+        return entries
+
+    def _people(self, entries: Entries) -> dict[str, Array]:
+        """Return the columns that say whom each sample shows."""
+        subjects = entries.subjects
+        columns = {}
+        if self.distractors:
+            columns["distractor"] = np.array([subject in self.distractors for subject in subjects])
+            for row in np.flatnonzero(columns["distractor"]).tolist():
+                subjects[row] = f"distractor:{entries.columns['id'][row]}"
+        if self.prefix:
+            subjects = [self.prefix + subject for subject in subjects]
+        return {**columns, "subject": objects(subjects)}
 
     def _renamed(self, entries: Entries) -> Entries:
         for name, changes in self.rename.items() if entries else ():
@@ -144,8 +202,31 @@ class Reader(Dataset):
             theirs = [value or "" for value in entries.labels[name].tolist()]
             for value in sorted(wanted.difference(theirs)):
                 raise InputError(f"'only' asks for the {name} '{value}', which no sample has.")
+            check_selection(name, wanted, theirs)
             kept &= np.array([value in wanted for value in theirs])
-        return entries[kept]
+        return entries.keeping(kept, "left_out_by_only")
+
+
+def _check_not_misspelt(unknown: Sequence[str], ids: Sequence[str]) -> None:
+    """Refuse a name in `exclude` that seems to mean a sample that would stay in.
+
+    Any other name is harmless: its file has been deleted since.
+    """
+    meant: dict[str, str] = {}
+    for sample in ids:
+        parts = loosely(sample).split("/")
+        folders = ("/".join(parts[:end]) for end in range(1, len(parts)))
+        tails = ("/".join(parts[start:]) for start in range(len(parts)))
+        meant |= dict.fromkeys([*folders, *tails, EXTENSION.sub("", loosely(sample))], sample)
+    whole = {loosely(sample): sample for sample in ids if "/" in sample}
+    for name in unknown:
+        parts = loosely(name).rstrip("/").split("/")
+        longer = (whole.get("/".join(parts[start:])) for start in range(1, len(parts)))
+        if found := meant.get("/".join(parts)) or next(filter(None, longer), None):
+            raise InputError(
+                f"'exclude' names '{name}', which is no sample's id, so '{found}' would stay in. "
+                "Give each sample's whole id, or delete the line."
+            )
 
 
 def _known_label(typed: str, entries: Entries, setting: str) -> str:

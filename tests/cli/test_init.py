@@ -1,5 +1,7 @@
 import json
 import os
+import re
+import shlex
 import shutil
 from pathlib import Path
 
@@ -263,3 +265,50 @@ def test_cross_modal_data_that_cannot_be_matched_is_refused(cli):
         source = manifest(some, "path,subject,modality,role")
         status, _, errors = cli("init", source, "--task", "cross-modal", "--out", "my.yaml")
         assert status == 2 and message in errors and not Path("my.yaml").exists()
+
+
+def parts_of(names, subjects, images):
+    """Lay out a split's folders. Each part takes the subjects and the images that it is given."""
+    faces = people(6, 3)
+    for name, theirs, numbers in zip(names, subjects, images, strict=True):
+        for subject in theirs:
+            (folder := Path("parts", name, f"s{subject}")).mkdir(parents=True)
+            for number in numbers:
+                shutil.copy(faces / f"s{subject}/{number}.pgm", folder)
+    return "parts"
+
+
+def remedy(cli, source, task, *options):
+    status, _, errors = cli("init", source, "--task", task, "--out", "my.yaml", *options)
+    assert status == 2
+    return shlex.split(" ".join(re.findall(r"--pattern '\S+'|--rename \w+ \w+ \w+", errors)))
+
+
+@pytest.mark.parametrize("task", ONE_MODALITY)
+def test_the_remedy_for_two_folders_of_the_same_people_enrols_one(cli, init, task):
+    source = parts_of(["Training", "Testing"], [range(1, 7)] * 2, [(1, 2), (3,)])
+    pattern = "--pattern", "{role}/{subject}/*"
+    attempts = [remedy(cli, source, task)]
+    attempts += [
+        pattern if task == "identification" else [*pattern, *remedy(cli, source, task, *pattern)]
+    ]
+    for options in attempts:
+        init(source, task, "--force", *options)
+        experiment = ran().experiment
+        probes, enrolled = (
+            ids(experiment, each) for each in vars(experiment.folds[0].test).values()
+        )
+        assert probes == {f"Testing/s{subject}/3.pgm" for subject in range(1, 7)}
+        assert len(enrolled) == 12 and all(name.startswith("Training/") for name in enrolled)
+
+
+@pytest.mark.parametrize("names", [("train", "test"), ("train", "val")])
+def test_the_remedy_for_two_folders_of_other_people_trains_on_one(cli, init, names):
+    source = parts_of(names, [(1, 2, 3), (4, 5, 6)], [(1, 2, 3)] * 2)
+    init(source, "identification", *remedy(cli, source, "identification"))
+    experiment = ran().experiment
+    assert {each.subject for each in experiment.samples[experiment.folds[0].train]} == {
+        "s1",
+        "s2",
+        "s3",
+    }

@@ -98,7 +98,7 @@ def with_points(samples, count):
     ("parts", "message"),
     [
         (
-            {"training": [*TRAINING, replace(TEST[5], id="copy")]},
+            {"training": [replace(TEST[5], id="copy")]},
             "train_on:copy and 1-1 are the same image, both in training and in the test",
         ),
         ({"training": numbered(dimension=3)}, r"'train_on' has features of shape \(3,\)"),
@@ -134,8 +134,22 @@ def test_one_folders_subjects_cannot_pass_for_other_people(tmp_path):
         load_experiment(read_protocol(content), tmp_path)
 
 
-def test_shared_names_get_a_warning_and_shared_numbers_do_not(caplog):
-    experiment()
-    assert not caplog.records
-    experiment(training=toys.clusters(subjects=2, seed=1), test=toys.clusters())
-    assert "both have subjects named 's0', 's1'" in caplog.text
+def test_shared_names_are_refused_and_shared_numbers_are_counted():
+    assert (
+        experiment().findings["subject_numbers_in_both_sets_taken_for_different_people"].count == 12
+    )
+    with pytest.raises(InputError, match="both have subjects named 's0', 's1'.*'prefix'"):
+        experiment(training=toys.clusters(subjects=2, seed=1), test=toys.clusters())
+
+
+def test_a_prefix_tells_two_sets_people_apart(tmp_path):
+    toys.orl_folder(tmp_path)
+    for number in (1, 2):
+        toys.save_image(tmp_path / "other" / "s1" / f"{number}.png", toys.noise(90 + number))
+    content = {
+        "dataset": {"folders": {"subfolder": "orl"}},
+        "train_on": {"folders": {"subfolder": "other", "prefix": "lab-"}},
+        "protocol": toys.ONE_SHOT,
+    }
+    loaded = load_experiment(read_protocol(content), tmp_path)
+    assert {each.subject for each in loaded.samples[loaded.folds[0].train]} == {"train_on:lab-s1"}

@@ -193,6 +193,6 @@ def test_market_1501_on_a_generated_folder(tmp_path):
     run = biofw.run("market-1501", data=tmp_path, jobs=1)
     (fold,) = run.experiment.folds
     assert [len(each) for each in (fold.train, fold.test.probes, fold.test.gallery)] == [18, 3, 7]
-    assert not run.failed
+    assert not run.failed and run["hellinger"].counts["left_out_as_junk"] == 1
     metrics = run["hellinger"].metrics
     assert (metrics["rank1"].mean, metrics["rank5"].mean) == (pytest.approx(2 / 3), 1)
