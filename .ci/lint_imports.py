@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).parent.parent
-PUBLIC = {"api", "metrics", "numerics", "testing"}
+PUBLIC = {"api", "data", "metrics", "numerics", "testing"}
 
 CONTRACTS = """
 [importlinter]
@@ -25,7 +25,7 @@ type = independence
 modules = {plugins}
 
 [importlinter:contract:public]
-name = Plugins import only the four public modules
+name = Plugins import only the public modules
 type = forbidden
 allow_indirect_imports = true
 source_modules = {plugins}

@@ -410,6 +410,11 @@ class Pairs:
     probes: Array
     references: Array
 
+    @property
+    def sides(self) -> tuple[Array, Array]:
+        """The two samples of each score, as arrays that broadcast to the scores' shape."""
+        return self.probes, self.references
+
 
 @dataclass(frozen=True, eq=False)
 class Block:
@@ -417,6 +422,11 @@ class Block:
 
     probes: Array
     gallery: Array
+
+    @property
+    def sides(self) -> tuple[Array, Array]:
+        """The two samples of each score, as arrays that broadcast to the scores' shape."""
+        return self.probes[:, None], self.gallery[None, :]
 
 
 @dataclass(frozen=True, eq=False)
@@ -474,6 +484,24 @@ class Evaluation:
     counts: Mapping[str, int] = field(default_factory=dict)
 
 
+@dataclass(frozen=True)
+class FigureRules:
+    """How a protocol reads its figures from the comparisons that count.
+
+    An export records these, so that its scores give the same figures without the protocol.
+    """
+
+    ranks: Sequence[int] = (1, 5, 10)
+    fmr: Sequence[float] = (0.01, 0.001)
+    fpir: Sequence[float] = (0.01,)
+    fusion: Literal["max", "mean"] | None = "max"
+    """How the scores of a subject's enrolled samples combine. With None, samples are ranked."""
+    across_modalities: bool = False
+    """Whether a figure is the mean over each modality of probes against each other modality."""
+    both_sides: bool = False
+    """Whether a pair is in the conditions of both its samples, since either may be the probe."""
+
+
 class Protocol(Component, ABC):
     """Cuts a dataset into folds and turns scores into metrics. It alone sees the test labels."""
 
@@ -503,6 +531,25 @@ class Protocol(Component, ABC):
 
     @abstractmethod
     def evaluate(self, samples: Sequence[Sample], outcome: Outcome, /) -> Evaluation: ...
+
+    def counted(self, samples: Sequence[Sample], test: Pairs | Block, /) -> Array:
+        """Return which of a test's scores enter the figures, as booleans that broadcast to them.
+
+        Counts, pictures and exports leave the others out too. By default all count, but a block
+        that is tallied as pairs has each two samples once.
+        """
+        import numpy as np
+
+        from biofw.metrics.counting import turns
+
+        if isinstance(test, Block) and self.tallying and self.tallying.kind == "pairs":
+            rows, columns = turns(test)
+            return np.asarray(rows[:, None] < columns)
+        return np.array(True)
+
+    def figure_rules(self, test: Pairs | Block, /) -> FigureRules:
+        """Return what an export must record for its scores to give this protocol's figures."""
+        return FigureRules(fusion=self.tallying.fusion if self.tallying else None)
 
 
 KINDS: Mapping[str, type[Component]] = {

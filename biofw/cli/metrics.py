@@ -19,7 +19,10 @@ if TYPE_CHECKING:
     from biofw.results.result import Result
     from biofw.scores.figures import FileResult
 
-_FOR_FILES = ("distance", "threshold", "dev", "dev_genuine", "fmr", "fpir", "ranks", "fusion")
+_FOR_FILES = (
+    *("distance", "threshold", "dev", "dev_genuine", "dev_key"),
+    *("fmr", "fpir", "ranks", "fusion", "pool_folds"),
+)
 
 
 def add_commands(commands: Commands) -> None:
@@ -31,6 +34,7 @@ def add_commands(commands: Commands) -> None:
     add("--impostor", metavar="FILE", help="a file of non-mated scores")
     add("--distance", action="store_const", const=True, help="lower scores are more alike")
     add("--drop-failures", action="store_true", help="give rates over completed comparisons")
+    add("--pool-folds", action="store_const", const=True, help="take all folds as one")
     add_by_option(parser)
     add_plot_options(parser)
     add_json_option(parser)
@@ -38,9 +42,10 @@ def add_commands(commands: Commands) -> None:
     add("--fmr", type=_rates, metavar="RATES", help="targets (default: 0.01,0.001)")
     add("--fpir", type=_rates, metavar="RATES", help="open-set targets (default: 0.01)")
     add("--ranks", type=_ranks, metavar="RANKS", help="(default: 1,5,10)")
-    add("--fusion", choices=("max", "mean"), help="of a subject's templates (default: max)")
-    add = parser.add_argument_group("a threshold, for accuracy and HTER").add_argument
+    add("--fusion", choices=("max", "mean", "none"), help="of a subject's samples (default: max)")
+    add = parser.add_argument_group("a threshold, for accuracy, HTER, FPIR and FNIR").add_argument
     add("--dev", metavar="FILE", help="fix it on these development scores")
+    add("--dev-key", metavar="FILE", help="with this key, in place of --key")
     add("--dev-genuine", metavar="FILE", help="or on these mated scores")
     add("--dev-impostor", metavar="FILE", help="and these non-mated ones")
     add("--criterion", metavar="RULE", help="eer (the default), min-hter, or such as fmr=0.01")
@@ -93,6 +98,8 @@ def _check(options: argparse.Namespace) -> None:
         raise InputError("give a score file, or --genuine FILE and --impostor FILE.")
     if sum(each is not None for each in (options.dev, options.dev_genuine, options.threshold)) > 1:
         raise InputError("give only one of --dev, --dev-genuine and --threshold.")
+    if options.dev_key and not options.dev:
+        raise InputError("--dev-key needs development scores: give --dev FILE.")
     if options.criterion and not (options.dev or options.dev_genuine):
         raise InputError("--criterion needs development scores: give --dev FILE.")
     if options.threshold != options.threshold:
@@ -128,14 +135,16 @@ def _of_source(source: str, options: argparse.Namespace) -> "list[Result | FileR
 
 
 def _of_files(files: tuple[str, ...], options: argparse.Namespace) -> "FileResult":
-    from biofw.scores.figures import SEARCHES, Asked, development_threshold, evaluate
+    from biofw.scores.figures import Asked, development_threshold, evaluate
+    from biofw.scores.searches import NEEDS
 
     given = {name: getattr(options, name) for name in Asked.__dataclass_fields__}
     asked = Asked(**{name: value for name, value in given.items() if value is not None})
     name, table = " and ".join(files), read_table(files, options, by=options.by)
     if options.dev or options.dev_genuine:
         dev = (options.dev,) if options.dev else (options.dev_genuine, options.dev_impostor)
-        scores = read_table(dev, options)
+        keys = {"key": options.dev_key} if options.dev_key else {}
+        scores = read_table(dev, argparse.Namespace(**vars(options) | keys))
         if table.has_scores_of(scores):
             raise InputError(f"the development scores are those of {name}. Use other scores.")
         criterion = options.criterion or "eer"
@@ -145,8 +154,8 @@ def _of_files(files: tuple[str, ...], options: argparse.Namespace) -> "FileResul
     result = evaluate(name, table, asked)
     for option, prefix in (("ranks", "rank"), ("fusion", "rank"), ("fpir", "fnir")):
         if getattr(options, option) and not any(each.startswith(prefix) for each in result.metrics):
-            raise InputError(f"--{option} does not apply to {name}: {SEARCHES}")
-    if (auc := result.metrics["auc"].mean or 0) < 0.5:
+            raise InputError(f"--{option} does not apply to {name}: {NEEDS}")
+    if (auc := result.metrics["auc"].mean) is not None and auc < 0.5:
         fix = "are not distances, leave out" if asked.distance else "are distances, give"
         complain("warning", f"{name} has an AUC of {auc:.3f}. If its scores {fix} --distance.")
     return result

@@ -1,16 +1,22 @@
 """Options that several commands have."""
 
 import argparse
+import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from biofw.api import InputError
 
 if TYPE_CHECKING:
     from biofw.scores.table import ScoreTable
 
-_COLUMN_OPTIONS = ("format", "label", "score", "mated_label", "true_pairs")
+_FOR_LISTS = ("format", "columns", "score", "equal_ids")
+_FOR_ROWS = (
+    *_FOR_LISTS,
+    *("label", "mated_label", "key", "key_columns", "true_pairs", "junk", "distractors"),
+)
+_FOR_MATRICES = ("probes", "gallery", "mated_diagonal", "score", "equal_ids", "junk", "distractors")
 PLOT_FORMATS = ("pdf", "svg", "png")
 
 
@@ -36,12 +42,28 @@ def add_plot_options(parser: argparse.ArgumentParser) -> None:
 
 
 def add_column_options(parser: argparse.ArgumentParser) -> None:
+    # argparse would take the values -1e-05, -inf and -,label,score for options.
+    parser._negative_number_matcher = re.compile(r"-(\.?[0-9]|inf|,)", re.IGNORECASE)
     add = parser.add_argument_group("reading a score file").add_argument
     add("--format", metavar="NAME", help="such as bob-4col (default: the content decides)")
+    add("--columns", metavar="NAMES", help="such as probe,reference,label,score; - skips one")
     add("--label", metavar="COLUMN", help="the column of labels")
-    add("--score", metavar="COLUMN", help="the column of scores")
+    add("--score", metavar="COLUMN", help="the column of scores, or the array in an .npz or .mat")
     add("--mated-label", metavar="VALUE", help="the label of mated comparisons")
+    add("--key", metavar="FILE", help="a labelled list of the same trials, in any order")
+    add("--key-columns", metavar="NAMES", help="as --columns, for the key")
     add("--true-pairs", metavar="FILE", help="the mated pairs of a pyeer CMC file")
+    add(
+        "--equal-ids",
+        choices=("same", "different"),
+        help="whether a probe and a reference of one name are one sample, which is left out",
+    )
+    add("--junk", action="append", metavar="SUBJECT", help="leave it out; repeatable")
+    add("--distractors", action="append", metavar="SUBJECT", help="each sample is a stranger")
+    add = parser.add_argument_group("reading a matrix of scores").add_argument
+    add("--probes", metavar="MANIFEST", help="the subjects and cameras of its rows")
+    add("--gallery", metavar="MANIFEST", help="and of its columns (default: the same manifest)")
+    add("--mated-diagonal", action="store_const", const=True, help="or: only that is mated")
 
 
 def read_table(
@@ -50,22 +72,26 @@ def read_table(
     by: Sequence[str] = (),
     with_ids: bool = False,
 ) -> "ScoreTable":
-    """Read one labelled file as those options say, or a mated and a non-mated file."""
-    from biofw.scores.reading import read_score_pair, read_scores
+    """Read one file of rows or one matrix as those options say, or a mated and a non-mated file."""
+    from biofw.scores import reading
+
+    def given(names: Sequence[str], source: str) -> dict[str, Any]:
+        refuse_column_options(options, source, names)
+        return {name: value for name in names if (value := getattr(options, name)) is not None}
 
     if len(files) == 2:
-        refuse_column_options(options, "--genuine and --impostor files")
-        return read_score_pair(*files)
-    return read_scores(
-        files[0],
-        by=by,
-        with_ids=with_ids,
-        **{name: getattr(options, name) for name in _COLUMN_OPTIONS},
-    )
+        return reading.read_score_pair(
+            *files, **given(_FOR_LISTS, "--genuine and --impostor files")
+        )
+    if options.probes or options.gallery or options.mated_diagonal:
+        arguments = given(_FOR_MATRICES, "a matrix")
+        return reading.read_score_matrix(files[0], by=by, with_ids=with_ids, **arguments)
+    return reading.read_scores(files[0], by=by, with_ids=with_ids, **given(_FOR_ROWS, "rows"))
 
 
-def refuse_column_options(options: argparse.Namespace, source: str) -> None:
-    for name in _COLUMN_OPTIONS:
-        if getattr(options, name) is not None:
-            flag = name.replace("_", "-")
-            raise InputError(f"--{flag} is for a labelled score file, and not for {source}.")
+def refuse_column_options(
+    options: argparse.Namespace, source: str, allowed: Sequence[str] = ()
+) -> None:
+    for name in (*_FOR_ROWS, *_FOR_MATRICES):
+        if name not in allowed and getattr(options, name) is not None:
+            raise InputError(f"--{name.replace('_', '-')} does not apply to {source}.")

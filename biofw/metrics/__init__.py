@@ -11,7 +11,7 @@ from biofw.metrics.landmark_figures import (
     landmark_measures,
     landmark_names,
 )
-from biofw.metrics.measure import Basis, Measure, Summary, mean_of, summarise
+from biofw.metrics.measure import Basis, Measure, Summary, mean_of, mean_of_parts, summarise
 from biofw.metrics.open_set import OpenSet, open_set
 from biofw.metrics.pair_figures import (
     decision_measures,
@@ -27,7 +27,7 @@ from biofw.metrics.search_figures import (
     precision_measures,
     rank_measures,
 )
-from biofw.metrics.searches import Searches
+from biofw.metrics.searches import Searches, own_camera_mates
 from biofw.metrics.significance import Difference, difference, holm, mcnemar
 from biofw.metrics.subjects import Subjects
 from biofw.metrics.tally import PairTally, SearchTally
@@ -64,9 +64,11 @@ __all__ = [
     "landmark_names",
     "mcnemar",
     "mean_of",
+    "mean_of_parts",
     "open_set",
     "open_set_measures",
     "open_set_names",
+    "own_camera_mates",
     "precision_measures",
     "rank_measures",
     "ranking",

@@ -138,3 +138,26 @@ def summarise(folds: Sequence[Measure]) -> Summary:
     array = np.array(values, float)
     sem = float(array.std(ddof=1) / np.sqrt(len(array))) if len(array) > 1 else None
     return Summary(float(array.mean()), sem, values, folds)
+
+
+def mean_of_parts(parts: Sequence[Measure]) -> Measure:
+    """Return the mean of one fold's figure over parts of its trials, such as pairs of modalities.
+
+    Args:
+        parts: The figure in each part. If any lacks it, so does the mean.
+    """
+    if len(parts) == 1:
+        return parts[0]
+    if not parts:
+        return Measure(None, "there are no trials for it")
+    summary = summarise(parts)
+    if summary.mean is None:
+        return Measure(None, summary.reason, lower_is_better=parts[0].lower_is_better)
+
+    def evidence() -> Evidence:
+        joined = summary.evidence()
+        assert joined is not None
+        # One probe may be in several parts, so these are not separate decisions to count.
+        return replace(joined, right=None)
+
+    return Measure(summary.mean, lower_is_better=parts[0].lower_is_better, evidence=evidence)

@@ -41,7 +41,11 @@ def verification_measures(
         curve = errors.curve
         eer_evidence = cache(lambda: _eer_evidence(scores, mated, subjects, curve))
         measures["eer"] = Measure(
-            curve.eer, lower_is_better=True, evidence=eer_evidence, basis=Basis(scores, mated)
+            curve.eer,
+            details={"threshold": curve.eer_threshold()},
+            lower_is_better=True,
+            evidence=eer_evidence,
+            basis=Basis(scores, mated),
         )
         measures["auc"] = Measure(
             curve.auc,

@@ -18,6 +18,16 @@ from biofw.metrics.subjects import Subjects
 from biofw.metrics.tally import SearchTally
 
 
+def own_camera_mates(subjects: Sequence[Array], cameras: Sequence[Array]) -> Array:
+    """Return which comparisons re-identification leaves out: one subject, seen by one camera.
+
+    Args:
+        subjects: The probes' and the references', as two arrays that broadcast together.
+        cameras: The same, of the cameras.
+    """
+    return np.asarray((subjects[0] == subjects[1]) & (cameras[0] == cameras[1]))
+
+
 @dataclass(frozen=True, eq=False)
 class Searches:
     """`probes` and `gallery` number the subjects of the scores' rows and columns."""
@@ -81,7 +91,8 @@ class Searches:
         mated = self.probes[:, None] == gallery
         if self.cameras is None:
             return scores, mated, None
-        return scores, mated, mated & (self.cameras[0][:, None] == self.cameras[1])
+        cameras = self.cameras[0][:, None], self.cameras[1]
+        return scores, mated, own_camera_mates((self.probes[:, None], gallery), cameras)
 
     @cached_property
     def _tally(self) -> SearchTally:
@@ -89,7 +100,9 @@ class Searches:
         assert isinstance(tally, SearchTally)
         if self.cameras is None:
             return tally
-        return tally.of_mates(self.cameras[0][tally.rows] != self.cameras[1][tally.columns])
+        subjects = self.probes[tally.rows], self.gallery[tally.columns]
+        cameras = self.cameras[0][tally.rows], self.cameras[1][tally.columns]
+        return tally.of_mates(~own_camera_mates(subjects, cameras))
 
     @cached_property
     def _best(self) -> Array:

@@ -1,10 +1,12 @@
 """The figures of score files and stored results, side by side."""
 
+import math
 from collections.abc import Iterator, Sequence
 
 from rich.console import Group, RenderableType
 
-from biofw.metrics import Summary
+from biofw.messages import some
+from biofw.metrics import Summary, threshold_text
 from biofw.reports.figures import ABSENT, legend, with_error
 from biofw.reports.remarks import SYNTHETIC, caveats, missing
 from biofw.reports.tables import Grid
@@ -31,7 +33,27 @@ def _figure(summary: Summary | None) -> str:
     if summary is None or summary.mean is None:
         return ABSENT
     threshold = summary.measures[0].details.get("threshold") if len(summary.folds) == 1 else None
-    return with_error(summary) + ("" if threshold is None else f" at {threshold:.6g}")
+    if threshold is None:
+        return with_error(summary)
+    where = "with no match" if math.isnan(threshold) else f"at {threshold_text(threshold)}"
+    return f"{with_error(summary)} {where}"
+
+
+def _what_was_read(file: FileResult) -> str:
+    """Name a file's layout, and count its comparisons and all that was left out."""
+    kept: list[str] = []
+    left_out: list[str] = []
+    for name, count in file.counts.items():
+        words = name.replace("non_", "non-").replace("self_", "self-").replace("_", " ")
+        if count:
+            (kept if name.endswith("mated") else left_out).append(f"{count:,} {words}")
+    folds = len(next(iter(file.metrics.values())).folds)
+    sentences = [
+        f"{file.method} ({file.format}): {', '.join(kept)}{f', in {folds} folds' * (folds > 1)}."
+    ]
+    sentences += [f"Left out: {', '.join(left_out)}."] * bool(left_out)
+    sentences += [f"Columns not read: {some(file.unread)}."] * bool(file.unread)
+    return " ".join(sentences)
 
 
 def _notes(results: Sequence[Result | FileResult], drop_failures: bool) -> Iterator[str]:
@@ -40,12 +62,12 @@ def _notes(results: Sequence[Result | FileResult], drop_failures: bool) -> Itera
     yield from [SYNTHETIC] * any(result.experiment.synthetic for result in stored)
     yield from (legend(len(next(iter(result.metrics.values())).folds)) for result in results)
     for file in files:
-        counts = ", ".join(
-            f"{n:,} {name.replace('non_', 'non-').replace('_', ' ')}"
-            for name, n in file.counts.items()
-            if n
-        )
-        yield f"{file.method} ({file.format}): {counts}."
+        yield _what_was_read(file)
+        if file.lacks_sides:
+            yield (
+                f"{file.method} does not say which samples are the probes. For ranks, name the "
+                "probe and the reference with --columns."
+            )
         if file.resampled != "subjects":
             yield (
                 f"{file.method} names no subjects, so its intervals take the {file.resampled} for "

@@ -87,7 +87,7 @@ def _extremes(result: Result, mated: bool) -> Iterator[tuple[float, int, int]]:
         else:
             continue
         wrong = ((subjects[probes] == subjects[others]) == mated) & ~np.isnan(scores)
-        wrong &= result.counted(test) if isinstance(test, Block) else True
+        wrong &= result.counted(test)
         if outcome.threshold is not None:
             wrong &= (scores >= np.float64(outcome.threshold)) != mated
         values = scores[wrong]

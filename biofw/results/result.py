@@ -10,10 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from biofw.api import Array, Block, Evaluation, InputError, Outcome, Points, Protocol
+from biofw.api import Array, Block, Evaluation, InputError, Outcome, Pairs, Points, Protocol
 from biofw.engine.declarations import Uses
 from biofw.metrics import Summary, summarise
-from biofw.metrics.counting import turns
 from biofw.metrics.tally import PairTally, Tally
 from biofw.results.conditions import evaluated, not_whole, without_failures
 from biofw.results.experiment import Experiment
@@ -77,12 +76,10 @@ class Result:
         """Whether it can give figures by condition, which a tally of pairs cannot."""
         return not any(isinstance(outcome.scores, PairTally) for outcome in self.outcomes)
 
-    def counted(self, test: Block) -> Array:
-        """Return which of a block's scores are comparisons: of pairs, each counts once."""
-        if self.protocol.tallying and self.protocol.tallying.kind == "pairs":
-            rows, columns = turns(test)
-            return np.asarray(rows[:, None] < columns)
-        return np.broadcast_to(True, (len(test.probes), len(test.gallery)))
+    def counted(self, test: Pairs | Block) -> Array:
+        """Return which of a test's scores the protocol counts as comparisons, in their shape."""
+        shape = np.broadcast_shapes(*(side.shape for side in test.sides))
+        return np.broadcast_to(self.protocol.counted(self.experiment.samples, test), shape)
 
     def require_every_score(self, purpose: str) -> None:
         if self.tallied:
@@ -113,20 +110,34 @@ class Result:
 
     @cached_property
     def counts(self) -> dict[str, int]:
-        """The comparisons asked for, what failed, and the protocol's own counts, over all folds.
+        """The comparisons that count, what failed, and the protocol's counts, over all folds.
 
         Then come the experiment's findings: what was left out of the data, and what is copied.
         """
         counts: Counter[str] = Counter()
         for outcome, evaluation in zip(self.outcomes, self.evaluations, strict=True):
-            # A protocol that leaves some comparisons out gives those two counts itself.
-            counts.update({**_comparisons(outcome), **evaluation.counts})
+            made, failed = self._comparisons(outcome)
+            counts.update({"comparisons": made, "failed_comparisons": failed, **evaluation.counts})
         return {
             "samples": len(self.experiment.samples),
             "failed_samples": len(self.failed_samples),
             **counts,
             **{name: finding.count for name, finding in self.experiment.findings.items()},
         }
+
+    def _comparisons(self, outcome: Outcome) -> tuple[int, int]:
+        """Return how many of a fold's comparisons count, and how many of those failed."""
+        test, scores = outcome.fold.test, outcome.scores
+        if isinstance(test, Points):
+            return len(scores), int(np.isnan(scores).any(axis=(1, 2)).sum())
+        if not isinstance(scores, Tally):
+            counted = self.counted(test)
+            return int(counted.sum()), int((np.isnan(scores) & counted).sum())
+        # A tally lists its mated comparisons, which are all that a tallied protocol may leave out.
+        assert isinstance(test, Block)
+        left_out = ~self.counted(Pairs(test.probes[scores.rows], test.gallery[scores.columns]))
+        failures = np.isnan(scores.scores) & left_out
+        return scores.comparisons - int(left_out.sum()), scores.failed - int(failures.sum())
 
     def to_json(self) -> dict[str, Any]:
         document: dict[str, Any] = json_safe(
@@ -150,15 +161,6 @@ class Result:
     def __repr__(self) -> str:
         means = {name: summary.mean for name, summary in self.metrics.items()}
         return f"Result({self.method!r}, {means})"
-
-
-def _comparisons(outcome: Outcome) -> dict[str, int]:
-    if isinstance(scores := outcome.scores, Tally):
-        return {"comparisons": scores.comparisons, "failed_comparisons": scores.failed}
-    failed = np.isnan(scores)
-    if isinstance(outcome.fold.test, Points):
-        failed = failed.any(axis=(1, 2))
-    return {"comparisons": failed.size, "failed_comparisons": int(failed.sum())}
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Which column of a header holds what."""
 
+import functools
 import re
 from collections.abc import Sequence
 
@@ -23,8 +24,31 @@ REFERENCE = (
     *("gallery_id", "gallery", "template_id", "template", "model_id", "model"),
 )
 ATTACK = ("probe_attack_type",)
+FOLD = ("fold",)
+RULES = "biofw_rules"
+
+REFERENCE_AND_PROBE = [(name, "test") for name in ("enrol", "enroll", "enrolment", "enrollment")]
+FIRST_AND_SECOND = [("first", "second"), ("left", "right")] + [
+    (f"{stem}_{one}", f"{stem}_{other}")
+    for stem in ("file", "id", "image", "img", "path", "sample", "template", "utt")
+    for one, other in ("12", "ab")
+]
+"""Names that mean the two samples only where a header has both."""
+
+BY_ROLE = {
+    "score": SCORE,
+    "label": LABEL,
+    "probe": PROBE,
+    "reference": REFERENCE,
+    "probe_subject": PROBE_SUBJECT,
+    "reference_subject": REFERENCE_SUBJECT,
+    "attack": ATTACK,
+    "fold": FOLD,
+    "rules": (RULES,),
+}
 
 
+@functools.lru_cache(maxsize=4096)
 def plain(name: str) -> str:
     """Make `Probe Subject ID`, `probeSubjectId` and `probe_subject_id` alike."""
     return re.sub(r"""[\s_"'-]+""", "", name).casefold()
@@ -32,8 +56,18 @@ def plain(name: str) -> str:
 
 def matching(header: Sequence[str], names: Sequence[str]) -> list[int]:
     """Return the positions of the columns with one of these names, in the order of the names."""
-    keys = [plain(column) for column in header]
-    return [at for name in map(plain, names) for at, key in enumerate(keys) if key == name]
+    order = {plain(name): rank for rank, name in enumerate(names)}
+    found = [at for at, column in enumerate(header) if plain(column) in order]
+    return sorted(found, key=lambda at: order[plain(header[at])])
+
+
+def both(header: Sequence[str], pairs: Sequence[tuple[str, str]]) -> list[int]:
+    """Return the positions of the first pair of names that the header has both of, or none."""
+    places = {plain(column): at for at, column in enumerate(header)}
+    for pair in pairs:
+        if all(plain(name) in places for name in pair):
+            return [places[plain(name)] for name in pair]
+    return []
 
 
 def first(header: Sequence[str], names: Sequence[str], where: str) -> int | None:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from biofw.api import Array, InputError
+from biofw.metrics import Summary
 from biofw.results.comparison import (
     Comparison,
     Disagreement,
@@ -32,13 +33,10 @@ def compare_tables(
         evaluate(name, table, Asked(distance)).metrics
         for name, table, distance in zip(names, (one, other), distances, strict=True)
     )
-    metric, differences = differences_of((first, second), metric or "eer", distinct_trials=True)
+    metric, differences = differences_of((first, second), metric or "eer", _are_distinct(one))
     decision, trials = decision_metric(first, metric), []
-    if decision and one.probes is not None:
-        codes, words = one.ids["probe"]
-        rows = np.unique(one.probes, return_index=True)[1]
-        for _, probe, right in disagreeing(first[decision], second[decision]):
-            trials.append(Disagreement(1, words[codes[rows[probe]]], None, None, right))
+    if decision and "probe" in one.ids:
+        trials = _disagreements(one, first[decision], second[decision], decision)
     notes = [
         f"{name} has an AUC under 50%. If its scores are distances, give --distance {which}."
         for name, which, figures in zip(names, "AB", (first, second), strict=True)
@@ -57,10 +55,38 @@ def compare_tables(
     )
 
 
+def _disagreements(
+    table: ScoreTable, first: Summary, second: Summary, metric: str
+) -> list[Disagreement]:
+    """Name the searches or, at an export's thresholds, the pairs that only one file gets right."""
+    folds, found = table.by_fold(), []
+    starts = [np.unique(np.asarray(fold.probes), return_index=True)[1] for fold in folds]
+    for index, trial, right in disagreeing(first, second):
+        fold = folds[index]
+        if metric == "accuracy":
+            probe, reference = (fold.ids[side].text(trial) for side in ("probe", "reference"))
+            found.append(Disagreement(index + 1, probe, reference, bool(fold.mated[trial]), right))
+        else:
+            probe = fold.ids["probe"].text(starts[index][trial])
+            found.append(Disagreement(index + 1, probe, None, None, right))
+    return found
+
+
+def _are_distinct(table: ScoreTable) -> bool:
+    """Tell whether no subject, or else no probe, is tested in two folds, as in random splits."""
+    tested = table.probes if table.probe_subjects is None else table.probe_subjects
+    if table.folds is None or tested is None:
+        return True
+    fold_of = np.empty(tested.max() + 1, int)
+    fold_of[tested] = table.folds
+    return np.array_equal(fold_of[tested], table.folds)
+
+
 def _in_order(name: str, table: ScoreTable) -> ScoreTable:
-    if table.ids:
+    is_named = bool(table.ids.keys() - {"fold"})
+    if is_named:
         table = table.take(np.lexsort(_id_columns(table)))
-    if not table.ids or not np.diff(_id_columns(table)).any(axis=0).all():
+    if not is_named or not np.diff(_id_columns(table)).any(axis=0).all():
         raise InputError(
             f"the rows of {name} cannot be paired with another file's, because they do not each "
             "name a different probe and reference."

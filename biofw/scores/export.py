@@ -1,4 +1,4 @@
-"""A result's scores as bob's CSV."""
+"""A result's scores as bob's CSV, with what `biofw metrics` needs to give the run's figures."""
 
 import csv
 import io
@@ -10,21 +10,22 @@ from pathlib import Path
 
 import numpy as np
 
-from biofw.api import Block, InputError, Pairs, Points, Sample
+from biofw.api import InputError, Points, Sample
+from biofw.data.values import MISSING
 from biofw.results.result import Result
-from biofw.scores.columns import plain
-from biofw.scores.layout import FAILED
+from biofw.scores.columns import RULES, plain
+from biofw.scores.rules import rules_text
 
 _OWN = ("subject_id", "template_id", "key")
 _RESERVED = {plain(name) for name in (*_OWN, "attack_type")}
 # What a spreadsheet would run, also after splitting at semicolons, or a reader would trim.
 _UNSAFE = re.compile(r"""^[-=+@#'"\s]|["\s]$|;[\s"]*[-=+@]""")
 # bob takes these for missing values, and so for subjects that equal no other.
-_MISSING = {*FAILED, "-nan", "#na", "<na>", "#n/a n/a", "1.#ind", "1.#qnan"}
+_MISSING = {*MISSING, "-nan", "#na", "<na>", "#n/a n/a", "1.#ind", "1.#qnan"}
 
 
 def write_bob_csv(result: Result, file: str | os.PathLike[str]) -> None:
-    """Write every comparison of every fold. The file appears whole or not at all."""
+    """Write each fold's comparisons that count. The file appears whole or not at all."""
     if any(isinstance(outcome.fold.test, Points) for outcome in result.outcomes):
         raise InputError(f"'{result.method}' located landmarks, so it has no scores to export.")
     result.require_every_score("to export them")
@@ -46,7 +47,7 @@ def _lines(result: Result) -> Iterator[str]:
     conditions = sorted({name for each in samples for name in each.labels} - {"subject", "role"})
     names = [*_OWN, *(f"condition_{n}" if plain(n) in _RESERVED else n for n in conditions)]
     header = [f"{side}_{name}" for side in ("probe", "bio_ref") for name in names]
-    yield _joined(map(_inert, [*header, "fold", "score"])) + "\n"
+    yield _joined(map(_inert, [*header, "fold", RULES, "score"])) + "\n"
     references = [_described(sample, sample.id, conditions) for sample in samples]
     for fold, outcome in enumerate(result.outcomes, 1):
         test = outcome.fold.test
@@ -56,18 +57,18 @@ def _lines(result: Result) -> Iterator[str]:
             at: _described(samples[at], prefix + samples[at].id, conditions)
             for at in np.unique(test.probes).tolist()
         }
-        if isinstance(test, Pairs):
-            others, scores = test.references[:, None], outcome.scores[:, None]
-            counted = np.ones(others.shape, bool)
-        else:
-            assert isinstance(test, Block)
-            others, scores = np.broadcast_to(test.gallery, outcome.scores.shape), outcome.scores
-            counted = result.counted(test)
+        assert not isinstance(test, Points)
+        rules = rules_text(result.protocol.figure_rules(test), outcome.threshold)
+        # A row of each is one probe's comparisons: a pair has one.
+        others, scores, counted = (
+            np.broadcast_to(each, outcome.scores.shape).reshape(len(test.probes), -1)
+            for each in (test.sides[1], outcome.scores, result.counted(test))
+        )
         for probe, theirs, row, kept in zip(
             test.probes.tolist(), others, scores, counted, strict=True
         ):
             for reference, score in zip(theirs[kept].tolist(), row[kept].tolist(), strict=True):
-                yield f"{probes[probe]},{references[reference]},{fold},{score!r}\n"
+                yield f"{probes[probe]},{references[reference]},{fold},{rules},{score!r}\n"
 
 
 def _described(sample: Sample, template: str, conditions: Sequence[str]) -> str:

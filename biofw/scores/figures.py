@@ -7,33 +7,44 @@ from typing import Any, Literal
 import numpy as np
 
 from biofw import metrics
-from biofw.api import Array, InputError
+from biofw.api import Array, FigureRules, InputError
 from biofw.metrics import Measure, Subjects, Summary
 from biofw.results.conditions import condition_names
 from biofw.results.result import json_safe
+from biofw.scores.searches import lacks_only_sides, search_measures
 from biofw.scores.table import ScoreTable
-
-SEARCHES = (
-    "ranks need every probe to be named and compared with every enrolled subject, and an open set "
-    "needs probes without a mate. If the file has several folds, give --by with their column."
-)
 
 
 @dataclass(frozen=True)
 class Asked:
-    """What to compute. With `distance`, lower is more alike, for `threshold` too."""
+    """What to compute. With `distance`, lower is more alike, for `threshold` too.
+
+    What is None follows the rules that an export records, or else those of `FigureRules`.
+    """
 
     distance: bool = False
     drop_failures: bool = False
     threshold: float | None = None
-    fmr: Sequence[float] = (0.01, 0.001)
-    fpir: Sequence[float] = (0.01,)
-    ranks: Sequence[int] = (1, 5, 10)
-    fusion: Literal["max", "mean"] = "max"
+    fmr: Sequence[float] | None = None
+    fpir: Sequence[float] | None = None
+    ranks: Sequence[int] | None = None
+    fusion: Literal["max", "mean", "none"] | None = None
+    pool_folds: bool = False
 
     @property
     def sign(self) -> int:
         return -1 if self.distance else 1
+
+    def rules_for(self, table: ScoreTable) -> FigureRules:
+        rules = table.rules or FigureRules()
+        if self.fusion is not None:
+            rules = replace(rules, fusion=None if self.fusion == "none" else self.fusion)
+        return replace(
+            rules,
+            fmr=self.fmr or rules.fmr,
+            fpir=self.fpir or rules.fpir,
+            ranks=self.ranks or rules.ranks,
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,23 +54,22 @@ class FileResult:
     counts: Mapping[str, int]
     format: str
     resampled: str
-    """What the intervals take for independent: subjects, probes or comparisons."""
+    """What the intervals take for independent: subjects, probes, samples or comparisons."""
+    unread: Sequence[str] = ()
+    """The named columns that had no role."""
+    lacks_sides: bool = False
+    """Whether it would have ranks if the file said which samples are the probes."""
 
     def to_json(self) -> dict[str, Any]:
         figures = {name: json_safe(summary.to_json()) for name, summary in self.metrics.items()}
         facts = {"counts": dict(self.counts), "format": self.format, "resampled": self.resampled}
-        return {"method": self.method, "metrics": figures, **facts}
+        return {"method": self.method, "metrics": figures, **facts, "unread": list(self.unread)}
 
 
 def evaluate(name: str, table: ScoreTable, asked: Asked) -> FileResult:
+    """Give each figure by fold, as a run does, and for each condition."""
     failed = np.isnan(table.scores)
     require_both_kinds(name, table.mated[~failed] if asked.drop_failures else table.mated)
-    measures = _measures(table, asked)
-    values = {column: names for column, (_, names) in table.conditions.items()}
-    for (column, value), condition in condition_names(values).items():
-        rows = table.conditions[column][0] == values[column].index(value)
-        part = _measures(table.take(rows), asked)
-        measures |= {f"{metric}/{condition}": each for metric, each in part.items()}
     counts = {
         "mated": int(table.mated.sum()),
         "non_mated": int((~table.mated).sum()),
@@ -67,10 +77,27 @@ def evaluate(name: str, table: ScoreTable, asked: Asked) -> FileResult:
         "failed_non_mated": int((failed & ~table.mated).sum()),
         **table.left_out,
     }
+    if asked.distance:
+        table = replace(table, scores=-table.scores)
+    if asked.pool_folds:
+        table = replace(table, folds=None, thresholds=None)
+    folds = [_of_fold(fold, asked) for fold in table.by_fold()]
+    # A condition may be in only some folds. Any other figure has no mean unless all have it.
+    absent = Measure(None, "not every fold has the comparisons for it")
     figures = {
-        metric: metrics.summarise([_signed(each, asked)]) for metric, each in measures.items()
+        metric: metrics.summarise(
+            [
+                _signed(fold.get(metric, absent), asked)
+                for fold in folds
+                if metric in fold or "/" not in metric
+            ]
+        )
+        for metric in dict.fromkeys(metric for fold in folds for metric in fold)
     }
-    return FileResult(name, figures, counts, table.format, _subjects(table)[1])
+    resampled = _resampled(table)
+    return FileResult(
+        name, figures, counts, table.format, resampled, table.unread, lacks_only_sides(table)
+    )
 
 
 def development_threshold(name: str, table: ScoreTable, criterion: str, asked: Asked) -> float:
@@ -100,87 +127,77 @@ def require_both_kinds(name: str, mated: Array) -> None:
         )
 
 
+def _of_fold(table: ScoreTable, asked: Asked) -> dict[str, Measure]:
+    """Return one fold's figures, whole and in each condition. Higher scores are more alike."""
+    measures = _across_modalities(table, asked) if table.modalities else _measures(table, asked)
+    sides = table.conditions, table.reference_conditions
+    values = {
+        column: {value for side in sides if column in side for value in side[column].names}
+        for column in table.conditions
+    }
+    for (column, value), condition in condition_names(values).items():
+        rows = np.any([side[column].holds(value.__eq__) for side in sides if column in side], 0)
+        if rows.any():
+            part = (_across_modalities if table.modalities else _measures)(table.take(rows), asked)
+            measures |= {f"{name}/{condition}": part[name] for name in part if "/" not in name}
+    return metrics.at_whole_thresholds(measures)
+
+
+def _across_modalities(table: ScoreTable, asked: Asked) -> dict[str, Measure]:
+    """Average the figures of each modality of probes against each other modality."""
+    probes, references = table.modalities["probe"], table.modalities["reference"]
+    codes, parts = probes.codes * len(references.names) + references.codes, {}
+    for code in np.unique(codes):
+        row = int(np.argmax(rows := codes == code))
+        place = f"probe={probes.text(row)},gallery={references.text(row)}"
+        parts[place] = _measures(table.take(rows), asked)
+    shared = [name for name in next(iter(parts.values())) if all(name in p for p in parts.values())]
+    measures = {name: metrics.mean_of_parts([p[name] for p in parts.values()]) for name in shared}
+    if len(parts) > 1:
+        detailed = [name for name in shared if name.startswith("rank") or name == "accuracy@eer"]
+        measures |= {f"{name}/{place}": parts[place][name] for name in detailed for place in parts}
+    return measures
+
+
 def _measures(table: ScoreTable, asked: Asked) -> dict[str, Measure]:
-    table = replace(table, scores=asked.sign * table.scores)
+    rules, threshold = asked.rules_for(table), None
+    if asked.threshold is not None:
+        threshold = asked.sign * asked.threshold
+    elif table.thresholds is not None and len(np.unique(table.thresholds)) == 1:
+        threshold = float(table.thresholds[0])
     pairs = table.take(~np.isnan(table.scores)) if asked.drop_failures else table
     if not len(pairs.scores):
         return {}
-    comparisons = pairs.scores, pairs.mated, _subjects(pairs)[0]
-    measures = metrics.verification_measures(*comparisons, None, asked.fmr)
-    if asked.threshold is not None:
-        measures |= metrics.decision_measures(*comparisons, asked.sign * asked.threshold)
-    return measures | _search_measures(table, asked)
+    comparisons = pairs.scores, pairs.mated, _subjects(pairs)
+    measures = metrics.verification_measures(*comparisons, None, rules.fmr)
+    if threshold is not None:
+        measures |= metrics.decision_measures(*comparisons, threshold)
+    return measures | search_measures(table, rules, threshold, asked.drop_failures)
 
 
-def _subjects(table: ScoreTable) -> tuple[Subjects, str]:
-    if table.probe_subjects is not None and table.reference_subjects is not None:
-        return Subjects(table.probe_subjects, table.reference_subjects), "subjects"
-    for known, what in (
-        (table.probe_subjects, "subjects"),
-        (table.reference_subjects, "subjects"),
-        (table.probes, "probes"),
-    ):
-        if known is not None:
-            return Subjects.of(known), what
-    return Subjects.unknown(len(table.scores)), "comparisons"
+def _resampled(table: ScoreTable) -> str:
+    if table.probe_subjects is not None or table.reference_subjects is not None:
+        return "subjects"
+    if table.probes is None:
+        return "comparisons"
+    return "probes" if table.sides_known or table.references is None else "samples"
 
 
-def _search_measures(table: ScoreTable, asked: Asked) -> dict[str, Measure]:
-    """Ranks mean something only if every probe was compared with everyone enrolled."""
-    enrolled = table.references if table.reference_subjects is None else table.reference_subjects
-    if (
-        table.probes is None
-        or enrolled is None
-        or not (found := _matrix(table, enrolled, asked.fusion))
-    ):
-        return {}
-    scores, mated, subjects, ignored = _searches(*found, asked)
-    measures = metrics.rank_measures(scores, mated, subjects, asked.ranks, ignored)
-    if not mated.any(axis=1).all():
-        measures |= metrics.open_set_measures(scores, mated, subjects, asked.fpir)
-    if table.references is not None:
-        found = _matrix(table, table.references, asked.fusion)
-    return measures | (metrics.precision_measures(*_searches(*found, asked)) if found else {})
-
-
-def _matrix(table: ScoreTable, columns: Array, fusion: str) -> tuple[Array, Array, Subjects] | None:
-    """Return (probes, columns) scores, mates, and the probes' subjects, if no entry is lacking."""
-    assert table.probes is not None
-    rows, columns = (np.cumsum(np.bincount(each) > 0)[each] - 1 for each in (table.probes, columns))
-    shape = int(rows.max()) + 1, int(columns.max()) + 1
-    cells, size = rows * shape[1] + columns, shape[0] * shape[1]
-    if shape[1] < 2 or size > len(cells) or not np.bincount(cells, minlength=size).all():
-        return None
-    scores, done = np.full(size, np.nan), np.flatnonzero(~np.isnan(table.scores))
-    if fusion == "max":
-        np.fmax.at(scores, cells, table.scores)
-    else:
-        done = done[np.argsort(table.scores[done])]  # So that the rows' order rounds no sum.
-        with np.errstate(invalid="ignore"):
-            scores = np.bincount(cells[done], table.scores[done], size) / np.bincount(
-                cells[done], None, size
-            )
-    owners = np.arange(shape[0])
-    if table.probe_subjects is not None:
-        owners[rows] = table.probe_subjects
-    mated = np.bincount(cells, table.mated, size) > 0
-    return scores.reshape(shape), mated.reshape(shape), Subjects.of(owners)
-
-
-def _searches(
-    scores: Array, mated: Array, subjects: Subjects, asked: Asked
-) -> tuple[Array, Array, Subjects, Array | None]:
-    if not asked.drop_failures:
-        return scores, mated, subjects, None
-    # A probe whose mates all failed is dropped whole, or it would pass for a stranger.
-    done = ~np.isnan(scores)
-    kept = np.where(mated.any(axis=1), (mated & done).any(axis=1), done.any(axis=1))
-    return scores[kept], mated[kept], subjects[kept], ~done[kept]
+def _subjects(table: ScoreTable) -> Subjects:
+    """Return what `_resampled` names, for each comparison."""
+    sides = {
+        "subjects": (table.probe_subjects, table.reference_subjects),
+        "samples": (table.probes, table.references),
+        "probes": (table.probes,),
+        "comparisons": (),
+    }[_resampled(table)]
+    known = [side for side in sides if side is not None]
+    return Subjects.of(*known) if known else Subjects.unknown(len(table.scores))
 
 
 def _signed(measure: Measure, asked: Asked) -> Measure:
     """Give thresholds as the file's own values."""
     if "threshold" not in measure.details:
         return measure
-    threshold = asked.sign * measure.details["threshold"]
+    threshold = asked.sign * measure.details["threshold"] + 0.0
     return replace(measure, details={**measure.details, "threshold": threshold})

@@ -1,129 +1,158 @@
-"""Where the rows of a text file start, and what separates their fields.
+"""The role of each column of a table of trials, from the names of the columns.
 
-A sniffer may take ragged leading rows for a title and skip them. So the header is found by its
-names, and a file without one starts at its first line.
+The names are the header's, or those that the user gives, or those of a known format. A file with
+none of these gets them from `inference`.
 """
 
-import csv
-import re
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
 from biofw.api import InputError
+from biofw.data import Table
+from biofw.data.values import is_number_or_missing
+from biofw.messages import nearest
+from biofw.scores import columns, inference, labels
+from biofw.scores.request import FIXED_FORMATS, SKIPPED, Request
 
-FAILED = ("", "nan", "na", "n/a", "#n/a", "none", "null")
-"""How tools write a missing value, in lower case."""
-SPACES = " "
-"""As a delimiter, any run of spaces and tabs."""
-
-_DELIMITERS = ",;\t|"
-_NUMBER = re.compile(r"[-+−]?(?:(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:e[-+]?\d+)?|inf|infinity|nan)", re.I)
+_NAMES = [name for names in columns.BY_ROLE.values() for name in names]
+_PAIRS = [*columns.REFERENCE_AND_PROBE, *columns.FIRST_AND_SECOND]
 
 
 @dataclass(frozen=True)
 class Layout:
-    delimiter: str
-    width: int
-    skip: int
-    """The lines above the first row."""
-    header: Sequence[str] | None = None
+    format: str
+    """What reports call it: a format's name, or else the names of the columns."""
+    names: Sequence[str]
+    roles: Mapping[str, int]
+    """The position of each column that is read, by its key in `columns.BY_ROLE`."""
+    sides_known: bool = True
+    """Whether the file says which sample is the probe. If not, the first takes that role."""
 
 
-def fields(line: str, delimiter: str) -> list[str]:
-    line = " ".join(line.split()) if delimiter == SPACES else line
-    row = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
-    return [field.strip() for field in row]
+def header_names(cells: Sequence[str], request: Request) -> list[int]:
+    """Return the positions of the names that make a line a header, or none if it is not one."""
+    if _is_pandas_default(cells):
+        return list(range(1, len(cells)))
+    scores = columns.matching(cells, [request.score] if request.score else columns.SCORE)
+    given = [name for name in (request.score, request.label) if name]
+    known = columns.matching(cells, [*_NAMES, *given]) + columns.both(cells, _PAIRS)
+    if any(cell and is_number_or_missing(cell) for cell in cells):
+        return known if scores and len(known) > 1 else []
+    # A label such as "target" is also a name for the column of labels.
+    plain_names = [at for at in known if not labels.is_label(cells[at], request.mated_label)]
+    if len(known) > 1 or scores or columns.matching([cells[at] for at in plain_names], given):
+        return known
+    if columns.matching([cells[at] for at in plain_names], columns.LABEL):
+        return known
+    is_all_words = all(cells) and not any(labels.is_label(c, request.mated_label) for c in cells)
+    is_renamed = len(cells) == len(request.columns) and "score" in request.columns
+    return list(range(len(cells))) if is_renamed and is_all_words else []
 
 
-def is_number(text: str) -> bool:
-    return bool(_NUMBER.fullmatch(text))
+def layout_of(table: Table, request: Request) -> Layout:
+    """Choose a table's layout, or raise an error that says what would settle it."""
+    header, where = table.header, f"{table.name}, line {table.dialect.skip}"
+    if request.columns:
+        return _given(table, request)
+    if header and not _is_only_a_remark(table, request):
+        return _named(header, request, where)
+    if request.format in ("bob-csv", "csv") or request.label or request.score:
+        raise InputError(
+            f"{table.name} has no header that names "
+            f"{repr(request.score) if request.score else 'a score column'}, which --label, "
+            "--score and the CSV formats need. Add one, check the name, or give --columns."
+        )
+    names = inference.column_names(table, request)
+    filled = tuple(name for name in names if name)
+    known = (name for name, fixed in FIXED_FORMATS.items() if fixed == filled)
+    layout = _named(names, replace(request, format=None), f"{table.name} has no header")
+    return replace(layout, format=next(known, ",".join(filled)))
 
 
-def with_header(
-    head: Sequence[str], name: str, is_header: Callable[[Sequence[str]], bool]
-) -> Layout | None:
-    """Find the first line whose names satisfy `is_header`. Above it, only a title may stand."""
-    for layout in _possible_headers(head):
-        assert layout.header is not None
-        if not is_header(layout.header):
-            continue
-        for number, line in _filled(head[: layout.skip - 1]):
-            row = [field for field in fields(line, layout.delimiter) if field]
-            as_wide = len(row) >= min(2, layout.width) and abs(len(row) - layout.width) <= 1
-            if as_wide and any(map(is_number, row)) and not _is_comment(line):
-                raise InputError(
-                    f"{name}, line {number}: this looks like a row, but the header is on line "
-                    f"{layout.skip}. Move it below the header or, if it is a title, start it "
-                    "with '# '."
-                )
-        return layout
-    return None
+def _given(table: Table, request: Request) -> Layout:
+    names = request.columns
+    if len(names) != table.width:
+        raise InputError(
+            f"{inference.first_row(table)} has {table.width} fields, and {request.option} names "
+            f"{len(names)}. Name each, with {SKIPPED} for one to skip."
+        )
+    valid = [*_NAMES, *(name for pair in _PAIRS for name in pair), *request.by]
+    for name in names:
+        if name != SKIPPED and not columns.matching([name], valid):
+            roles = ["first", "second", *list(columns.BY_ROLE)[:6], "fold"]
+            raise InputError(f"{request.option} has no name {name!r}. {nearest(name, roles)}")
+    return replace(_named(names, request, request.option), format=",".join(names))
 
 
-def without_header(head: Sequence[str], name: str, *, scored: bool = True) -> Layout:
-    """Take the layout from the first line that is no comment. `scored` rows end with a score."""
-    for number, line in _filled(head):
-        if _is_comment(line, scored):
-            continue
-        delimiter = _delimiter(line, scored)
-        row = fields(line, delimiter)
-        if scored and not (row[0] or len(row) == 1):
-            raise InputError(
-                f"{name}, line {number}: the first field is empty. If this line is a header, "
-                "name the column of scores 'score'."
-            )
-        if scored and not _is_score(row[-1]):
-            raise InputError(
-                f"{name}, line {number}: {line.strip()[:80]!r} neither ends with a score nor is a "
-                "header with a 'score' column. If it is a title, start it with '# '."
-            )
-        return Layout(delimiter, len(row), number - 1)
-    raise InputError(f"{name} has no {'scores' if scored else 'pairs'}.")
+def _is_pandas_default(cells: Sequence[str]) -> bool:
+    """An unnamed index, and then columns that are numbered from 0."""
+    return len(cells) > 1 and list(cells) == ["", *map(str, range(len(cells) - 1))]
 
 
-def _possible_headers(head: Sequence[str]) -> Iterator[Layout]:
-    # numpy.savetxt writes its header as a comment.
-    lines = [(number, line.lstrip("# ")) for number, line in _filled(head)]
-    for number, line in lines:
-        for delimiter in _DELIMITERS:
-            row = fields(line, delimiter)
-            if sum(map(bool, row)) > 1 and not is_number(row[-1]):
-                yield Layout(delimiter, len(row), number, row)
-    # Any title is words between spaces, so such a header must also fit the line below it.
-    for (number, line), (_, below) in zip(lines, [*lines[1:], *lines[-1:]], strict=True):
-        row, under = fields(line, SPACES), fields(below, SPACES)
-        if len(row) == len(under) and not any(map(is_number, row)):
-            yield Layout(SPACES, len(row), number, row)
+def _is_only_a_remark(table: Table, request: Request) -> bool:
+    """Tell a header that names nothing, or words such as "# Scores of today", from a real one."""
+    header = table.header or ()
+    if _is_pandas_default(header):
+        return True
+    if table.dialect.comments and table.width > 1:
+        try:
+            return len(_named(header, request, "").roles) < 2
+        except InputError:
+            return not (request.label or request.score)
+    is_prose = table.dialect.delimiter == " " and not request.truth and not request.ids
+    return is_prose and header_names(header, request) == [0] and table.width > 1
 
 
-def _delimiter(line: str, scored: bool) -> str:
-    words = fields(line, SPACES)
-    for delimiter in ";\t|,":
-        row = fields(line, delimiter)
-        if len(row) == 1 or (scored and not _is_score(row[-1])):
-            continue
-        if delimiter == "\t" and (not all(row) or (scored and len(row) == 2)):
-            continue  # Tabs that only line up the columns.
-        if delimiter == "," and row[0] and is_number(words[-1]) and "," in words[-1]:
-            continue  # A decimal comma.
-        if not scored and delimiter != "\t" and len(row) != 2:
-            continue
-        return delimiter
-    return SPACES
+def _named(header: Sequence[str], request: Request, where: str) -> Layout:
+    found = {
+        role: columns.first(header, names, where)
+        for role, names in columns.BY_ROLE.items()
+        if role not in ("score", "label")
+    }
+    by_subjects = request.format in ("bob-csv", "bob-4col", "bob-5col") and not request.label
+    for role, given, wanted in (
+        ("score", request.score, request.scores),
+        ("label", request.label, not by_subjects and (request.truth or request.ids)),
+    ):
+        if given:
+            found[role] = columns.named(header, given, where)
+        elif wanted:
+            found[role] = columns.only(header, columns.BY_ROLE[role], role, where)
+    roles = {role: at for role, at in found.items() if at is not None}
+    sides_known = True
+    if "probe" not in roles or "reference" not in roles:
+        if pair := columns.both(header, columns.REFERENCE_AND_PROBE):
+            roles["reference"], roles["probe"] = pair
+        elif pair := columns.both(header, columns.FIRST_AND_SECOND):
+            (roles["probe"], roles["reference"]), sides_known = pair, False
+    _check_roles(roles, header, request, where)
+    is_bob = not request.label and columns.matching(header, columns.REFERENCE_SUBJECT[:1])
+    return Layout(request.format or ("bob-csv" if is_bob else "csv"), header, roles, sides_known)
 
 
-def _is_score(text: str) -> bool:
-    return is_number(text) or text.lower() in FAILED
-
-
-def _is_comment(line: str, scored: bool = True) -> bool:
-    """Tell a comment from a row whose first id is something like #12."""
-    words = re.split(r"[\s,;|]+", line.strip())
-    is_row = bool(words[0].strip("#")) and (not scored or is_number(words[-1]))
-    return words[0].startswith("#") and not is_row
-
-
-def _filled(lines: Sequence[str]) -> Iterator[tuple[int, str]]:
-    for number, line in enumerate(lines, 1):
-        if not re.fullmatch(r'(?:[\s,;|]|"",|"";)*(?:(?<=[,;])""\s*)?', line):
-            yield number, line.rstrip("\n")
+def _check_roles(
+    roles: Mapping[str, int], header: Sequence[str], request: Request, where: str
+) -> None:
+    listed = f"The columns are {columns.listed(header)}."
+    if request.scores and "score" not in roles:
+        raise InputError(
+            f"{where}: no column has a usual name for scores. Give --score COLUMN, and "
+            f"--distance if lower means more alike. {listed}"
+        )
+    if "label" in roles and roles["label"] == roles.get("score"):
+        raise InputError(
+            f"{where}: {header[roles['label']]!r} cannot be both the label and the score."
+        )
+    has_ids = {"probe", "reference"} <= set(roles)
+    if request.ids and not has_ids:
+        raise InputError(
+            f"{where}: no two columns are named as the samples, such as 'probe' and 'reference', "
+            f"by which the files are joined. Name them with {request.option}. {listed}"
+        )
+    has_truth = "label" in roles or {"probe_subject", "reference_subject"} <= set(roles)
+    if request.truth and not has_truth:
+        fix = "Give --label COLUMN or --key FILE" if request.scores else "Name a column 'label'"
+        raise InputError(
+            f"{where}: nothing says which comparisons are mated. {fix}, or name the subjects' "
+            f"columns probe_subject_id and bio_ref_subject_id. {listed}"
+        )

@@ -1,16 +1,18 @@
 """The comparisons in a score file, whatever its format."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from biofw.api import Array
+from biofw.api import Array, FigureRules
+from biofw.data import Coded
 
 
 @dataclass(frozen=True, eq=False)
 class ScoreTable:
-    """One entry per comparison, in the file's order. What the file does not say is None.
+    """One entry per comparison, in the order of the file or its key. What is not said is None.
 
     Codes count from 0 in the sorted order of the names, so the order of the rows changes none.
     """
@@ -19,31 +21,54 @@ class ScoreTable:
     """float64. NaN is a comparison that failed."""
     mated: Array
     format: str
+    """A format's name, or else the names that the columns were read under."""
     probes: Array | None = None
     """Codes of the probe samples or templates."""
     references: Array | None = None
-    """Codes of the enrolled templates or models."""
+    """Codes of the enrolled templates or models, in the numbering of `probes`."""
     probe_subjects: Array | None = None
     reference_subjects: Array | None = None
     """In the numbering of `probe_subjects`. Where both are known, they are equal when mated."""
-    conditions: dict[str, tuple[Array, list[str]]] = field(default_factory=dict)
+    sides_known: bool = True
+    """Whether the file says which of the two samples is the probe."""
+    folds: Array | None = None
+    """Codes of the folds, in their natural order."""
+    rules: FigureRules | None = None
+    """Those of the protocol, which may have left some mated comparisons out of each search."""
+    thresholds: Array | None = None
+    """The threshold that the run had fixed for each comparison's fold."""
+    modalities: dict[str, Coded] = field(default_factory=dict)
+    """The `probe`'s and the `reference`'s, where the rules are across modalities."""
+    conditions: dict[str, Coded] = field(default_factory=dict)
     """For each column asked for, its codes and the value that each code stands for."""
+    reference_conditions: dict[str, Coded] = field(default_factory=dict)
+    """The references' own, where the rules put a pair in the conditions of both its samples."""
     left_out: dict[str, int] = field(default_factory=dict)
     """How many rows are no comparison, by reason."""
-    ids: dict[str, tuple[Array, list[str]]] = field(default_factory=dict)
-    """If asked for, the columns that say which comparison a row is, in the form of `conditions`."""
+    unread: Sequence[str] = ()
+    """The named columns that had no role."""
+    ids: dict[str, Coded] = field(default_factory=dict)
+    """If asked for, the columns that say which comparison a row is."""
 
     def take(self, rows: Array) -> "ScoreTable":
+        """Keep some rows. Every code keeps its meaning."""
         taken: dict[str, Any] = {
             name: column[rows]
             for name, column in vars(self).items()
             if isinstance(column, np.ndarray)
         }
-        for name in ("conditions", "ids"):
-            taken[name] = {
-                key: (codes[rows], words) for key, (codes, words) in getattr(self, name).items()
-            }
+        for name in ("modalities", "conditions", "reference_conditions", "ids"):
+            columns = getattr(self, name).items()
+            taken[name] = {key: Coded(codes[rows], words) for key, (codes, words) in columns}
         return replace(self, **taken)
+
+    def by_fold(self) -> list["ScoreTable"]:
+        """Return each fold's rows, or the whole where there are no folds."""
+        if self.folds is None or not self.folds.any():
+            return [self]
+        order = np.argsort(self.folds, kind="stable")
+        starts = np.flatnonzero(np.diff(self.folds[order])) + 1
+        return [self.take(rows) for rows in np.split(order, starts)]
 
     def has_scores_of(self, other: "ScoreTable") -> bool:
         return np.array_equal(np.sort(self.scores), np.sort(other.scores), equal_nan=True)

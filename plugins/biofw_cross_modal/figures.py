@@ -8,11 +8,10 @@ import numpy as np
 
 from biofw.api import Array, Block, Evaluation, Outcome, Pairs, Sample
 from biofw.metrics import (
-    Evidence,
     Measure,
     Subjects,
+    mean_of_parts,
     rank_measures,
-    summarise,
     verification_measures,
 )
 
@@ -42,7 +41,8 @@ def evaluation(
             cell |= _at_eer(scores.ravel(), first.repeat(len(second)), np.tile(second, len(first)))
             unmated += int((~mated.any(axis=1)).sum())
         cells[f"probe={probe},gallery={gallery}"] = cell
-    metrics = {name: _mean([cell[name] for cell in cells.values()]) for name in names}
+    # Scores are not pooled, because each two modalities may have a scale of their own.
+    metrics = {name: mean_of_parts([cell[name] for cell in cells.values()]) for name in names}
     if len(cells) > 1:
         metrics |= {f"{name}/{place}": cells[place][name] for name in names for place in cells}
     return Evaluation(metrics, {"probes_without_a_mate": unmated})
@@ -51,22 +51,3 @@ def evaluation(
 def _at_eer(scores: Array, first: Array, second: Array) -> dict[str, Measure]:
     found = verification_measures(scores, first == second, Subjects(first, second), None, ())
     return {AT_EER: replace(found[AT_EER], basis=found["eer"].basis)}
-
-
-def _mean(cells: Sequence[Measure]) -> Measure:
-    """Scores are not pooled, because each two modalities may have a scale of their own."""
-    if len(cells) == 1:
-        return cells[0]
-    if not cells:
-        return Measure(None, "there are no trials across modalities")
-    summary = summarise(cells)
-    if summary.mean is None:
-        return Measure(None, summary.reason)
-
-    def evidence() -> Evidence:
-        joined = summary.evidence()
-        assert joined is not None
-        # One probe searches several galleries, so these are not separate decisions to count.
-        return replace(joined, right=None)
-
-    return Measure(summary.mean, evidence=evidence)

@@ -76,6 +76,13 @@ class CrossModal(api.Protocol):
     def evaluate(self, samples: Sequence[Sample], outcome: Outcome) -> Evaluation:
         return evaluation(samples, outcome, self.ranks, self.metrics)
 
+    def counted(self, samples: Sequence[Sample], test: Pairs | Block) -> Array:
+        modalities = Samples.of(samples).codes("modality")
+        return np.asarray(np.not_equal(*(modalities[side] for side in test.sides)))
+
+    def figure_rules(self, test: Pairs | Block) -> api.FigureRules:
+        return api.FigureRules(self.ranks, (), (), None, across_modalities=True)
+
     def _among(self, modalities: Array, side: str) -> Array:
         present = sorted(set(modalities.tolist()))
         if absent := [name for name in getattr(self, side) if name not in present]:

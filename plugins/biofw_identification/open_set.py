@@ -1,11 +1,11 @@
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated
 
 import numpy as np
 from pydantic import Field, PositiveInt
 
-from biofw.api import Block, Evaluation, Fold, InputError, Outcome, Sample
+from biofw.api import Block, Evaluation, FigureRules, Fold, InputError, Outcome, Pairs, Sample
 from biofw.metrics import open_set_names
 from biofw.numerics.samples import Samples
 from biofw_identification.closed_set import Identification
@@ -40,6 +40,9 @@ class OpenSet(Identification):
         searches = self.searches(samples, outcome)
         measures = searches.open_set_measures(self.fpir) | searches.rank_measures(self.ranks)
         return Evaluation(measures)
+
+    def figure_rules(self, test: Pairs | Block) -> FigureRules:
+        return replace(super().figure_rules(test), fpir=self.fpir)
 
     def completed(self, samples: Samples, trial: Fold) -> Fold:
         probing = selected(samples, self.probes, "probes") if self.probes else None

@@ -7,7 +7,7 @@ from pydantic import Field, PositiveInt
 
 from biofw import api
 from biofw.api import Array, Block, Evaluation, Fold, InputError, Listing, Outcome, Sample
-from biofw.metrics import Searches
+from biofw.metrics import Searches, own_camera_mates
 from biofw.numerics.samples import Samples
 from biofw_identification.search import Search
 from biofw_identification.selection import (
@@ -81,6 +81,12 @@ class Reidentification(Search):
         )
         measures = searches.rank_measures(self.ranks) | searches.precision_measures()
         return Evaluation(measures, {"probes_without_a_mate": searches.without_a_mate})
+
+    def counted(self, samples: Sequence[Sample], test: api.Pairs | Block) -> Array:
+        if not self.exclude_same_camera:
+            return np.array(True)
+        labels = map(Samples.of(samples).codes, ("subject", "camera"))
+        return ~own_camera_mates(*([codes[side] for side in test.sides] for codes in labels))
 
     def _roles(self, samples: Samples) -> tuple[Array, Array, Array]:
         people = ~samples.distractors

@@ -1,6 +1,6 @@
 """The settings that every search of a gallery has."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Literal
 
 from pydantic import Field, PositiveInt
@@ -51,3 +51,6 @@ class Search(api.Protocol):
     @property
     def metrics(self) -> list[str]:
         return [f"rank{rank}" for rank in self.ranks]
+
+    def figure_rules(self, test: api.Pairs | api.Block) -> api.FigureRules:
+        return replace(super().figure_rules(test), ranks=self.ranks, fpir=())

@@ -27,7 +27,7 @@ _DAMAGE = (
     zipfile.BadZipFile,
     zlib.error,
 )
-_LEADING_ZEROS = re.compile(r"\A0+(?=[0-9]+\Z)")
+_WHOLE_NUMBER = re.compile(r"\A0*([0-9]+)(?:\.0)?\Z")
 
 
 def read_embeddings(file: Path, ids: list[str], rows: Array | None, count: int) -> Array | Mapped:
@@ -61,7 +61,9 @@ def _arrays(file: Path) -> tuple[Array | None, Array | Stored]:
             with zipfile.ZipFile(stream) as archive:
                 held = [name.removesuffix(".npy") for name in archive.namelist()]
                 if {"ids.npy", "features.npy"} <= set(archive.namelist()):
-                    return _member(archive, "ids.npy"), _features(archive, stream, file)
+                    return _ids(archive, file), _features(archive, stream, file)
+    except InputError:
+        raise
     except OSError as error:
         raise InputError(f"cannot read {file}: {error.strerror or error}.") from error
     except _DAMAGE as error:
@@ -73,6 +75,24 @@ def _arrays(file: Path) -> tuple[Array | None, Array | Stored]:
         f"{file} must hold 'ids' and 'features', and has: {', '.join(held[:12])}. "
         f"Save it with {_SAVE}."
     )
+
+
+def _ids(archive: zipfile.ZipFile, file: Path) -> Array:
+    """Read the ids. Whole numbers may have become floats, as in a pandas column that had gaps."""
+    try:
+        ids = _member(archive, "ids.npy")
+    except ValueError as error:
+        if "Python objects" not in str(error):
+            raise
+        raise InputError(
+            f"the ids in {file} are Python objects, as a pandas column of text gives, and biofw "
+            "never loads those. Save them as ids=numpy.array(ids, dtype=str)."
+        ) from error
+    if ids.dtype.kind != "f":
+        return ids
+    # Beyond this, a float no longer tells a whole number from the next.
+    exact = np.abs(ids) < 2.0 ** np.finfo(ids.dtype).nmant
+    return ids.astype(np.int64) if (exact & (ids == np.round(ids))).all() else ids
 
 
 def _features(archive: zipfile.ZipFile, stream: IO[bytes], file: Path) -> Array | Stored:
@@ -112,8 +132,8 @@ def _joined(ids: list[str], names: Array, count: int, file: Path) -> Array:
         twice = next(name for row, name in enumerate(own) if places[name] != row)
         raise InputError(f"{file} has the id '{twice}' twice. Keep one.")
     wanted = plain_ids(ids)
-    if names.dtype.kind in "iu":  # The number 7 is all that is left of the id 007.
-        wanted = [_LEADING_ZEROS.sub("", name) for name in wanted]
+    if names.dtype.kind in "iu":  # The number 7 is all that is left of the id 007 or 7.0.
+        wanted = [_WHOLE_NUMBER.sub(r"\1", name) for name in wanted]
     rows = np.fromiter(map(places.get, wanted, repeat(-1)), np.intp, len(wanted))
     if len(missing := np.flatnonzero(rows < 0)):
         raise InputError(

@@ -12,14 +12,14 @@ from biofw.numerics.samples import objects
 from biofw_readers.coordinates import box_columns, landmark_columns, numbers
 from biofw_readers.labels import plain_ids
 from biofw_readers.reader import Entries, Reader
-from biofw_readers.table import Table, read_table
+from biofw_readers.table import Sheet, read_sheet
 
 log = logging.getLogger("biofw")
 
 
 @dataclass(kw_only=True)
 class Manifest(Reader):
-    """A CSV file with one row per sample.
+    """A table with one row per sample: CSV or other text, Parquet or xlsx.
 
     Its columns are 'subject' and one or both of 'path' and 'id'. It may also have 'role' (train,
     gallery, probe or test), 'camera', 'modality', 'box_x', 'box_y', 'box_width', 'box_height',
@@ -38,7 +38,7 @@ class Manifest(Reader):
 
     def find(self, place: Path) -> tuple[Entries, list[str]]:
         file = place / self.file if place.is_dir() else place
-        table = read_table(file)
+        table = read_sheet(file)
         self._check_columns(table.columns, file)
         paths = plain_ids(table.column("path"))
         ids = [
@@ -83,13 +83,11 @@ class Manifest(Reader):
                 raise InputError(
                     f"{file} has {count} columns named '{name}'. Rename or remove one."
                 )
-        if "subject" not in columns or not {"path", "id"} & set(columns):
-            raise InputError(f"the header of {file} must keep to one separator. {self.source}")
         if "path" not in columns and self.features is None:
             raise InputError(f"{file} has no column 'path'. Add it, or give 'features'.")
 
 
-def _without_repeats(table: Table, file: Path) -> Array:
+def _without_repeats(table: Sheet, file: Path) -> Array:
     """Return the rows that repeat no earlier one."""
     first: dict[tuple[str, ...], int] = {}
     rows = enumerate(map(tuple, table.cells.tolist()))

@@ -73,6 +73,10 @@ class AllPairs(api.Protocol):
         counts = {"comparisons": tally.comparisons, "failed_comparisons": tally.failed}
         return Evaluation(all_pair_measures(tally, test, subjects, self.fmr, scores), counts)
 
+    def figure_rules(self, test: api.Pairs | Block) -> api.FigureRules:
+        both_sides = np.array_equal(test.probes, test.sides[1].ravel())
+        return api.FigureRules(ranks=(), fmr=self.fmr, fpir=(), both_sides=both_sides)
+
     def _check(self, block: Block, subjects: api.Array) -> None:
         enrolled = np.bincount(subjects[block.gallery], minlength=subjects.max() + 1)
         mates = enrolled[subjects[block.probes]]

@@ -7,7 +7,9 @@ from pydantic import Field, PositiveFloat, PositiveInt
 
 from biofw.api import (
     Array,
+    Block,
     Evaluation,
+    FigureRules,
     Fold,
     InputError,
     Listing,
@@ -93,6 +95,9 @@ class Verification(Protocol):
         return Evaluation(
             verification_measures(outcome.scores, mated, subjects, outcome.threshold, self.fmr)
         )
+
+    def figure_rules(self, test: Pairs | Block) -> FigureRules:
+        return FigureRules(ranks=(), fmr=self.fmr, fpir=())
 
     @property
     def _amounts(self) -> tuple[int, float]:

@@ -6,7 +6,7 @@ import pytest
 
 from biofw.registry import registry
 
-NUMERICAL = {"numpy", "scipy", "sklearn", "cv2", "numba", "skimage", "PIL", "matplotlib", "duckdb"}
+NUMERICAL = {"numpy", "scipy", "sklearn", "cv2", "numba", "skimage", "PIL", "matplotlib", "pyarrow"}
 COSINE = "from biofw_distances.distances import Cosine\nclass It(Cosine): pass\n"
 
 

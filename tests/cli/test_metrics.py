@@ -1,5 +1,6 @@
 import csv
 import json
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -121,6 +122,90 @@ def test_complete_searches_get_ranks_open_set_figures_and_conditions(figures):
     assert (dropped["rank1"], dropped["fnir@fpir=0.5"]) == (1, 0.5)
 
 
+def test_an_open_set_has_its_rates_at_a_given_threshold(figures):
+    found = figures(write("s.csv", *SEARCHES), "--threshold", 0.5)
+    assert (found["fpir"], found["fnir"]) == pytest.approx((1 / 2, 2 / 3))
+
+
+def test_a_fold_column_gives_the_mean_and_its_error_over_folds(cli, figures):
+    rows = ["10,1,.9", "10,0,.8", "9,1,.1", "9,0,.2", "9,1,.3", "9,0,.05"]
+    auc = figures(write("s.csv", "fold,label,score", *rows))["all"]["metrics"]["auc"]
+    assert (auc["folds"], auc["mean"], auc["sem"]) == ([0.75, 1], 0.875, 0.125)
+    assert "87.50 ± 12.50" in cli("metrics", "s.csv")[1]
+    assert figures("s.csv", "--pool-folds")["auc"] == pytest.approx(6 / 9)
+    assert figures(write("s.csv", "fold,label,score", *rows[1:]))["auc"] is None
+
+
+def test_a_condition_is_read_at_the_whole_files_threshold(figures):
+    rows = [f"a,0,{n}" for n in range(5)] + [f"b,0,{n}" for n in range(5, 10)]
+    file = write("s.csv", "group,label,score", *rows, "a,1,6", "a,1,8", "b,1,8", "b,1,20")
+    found = figures(file, "--by", "group", "--fmr", 0.2)["all"]["metrics"]
+    for group, fnmr, fmr in (("a", 0.5, 0), ("b", 0, 0.4)):
+        figure = found[f"fnmr@fmr=0.2/{group}"]
+        assert (figure["mean"], figure["fmr"], figure["threshold"]) == (fnmr, [fmr], [8])
+
+
+@pytest.mark.parametrize("distance", [[], ["--distance"]])
+@pytest.mark.parametrize(("offset", "scale"), [(1, 1e-9), (-3e-7, 1e-8), (-1e22, 1e20)])
+def test_a_printed_threshold_gives_the_same_rates_when_typed_back(
+    cli, figures, distance, offset, scale
+):
+    mated = np.random.default_rng(0).random((40, 10)) < 0.1
+    mated[:20] = False
+    noise = np.random.default_rng(1).normal(mated * (-2 if distance else 2))
+    rows = [
+        f"p{probe},g{reference},{mated[probe, reference]},{float(offset + scale * score)!r}"
+        for (probe, reference), score in np.ndenumerate(noise)
+    ]
+    options = [write("s.csv", "probe,reference,label,score", *rows), *distance, "--fpir", 0.2]
+    printed = dict(re.findall(r"^(\S+) .* at (\S+)", cli("metrics", *options)[1], re.MULTILINE))
+    stated = figures(*options)["all"]["metrics"]
+    assert {"eer", "fnmr@fmr=0.01", "fnir@fpir=0.2"} <= set(printed)
+    for name in ("eer", "fnmr@fmr=0.01", "fnir@fpir=0.2"):
+        assert [float(printed[name])] == stated[name]["threshold"]
+        for typed in (printed[name], repr(float(printed[name]))):
+            found = figures(*options, "--threshold", typed)
+            if name == "eer":
+                assert abs(found["fmr"] - found["fnmr"]) <= 1 / mated.sum()
+            else:
+                missed, false = name.split("=")[0].split("@")
+                assert (found[missed], found[false]) == pytest.approx(
+                    (stated[name]["mean"], *stated[name][false])
+                )
+
+
+def test_columns_may_start_with_a_dash_and_development_scores_may_have_their_own_key(figures):
+    assert figures(write("s.txt", "x 1 .5", "y 0 .2"), "--columns", "-,label,score")["auc"] == 1
+    write("dev", "a b .7", "a c .3")
+    write("dev-key", "a b 1", "a c 0")
+    test = write("eval", "d e .6", "d f .2"), "--key", write("key", "d e 1", "d f 0")
+    assert figures(*test, "--dev", "dev", "--dev-key", "dev-key")["fnmr"] == 1
+
+
+CASES = {
+    "diagonal.csv": {"rank1": 55.56, "eer": 22.22},
+    "--genuine matrix-genuine.txt --impostor matrix-impostor.txt --format matrix": {"eer": 41.67},
+    "label-third.txt": {"eer": 9},
+    "label-last.txt": {"eer": 9},
+    "kaldi.scores --key kaldi.trials": {"eer": 9},
+    "score-label.txt": {"eer": 46},
+    "matrix.mat --mated-diagonal": {"auc": 94.44},
+    "eer-threshold.txt": {"eer": 25},
+    "open-set.txt --threshold 0.5": {"fpir": 50, "fnir": 100},
+    "../../scores/asvspoof2019/cm-ocsoftmax.txt --distance": {"eer": 2.18},
+    "../../scores/asvspoof2019/ASVspoof2019.LA.asv.eval.gi.trl.scores.txt": {"eer": 2.46},
+}
+
+
+@pytest.mark.parametrize("arguments", CASES)
+def test_files_as_their_owners_wrote_them(data, figures, monkeypatch, arguments):
+    if not (folder := data.parent / "cases" / "scores").is_dir():
+        pytest.skip("there is no folder of cases beside the data")
+    monkeypatch.chdir(folder)
+    found = figures(*arguments.split())
+    assert {name: round(100 * found[name], 2) for name in CASES[arguments]} == CASES[arguments]
+
+
 def test_an_incomplete_search_gets_no_rank(figures):
     assert "rank1" not in figures(write("s.csv", *SEARCHES[:-1]))
 
@@ -189,7 +274,7 @@ def test_two_score_files_compare_as_their_results_do_whatever_their_order(cli):
         (["s.csv", "--criterion", "eer"], "needs development scores"),
         (["s.csv", "--threshold", "nan"], "must be a number"),
         (["s.csv", "--ranks", "1"], "--ranks does not apply"),
-        (["--genuine", "s.csv", "--impostor", "s.csv", "--score", "x"], "--score is for"),
+        (["--genuine", "s.csv", "--impostor", "s.csv", "--label", "x"], "--label does not apply"),
         (["one.csv"], "one.csv has no non-mated scores"),
     ],
 )

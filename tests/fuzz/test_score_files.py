@@ -6,7 +6,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from biofw.scores.layout import FAILED
+from biofw.data.values import MISSING
 from biofw.scores.reading import read_score_pair, read_scores
 from fuzz import mutations
 from fuzz.mutations import WORDS, edited, examples, little_memory, rearranged, refusal_allowed
@@ -78,7 +78,7 @@ def test_every_row_of_a_damaged_table_is_one_score_or_an_error(format, delimiter
         cells = [row[-1] for row in rows if any(row)]
         if format == "list":  # Its score is the last field that a line has.
             cells = [re.split("[ ;\t|]", cell)[-1] for cell in cells]
-        expected = ["nan" if cell.lower() in FAILED else cell.replace(",", ".") for cell in cells]
+        expected = ["nan" if cell.lower() in MISSING else cell.replace(",", ".") for cell in cells]
         np.testing.assert_equal(found[0], list(map(float, expected)))
 
 

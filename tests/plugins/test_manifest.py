@@ -1,4 +1,5 @@
 import csv
+import gzip
 import io
 import tempfile
 from pathlib import Path
@@ -45,6 +46,10 @@ def read(content, name="list.csv", folder=Path(), **parameters):
         CLEAN.replace("1.5", '"1,5"').replace("5.25", '"5,25"'),
         CLEAN.replace(",,,,,,,", ",,NA,NA,NA,NA,nan,nan"),
         CLEAN + CLEAN,
+        "".join(
+            f"{index},{line}\n" for index, line in zip(["", 0, 1], CLEAN.splitlines(), strict=True)
+        ),
+        gzip.compress(CLEAN.encode()),
         "\n".join('"' + line.replace(",", '","') + '"' for line in CLEAN.splitlines()),
     ],
 )
@@ -60,16 +65,17 @@ def test_a_manifest_is_the_same_however_it_is_saved(tmp_path, content):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("", "needs a header"),
+        ("", "is empty"),
         ("file,person\na,b\n", "needs a header .*'file,person'"),
-        ("path,subject\né,b\n".encode("cp1252"), "not UTF-8"),
-        (b"PK\3\4\0\0" + bytes(20), "not UTF-8"),
+        (",subject\na,b\n", "first column has no name.*index_label"),
+        ("path,subject\na,1\nb,1.0\n", "'1.0' .* may or may not be '1'"),
+        (b"PK\3\4\0\0" + bytes(20), "a zip archive"),
         ("path,subject\n", "no samples"),
         (IDS, "no column 'path'"),
         ("path,subject,Subject\na,b,c\n", "2 columns named 'subject'"),
         ("a.png,ann\npath,subject\nb.png,bob\n", "line 1: this looks like a row"),
-        ("title\n\npath,subject\n\na,b\nc,Doe, Jo\nd,e\n", "line 6: this row has more cells"),
-        ("path,subject,camera\na,1\nb,c,1\nc,c,1\n", "line 2: this row has fewer cells"),
+        ("title\n\npath,subject\n\na,b\nc,Doe, Jo\nd,e\n", "line 6: .* has 3 fields"),
+        ("path,subject,camera\na,1\nb,c,1\nc,c,1\n", "line 2: .* has 2 fields"),
         ('path,subject\na,b\n"c,d\ne,f\n', "line 3: .*quote"),
         ('path,subject,note\na,b,"tall\nc,d,6 feet"\n', "line 2: a quote .* swallows"),
         ('path,subject,note\na,b,"two\n\nlines"\n\nc,,\n', "line 6: '' names no subject"),
@@ -95,6 +101,17 @@ def test_what_is_wrong_or_ambiguous_is_named(content, message):
         read(content)
 
 
+def test_excels_own_encoding_is_read():
+    samples = read("path,subject\nJosé/1.png,José\nZoë/1.png,Zoë\n".encode("cp1252"))
+    assert [sample.subject for sample in samples] == ["José", "Zoë"]
+
+
+def test_ids_that_pandas_made_decimals_of_find_their_numbered_features():
+    np.savez("e.npz", ids=[8, 7], features=[[8.0], [7.0]])
+    samples = read("id,subject\n7.0,a\n8.0,b\n", features="e.npz")
+    assert [sample.features.tolist() for sample in samples] == [[7], [8]]
+
+
 def test_a_condition_spelled_in_two_ways_is_warned_of(caplog):
     assert len(read("path,subject,pose\na,b,-30\nc,d,-30.0\ne,f,30\n")) == 3
     (warning,) = caplog.messages
@@ -103,7 +120,7 @@ def test_a_condition_spelled_in_two_ways_is_warned_of(caplog):
 
 def test_a_bad_row_is_found_far_down_a_file():
     rows = "".join(f"{at}.jpg,{at // 3}\n" for at in range(30_000))
-    with pytest.raises(InputError, match="line 30002: this row has more"):
+    with pytest.raises(InputError, match="line 30002: .* has 3 fields"):
         read(f"path,subject\n{rows}a,b,c\n")
 
 
@@ -160,7 +177,8 @@ def test_a_landmark_has_one_finite_value(columns, cells, message):
 
 
 @pytest.mark.parametrize(
-    "ids", [["x", "8", "007"], [b"x", b"8", b"007"], [9, 8, 7], [["x"], ["8"], ["007"]]]
+    "ids",
+    [["x", "8", "007"], [b"x", b"8", b"007"], [9, 8, 7], [9.0, 8.0, 7.0], [["x"], ["8"], ["007"]]],
 )
 def test_an_npz_is_joined_by_id(ids):
     np.savez_compressed("e.npz", ids=ids, features=np.array([[0, 0], [8, 200], [7, 1]], np.uint8))
@@ -182,7 +200,7 @@ def test_an_npy_is_mapped_and_keeps_its_rows_when_some_are_left_out():
         ({"ids": ["7", "8"]}, "lacks 1 of the 2 ids, such as '007'. Its own look like '7'"),
         ({"ids": ["8", "8"]}, "the id '8' twice"),
         ({"ids": ["007"]}, "one for each of the 2 rows"),
-        ({"ids": np.array(["007", "8"], object)}, "never loads Python objects"),
+        ({"ids": np.array(["007", "8"], object)}, "the ids in .*e.npz are Python objects"),
         ({"names": ["007", "8"]}, "must hold 'ids' and 'features', and has: features, names"),
         ({"ids": ["007", "8"], "features": [1, 2]}, "one row per sample"),
         ({"ids": ["007", "8"], "features": [["a"], ["b"]]}, "real numbers"),

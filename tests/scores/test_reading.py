@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from biofw import InputError
-from biofw.scores import sheet
+from biofw.data import sources
 from biofw.scores.reading import read_score_pair, read_scores
 from fuzz.mutations import little_memory, npy, with_header
 
@@ -52,6 +52,9 @@ SAVED = {
     "quoted and padded": lambda text: quoted(text, ",  "),
     "empty failures": lambda text: text.replace("nan", ""),
     "R's failures": lambda text: text.replace("nan", "NA"),
+    "PowerShell": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
+    "gzip": lambda text: gzip.compress(text.encode()),
+    "trailing commas": lambda text: text.replace("\n", ",\n"),
     "minus signs": lambda text: text.replace("-", "−"),
 }
 
@@ -81,8 +84,12 @@ def test_each_format_is_recognised_and_ids_stay_text(format):
     assert table.scores.dtype == np.float64
     np.testing.assert_equal(table.scores, SCORES)
     ids, subjects = format not in ("csv", "bob-2col"), format in ("bob-csv", "bob-4col", "bob-5col")
-    np.testing.assert_equal(table.probes, [1, 1, 0, 0] if ids else None)
-    np.testing.assert_equal(table.references, [1, 0, 1, 0] if ids else None)
+    np.testing.assert_equal(
+        table.probes, ([1, 1, 0, 0] if format == "bob-4col" else [3, 3, 2, 2]) if ids else None
+    )
+    np.testing.assert_equal(
+        table.references, [1, 0, 1, 0] if ids and format != "bob-4col" else None
+    )
     np.testing.assert_equal(table.probe_subjects, [1, 1, 0, 0] if subjects else None)
     np.testing.assert_equal(table.reference_subjects, [1, 0, 1, 0] if subjects else None)
 
@@ -129,7 +136,7 @@ def test_what_numpy_savetxt_writes():
 
 
 def test_a_large_file_gives_what_a_plain_loop_gives(monkeypatch):
-    monkeypatch.setattr(sheet, "_CHUNK", 50_000)
+    monkeypatch.setattr(sources, "BLOCK", 50_000)
     rng = random.Random(0)
     rows = [
         (f"s{rng.randrange(90)}", f"s{rng.randrange(9, 99)}", rng.choice("ab"), rng.gauss(0, 1))
@@ -201,29 +208,27 @@ def test_labels_that_contradict_the_subjects_need_a_choice():
 @pytest.mark.parametrize(
     ("content", "options", "message"),
     [
-        ("", {}, "has no scores"),
+        ("", {}, "is empty"),
         ("label,score\n\n", {}, "a header and no rows"),
         ("label,score\n1\n1,.5\n0,.2\n0,.1\n", {}, "line 2: '1' has 1 field, and the header has 2"),
         ("label,score\n\n1,0,5\n0,0,2\n", {}, "line 3: .* has 3 fields.*needs quotes"),
-        ("a a p\na a p .5\nb a p .1\n", {}, "line 1: 'a a p' neither ends with a score"),
-        ("a a .5\na a p .5\nb a p .1\n", {"format": "bob-4col"}, "line 1: 3 fields do not fit"),
+        ("a a p\na a p .5\nb a p .1\n", {}, "line 2: .* has 4 fields, and line 1 has 3"),
+        ("a a .5\nb a .1\n", {"format": "bob-4col"}, "line 1: .* 3 fields do not fit"),
         ("a a x p .5\na a p .5\nb a p .1\n", {}, "line 2: .* has 4 fields, and line 1 has 5"),
         ("1,.5\nlabel,score\n1,.5\n0,.2\n", {}, "line 1: this looks like a row"),
-        ("label,score\n1,.5\nlabel,score\n0,.2\n", {}, "line 3: the score 'score' is not"),
-        ('label,score,note\n1,.5,"\n0,.2,"\n0,.1,x\n', {}, "line 2: a quoted field must end"),
-        ('label,note,score\n1,  "a,b",.5\n', {}, "line 2: remove the spaces"),
+        ('label,score,note\n1,.5,"\n0,.2,"\n0,.1,x\n', {}, "line 2: a quote opens here"),
         ("a a p .5\n#b b q .9\nb a p .1\n", {}, "line 2: this may be a comment or a row"),
         ("label,score\n1,.5\n\n0,85%\n", {}, "line 4: the score '85%' is not a plain number"),
         ("label;score\n1;0,5\n0;0.2\n", {}, "line 3: .* another decimal mark"),
         ("label;score\n1;987\n0;1.234\n", {}, "line 3: .* decimals or thousands"),
         ('label,score\n1,987\n0,"1,234"\n', {}, "line 3: .* decimals or thousands"),
-        ("a,a,p,0,5\nb,a,p,0,25\n", {}, "line 1: the last comma may be a decimal comma"),
-        ("0,5\n1,25\n", {}, "line 1: a score alone .* --format bob-2col"),
+        ("a,b,0,5\nb,a,1,25\n", {}, "line 1: the comma before '5' may be a decimal comma"),
+        ("0,5\n1,25\n", {}, "line 1: .* a score alone.* --format bob-2col"),
         ("label,score\n1,.5\n,.2\n", {}, "line 3: the label '' is empty"),
         ("label,score\n1,.5\n2,.2\n", {}, "line 3: the label '2' .* --mated-label"),
         ("1 .5\n0 .2\n0 .3\n-1 .1\n", {}, "line 4: the label '-1' makes a third class"),
-        ("a .5\nb .2\n", {"mated_label": "c"}, "is not 'c', nor is any other"),
-        ("".join(f"{n / 200} 1\n" for n in range(200)), {}, "over 100 values"),
+        ("label score\na .5\nb .2\n", {"mated_label": "c"}, "is not 'c', nor is any other"),
+        ("label score\n" + "".join(f"{n} 1\n" for n in range(200)), {}, "over 100 values"),
         ("a,a,p,.5\n,,p,.1\n", {}, "line 2: a subject's id is empty"),
         ("a,a,p,.5\nb,a,,.1\n", {}, "line 2: the probe's id is empty"),
         ("label,distance\n1,.5\n", {}, "--score COLUMN, and --distance"),
@@ -233,15 +238,15 @@ def test_labels_that_contradict_the_subjects_need_a_choice():
         ("label,score,pose\n1,.5,a\n", {"by": ["poes"]}, "Did you mean 'pose'"),
         ("label,score\n1,.5\n", {"score": "scor"}, "Did you mean 'score'"),
         ("label,score\n1,.5\n", {"label": "score"}, "both the label and the score"),
-        ("1 .5\n", {"by": ["pose"]}, "has no header"),
+        ("1 .5\n", {"by": ["pose"]}, "has no column 'pose'"),
         ("1 .5\n", {"format": "bob-2cols"}, "Did you mean 'bob-2col'"),
-        ("1 .5\n", {"true_pairs": "x"}, "--true-pairs does not apply"),
-        ("a a p .5\n", {"mated_label": "1"}, "--mated-label does not apply"),
-        ("p m .5\n", {}, "needs --true-pairs FILE"),
+        ("1 .5\n", {"true_pairs": "x"}, "do not fit pyeer-cmc"),
+        (CLEAN["bob-csv"], {"mated_label": "1"}, "--mated-label does not apply"),
+        ("p m .5\n", {}, "--key FILE or --true-pairs FILE"),
         ("label,probe_attack_type,score\n1,mask,.5\n", {}, "only presentation attacks"),
-        ("1 .5\n".encode("utf-16"), {}, "not UTF-8 text"),
-        (gzip.compress(b"1 .5\n", mtime=0), {}, "Unpack it"),
-        ("1 " * 60_000, {}, "line 1: it has 100,000 characters"),
+        (bytes(range(256)), {}, "is not text"),
+        (gzip.compress(b"1 .5\n", mtime=0)[:-5], {}, "cannot read"),
+        ("1 " * 60_000, {}, "60,000 columns, and the limit"),
         (npy(np.ones(3)), {}, r"shape \(3,\).*--genuine"),
         (npy(np.ones((0, 2))), {}, "no scores"),
         (npy(np.ones((3, 2), complex)), {}, "holds complex128"),
@@ -261,8 +266,8 @@ def test_bad_input_is_refused_with_its_line_and_cause(content, options, message)
     [
         ("n q\nm p\n", "line 1: neither this pair nor any other"),
         ("q n\n\np z\n", "line 3: .* no score against its mate"),
-        ("q n 1\n", "line 1: a true pair is `probe template`"),
-        ("", "has no pairs"),
+        ("q n 1\n", "line 1: .* a true pair is `probe template`"),
+        ("", "is empty"),
     ],
 )
 def test_true_pairs_that_do_not_fit_are_refused(pairs, message):
@@ -285,6 +290,10 @@ def test_true_pairs_of_other_probes_are_counted():
         "a b 0.5\nc d 0.0625\ne f nan\n",
         "a,0.5\nb,0.0625\nc,\n",
         "0,5\n0,0625\nnan\n",
+        ",0\n0,0.5\n1,0.0625\n2,\n",
+        "1 2 0.5\n3 4 0.0625\n5 6 nan\n",
+        "0.5 a b\n0.0625 c d\nnan e f\n",
+        "# Scores of today\na b 0.5\nc c 1.0\nc d 0.0625\ne f nan\n",
         'Genuine scores\nScore\n0.5\n0.0625\n""\n',
         "Run A\nscore;id\n0,5;1\n0,0625;2\n;3\n",
         npy(np.array([0.5, 0.0625, np.nan], ">f4")),
@@ -302,9 +311,11 @@ def test_a_pair_of_files(content):
     ("content", "message"),
     [
         ("1,5\n2,25\n", "line 1: .* one score with a decimal comma, or two fields"),
-        ("a,0,5\nb,0,25\n", "line 1: the last comma may be a decimal comma"),
+        ("a,0,5\nb,0,25\n", "line 1: the comma before '5' may be a decimal comma"),
         ("Experiment 1\n0.5\n0.25\n", "line 2: '0.5' has 1 field, and line 1 has 2"),
-        (",0\n0,0.5\n1,0.25\n", "line 1: the first field is empty"),
+        ("0\n0.5\n0.25\n", "line 1: '0' may be a row, or the names that pandas"),
+        ("0.9,0.75\n0.8,0.1\n", "2 columns that could be scores. Give --format matrix"),
+        ("9 7 5\n8 1 2\n", "3 columns that could be scores.*--columns -,-,score"),
         (npy(np.ones((3, 2))), r"shape \(3, 2\)"),
     ],
     ids=lambda value: repr(value)[:30],

@@ -1,0 +1,11 @@
+"""Users' tables, as text, Parquet or a workbook. Public, for plugins too.
+
+`sources` turns a file into lines, `dialect` finds the header and the delimiter, `table` parses
+the rows, and `values` turns their cells into numbers or codes.
+"""
+
+from biofw.data.sources import opened
+from biofw.data.table import Table, open_table
+from biofw.data.values import Coded
+
+__all__ = ["Coded", "Table", "open_table", "opened"]

@@ -1,0 +1,147 @@
+"""A user's file as lines of text. Its content says what kind it is, and its name plays no part."""
+
+import csv
+import gzip
+import io
+import os
+import shutil
+import tempfile
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import IO, Any
+
+import chardet
+import pyarrow as pa
+
+from biofw.api import InputError
+
+BLOCK = 1 << 22
+"""How many characters are handled at a time."""
+LONGEST_LINE = 10_000_000
+ZIP = b"PK\3\4"
+
+# What Excel and PowerShell write: Unicode, or the code page of the machine's language.
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252", "cp1251", "cp932", "gb18030")
+_BYTES_FOR_ENCODING = 1 << 24
+# Workbooks and Parquet become text with a delimiter that no number can hold.
+_BAR = "|"
+
+
+@contextmanager
+def opened(file: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
+    """Open a file or a pipe as bytes that can be read more than once, unpacking gzip."""
+    try:
+        with ExitStack() as stack:
+            stream: Any = stack.enter_context(open(file, "rb"))
+            if not stream.seekable():
+                pipe, stream = stream, stack.enter_context(tempfile.TemporaryFile())
+                shutil.copyfileobj(pipe, stream)
+            if starts_with(stream, b"\x1f\x8b"):
+                stream = stack.enter_context(gzip.open(stream))
+            yield stream
+    except (OSError, EOFError, zlib.error) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise InputError(f"cannot read {os.fspath(file)}: {cause}.") from error
+
+
+def starts_with(stream: IO[bytes], signature: bytes) -> bool:
+    """Look at the first bytes, and leave the stream at its start."""
+    stream.seek(0)
+    start = stream.read(len(signature))
+    stream.seek(0)
+    return start == signature
+
+
+def blocks_of_lines(stream: IO[bytes], name: str) -> Iterator[str]:
+    """Yield whole lines, many at a time, each with a line feed at its end."""
+    if starts_with(stream, b"PAR1"):
+        return _parquet(stream, name)
+    if starts_with(stream, ZIP):
+        return _workbook(stream, name)
+    return _text(stream, name)
+
+
+def _text(stream: IO[bytes], name: str) -> Iterator[str]:
+    not_text = InputError(
+        f"{name} is not text, Parquet or an xlsx workbook, or it holds control characters. "
+        "Unpack it if it is an archive, or save it as CSV."
+    )
+    start = stream.read(_BYTES_FOR_ENCODING)
+    found = chardet.detect(start, max_bytes=_BYTES_FOR_ENCODING, include_encodings=_ENCODINGS)
+    if found["encoding"] is None:
+        raise not_text
+    stream.seek(0)
+    # Ids are only compared, and escaping keeps those with stray bytes distinct.
+    text = io.TextIOWrapper(stream, found["encoding"], "backslashreplace")
+    try:
+        while block := text.read(BLOCK):
+            block += (rest := text.readline(LONGEST_LINE))
+            if len(rest) == LONGEST_LINE:
+                raise InputError(f"{name} has a line of over {LONGEST_LINE:,} characters.")
+            if '"' in block and block.count('"') % 2:  # A cell may go on over more lines.
+                block += _rest_of_cell(text)
+            if "\0" in block:
+                raise not_text
+            # Joining files with `cat` leaves byte-order marks in the middle.
+            yield block.replace("\ufeff", "") + "\n" * (not block.endswith("\n"))
+    finally:
+        if not stream.closed:
+            text.detach()
+
+
+def _rest_of_cell(text: IO[str]) -> str:
+    lines = [text.readline(LONGEST_LINE)]
+    while lines[-1] and not lines[-1].count('"') % 2 and len(lines) < 100:
+        lines.append(text.readline(LONGEST_LINE))
+    return "".join(lines)
+
+
+def _parquet(stream: IO[bytes], name: str) -> Iterator[str]:
+    import pyarrow.csv
+    import pyarrow.parquet
+
+    try:
+        batches = pyarrow.parquet.ParquetFile(stream).iter_batches(use_threads=False)
+        for index, batch in enumerate(batches):
+            texts = [column.cast(pa.string()).fill_null("") for column in batch.columns]
+            options = pyarrow.csv.WriteOptions(include_header=not index, delimiter=_BAR)
+            lines = io.BytesIO()
+            pyarrow.csv.write_csv(pa.record_batch(texts, batch.schema.names), lines, options)
+            yield lines.getvalue().decode()
+    except (pa.ArrowException, UnicodeError) as error:
+        raise InputError(
+            f"{name} is not a whole Parquet file of text and numbers ({str(error)[:120]!r})."
+        ) from error
+
+
+def _workbook(stream: IO[bytes], name: str) -> Iterator[str]:
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    try:
+        book = CalamineWorkbook.from_filelike(stream)
+        every = (book.get_sheet_by_name(each, load_merged_cells=False) for each in book.sheet_names)
+        sheets = [sheet for sheet in every if sheet.height]
+    except CalamineError as error:
+        raise InputError(
+            f"{name} is a zip archive, and no whole xlsx workbook. Unpack it, or save it again."
+        ) from error
+    if len(sheets) > 1:
+        raise InputError(
+            f"{name} has {len(sheets)} sheets with content, such as {sheets[0].name!r} and "
+            f"{sheets[1].name!r}. Save the one that is meant as a file of its own."
+        )
+    for sheet in sheets:
+        lines = io.StringIO()
+        lines.write("\n" * (sheet.start or (0, 0))[0])  # So that lines are the sheet's rows.
+        writer = csv.writer(lines, delimiter=_BAR, lineterminator="\n")
+        for row in sheet.to_python(preserve_errors=True):
+            writer.writerow([] if row == [""] else map(_as_shown, row))
+        yield lines.getvalue()
+
+
+def _as_shown(cell: object) -> str:
+    """A workbook holds the id 7 as 7.0, and an error such as #N/A as an object."""
+    if isinstance(cell, float):
+        return repr(cell).removesuffix(".0")
+    return str(getattr(cell, "value", cell))

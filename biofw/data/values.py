@@ -1,0 +1,121 @@
+"""The cells of a column as numbers, or as codes for their texts."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from biofw.api import Array, InputError
+
+MISSING = ("", "nan", "na", "n/a", "#n/a", "none", "null")
+"""How tools write a missing value, in lower case."""
+
+_NUMBER = re.compile(
+    r"[-+−]?(?:(?:[0-9]+(?:[.,][0-9]*)?|[.,][0-9]+)(?:e[-+−]?[0-9]+)?|inf|infinity|nan)", re.I
+)
+
+
+def is_number(text: str) -> bool:
+    return bool(_NUMBER.fullmatch(text))
+
+
+def is_number_or_missing(text: str) -> bool:
+    return is_number(text) or text.lower() in MISSING
+
+
+class Coded(NamedTuple):
+    """A column of text, as a code for each row and the text that each code stands for.
+
+    The names are sorted and all in use, so the order of the rows changes no code.
+    """
+
+    codes: Array
+    names: list[str]
+
+    @classmethod
+    def of(cls, texts: Sequence[str], codes: Array | None = None) -> "Coded":
+        """Code some texts or, given `codes`, the rows that these pick from them."""
+        names = sorted(set(texts))
+        numbers = dict(zip(names, range(len(names)), strict=True))
+        renumbered = np.fromiter(map(numbers.__getitem__, texts), np.int32, len(texts))
+        return cls(renumbered if codes is None else renumbered[codes], names)
+
+    def text(self, row: int) -> str:
+        return self.names[int(self.codes[row])]
+
+    def take(self, rows: Array) -> "Coded":
+        """Keep some rows, given as positions or a mask."""
+        codes, used = self.codes[rows], np.zeros(len(self.names), bool)
+        used[codes] = True
+        if used.all():
+            return Coded(codes, self.names)
+        names = [self.names[code] for code in np.flatnonzero(used)]
+        return Coded((np.cumsum(used, dtype=np.int32) - 1)[codes], names)
+
+    def holds(self, test: Callable[[str], object]) -> Array:
+        """Return for each row whether its text passes a test."""
+        passes: Array = np.array([bool(test(name)) for name in self.names], bool)[self.codes]
+        return passes
+
+
+def together(*columns: Coded) -> tuple[list[Array], list[str]]:
+    """Number several columns' texts as one list. Return each column's codes, and the list."""
+    every = Coded.of([name for column in columns for name in column.names])
+    parts = np.split(every.codes, np.cumsum([len(column.names) for column in columns])[:-1])
+    return [part[column.codes] for part, column in zip(parts, columns, strict=True)], every.names
+
+
+def coded(texts: pa.ChunkedArray) -> Coded:
+    """Code cells without the spaces round them, and with their accents composed."""
+    encoded = texts.dictionary_encode()
+    names = pc.utf8_trim_whitespace(encoded.chunks[-1].dictionary).to_pylist()
+    if not "".join(names).isascii():
+        names = [unicodedata.normalize("NFC", name) for name in names]
+    return Coded.of(names, np.concatenate([part.indices.to_numpy() for part in encoded.chunks]))
+
+
+def numbers(texts: pa.ChunkedArray, delimiter: str, where: Callable[[int], str]) -> Array:
+    """Read cells as float64, with a decimal point or a decimal comma. A missing one is NaN.
+
+    Args:
+        texts: The cells.
+        delimiter: The file's. With semicolons, a point may mark thousands, and otherwise a comma.
+        where: Names the place of a cell, for messages.
+    """
+
+    def refuse(row: int, why: str) -> InputError:
+        return InputError(f"{where(row)}: the score {texts[row].as_py()[:60]!r} {why}")
+
+    if delimiter != ";":
+        with suppress(pa.ArrowInvalid):  # Most files need nothing more.
+            return np.array(texts.cast(pa.float64()))
+    texts = pc.utf8_trim_whitespace(texts)
+    plain = pc.if_else(pc.is_in(pc.utf8_lower(texts), pa.array(MISSING)), "nan", texts)
+    if (row := first_match(plain, f"(?i)^{_NUMBER.pattern}$", False)) is not None:
+        why = "is not a plain number. Correct it, or write nan for a failed comparison."
+        raise refuse(row, why)
+    comma, point = first_match(plain, ","), first_match(plain, r"\.")
+    if comma is not None and point is not None:
+        why = "has another decimal mark than the scores above. Use one, and none for thousands."
+        raise refuse(max(comma, point), why)
+    mark, row = (".", point) if delimiter == ";" else (",", comma)
+    may_be_grouped = rf"^(?:[^{mark}]*|[-+−]?[1-9]\d{{0,2}}[{mark}]\d{{3}})$"
+    if row is not None and first_match(plain, may_be_grouped, False) is None:
+        raise refuse(
+            row,
+            f"is ambiguous: '{mark}' may mark decimals or thousands. Save the scores with no mark "
+            "for thousands, or with a fourth decimal.",
+        )
+    plain = pc.replace_substring(pc.replace_substring(plain, ",", "."), "−", "-")
+    return np.array(plain.cast(pa.float64()))
+
+
+def first_match(texts: pa.ChunkedArray, pattern: str, matches: bool = True) -> int | None:
+    """Return the first row that matches a regular expression, or else the first that does not."""
+    row: int = pc.index(pc.match_substring_regex(texts, pattern), matches).as_py()
+    return None if row < 0 else row
