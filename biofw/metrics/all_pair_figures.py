@@ -123,7 +123,8 @@ class _TalliedErrors(Errors):
         if isinstance(bulk := self.false_matches(point.threshold), str):
             return Evidence.doubted(self.mated_subjects, bulk)
         misses = self.misses(point.threshold)
-        both = Evidence(influence_on_mean(misses), self.mated_subjects, outcomes=misses, bulk=bulk)
+        influence, mated = influence_on_mean(misses), np.ones(len(misses), bool)
+        both = Evidence(influence, self.mated_subjects, mated=mated, outcomes=misses, bulk=bulk)
         spread = replace(both, influence=-both.influence).error
         reach = min(REACH * max(spread, 1 / curve.mated_count), 1)
         wide, narrow = curve.crossing(reach), curve.crossing(-reach)

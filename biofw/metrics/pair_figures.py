@@ -150,7 +150,8 @@ def _eer_evidence(scores: Array, mated: Array, subjects: Subjects, curve: Roc) -
     false_matches, misses = wide.fmr - narrow.fmr, narrow.fnmr - wide.fnmr
     weight = false_matches / (false_matches + misses)
     influence *= np.where(mated, weight, 1 - weight)
-    return Evidence(influence, subjects, mated=mated, outcomes=errors)
+    # Two EERs differ as much as their FNMRs do, so the mated trials must show the difference.
+    return Evidence(influence, subjects, mated=mated, outcomes=errors * mated)
 
 
 def _errors(scores: Array, mated: Array, threshold: float | None) -> Array:

@@ -43,7 +43,7 @@ def difference(first: Summary, second: Summary, distinct_trials: bool = True) ->
     value, mine, theirs = first.mean - second.mean, first.evidence(), second.evidence()
     if mine is None or theirs is None or mine.doubt or theirs.doubt:
         return Difference(value)
-    if not np.array_equal(mine.subjects.first, theirs.subjects.first):
+    if not mine.subjects.same_as(theirs.subjects):
         raise InputError("the two figures do not come from the same trials.")
     gap = mine.minus(theirs)
     by_signs = min(2 * 0.5 ** _subjects_that_differ(mine, theirs), 1)
@@ -59,7 +59,7 @@ def difference(first: Summary, second: Summary, distinct_trials: bool = True) ->
     # is, it may be the figure's whole range.
     whole_range = 1.0 if first.is_rate else max(abs(first.mean), abs(second.mean))
     unseen_gap = 2 * abs(value) if result.significant else whole_range
-    reach = max(gap.reach, gap.unseen * unseen_gap)
+    reach = max(gap.reach, gap.unseen * gap.thinness * unseen_gap)
     low, high = value - reach, value + reach
     if not result.significant:
         low, high = min(low, 0.0), max(high, 0.0)

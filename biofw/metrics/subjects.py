@@ -37,6 +37,9 @@ class Subjects:
     def __getitem__(self, selection: Array) -> "Subjects":
         return Subjects(self.first[selection], self.second[selection])
 
+    def same_as(self, other: "Subjects") -> bool:
+        return np.array_equal(self.first, other.first) and np.array_equal(self.second, other.second)
+
     @cached_property
     def distinct(self) -> int:
         """The number of subjects on the side of the trials that has fewer."""
@@ -48,7 +51,7 @@ class Subjects:
         if not len(self):
             return 0
         sizes = np.bincount(np.concatenate([self.first, self.second])).astype(float)
-        return min(float(sizes.sum() ** 2 / (sizes @ sizes)), self.distinct)
+        return min(float(sizes.sum() ** 2 / _squares(sizes)), self.distinct)
 
     @cached_property
     def shared(self) -> bool:
@@ -57,8 +60,16 @@ class Subjects:
         return bool(np.bincount(np.concatenate([self.first, others])).max() > 1)
 
     @cached_property
+    def overlap(self) -> float:
+        """The chance that two trials, drawn with replacement, have a subject in common."""
+        return Totals.of(np.full(len(self), 1 / len(self)), self).variance
+
+    @cached_property
     def couples(self) -> tuple[Array, "Subjects"]:
         """Number the unordered pairs of subjects: each trial's number, and each pair's members."""
+        if np.array_equal(self.first, self.second):
+            present = np.bincount(self.first) > 0  # No sorting is needed.
+            return (np.cumsum(present) - 1)[self.first], Subjects.of(np.flatnonzero(present))
         low, high = np.minimum(self.first, self.second), np.maximum(self.first, self.second)
         count = int(high.max(initial=0)) + 1
         codes, couple = np.unique(low.astype(np.int64) * count + high, return_inverse=True)
@@ -96,6 +107,8 @@ class Totals:
         if not scaled:
             return None
         by_subject = _padded_sum([part.by_subject for part in scaled])
+        if all(part.couples.same_as(scaled[0].couples) for part in scaled):
+            return cls(by_subject, scaled[0].couples, _padded_sum([p.by_couple for p in scaled]))
         couple, couples = Subjects.joined([part.couples for part in scaled]).couples
         by_couple = np.concatenate([part.by_couple for part in scaled])
         return cls(by_subject, couples, np.bincount(couple, by_couple))
@@ -116,14 +129,19 @@ class Totals:
         """The sum of the products of the influences of every two trials that share a subject."""
         # The trials of two subjects enter both of their totals, and must count only once.
         across = self.by_couple[self.couples.first != self.couples.second]
-        shared = self.by_subject @ self.by_subject - across @ across
-        return float(max(shared, self.by_couple @ self.by_couple))
+        shared = _squares(self.by_subject) - _squares(across)
+        return max(shared, _squares(self.by_couple))
 
     @property
     def bearers(self) -> float:
         """How many subjects the variance rests on: all if they pull equally, and none for none."""
         pulls = np.abs(self.by_subject)
-        return float(pulls.sum() ** 2 / (pulls @ pulls)) if pulls.max() > 1e-12 else 0
+        return float(pulls.sum() ** 2 / _squares(pulls)) if pulls.max() > 1e-12 else 0
+
+
+def _squares(values: Array) -> float:
+    """Sum the squares without BLAS, whose last bits depend on the number of its threads."""
+    return float(np.einsum("i,i", values, values))
 
 
 def _padded_sum(arrays: Sequence[Array]) -> Array:

@@ -4,8 +4,8 @@ To first order a figure is a sum over trials of their *influences*. Resampling s
 replacement then has a variance in closed form, which is what a bootstrap of endless resamples
 would find. It needs no seed, takes one pass, and cannot depend on the order of the rows.
 
-That variance knows only the subjects who were seen. Where it rests on a few of them, the interval
-also allows for a kind of subject that the sample has missed.
+That variance knows only the subjects who were seen. So an interval also allows for a kind of
+subject that the sample has missed: see `Evidence.unseen`.
 """
 
 import math
@@ -19,8 +19,10 @@ from biofw.api import Array
 from biofw.metrics.subjects import Subjects, Totals
 
 LEVEL = 0.95
+MOST_HIDDEN = 0.75
+"""The largest part of a variance that is put back. Among three subjects, all of it is hidden."""
 ENOUGH_BEARERS = 12
-"""Once a variance rests on more subjects than this, it starts to speak for the unseen ones too."""
+"""A variance that rests on more subjects than this starts to speak for the unseen ones too."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,8 +88,13 @@ class Evidence:
 
     @property
     def error(self) -> float:
-        """The standard error."""
-        return math.sqrt(self._totals.variance * (1 + 1 / self.degrees_of_freedom))
+        """The standard error.
+
+        Influences are measured from the sample's own mean, which hides a part of the variance: 1/N
+        of it for N subjects, and about 4/N where every subject meets every other.
+        """
+        hidden = max(1 / (self.degrees_of_freedom + 1), min(self.subjects.overlap, MOST_HIDDEN))
+        return math.sqrt(self._totals.variance / (1 - hidden))
 
     @property
     def reach(self) -> float:
@@ -101,11 +108,21 @@ class Evidence:
         """The share of people who may be unlike all those seen.
 
         One sample of N subjects in twenty has nobody from a given share of 3/N (Hanley and
-        Lippman-Hand 1983). A variance that many subjects bear shows how far people differ, so
-        the allowance then fades.
+        Lippman-Hand 1983), however many trials each subject has.
         """
-        fading = (ENOUGH_BEARERS / max(self._totals.bearers, ENOUGH_BEARERS)) ** 2
-        return min(3 / self.subject_count, 1) * fading
+        return min(3 / self.subject_count, 1)
+
+    @property
+    def thinness(self) -> float:
+        """1 where the variance is zero or rests on a few subjects, and near 0 where on many."""
+        return (ENOUGH_BEARERS / max(self._totals.bearers, ENOUGH_BEARERS)) ** 2
+
+    @property
+    def own_share(self) -> float:
+        """How much of the figure comes from trials of one subject, as searches and mated pairs."""
+        if self.mated is not None:
+            return 0.5
+        return float(np.mean(self.subjects.first == self.subjects.second))
 
     @cached_property
     def _totals(self) -> Totals:
@@ -122,20 +139,32 @@ def interval(value: float, evidence: Evidence, is_rate: bool) -> tuple[float, fl
     """
     if evidence.doubt:
         return None
-    reach, unseen = evidence.reach, evidence.unseen
+    # One bad enrolment fails all of a subject's own trials. Nobody matches everybody else, so for
+    # non-mated trials the allowance gives way to a variance that many subjects bear.
+    reach, unseen = evidence.reach, evidence.unseen * max(evidence.own_share, evidence.thinness)
     if not (is_rate and 0 <= value <= 1):
         reach = max(reach, unseen * abs(value))
+        if value > 0 and evidence.outcomes is not None and evidence.outcomes.min() >= 0:
+            # Sizes, such as distances, have a long upper tail, which their logarithm has not.
+            return value * math.exp(-reach / value), value * math.exp(reach / value)
         return (value - reach, value + reach) if reach else None
-    low, high = _wilson(value, reach)
+    low, high = _lower_bound(value, reach), 1 - _lower_bound(1 - value, reach)
     return min(low, value * (1 - unseen)), max(high, value + unseen * (1 - value))
 
 
-def _wilson(rate: float, reach: float) -> tuple[float, float]:
-    if rate in (0, 1):
-        return rate, rate
+def _lower_bound(rate: float, reach: float) -> float:
+    """Return the lower end of Wilson's interval, for the sample size that the reach implies."""
+    from scipy.special import gammaincinv, ndtri
+
+    if rate in (0, 1) or not reach:
+        return rate
     pull = reach**2 / (rate * (1 - rate))
-    centre, half = rate + pull / 2, math.hypot(reach, pull / 2)
-    return max((centre - half) / (1 + pull), 0.0), min((centre + half) / (1 + pull), 1.0)
+    bound = max(rate + pull / 2 - math.hypot(reach, pull / 2), 0.0) / (1 + pull)
+    size = float(ndtri((1 + LEVEL) / 2)) ** 2 / pull
+    if rate * size > 3:
+        return bound
+    # For so few events Wilson's is too high, and Poisson's serves (Brown, Cai and DasGupta 2001).
+    return min(bound, float(gammaincinv(rate * size, 1 - LEVEL)) / size)
 
 
 def _joined(arrays: Sequence[Array | None]) -> Array | None:

@@ -1,5 +1,7 @@
 """Seeded simulations with a known truth, in which trials that share a subject are correlated."""
 
+import os
+from collections import defaultdict
 from functools import cache
 
 import numpy as np
@@ -8,7 +10,10 @@ from scipy.stats import norm
 
 from biofw.metrics import (
     Subjects,
+    at_whole_thresholds,
+    decision_measures,
     difference,
+    mean_of,
     precision_measures,
     rank_measures,
     summarise,
@@ -16,6 +21,8 @@ from biofw.metrics import (
 )
 
 RUNS = 1000
+QUICK_RUNS = int(os.environ.get("BIOFW_SIMULATIONS", 150))
+"""For the designs that are checked on one side only. The published table has 1,000 of each."""
 SEPARATION = 2.5
 
 
@@ -182,3 +189,104 @@ def test_the_closed_form_agrees_with_really_resampling_the_subjects(metric):
     assert verified(scores, pairs)[metric].evidence().error == pytest.approx(
         np.std(figures), rel=0.2
     )
+
+
+def check_not_too_bold(measures_of_two_equal_methods, truths):
+    """Intervals may be wider than 95% needs. The limits allow for the simulation's own error."""
+    covered, different = defaultdict(list), defaultdict(list)
+    for _ in range(QUICK_RUNS):
+        both = measures_of_two_equal_methods()
+        for name, truth in truths.items():
+            first, second = (summarise([measures[name]]) for measures in both)
+            if first.interval:
+                covered[name].append(first.interval[0] <= truth <= first.interval[1])
+                different[name].append(difference(first, second).significant)
+    assert covered
+    for name, hits in covered.items():
+        coverage, alarms = np.mean(hits), np.mean(different[name])
+        print(f"{name}: {len(hits)} intervals, covered {coverage:.3f}, different {alarms:.3f}")
+        luck = 2.5 * np.sqrt(0.05 * 0.95 / len(hits))
+        assert coverage >= 0.935 - luck and alarms <= 0.06 + luck
+    return covered
+
+
+def frames(pairs, count, separation, rng):
+    """Return two equal methods' scores, with each trial of `pairs` as near-duplicate frames."""
+    mated = (pairs.first == pairs.second).repeat(count)
+
+    def deviations():
+        goat, wolf = rng.standard_normal((2, pairs.second.max() + 1))
+        other = 0.4 * (wolf[pairs.first] + wolf[pairs.second])
+        other += np.sqrt(0.68) * rng.standard_normal(len(other))
+        shared = np.where(pairs.first == pairs.second, goat[pairs.first], other).repeat(count)
+        return np.sqrt(0.96) * shared + 0.2 * rng.standard_normal(len(shared))
+
+    common = deviations()
+    return [separation * mated + (common + deviations()) / np.sqrt(2) for _ in range(2)]
+
+
+@pytest.mark.parametrize("separation", [1, 4.5], ids=["31% errors", "1% errors"])
+@pytest.mark.parametrize(("count", "each"), [(4, 30), (7, 30), (10, 30), (25, 10)])
+def test_verification_of_few_subjects_with_many_near_duplicate_frames(count, each, separation):
+    rng, pairs = np.random.default_rng(6), dense(count, each=1)
+    subjects = pairs[np.arange(len(pairs)).repeat(each)]
+    mated, error = subjects.first == subjects.second, norm.sf(separation / 2)
+    truths = dict.fromkeys(["hter", "eer", "fmr", "fnmr"], error) | {
+        "accuracy": 1 - error,
+        "auc": norm.cdf(separation / np.sqrt(2)),
+        "fnmr@fmr=0.05": norm.cdf(norm.isf(0.05) - separation),
+    }
+
+    def experiment():
+        return [
+            verification_measures(scores, mated, subjects, None, [0.05])
+            | decision_measures(scores, mated, subjects, separation / 2)
+            for scores in frames(pairs, each, separation, rng)
+        ]
+
+    covered = check_not_too_bold(experiment, truths)
+    assert len(covered["eer"]) == QUICK_RUNS
+
+
+@pytest.mark.parametrize("count", [4, 7, 10, 30])
+def test_means_over_few_subjects_with_a_hundred_frames_each(count):
+    """As for rank 1. `goats` fail in every frame, and are so rare that a sample may have none."""
+    rng, subjects = np.random.default_rng(7), Subjects.of(np.arange(count).repeat(100))
+    truths = {"low": 0.01, "high": 0.5, "goats": 0.05 + 0.95 * 0.01, "size": np.exp(0.5**2 / 2)}
+
+    def measures():
+        skill = rng.standard_normal(count)
+        rates = {
+            name: norm.cdf((norm.ppf(truths[name]) + np.sqrt(0.96) * skill) / 0.2)
+            for name in ("low", "high")
+        }
+        rates["goats"] = np.where(rng.random(count) < 0.05, 1, 0.01)
+        found = {
+            name: mean_of(rng.random(100 * count) < rate.repeat(100), subjects)
+            for name, rate in rates.items()
+        }
+        return found | {"size": mean_of(np.exp(0.5 * skill).repeat(100), subjects, is_rate=False)}
+
+    check_not_too_bold(lambda: (measures(), measures()), truths)
+
+
+@pytest.mark.parametrize("members", [6, 40])
+def test_a_conditions_interval_allows_for_the_luck_of_the_whole_sets_threshold(members):
+    """Few non-mated pairs fix the threshold. The condition's mated scores are lower by 0.5."""
+    rng, name = np.random.default_rng(8), "fnmr@fmr=0.05"
+    own, first = np.arange(80).repeat(20), rng.integers(80, size=300)
+    pairs = Subjects(np.r_[own, first], np.r_[own, (first + rng.integers(1, 80, size=300)) % 80])
+    mated, inside = pairs.first == pairs.second, pairs.first < members
+
+    def measures():
+        goat = 0.3 * rng.standard_normal(80)[pairs.first]
+        noise = rng.standard_normal(len(pairs))
+        scores = np.where(mated, SEPARATION - 0.5 * inside + goat + np.sqrt(0.91) * noise, noise)
+        whole, part = (
+            verification_measures(scores[rows], mated[rows], pairs[rows], None, [0.05])[name]
+            for rows in (slice(None), inside)
+        )
+        return at_whole_thresholds({name: whole, f"{name}/inside": part})
+
+    truth = norm.cdf(norm.isf(0.05) - SEPARATION + 0.5)
+    check_not_too_bold(lambda: (measures(), measures()), {f"{name}/inside": truth})
