@@ -14,7 +14,7 @@ def add_commands(commands: Commands) -> None:
     parser = commands.add_parser("compare", help=summary, description=summary)
     parser.add_argument("first", metavar="A", help="a result folder or a score file")
     parser.add_argument("second", metavar="B", help="another, on the same trials")
-    parser.add_argument("--metric", metavar="NAME", help="what decides (default: the first)")
+    parser.add_argument("--metric", metavar="NAME", help="what decides (default: what ranks)")
     parser.add_argument("--all", action="store_true", help="list every trial that they disagree on")
     parser.add_argument(
         "--distance", action="append", default=[], choices=("A", "B"), help="a file of distances"

@@ -39,7 +39,8 @@ class Measure:
     value: float | None
     reason: str | None = None
     details: Mapping[str, float] = field(default_factory=dict)
-    lower_is_better: bool = False
+    lower_is_better: bool | None = None
+    """If it is not given, a result takes the direction in which perfect scores move the figure."""
     is_rate: bool = True
     """Whether it lies between 0 and 1, and is shown in %."""
     evidence: Callable[[], Evidence] | None = None
@@ -51,10 +52,12 @@ class Measure:
     """For a figure at a target, its threshold and trials, from which its conditions are read."""
     beside: str | None = None
     """Which of `details` is a rate that must be shown with the figure: a condition's `fmr`."""
+    cannot_rank: str | None = None
+    """Why a better value of this figure does not mean a better method."""
 
 
 def mean_of(values: Array, subjects: Subjects, trials: Array | None = None, **more: Any) -> Measure:
-    """Return the mean of one value per trial. Booleans are right and wrong decisions.
+    """Return the mean of one value per trial. Booleans are decisions, which McNemar can test.
 
     `trials` says which of the fold's pairs or probes these are. `more` goes to `Measure`.
     """
@@ -85,7 +88,11 @@ class Summary:
 
     @property
     def lower_is_better(self) -> bool:
-        return self.measures[0].lower_is_better
+        return any(each.lower_is_better for each in self.measures)
+
+    @property
+    def cannot_rank(self) -> str | None:
+        return next((each.cannot_rank for each in self.measures if each.cannot_rank), None)
 
     @property
     def is_rate(self) -> bool:

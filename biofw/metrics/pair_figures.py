@@ -13,6 +13,10 @@ from biofw.metrics.targets import REACH, AtTarget, ListedErrors, lacking
 from biofw.metrics.uncertainty import Evidence
 from biofw.metrics.verification import Roc, matches
 
+UNBALANCED = (
+    "the mated and non-mated pairs differ in number, so one answer to all of them would score well"
+)
+
 
 def verification_names(targets: Sequence[float]) -> list[str]:
     at_targets = (f"fnmr@fmr={rate(target)}" for target in targets)
@@ -110,8 +114,11 @@ def decision_measures(
                 _by_kind(wrong, mated) / 2, subjects, mated=mated, outcomes=wrong
             ),
         )
+    accuracy = mean_of(~wrong, subjects, details=details, lower_is_better=False)
+    if 2 * np.count_nonzero(mated) != len(mated):
+        accuracy = replace(accuracy, cannot_rank=UNBALANCED)
     return {
-        "accuracy": mean_of(~wrong, subjects, details=details, lower_is_better=False),
+        "accuracy": accuracy,
         "hter": hter,
         "fmr": fmr,
         "fnmr": fnmr,

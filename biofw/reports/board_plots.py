@@ -86,8 +86,16 @@ def _significance(standing: Standing) -> Figure:
     for (better, worse), test in standing.differences.items():
         x, y = names.index(worse), names.index(better)
         colour = _SIGNIFICANT if test.significant else _NOT_SIGNIFICANT
-        axes.add_patch(Rectangle((x - 0.48, y - 0.47), 0.96, 0.94, color=colour))
-        axes.text(x, y, probability(test.p), ha="center", va="center", fontsize=8)
+        if test.p is not None:
+            axes.add_patch(Rectangle((x - 0.48, y - 0.47), 0.96, 0.94, color=colour))
+        axes.text(
+            x,
+            y,
+            "no test" if test.p is None else probability(test.p),
+            ha="center",
+            va="center",
+            fontsize=8,
+        )
     axes.set_xticks(range(1, count + 1), map(short, names[1:]), rotation=30, ha="right")
     axes.set_yticks(range(count), map(short, names[:-1]))
     axes.tick_params(length=0)

@@ -17,7 +17,8 @@ def comparison_report(comparison: Comparison, listed: int | None = LISTED) -> Re
         mine, theirs = (figures[name] for figures in comparison.figures)
         means = [number(each.mean, each.is_rate) + rate_beside(each) for each in (mine, theirs)]
         gap = [number(found.value, mine.is_rate, "+"), bounds(found.interval, mine.is_rate, "+")]
-        rows.append([name, *means, *gap, probability(found.p), found.test])
+        unfit = " (does not rank)" * bool(mine.cannot_rank)
+        rows.append([name + unfit, *means, *gap, probability(found.p), found.test])
     header = ["metric", first, second, "difference", "95% interval", "p", "test"]
     note = "Rates are in %. Each p stands alone, with no correction for the other rows."
     return Group(
@@ -32,9 +33,14 @@ def comparison_report(comparison: Comparison, listed: int | None = LISTED) -> Re
 
 
 def _verdict(comparison: Comparison) -> str:
+    summaries = [figures[comparison.metric] for figures in comparison.figures]
+    if any(summary.cannot_rank for summary in summaries):
+        return "There is no verdict."
     p = comparison.differences[comparison.metric].p
     if p is None:
-        return f"There is no test of {comparison.metric} on these trials."
+        doubts = (found.doubt for each in summaries if (found := each.evidence()) and found.doubt)
+        why = next(doubts, "the protocol gives no evidence for it")
+        return f"There is no test of {comparison.metric} on these trials: {why}."
     evidence = f"{comparison.metric} (p {'< 0.001' if p < 0.001 else f'= {p:.3f}'})"
     if comparison.winner is None:
         return f"Neither is significantly better in {evidence}."

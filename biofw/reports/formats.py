@@ -97,7 +97,7 @@ def _markdown(sheet: Sheet) -> Iterator[str]:
             yield from ["", line([plain(title) for title in table.header])]
             yield line([":--" if title in WORDS else "--:" for title in table.header])
             for row in rows:
-                yield line([f"**{plain(c.marked)}**" if c.best else plain(c.text) for c in row])
+                yield line([f"**{plain(c.marked)}**" if c.best else plain(c.marked) for c in row])
     yield from ["", " ".join(map(plain, sheet.notes))]
 
 
@@ -107,7 +107,7 @@ def _latex(sheet: Sheet, table: Table) -> Iterator[str]:
         return escaped.replace("--", "-{}-").replace("--", "-{}-")
 
     def line(cells: Sequence[Cell]) -> str:
-        parts = (rf"\textbf{{{plain(c.text)}}}{MARK}" if c.best else plain(c.text) for c in cells)
+        parts = (rf"\textbf{{{plain(c.text)}}}{MARK}" if c.best else plain(c.marked) for c in cells)
         return " & ".join(parts) + r" \\"
 
     yield from (r"\begin{table}", r"\centering")

@@ -14,6 +14,7 @@ from markupsafe import Markup
 
 import biofw
 from biofw.api import InputError
+from biofw.metrics import threshold_text
 from biofw.reports.board_plots import CAPTIONS, board_plots
 from biofw.reports.pictures import Album
 from biofw.reports.sheet import APART, WORDS, sheet_of
@@ -47,7 +48,7 @@ def as_html(leaderboard: Leaderboard, album: Callable[[Experiment], Album] | Non
         for kind in ("js", "css", "html")
     )
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True)
-    environment.filters.update(base64=_base64, yaml=_yaml)
+    environment.filters.update(base64=_base64, yaml=_yaml, exactly=threshold_text)
     return environment.from_string(template).render(
         boards=[_section(board, album) for board in leaderboard.boards],
         unreadable=leaderboard.unreadable,

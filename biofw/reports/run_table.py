@@ -11,6 +11,7 @@ from biofw.reports.remarks import SYNTHETIC, caveats, fits, heading, overall, us
 from biofw.reports.tables import Grid
 from biofw.reports.terminal import text
 from biofw.results.conditions import Crossed
+from biofw.results.ranking_metric import metric_by_condition, ranking_metric, ranking_remarks
 from biofw.results.result import Result, Run
 
 
@@ -20,13 +21,18 @@ def run_report(run: Run) -> RenderableType:
     if run.experiment.synthetic:
         parts.append(text(SYNTHETIC, "yellow"))
     if results:
-        metrics = overall(result.metrics for result in results)
+        metrics = _ranking_first([result.metrics for result in results])
         figures = [(each.method, each.metrics) for each in results]
         conditions = condition_table(figures, _parts(results[0]))
         parts += [_table(results, metrics), *conditions, ""]
         parts += [text(note, "dim") for note in _notes(results)]
     parts += [text(f"{each.method}: failed, so it has no figures.", "red") for each in run.failed]
     return Group(*parts)
+
+
+def _ranking_first(figures: Sequence[Mapping[str, Summary]]) -> list[str]:
+    """Name the figures of all the trials, starting with the one that would rank a board."""
+    return sorted(overall(figures), key=ranking_metric(figures).__ne__)
 
 
 def _parts(result: Result) -> str:
@@ -40,7 +46,9 @@ def condition_table(
     figures: Sequence[tuple[str, Mapping[str, Summary]]], parts: str = "condition"
 ) -> list[Grid]:
     """Return the tables by condition, for the first metric that has such figures."""
-    for metric in overall(each for _, each in figures):
+    results = [each for _, each in figures]
+    for whole in _ranking_first(results):
+        metric = metric_by_condition(whole, results)
         names = [name for _, each in figures for name in each if name.startswith(f"{metric}/")]
         if all(with_error(each.get(name)) == ABSENT for _, each in figures for name in names):
             continue
@@ -87,6 +95,8 @@ def _table(results: Sequence[Result], metrics: Sequence[str]) -> Grid:
 
 def _notes(results: Sequence[Result]) -> Iterator[str]:
     yield f"{legend(len(results[0].outcomes))} Time is for one core with nothing cached."
+    figures = [result.metrics for result in results]
+    yield from ranking_remarks(ranking_metric(figures), figures)
     for source in dict.fromkeys(each.published.get("source") for each in results):
         if source:
             yield f"Published: {source}"

@@ -1,7 +1,7 @@
 """A board as rows of cells, which the terminal, Markdown, LaTeX and the page all lay out."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from biofw.metrics import Summary
 from biofw.metrics.significance import ALPHA
@@ -9,10 +9,14 @@ from biofw.reports import figures
 from biofw.reports.remarks import SYNTHETIC, caveats, heading, overall, uses_in_words
 from biofw.results.conditions import Crossed
 from biofw.results.leaderboard import Board, Standing
+from biofw.results.ranking_metric import why_it_cannot_rank
 from biofw.results.result import Result
 
-MARK = "*"
+MARK, UNTESTED = "*", "?"
 APART = "Not ranked, because they use more than the protocol permits"
+_UNTESTED_NOTE = (
+    f"{UNTESTED} marks a figure that cannot be tested against the best, so it may be just as good."
+)
 WORDS = ("method", "uses", "gallery")
 # These only repeat a neighbouring column, and are shown when they rank the board.
 _SECONDARY = {"accuracy@eer": "eer", "hter": "accuracy", "map-trapezoid": "map"}
@@ -25,10 +29,17 @@ class Cell:
     text: str
     value: float | None = None
     best: bool = False
+    untested: bool = False
+    """Whether it could not be tested against the best, and so is not known to be worse."""
+
+    @property
+    def unmarked(self) -> str:
+        """The text for a format that shows the best in its own way."""
+        return f"{self.text} {UNTESTED}" if self.untested else self.text
 
     @property
     def marked(self) -> str:
-        return f"{self.text} {MARK}" if self.best else self.text
+        return f"{self.text} {MARK}" if self.best else self.unmarked
 
 
 @dataclass(frozen=True)
@@ -47,18 +58,22 @@ class Sheet:
 
 def sheet_of(board: Board) -> Sheet:
     names = overall(result.metrics for result in board.results)
-    others = [n for n in names if n != board.metric and _SECONDARY.get(n) not in names]
+    trusted = [n for n in names if not why_it_cannot_rank(n, (r.metrics for r in board.results))]
+    others = [n for n in names if n != board.metric and _SECONDARY.get(n) not in trusted]
     tables = [_main_table(board, others)]
     standings = {each.metric: each for each in board.by_condition.values()}
     if (crossed := Crossed.among(standings)).names:
         tables.append(_crossed_table(board, crossed, standings))
     if rest := [each for name, each in standings.items() if name not in crossed.names.values()]:
         tables.append(_condition_table(board, rest))
+    cells = [cell for table in tables for row in table.rows for cell in row]
     notes = [
         *[SYNTHETIC] * board.experiment.synthetic,
+        *board.notes,
         figures.legend(len(board.experiment.folds)),
         f"{MARK} marks the best, and those not significantly worse at {ALPHA:.0%}. p is the paired "
         "test against the best, with Holm's correction over all pairs of methods.",
+        *[_UNTESTED_NOTE] * any(cell.untested for cell in cells),
         *[f"The table of galleries by probes gives {board.metric.partition('/')[0]}."]
         * bool(crossed.names),
         "Times are for one core of the machine that ran the method.",
@@ -73,13 +88,14 @@ def _main_table(board: Board, others: Sequence[str]) -> Table:
     def row(result: Result) -> list[Cell]:
         rank, test = standing.ranks.get(result.method), standing.against_best(result.method)
         summary, p = result.metrics[board.metric], test.p if test else None
+        verdict = "no test" if standing.untested(result.method) else figures.probability(p)
         seconds = result.timings.get("per_sample")
         return [
             Cell(str(rank or figures.ABSENT), rank),
             Cell(result.method),
             _figure(result, standing),
             *[Cell(figures.bounds(summary.interval, summary.is_rate), summary.mean)] * has_folds,
-            Cell(figures.probability(p), 1 if rank == 1 else p),
+            Cell(verdict, 1 if rank == 1 else p),
             *(_cell(result.metrics.get(name)) for name in others),
             Cell(figures.duration(seconds), seconds),
             Cell(figures.size(result.template_bytes), result.template_bytes),
@@ -119,8 +135,12 @@ def _crossed_table(board: Board, crossed: Crossed, standings: Mapping[str, Stand
 
 
 def _figure(result: Result, standing: Standing) -> Cell:
-    return _cell(result.metrics.get(standing.metric), standing.level_with_best(result.method))
+    return replace(
+        _cell(result.metrics.get(standing.metric)),
+        best=bool(standing.level_with_best(result.method)),
+        untested=standing.untested(result.method),
+    )
 
 
-def _cell(summary: Summary | None, best: bool = False) -> Cell:
-    return Cell(figures.with_error(summary), summary.mean if summary else None, best)
+def _cell(summary: Summary | None) -> Cell:
+    return Cell(figures.with_error(summary), summary.mean if summary else None)

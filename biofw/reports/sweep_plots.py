@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 from biofw.engine.keys import key
 from biofw.reports.style import add_legend, canvas, line_style, save_plots, short, styled
 from biofw.results.folder import file_name
+from biofw.results.ranking_metric import ranking_metric
 from biofw.results.result import Result, Run
 from biofw.settings.alternatives import in_words
 
@@ -71,10 +72,10 @@ def save_sweep_plots(run: Run, out: Path) -> list[Path]:
         key([str(each.folder and each.folder.name) for each in results]).digest[:8],
         out / file_name(run.protocol),
     )
-    first, *others = results[0].metrics
+    first = ranking_metric([result.metrics for result in results])
     plots = sweep_plots(results, first)
     # A rank says nothing of verification, so a protocol that gives both has both plotted.
-    if first.startswith("rank") and AT_EER in others:
+    if first.startswith("rank") and AT_EER in results[0].metrics:
         plots |= {f"{name}-at-eer": plot for name, plot in sweep_plots(results, AT_EER).items()}
     save_plots(
         {f"{name}-{mark}": plot for name, plot in plots.items()}, folder, ("pdf", "svg", "png")

@@ -12,6 +12,7 @@ from biofw.messages import nearest
 from biofw.metrics import Difference, Summary, difference
 from biofw.metrics.significance import decisions_gained
 from biofw.results.gathering import load_one
+from biofw.results.ranking_metric import ranking_metric, ranking_remarks, why_it_cannot_rank
 from biofw.results.result import Result, json_safe
 
 
@@ -44,6 +45,8 @@ class Comparison:
     @property
     def winner(self) -> str | None:
         """The significantly better method, if there is one."""
+        if why_it_cannot_rank(self.metric, self.figures):
+            return None
         found = self.differences[self.metric]
         first_is_better = (found.value < 0) == self.figures[0][self.metric].lower_is_better
         return self.names[not first_is_better] if found.significant else None
@@ -116,7 +119,8 @@ def compare(
     figures = one.metrics, other.metrics
     metric, differences = differences_of(figures, metric, experiment.distinct_trials)
     decision = decision_metric(one.metrics, metric)
-    notes = [
+    notes = ranking_remarks(metric, figures)
+    notes += [
         f"The protocol does not permit {each.method}'s {' or '.join(each.beyond_protocol)}."
         for each in (one, other)
         if each.beyond_protocol
@@ -160,7 +164,9 @@ def differences_of(
         for name in first
         if name in second
     }
-    metric = metric or next(iter(figures[0]))
+    if metric and (reason := why_it_cannot_rank(metric, figures)):
+        raise InputError(f"'{metric}' cannot give the verdict: {reason}.")
+    metric = metric or ranking_metric(figures)
     if metric not in differences:
         raise InputError(f"there is no figure for '{metric}'. {nearest(metric, differences)}")
     return metric, differences

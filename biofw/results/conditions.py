@@ -14,6 +14,7 @@ from biofw.metrics import Measure, at_whole_thresholds
 from biofw.metrics.tally import SearchTally, Tally
 from biofw.metrics.targets import OWN_THRESHOLD
 from biofw.results.experiment import Experiment
+from biofw.results.ranking_metric import with_a_stand_in, with_accuracy_checked, with_directions
 
 MAX_CONDITIONS = 200
 _CROSSED = re.compile(r"probe=(.+),gallery=(.+)", re.DOTALL)
@@ -49,22 +50,25 @@ def evaluated(
     protocol: Protocol, experiment: Experiment, outcomes: Sequence[Outcome], by: Sequence[str] = ()
 ) -> list[Evaluation]:
     """Evaluate each fold, whole and then for the probes in each condition of the `by` labels."""
-    conditions = conditions_of(experiment, by)
+    samples, conditions = experiment.samples, conditions_of(experiment, by)
     evaluations = []
     with blaming(protocol):
         for outcome in outcomes:
-            whole = protocol.evaluate(experiment.samples, outcome)
-            metrics = dict(whole.metrics)
+            whole = protocol.evaluate(samples, outcome)
+            metrics = with_accuracy_checked(protocol, samples, outcome, whole.metrics)
             for condition, members in conditions.items():
                 if (kept := members[outcome.fold.test.probes]).any():
-                    part = protocol.evaluate(experiment.samples, _with_probes(outcome, kept))
+                    part = _with_probes(outcome, kept)
+                    own = protocol.evaluate(samples, part).metrics
+                    own = with_accuracy_checked(protocol, samples, part, own)
                     metrics |= {
                         f"{name}/{condition}": _in_condition(name, measure)
-                        for name, measure in part.metrics.items()
+                        for name, measure in own.items()
                         if "/" not in name
                     }
             evaluations.append(replace(whole, metrics=at_whole_thresholds(metrics)))
-    return evaluations
+        evaluations = with_a_stand_in(evaluations, samples, outcomes)
+        return with_directions(evaluations, protocol, samples, outcomes[0])
 
 
 def _in_condition(name: str, measure: Measure) -> Measure:

@@ -1,7 +1,6 @@
 """Rank the results that can be compared, and say which of them really differ."""
 
 import os
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
@@ -9,12 +8,17 @@ from itertools import combinations
 from typing import Any
 
 from biofw.api import InputError
-from biofw.engine.keys import key
 from biofw.messages import nearest
 from biofw.metrics import Difference, Summary, difference, holm
-from biofw.metrics.tally import plain_scores
 from biofw.results.experiment import Experiment
 from biofw.results.gathering import gather
+from biofw.results.ranking_metric import (
+    metric_by_condition,
+    ranking_metric,
+    ranking_remarks,
+    why_it_cannot_rank,
+)
+from biofw.results.repeats import without_repeats
 from biofw.results.result import Result, json_safe
 
 
@@ -64,12 +68,16 @@ class Standing:
     def against_best(self, method: str) -> Difference | None:
         return self.differences.get((self.results[0].method, method)) if self.results else None
 
-    def level_with_best(self, method: str) -> bool:
-        """Tell whether a method is the best, or was tested and is not significantly worse."""
+    def level_with_best(self, method: str) -> bool | None:
+        """Tell whether a method is the best, or is not significantly worse. None is no test."""
+        if self.ranks.get(method) == 1:
+            return True
         test = self.against_best(method)
-        return self.ranks.get(method) == 1 or bool(
-            test and test.p is not None and not test.significant
-        )
+        return None if test is None or test.p is None else not test.significant
+
+    def untested(self, method: str) -> bool:
+        """Tell whether a method has a rank, and could not be tested against the best."""
+        return method in self.ranks and self.level_with_best(method) is None
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,9 +96,20 @@ class Board:
     def results(self) -> list[Result]:
         return [*self.standing.results, *self.apart]
 
+    @property
+    def notes(self) -> list[str]:
+        """Say what ranks the board and in which direction, and why another metric does not."""
+        figures = [result.metrics for result in self.results]
+        remarks = ranking_remarks(self.metric, figures)
+        if not self.standing.ranks:
+            return remarks
+        lower = self.standing.results[0].metrics[self.metric].lower_is_better
+        return [f"Ranked by {self.metric}, {'lowest' if lower else 'highest'} first.", *remarks]
+
     @cached_property
     def by_condition(self) -> dict[str, Standing]:
-        prefix = self.metric.partition("/")[0] + "/"
+        whole = self.metric.partition("/")[0]
+        prefix = metric_by_condition(whole, [each.metrics for each in self.results]) + "/"
         figures = (each for result in self.results for each in result.metrics.items())
         names = (name for name, summary in figures if summary.mean is not None or summary.beside)
         return {
@@ -120,6 +139,7 @@ class Board:
             "results": entries[: len(self.standing.results)],
             "apart": entries[len(self.standing.results) :],
             "tests": json_safe(tests),
+            "notes": self.notes,
         }
 
 
@@ -150,7 +170,8 @@ def leaderboard(
     """Rank results, and those found under folders, with one board for each fingerprint.
 
     Args:
-        metric: What ranks the boards that have it. By default, the protocol's first.
+        metric: What ranks the boards that have it. By default, the protocol's first, or `eer` in
+            place of an `accuracy` of unbalanced pairs.
         by: Labels of the probes, for each value of which to give the figures too.
     """
     gathered = gather(each for each in sources if not isinstance(each, Result))
@@ -165,6 +186,9 @@ def leaderboard(
             raise InputError(f"the samples have no label '{name}'. {nearest(name, labels)}")
     boards = [_board(group, metric, by) for group in groups.values()]
     if metric is not None and all(board.metric != metric for board in boards):
+        figures = (result.metrics for board in boards for result in board.results)
+        if reason := why_it_cannot_rank(metric, figures):
+            raise InputError(f"'{metric}' does not rank here: {reason}.")
         known = {name for board in boards for name in board.results[0].metrics}
         raise InputError(f"no result has the metric '{metric}'. {nearest(metric, known)}")
     boards.sort(key=lambda board: (board.experiment.name, board.experiment.fingerprint))
@@ -173,39 +197,20 @@ def leaderboard(
 
 def _board(results: Sequence[Result], metric: str | None, by: Sequence[str]) -> Board:
     own = [label for result in results for label in result.by]
+    results = without_repeats(results)
     wanted = dict.fromkeys([*by, *(own if all(each.can_split for each in results) else ())])
     labels = [label for label in wanted if label in results[0].experiment.labels]
-    results = [result.split_by(labels) for result in _named_apart(results)]
-    common = [name for name in results[0].metrics if all(name in each.metrics for each in results)]
-    metric = metric if metric in common else common[0]
+    results = [result.split_by(labels) for result in results]
+    figures = [result.metrics for result in results]
+    if not metric or any(metric not in each or each[metric].cannot_rank for each in figures):
+        metric = ranking_metric(figures)
     apart = Standing.of((each for each in results if each.beyond_protocol), metric).results
     standing = Standing.of((each for each in results if not each.beyond_protocol), metric)
     return Board(results[0].experiment, standing, apart)
 
 
-def _named_apart(results: Sequence[Result]) -> list[Result]:
-    """Keep one of each set of copies, and tell apart different results that share a name."""
-    distinct = {
-        (
-            result.method,
-            key(
-                [
-                    vars(result.uses),
-                    *((plain_scores(o.scores), o.threshold) for o in result.outcomes),
-                ]
-            ).digest,
-        ): result
-        for result in results
-    }
-    uses = Counter(name for name, _ in distinct)
-    return [
-        result if uses[name] == 1 else replace(result, method=f"{name} ({digest[:6]})")
-        for (name, digest), result in distinct.items()
-    ]
-
-
 def _cost(summary: Summary | None) -> float:
-    if summary is None or summary.mean is None:
+    if summary is None or summary.mean is None or summary.cannot_rank:
         return float("inf")
     # Rounded, because the same figures in another order of folds may sum to another last bit.
     return round(summary.mean if summary.lower_is_better else -summary.mean, 12)

@@ -100,7 +100,9 @@ class Result:
 
     @cached_property
     def metrics(self) -> dict[str, Summary]:
-        names = dict.fromkeys(name for fold in self.evaluations for name in fold.metrics)
+        """Every figure, in the order in which the protocol declares them and then gives them."""
+        given = dict.fromkeys(name for fold in self.evaluations for name in fold.metrics)
+        names = dict.fromkeys(name for name in self.protocol.metrics if name in given) | given
         return {
             name: summarise(
                 [fold.metrics[name] for fold in self.evaluations if name in fold.metrics]

@@ -1,0 +1,86 @@
+"""Learn what a protocol's figures mean, by having it evaluate made-up scores."""
+
+import warnings
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from biofw.api import Array, Block, Fold, Outcome, Pairs, Points, Protocol
+from biofw.metrics.tally import Tally
+from biofw.numerics.samples import Samples
+
+PROBES, OTHERS = 100, 1000
+"""The part of a tallied block that is made up: some probes, their mates, and some others."""
+
+
+def directions(protocol: Protocol, samples: Samples, outcome: Outcome) -> dict[str, bool]:
+    """Return whether lower is better, for each figure that tells the best method from the worst."""
+    best, worst = (_figures(protocol, samples, outcome, sign, -sign) for sign in (1, -1))
+    return {
+        name: best[name] < worst[name]
+        for name in best.keys() & worst.keys()
+        if not np.isclose(best[name], worst[name], rtol=1e-6, atol=1e-12)
+    }
+
+
+def figures_of_rejecting_all(
+    protocol: Protocol, samples: Samples, outcome: Outcome
+) -> Mapping[str, float]:
+    """Return the figures of a method that scores every comparison below the threshold."""
+    return _figures(protocol, samples, outcome, -1, -1)
+
+
+def mated_in(test: Pairs | Block, samples: Samples) -> Array:
+    """Return which comparisons are within one subject, in the shape of the scores."""
+    subjects = samples.codes("subject")
+    if isinstance(test, Pairs):
+        return np.asarray(subjects[test.probes] == subjects[test.references])
+    return np.asarray(subjects[test.probes, None] == subjects[test.gallery])
+
+
+def _figures(
+    protocol: Protocol, samples: Samples, outcome: Outcome, mated: int, non_mated: int
+) -> dict[str, float]:
+    """Evaluate scores that lie above (1) or below (-1) the threshold, for each class."""
+    fold = _part_of(outcome.fold, samples) if isinstance(outcome.scores, Tally) else outcome.fold
+    if isinstance(fold.test, Points):
+        scores = _located(fold.test, samples, outcome.scores.shape, well=mated > 0)
+    else:
+        signs = np.where(mated_in(fold.test, samples), mated, non_mated)
+        # They reach past the real scores, in case the protocol has a threshold of its own.
+        scores = signs * np.random.default_rng(0).uniform(1, 2, signs.shape) * _size(outcome)
+    made_up = Outcome(fold, scores, None if outcome.threshold is None else 0.0)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            measures = protocol.evaluate(samples, made_up).metrics
+    except Exception:
+        return {}  # It evaluated the real scores, so this tells only that nothing can be learned.
+    values = {name: measure.value for name, measure in measures.items()}
+    return {
+        name: float(value)
+        for name, value in values.items()
+        if value is not None and not np.isnan(value)
+    }
+
+
+def _size(outcome: Outcome) -> float:
+    scores = outcome.scores.scores if isinstance(outcome.scores, Tally) else outcome.scores
+    return float(np.abs(scores[np.isfinite(scores)]).max(initial=1))
+
+
+def _part_of(fold: Fold, samples: Samples) -> Fold:
+    assert isinstance(fold.test, Block)
+    subjects, gallery = samples.codes("subject"), fold.test.gallery
+    probes = fold.test.probes[:: 1 + len(fold.test.probes) // PROBES]
+    kept = np.isin(subjects[gallery], subjects[probes]) | (np.arange(len(gallery)) < OTHERS)
+    return replace(fold, test=Block(probes, gallery[kept]))
+
+
+def _located(test: Points, samples: Samples, shape: tuple[int, ...], well: bool) -> Array:
+    """Return the annotated points, or points far from them."""
+    points = np.zeros(shape)
+    for row, position in enumerate(test.probes):
+        if np.shape(annotated := samples[position].landmarks) == shape[1:]:
+            points[row] = annotated
+    return points if well else points + 1000

@@ -1,0 +1,57 @@
+"""Count a result once, however often and in whatever form it was stored."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+from biofw.engine.keys import key
+from biofw.metrics.tally import plain_scores
+from biofw.results.result import Result
+
+ROUNDING = 1e-6
+"""How far the last bits of the scores may move a figure between two runs of one method."""
+
+
+def without_repeats(results: Sequence[Result]) -> list[Result]:
+    """Keep one of each set of repeats, and tell apart different results that share a name.
+
+    The results have one fingerprint. Of repeats, one that has every score is kept.
+    """
+    kept: list[tuple[Result, str]] = []
+    for result in sorted(results, key=lambda result: result.tallied):
+        digest = _digest(result)
+        namesakes = [(other, its) for other, its in kept if other.method == result.method]
+        if not any(its == digest or _same_run(result, other) for other, its in namesakes):
+            kept.append((result, digest))
+    uses = Counter(result.method for result, _ in kept)
+    return [
+        result
+        if uses[result.method] == 1
+        else replace(result, method=f"{result.method} ({digest[:6]})")
+        for result, digest in kept
+    ]
+
+
+def _digest(result: Result) -> str:
+    scores = ((plain_scores(each.scores), each.threshold) for each in result.outcomes)
+    return key([vars(result.uses), *scores]).digest
+
+
+def _same_run(one: Result, other: Result) -> bool:
+    """Tell whether the same settings gave the same figures, whole or tallied or elsewhere."""
+    if (one.settings, one.uses, one.sweep) != (other.settings, other.uses, other.sweep):
+        return False
+    mine, theirs = _figures(one), _figures(other)
+    return mine.keys() == theirs.keys() and all(
+        math.isclose(mine[place], theirs[place], abs_tol=ROUNDING) for place in mine
+    )
+
+
+def _figures(result: Result) -> dict[tuple[str, int], float]:
+    return {
+        (name, fold): value
+        for name, summary in result.metrics.items()
+        for fold, value in enumerate(summary.folds)
+        if "/" not in name and value is not None
+    }
