@@ -26,6 +26,21 @@ class Subjects:
         return cls.of(np.arange(trials))
 
     @classmethod
+    def linked(cls, first: Array, second: Array, mated: Array) -> "Subjects":
+        """Infer the subjects from numbered samples: those that mated trials link are one's.
+
+        >>> Subjects.linked(np.array([0, 1, 2]), np.array([1, 2, 3]), np.array([1, 1, 0], bool))
+        Subjects(first=array([0, 0, 0]), second=array([0, 0, 1]))
+        """
+        from scipy.sparse import coo_array
+        from scipy.sparse.csgraph import connected_components
+
+        count = int(max(first.max(), second.max())) + 1
+        links = np.ones(np.count_nonzero(mated), bool), (first[mated], second[mated])
+        owners = connected_components(coo_array(links, (count, count)), directed=False)[1]
+        return cls(owners[first].astype(np.intp), owners[second].astype(np.intp))
+
+    @classmethod
     def joined(cls, parts: Sequence["Subjects"]) -> "Subjects":
         """Return the subjects of several lists of trials, end to end."""
         first = np.concatenate([part.first for part in parts])

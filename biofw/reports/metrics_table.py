@@ -68,7 +68,12 @@ def _notes(results: Sequence[Result | FileResult], drop_failures: bool) -> Itera
                 f"{file.method} does not say which samples are the probes. For ranks, name the "
                 "probe and the reference with --columns."
             )
-        if file.resampled != "subjects":
+        if file.resampled == "linked samples":
+            yield (
+                f"{file.method} names no subjects, so for its intervals the samples that mated "
+                "comparisons link count as one."
+            )
+        elif file.resampled != "subjects":
             yield (
                 f"{file.method} names no subjects, so its intervals take the {file.resampled} for "
                 "independent, and are too narrow if they share subjects."

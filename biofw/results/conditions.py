@@ -10,15 +10,14 @@ import numpy as np
 from biofw.api import Array, Block, Evaluation, InputError, Outcome, Pairs, Protocol
 from biofw.engine.contracts import blaming
 from biofw.messages import nearest
-from biofw.metrics import Measure, at_whole_thresholds
+from biofw.metrics import at_whole_thresholds
 from biofw.metrics.tally import SearchTally, Tally
-from biofw.metrics.targets import OWN_THRESHOLD
+from biofw.metrics.targets import for_a_condition
 from biofw.results.experiment import Experiment
 from biofw.results.ranking_metric import with_a_stand_in, with_accuracy_checked, with_directions
 
 MAX_CONDITIONS = 200
 _CROSSED = re.compile(r"probe=(.+),gallery=(.+)", re.DOTALL)
-_AT_A_TARGET = re.compile(r"@\s*(fmr|far|fpir)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -62,20 +61,13 @@ def evaluated(
                     own = protocol.evaluate(samples, part).metrics
                     own = with_accuracy_checked(protocol, samples, part, own)
                     metrics |= {
-                        f"{name}/{condition}": _in_condition(name, measure)
+                        f"{name}/{condition}": for_a_condition(name, measure)
                         for name, measure in own.items()
                         if "/" not in name
                     }
             evaluations.append(replace(whole, metrics=at_whole_thresholds(metrics)))
         evaluations = with_a_stand_in(evaluations, samples, outcomes)
         return with_directions(evaluations, protocol, samples, outcomes[0])
-
-
-def _in_condition(name: str, measure: Measure) -> Measure:
-    """Withhold a figure at a target that cannot be moved to the whole set's threshold."""
-    if measure.at_target is None and _AT_A_TARGET.search(name):
-        return Measure(None, OWN_THRESHOLD, lower_is_better=measure.lower_is_better)
-    return measure
 
 
 def conditions_of(experiment: Experiment, by: Sequence[str]) -> dict[str, Array]:

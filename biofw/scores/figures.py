@@ -9,6 +9,7 @@ import numpy as np
 from biofw import metrics
 from biofw.api import Array, FigureRules, InputError
 from biofw.metrics import Measure, Subjects, Summary
+from biofw.metrics.targets import for_a_condition
 from biofw.results.conditions import condition_names
 from biofw.results.result import json_safe
 from biofw.scores.searches import lacks_only_sides, search_measures
@@ -54,7 +55,7 @@ class FileResult:
     counts: Mapping[str, int]
     format: str
     resampled: str
-    """What the intervals take for independent: subjects, probes, samples or comparisons."""
+    """What the intervals take for independent: subjects, linked samples, probes or comparisons."""
     unread: Sequence[str] = ()
     """The named columns that had no role."""
     lacks_sides: bool = False
@@ -81,6 +82,10 @@ def evaluate(name: str, table: ScoreTable, asked: Asked) -> FileResult:
         table = replace(table, scores=-table.scores)
     if asked.pool_folds:
         table = replace(table, folds=None, thresholds=None)
+    if _resampled(table) == "linked samples":
+        assert table.probes is not None and table.references is not None
+        linked = Subjects.linked(table.probes, table.references, table.mated)
+        table = replace(table, linked_subjects=np.column_stack([linked.first, linked.second]))
     folds = [_of_fold(fold, asked) for fold in table.by_fold()]
     # A condition may be in only some folds. Any other figure has no mean unless all have it.
     absent = Measure(None, "not every fold has the comparisons for it")
@@ -139,7 +144,11 @@ def _of_fold(table: ScoreTable, asked: Asked) -> dict[str, Measure]:
         rows = np.any([side[column].holds(value.__eq__) for side in sides if column in side], 0)
         if rows.any():
             part = (_across_modalities if table.modalities else _measures)(table.take(rows), asked)
-            measures |= {f"{name}/{condition}": part[name] for name in part if "/" not in name}
+            measures |= {
+                f"{name}/{condition}": for_a_condition(name, part[name])
+                for name in part
+                if "/" not in name
+            }
     return metrics.at_whole_thresholds(measures)
 
 
@@ -180,14 +189,14 @@ def _resampled(table: ScoreTable) -> str:
         return "subjects"
     if table.probes is None:
         return "comparisons"
-    return "probes" if table.sides_known or table.references is None else "samples"
+    return "probes" if table.references is None else "linked samples"
 
 
 def _subjects(table: ScoreTable) -> Subjects:
     """Return what `_resampled` names, for each comparison."""
     sides = {
         "subjects": (table.probe_subjects, table.reference_subjects),
-        "samples": (table.probes, table.references),
+        "linked samples": () if table.linked_subjects is None else table.linked_subjects.T,
         "probes": (table.probes,),
         "comparisons": (),
     }[_resampled(table)]

@@ -79,6 +79,8 @@ def grid_of(
     owners = probes.copy()
     if table.probe_subjects is not None:
         owners[rows] = table.probe_subjects
+    elif table.linked_subjects is not None:
+        owners[rows] = table.linked_subjects[:, 0]
     present = np.zeros(size, bool)
     present[cells] = True
     gap_rows, gap_columns = np.divmod(np.flatnonzero(~present), shape[1])

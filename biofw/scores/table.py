@@ -29,6 +29,8 @@ class ScoreTable:
     probe_subjects: Array | None = None
     reference_subjects: Array | None = None
     """In the numbering of `probe_subjects`. Where both are known, they are equal when mated."""
+    linked_subjects: Array | None = None
+    """(comparisons, 2) for intervals only, where no subject is named: see `Subjects.linked`."""
     sides_known: bool = True
     """Whether the file says which of the two samples is the probe."""
     folds: Array | None = None

@@ -1,5 +1,7 @@
 """An interval is never narrower, nor a test bolder, than the number of subjects allows."""
 
+import json
+
 import numpy as np
 import pytest
 from scipy.stats import binomtest
@@ -109,3 +111,13 @@ def test_who_is_right_follows_the_direction_of_the_figure():
 def test_folds_that_agree_exactly_are_shown_with_the_interval_and_not_an_error_of_zero():
     folds = [mean_of(np.ones(5, bool), Subjects.of(start + np.arange(5))) for start in (0, 5)]
     assert with_error(summarise(folds)) == "100.00 [70.00, 100.00]"
+
+
+def test_a_file_that_names_only_samples_is_bounded_by_the_subjects_that_it_links(cli, tmp_path):
+    rows = [
+        f"p{probe}-{frame},g{enrolled},{int(probe == enrolled)},{float(probe == enrolled)}"
+        for probe, enrolled, frame in np.ndindex(6, 6, 40)
+    ]
+    (tmp_path / "a.csv").write_text("\n".join(["probe,reference,label,score", *rows]))
+    figures = json.loads(cli("metrics", "a.csv", "--json")[1])["results"][0]["metrics"]
+    assert (figures["eer"]["interval"], figures["rank1"]["interval"]) == ([0, 0.5], [0.5, 1])
