@@ -27,6 +27,18 @@ def cache_folder() -> Path:
     return Path(os.environ.get("BIOFW_CACHE") or user_cache_path("biofw")).expanduser().absolute()
 
 
+def lacks_default_folder() -> bool:
+    """Whether the user has named no cache, and the usual folder cannot be written."""
+    if os.environ.get("BIOFW_CACHE"):
+        return False
+    try:
+        cache_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=cache_folder()).close()
+    except OSError:
+        return True
+    return False
+
+
 class CacheWriteError(BaseException):
     """The disk is full, say, which stops the whole run.
 

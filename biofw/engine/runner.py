@@ -1,5 +1,6 @@
 """Run methods under a protocol."""
 
+import logging
 import operator
 import os
 import tempfile
@@ -12,7 +13,15 @@ from typing import Any
 
 from biofw.api import InputError, Protocol
 from biofw.engine.budget import Budget
-from biofw.engine.cache import Cache, CacheWriteError, Disk, Entry, Memory, cache_folder
+from biofw.engine.cache import (
+    Cache,
+    CacheWriteError,
+    Disk,
+    Entry,
+    Memory,
+    cache_folder,
+    lacks_default_folder,
+)
 from biofw.engine.cluster import Cluster
 from biofw.engine.crossings import with_pictures_checked
 from biofw.engine.declarations import uses_of
@@ -48,6 +57,7 @@ from biofw.results.folder import check_writable, save
 from biofw.results.result import Failed, Result, Run
 from biofw.settings.protocol_file import MethodChoice, NamedMethod, read_protocol
 
+log = logging.getLogger("biofw")
 PathLike = str | os.PathLike[str]
 
 
@@ -170,6 +180,12 @@ def _saved(result: Result, out: Path, cached: bool) -> Result:
 @contextmanager
 def run_disk(lasting: bool, shared: bool = False) -> Iterator[Disk]:
     """A run that is `shared` with other machines has its scratch folder in the cache regardless."""
+    if lasting and not shared and lacks_default_folder():
+        log.warning(
+            "cannot write to %s, so nothing is cached. Set BIOFW_CACHE to keep a cache elsewhere.",
+            cache_folder(),
+        )
+        lasting = False
     in_cache = lasting or shared
     folder = cache_folder() if in_cache else Path(tempfile.gettempdir())
 

@@ -51,7 +51,9 @@ def check_writable(out: Path) -> None:
         out.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=out).close()
     except OSError as error:
-        raise InputError(f"cannot write results to {out}: {error.strerror}.") from error
+        raise InputError(
+            f"cannot write results to {out}: {error.strerror}. Choose another folder with --out."
+        ) from error
 
 
 def save(result: Result, out: Path) -> Path:
