@@ -271,6 +271,10 @@ class Comparator(Component, ABC):
     kind = "comparator"
     threshold: float | None = None
     """The score from which it declares a match, where it has one of its own."""
+    non_mated_wanted: float = 1
+    """How many non-mated pairs to draw for each mated one, where its method sets no `pairs`."""
+    blind_to_modality: bool = False
+    """Whether it claims not to know a probe's modality, which then may not choose its stages."""
     thread_safe: bool = False
     """Whether `score_block` may run in several threads at once, on a large gallery."""
     relays: ClassVar[bool] = False

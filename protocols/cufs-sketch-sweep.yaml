@@ -19,7 +19,7 @@ methods:
     pairs: {non_mated_per_mated: 10}
   cca:
     <<: *features
-    comparator: {cca: *swept}
+    comparator: {cca: {<<: *swept, score: euclidean}}
   pls:
     <<: *features
     comparator: {pls: *swept}

@@ -19,7 +19,12 @@ methods:
     comparator: {cmml: {dimension: {search: [30, 80]}, shrinkage: {search: [0.5, 1]}}}
   cca:
     <<: *features
-    comparator: {cca: {dimension: {search: [30, 80]}, shrinkage: {search: [0.1, 0.5]}}}
+    comparator:
+      cca: &cca {dimension: {search: [30, 80]}, shrinkage: {search: [0.1, 0.5]}, score: euclidean}
+  # The thesis scores CCA by distance. The cosine is its default here.
+  cca-cosine:
+    <<: *features
+    comparator: {cca: {<<: *cca, score: cosine}}
   pls:
     <<: *features
     comparator: {pls: {dimension: {search: [20, 30, 50, 80]}}}

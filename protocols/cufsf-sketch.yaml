@@ -24,7 +24,12 @@ methods:
     comparator: {cmml: {dimension: 70}}
   cca:
     <<: *features
-    comparator: {cca: {dimension: 70}}
+    comparator:
+      cca: &cca {dimension: 70, score: euclidean}
+  # The thesis scores CCA by distance. The cosine is its default here.
+  cca-cosine:
+    <<: *features
+    comparator: {cca: {<<: *cca, score: cosine}}
   pls:
     <<: *features
     comparator: {pls: {dimension: 70}}

@@ -19,7 +19,7 @@ methods:
     comparator: {cmml: &swept {dimension: {sweep: [10, 20, 40, 70, 150]}}}
   cca:
     modalities: *features
-    comparator: {cca: *swept}
+    comparator: {cca: {<<: *swept, score: euclidean}}
   pls:
     modalities: *features
     comparator: {pls: *swept}

@@ -27,7 +27,7 @@ methods:
   cca:
     <<: *features
     comparator:
-      cca: &cca {dimension: {search: [15, 25]}, shrinkage: {search: [0.2, 0.4]}}
+      cca: &cca {dimension: {search: [15, 25]}, shrinkage: {search: [0.2, 0.4]}, score: euclidean}
   pls:
     <<: *features
     comparator: {pls: {dimension: {search: [20, 40, 80, 160]}}}

@@ -29,7 +29,12 @@ methods:
     comparator: {cmml: {dimension: 30, joint: true}}
   cca:
     <<: *features
-    comparator: {cca: {dimension: 30}}
+    comparator:
+      cca: &cca {dimension: 30, score: euclidean}
+  # The thesis scores CCA by distance. The cosine is its default here.
+  cca-cosine:
+    <<: *features
+    comparator: {cca: {<<: *cca, score: cosine}}
   pls:
     <<: *features
     comparator: {pls: {dimension: 30}}

@@ -15,7 +15,7 @@ methods:
     comparator: {cmml: &swept {dimension: {sweep: [2, 4, 6, 9]}}}
   cca:
     <<: *features
-    comparator: {cca: *swept}
+    comparator: {cca: {<<: *swept, score: euclidean}}
   pls:
     <<: *features
     comparator: {pls: *swept}

@@ -26,7 +26,12 @@ methods:
     comparator: {cmml: {dimension: 9, joint: true, probe_modality: unknown}}
   cca:
     <<: *features
-    comparator: {cca: {dimension: 9}}
+    comparator:
+      cca: &cca {dimension: 9, score: euclidean}
+  # The thesis scores CCA by distance. The cosine is its default here.
+  cca-cosine:
+    <<: *features
+    comparator: {cca: {<<: *cca, score: cosine}}
   pls:
     <<: *features
     comparator: {pls: {dimension: 9}}

@@ -23,7 +23,15 @@ methods:
   cca:
     descriptor: stripes
     comparator:
-      cca: {kernel: rbf-chi2, dimension: {search: [20, 60]}, shrinkage: {search: [0.3, 0.7]}}
+      cca: &cca
+        kernel: rbf-chi2
+        dimension: {search: [20, 60]}
+        shrinkage: {search: [0.3, 0.7]}
+        score: euclidean
+  # The thesis scores CCA by distance. The cosine is its default here.
+  cca-cosine:
+    descriptor: stripes
+    comparator: {cca: {<<: *cca, score: cosine}}
   pls:
     descriptor: stripes
     comparator: {pls: {kernel: rbf-chi2, dimension: {search: [10, 20, 60, 120]}}}

@@ -36,7 +36,7 @@ from biofw.engine.vigilance import state_kept_in_place
 from biofw.messages import some
 from biofw.numerics.pairs import draw_between, draw_pairs, draw_total
 from biofw.registry import registry
-from biofw.settings.recipe import family
+from biofw.settings.recipe import children, family, label
 
 
 @dataclass
@@ -59,6 +59,15 @@ class PairDrawing(Component):
         others = self.non_mated_per_mated, self.max_mated
         if self.per_fold and others != (PairDrawing.non_mated_per_mated, PairDrawing.max_mated):
             raise InputError("'per_fold' goes without 'non_mated_per_mated' and 'max_mated'.")
+
+    @classmethod
+    def default(cls, comparator: Comparator | None, subjects: Array | None) -> "PairDrawing":
+        """Give a comparator the non-mated pairs that it wants, up to `max_mated` in all."""
+        if comparator is None or subjects is None:
+            return cls()
+        sizes = np.unique(subjects, return_counts=True)[1]
+        mated = max(int(np.sum(sizes * (sizes - 1) // 2)), 1)
+        return cls(min(comparator.non_mated_wanted, max(cls.max_mated / mated, 1)))
 
     def drawn(self, training: Training, modalities: Array | None = None) -> Training:
         """With each row's modality, only pairs of two modalities are drawn."""
@@ -113,9 +122,11 @@ class Chain(Method):
         return any(each.learns for each in family(self) if not isinstance(each, Chain))
 
     def fit(self, rows: Rows, training: Training) -> None:
+        self._check_blindness()
         # A nested method that has no setting of its own keeps the pairs that it is handed.
         if supervision_of(self) != "none" and (self.pairs or training.pairs is None):
-            training = (self.pairs or PairDrawing()).drawn(training, modalities_for(self, rows))
+            drawing = self.pairs or PairDrawing.default(self.comparator, training.subjects)
+            training = drawing.drawn(training, modalities_for(self, rows))
             if training.subjects is not None and training.mated is not None:
                 self.drawn_ = np.bincount(training.mated, minlength=2).tolist()
         for position, stage in enumerate(self.stages):
@@ -197,6 +208,17 @@ class Chain(Method):
         whole = np.full(len(probes), np.nan, scores.dtype)
         whole[both] = scores
         return whole
+
+    def _check_blindness(self) -> None:
+        """Stages that a probe's true modality chooses would give that modality away."""
+        if not any(children(branch) for branch in self.modalities.values()):
+            return
+        for each in family(self):
+            if isinstance(each, Comparator) and each.blind_to_modality:
+                raise InputError(
+                    f"{label(each)} is not to know a probe's modality, and 'modalities' chooses "
+                    "the probe's stages by it. Put the stages at the top of the method."
+                )
 
     def _branched(self, rows: Rows) -> Rows:
         if not self.modalities:

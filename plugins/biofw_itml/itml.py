@@ -36,6 +36,7 @@ class Itml(SquaredDistance):
     """
 
     supervision = "pairs"
+    non_mated_wanted = 10
     gamma: PositiveFloat = 1.0
     percentiles: tuple[Percentile, Percentile] = (5.0, 95.0)
     bounds: tuple[PositiveFloat, PositiveFloat] | None = None

@@ -27,6 +27,7 @@ class Kissme(SquaredDistance):
     """
 
     supervision = "pairs"
+    non_mated_wanted = 10
     ridge: NonNegativeFloat = 0.0
 
     def fit(self, rows: Rows, training: Training) -> None:

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 from pydantic import NonNegativeInt, PositiveFloat
 
-from biofw.api import Array, InputError, Rows, Training
+from biofw.api import Array, InputError, Rows
 from biofw.numerics import low_rank
 from biofw.numerics.blocks import Distances
 from biofw.numerics.logistic import margin_loss
@@ -30,7 +30,7 @@ class Cmml(Latent):
         shrinkage: Below 1, it starts from 'cca' with this shrinkage.
         joint: Learn one space for all modalities, in place of one for every two (§5.6).
         probe_modality: With unknown, a probe goes through every modality's map, and its nearest
-            point counts (§5.6). That needs `joint`, and the same stages for all modalities.
+            point counts (§5.6). That needs `joint`, and no stages under `modalities`.
     """
 
     beta: PositiveFloat = 3.0
@@ -42,15 +42,10 @@ class Cmml(Latent):
     def __post_init__(self) -> None:
         if self.probe_modality == "unknown" and not self.joint:
             raise InputError("'probe_modality: unknown' needs 'joint: true'.")
+        self.blind_to_modality = self.probe_modality == "unknown"
 
     def members(self, count: int) -> list[tuple[int, ...]]:
         return [tuple(range(count))] if self.joint else super().members(count)
-
-    def fit(self, rows: Rows, training: Training) -> None:
-        if self.probe_modality == "unknown":
-            # Reading one row of each modality together refuses features of different sizes.
-            _ = rows[np.unique(rows.annotation("modality"), return_index=True)[1]].features
-        super().fit(rows, training)
 
     def maps(self, views: Sequence[View], pairs: Array, mated: Array) -> list[Array]:
         require_non_mated(mated)

@@ -1,6 +1,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated, TypeAlias
+from typing import Annotated, Literal, TypeAlias
 
 from pydantic import Field
 
@@ -22,8 +22,11 @@ class Cca(Latent):
     Args:
         shrinkage: How far each modality's covariance moves towards a multiple of the identity.
             0 is plain CCA, which needs many more pairs than `components`, and 1 is PLS.
+        score: cosine scales both points to length 1, which suits a space that was fitted for
+            correlation. euclidean is minus the squared distance, as in the thesis.
     """
 
+    score: Literal["euclidean", "cosine"] = "cosine"
     shrinkage: Share = 0.3
 
     def maps(self, views: Sequence[View], pairs: Array, mated: Array) -> list[Array]:

@@ -32,6 +32,7 @@ class Prdc(Comparator):
     """
 
     supervision = "pairs"
+    non_mated_wanted = 10
     dimension: PositiveInt = 20
     steps: PositiveInt = 10
     max_triplets: PositiveInt = 100_000

@@ -80,7 +80,6 @@ def test_branches_that_change_nothing_change_no_score(comparator):
         "cosine",
         "centred-cosine",
         {"pcca": {"kernel": "linear"}},
-        {"cmml": {"joint": True, "probe_modality": "unknown"}},
     ],
 )
 def test_a_comparator_of_one_space_is_told_of_two_dimensions(comparator):

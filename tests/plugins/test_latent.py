@@ -57,7 +57,7 @@ def test_pls_agrees_with_scikit_learn():
 def test_cca_agrees_with_scikit_learn():
     theirs = CCA(3, max_iter=10_000, tol=1e-14).fit_transform(X, Y)
     standard = [each / each.std(axis=0) for each in theirs]
-    ours = points("cca", dimension=3, shrinkage=0)
+    ours = points("cca", dimension=3, shrinkage=0, score="euclidean")
     assert cdist(*ours) == pytest.approx(cdist(*standard), abs=1e-3)
 
 
@@ -186,6 +186,21 @@ def test_an_unknown_modality_takes_the_nearest_of_all_maps():
     ]
     mislabelled = [replace(each, modality="b") for each in SAMPLES]
     assert block(unknown, mislabelled)[:N, N:] == pytest.approx(np.maximum(*guesses), abs=1e-4)
+
+
+def test_an_unknown_modality_may_not_choose_the_stages():
+    comparator = {"cmml": {"dimension": 3, "joint": True, "probe_modality": "unknown"}}
+    stages = {"a": {"transform": {"pca": {"dimension": 4}}}}
+    method = {"modalities": {**stages, "b": stages["a"]}, "comparator": comparator}
+    with pytest.raises(InputError, match="not to know a probe's modality"):
+        toys.run(method, SAMPLES, HALVES)
+    assert toys.run({**method, "modalities": {"a": {}, "b": {}}}, SAMPLES, HALVES).outcomes
+
+
+def test_cca_scores_by_the_cosine_unless_told_otherwise():
+    x, y = points("cca", dimension=3, score="euclidean")
+    scores = block(fitted("cca", dimension=3))[:N, N:]
+    assert scores == pytest.approx(-2 * cdist(x, y, "cosine"), abs=1e-4)
 
 
 def test_they_match_unseen_subjects_across_three_unrelated_modalities():

@@ -3,7 +3,9 @@ import pytest
 from scipy.optimize import approx_fprime
 
 import biofw
+import toys
 from biofw.api import Training
+from biofw.engine.chain import PairDrawing
 from biofw.numerics.pairs import draw_pairs
 from biofw.testing import rows
 from biofw_prdc import prdc
@@ -103,3 +105,27 @@ def test_bad_input_is_an_error_that_names_the_cause(monkeypatch):
     monkeypatch.setattr(prdc, "MAX_VALUES", 100)
     with pytest.raises(biofw.InputError, match="of 6 dimensions.*PCA"):
         fitted(X)
+
+
+@pytest.mark.parametrize(
+    ("method", "ratio"),
+    [
+        ({"comparator": "prdc"}, 10),
+        ({"comparator": "kissme"}, 10),
+        ({"comparator": "itml"}, 10),
+        ({"comparator": "pcca"}, 1),
+        ({"comparator": "prdc", "pairs": {"non_mated_per_mated": 2}}, 2),
+    ],
+    ids=str,
+)
+def test_learners_without_a_threshold_get_ten_non_mated_pairs_by_default(method, ratio):
+    protocol = {"reidentification": {"test_subjects": 10, "trials": 1}}
+    (report,) = toys.run(method, toys.clusters(), protocol).reports
+    assert (report["mated_pairs"], report["non_mated_pairs"]) == (120, 120 * ratio)
+
+
+@pytest.mark.parametrize(("subjects", "non_mated"), [(5_000, 20_000), (30_000, 20_000)])
+def test_the_default_draws_no_more_pairs_than_for_any_other_learner(subjects, non_mated):
+    labels = np.arange(2 * subjects) // 2
+    drawing = PairDrawing.default(biofw.create("comparator", "prdc"), labels)
+    assert np.sum(~drawing.drawn(Training(subjects=labels)).mated) == non_mated
