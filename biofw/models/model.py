@@ -5,12 +5,13 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Literal, TypeAlias
+from typing import Annotated, Any, Literal, TypeAlias
 
 import numpy as np
-from pydantic import BaseModel, FiniteFloat
+from pydantic import BaseModel, Field, FiniteFloat
 
 from biofw.api import Annotation, Array, Block, InputError, Method, Pairs, Sample
+from biofw.engine.bit_depth import with_depths
 from biofw.engine.declarations import needs_of
 from biofw.engine.images import UnreadableImageError, content_digest, pixels_of
 from biofw.engine.rows import LazyRows
@@ -18,6 +19,7 @@ from biofw.engine.scoring import embed_test, score_test
 from biofw.engine.workers import one_thread
 from biofw.models.decisions import Candidate, Identification, Verification
 from biofw.models.gallery import read_gallery
+from biofw.numerics.samples import Samples
 
 Capture: TypeAlias = str | os.PathLike[str] | Sample
 """An image file, or a sample with its annotations, pixels or features."""
@@ -38,6 +40,8 @@ class About(BaseModel):
     threshold_from: Literal["comparator", "training", "held-out", "user"] | None
     takes: Literal["images", "features"]
     size: tuple[int, int] | None
+    bits: Annotated[int, Field(ge=8, le=16)] | None = 16
+    """The depth of its 16-bit training files, if it had any. Format 1 read all as of 16 bits."""
     synthetic: bool
     uses: dict[str, Any]
     settings: dict[str, Any]
@@ -104,6 +108,7 @@ class Model:
         """Return the scores and the failures. Only the first few samples have to be readable."""
         for sample in samples:
             self._check(sample)
+        samples = with_depths(Samples.of(samples), self.about.bits)
         failures = {}
         for at, sample in enumerate(samples):
             try:

@@ -11,6 +11,7 @@ from typing import Any, Literal
 import numpy as np
 
 from biofw.api import Array, Fold, InputError, Method, Pairs, Sample
+from biofw.engine.bit_depth import usual_depth
 from biofw.engine.cache import Cache, Disk, Memory
 from biofw.engine.declarations import uses_of
 from biofw.engine.fairness import check_method, tested
@@ -111,6 +112,7 @@ def train(
                 seed=seed,
                 takes="images" if not experiment.samples.are_features else "features",
                 size=size,
+                bits=usual_depth(experiment.samples[layout.order[task.fold.train]]),
                 synthetic=experiment.synthetic,
                 uses=asdict(uses),
                 settings=chosen.recipe.written(),

@@ -183,3 +183,27 @@ def test_one_file_at_two_depths_has_two_digests(tmp_path):
     (file := tmp_path / "a.png").write_bytes(png(deepened(GREY, 10)))
     digests = [content_digest(Sample("a", "", file, bits=bits)) for bits in (10, 12, 16, None)]
     assert len(set(digests)) == 3 and digests[2] == digests[3]
+
+
+def test_a_model_reads_new_pictures_as_it_read_its_training_pictures(tmp_path):
+    models, dark = {}, {}
+    for bits in (8, 12):
+        protocol = faces(tmp_path / str(bits), bits)
+        biofw.train(protocol, {"ltp": LTP}, out=f"{bits}.npz", fold="all")
+        models[bits] = biofw.load_model(f"{bits}.npz")
+        dark[bits] = sorted((tmp_path / str(bits)).glob("*/3.png"))[:2]
+    assert (models[8].about.bits, models[12].about.bits) == (None, 12)
+    # Alone, these two dark pictures would pass for 10 bits.
+    expected = models[8].verify(*dark[8]).score
+    assert models[12].verify(*dark[12]).score == pytest.approx(expected)
+    assert models[12].verify(dark[12][0], dark[8][1]).score == pytest.approx(expected)
+    searches = [
+        [each.score for each in models[model].identify(dark[bits][0], str(bits)).candidates]
+        for model, bits in ((8, 8), (12, 12), (8, 12))
+    ]
+    np.testing.assert_allclose(searches[1:], [searches[0]] * 2, atol=1e-6)
+
+
+def test_a_model_of_format_1_keeps_the_high_byte():
+    file = Path(__file__).parents[1] / "models/stored/format-1.npz"
+    assert biofw.load_model(file).about.bits == 16
