@@ -4,13 +4,14 @@ A picture's *outline* is the lowest frequencies of its cosine transform, which d
 size. A k-d tree over the very lowest gives each picture a few candidates, so the cost is about
 linear. A candidate is a copy if the two outlines, drawn again, differ *nowhere* by more than
 resampling and compression explain. Two photos of one person can agree on average as closely as two
-copies do, but somewhere an eye or an edge has moved.
+copies do, but somewhere an eye or an edge has moved. Large pictures hold far more than their
+outlines, so those that pass are decoded and compared in detail.
 
 `benchmarks/copies.py` measures what is found, rightly and wrongly.
 """
 
 from collections.abc import Callable, Iterator
-from functools import lru_cache
+from functools import cache, lru_cache
 
 import numpy as np
 import PIL.Image
@@ -56,6 +57,9 @@ REACH = 0.4
 """The share of the smaller picture's frequencies that a change of size leaves fit to compare."""
 SURELY_RESIZED, PERHAPS_RESIZED = 0.4, 6.0
 """Between these `differences`, pictures of two sizes are brought to one and compared again."""
+CELL = 8
+CELL_LEVELS = 20.0
+"""Large pictures must also agree within so many levels in every square of `CELL` pixels."""
 PIECE = 4096
 
 Pixels = Callable[[int], Array]
@@ -96,18 +100,29 @@ def originals(outlines: Array, content: Array, pixels: Pixels) -> Array:
         outlines: (pictures,) of the type `OUTLINE`.
         content: (pictures,) integers that are equal for equal pixels. They also break ties, so
             that the groups do not depend on the pictures' order.
-        pixels: Called for the few pictures whose outlines leave a doubt.
+        pixels: Called only for pictures that seem to be copies.
     """
     _, firsts, places = np.unique(content, return_index=True, return_inverse=True)
     original = firsts[places]
     areas = outlines["size"][firsts].prod(axis=1, dtype=np.int64)
     open_ones = firsts[np.argsort(-areas, kind="stable")]
+
+    @cache
+    def confirmed(first: int, second: int) -> bool:
+        height, width = np.minimum(*outlines["size"][[first, second]]) // CELL
+        is_small = max(height, width) < 2 * DETAIL or not min(height, width)
+        return is_small or _alike_in_detail(pixels(first), pixels(second), height, width)
+
     # A picture with more copies than candidates needs another round, among the groups so far.
     while len(pairs := _copied_pairs(outlines, open_ones, pixels)):
-        leaders = np.arange(len(open_ones))
+        leaders, settled = np.arange(len(open_ones)), set()
         for first, second in pairs.tolist():
-            if leaders[first] == first and leaders[second] == second:
-                leaders[second] = first
+            # Each picture is held against its likest leader only, which bounds the decoding.
+            if leaders[first] == first and second not in settled:
+                settled.add(second)
+                leaders[second] = first if confirmed(*open_ones[[first, second]]) else second
+        if np.array_equal(leaders, np.arange(len(open_ones))):
+            break
         merged = np.arange(len(outlines))
         merged[open_ones] = open_ones[leaders]
         original = merged[original]
@@ -150,6 +165,22 @@ def _judged(outlines: Array, pairs: Array, grey: Array, pixels: Pixels) -> Array
                 break
         found[pair] = min(again)
     return found
+
+
+def _alike_in_detail(first: Array, second: Array, height: int, width: int) -> bool:
+    """Compare cell by cell. Two frames of one scene may differ only in a face that is far away."""
+    import cv2
+
+    cells = (
+        cv2.resize(
+            each.clip(0, 255).astype(np.uint8), (width, height), interpolation=cv2.INTER_AREA
+        )
+        for each in (first, second)
+    )
+    gaps = np.subtract(*map(np.atleast_3d, cells), dtype=np.float32)
+    if gaps.shape[2] >= 3:
+        gaps = gaps[..., :3] @ np.transpose([LUMA, *OTHER_GREYS])
+    return bool(np.abs(gaps - gaps.mean(axis=(0, 1))).max(axis=(0, 1)).min() <= CELL_LEVELS)
 
 
 def _resampled(pixels: Array, height: int, width: int) -> Iterator[Array]:

@@ -1,4 +1,6 @@
 import logging
+import re
+import shlex
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -10,7 +12,8 @@ from biofw_readers.pictures import find_pictures
 from biofw_readers.reader import Entries, Reader
 
 log = logging.getLogger("biofw")
-_SPLITS = {*ROLES, "val", "valid", "validation", "dev", "eval"}
+_SPLITS = {*ROLES, "val", "valid", "validation", "dev", "eval", "evaluation"}
+_PADDING = re.compile(r"\Abounding_box_|[\s_-]?(set|data|dataset|images|imgs|faces|split)\Z")
 
 
 @dataclass(kw_only=True)
@@ -43,7 +46,7 @@ class Folders(Reader):
                 f"the pictures lie directly in {place}, not in one folder per subject. If their "
                 "names say who they show, read them with a pattern, such as '{subject}_{image}'."
             )
-        if len(splits := [name for name in counts if name.lower() in _SPLITS]) > len(counts) / 2:
+        if len(splits := [name for name in counts if _part(name) in _SPLITS]) > len(counts) / 2:
             raise InputError(
                 f"{place / splits[0]} looks like a part of a split, not like a subject. "
                 f"{_remedy(splits, [name for name, _, _ in entries])}"
@@ -57,6 +60,11 @@ class Folders(Reader):
         return found, strays
 
 
+def _part(folder: str) -> str:
+    """Return the word that would name a part of a split, such as 'train' for 'Train_set'."""
+    return _PADDING.sub("", folder.lower()) or folder
+
+
 def _remedy(splits: Sequence[str], ids: Sequence[str]) -> str:
     """Say how to read the parts of a split, in options that `biofw init` takes as they stand."""
     people: dict[str, set[str]] = {name: set() for name in splits}
@@ -64,18 +72,25 @@ def _remedy(splits: Sequence[str], ids: Sequence[str]) -> str:
         people.get(part, set()).add(subject)
     if not all(people.values()):
         return "If the files' names say who they show, use a pattern, such as '{role}/{subject}_*'."
-    roles = {name: ROLES.get(name.lower()) for name in splits}
+    roles = {name: ROLES.get(_part(name)) for name in splits}
     trained = set[str]().union(*(people[name] for name in splits if roles[name] == "train"))
     tests = [name for name in splits if roles[name] == ""]
     # Validation data is for training, unless there is no other test.
     has_test = bool(tests) or "probe" in roles.values()
     changes = {name: "train" if has_test else "test" for name in splits if roles[name] is None}
     tests += [name for name in changes if changes[name] == "test"]
+    changes |= {
+        name: role or "test"
+        for name, role in roles.items()
+        if role is not None and name.lower() not in ROLES
+    }
     why = "Read the parts"
     if "gallery" not in roles.values() and any(people[name] & trained for name in tests):
         why = "The parts have the same people, so enrol one and search with the other"
         changes = {name: "probe" if name in tests else "gallery" for name in splits}
-    options = "".join(f" --rename role {name} {role}" for name, role in changes.items())
+    options = "".join(
+        f" --rename role {shlex.quote(name)} {role}" for name, role in changes.items()
+    )
     depth = "*" if all(name.count("/") == 2 for name in ids) else "**/*"
     return (
         f"{why}, with: --pattern '{{role}}/{{subject}}/{depth}'{options} (in a protocol file, the "

@@ -302,7 +302,9 @@ def test_the_remedy_for_two_folders_of_the_same_people_enrols_one(cli, init, tas
         assert len(enrolled) == 12 and all(name.startswith("Training/") for name in enrolled)
 
 
-@pytest.mark.parametrize("names", [("train", "test"), ("train", "val")])
+@pytest.mark.parametrize(
+    "names", [("train", "test"), ("train", "val"), ("Train_set", "testimages")]
+)
 def test_the_remedy_for_two_folders_of_other_people_trains_on_one(cli, init, names):
     source = parts_of(names, [(1, 2, 3), (4, 5, 6)], [(1, 2, 3)] * 2)
     init(source, "identification", *remedy(cli, source, "identification"))

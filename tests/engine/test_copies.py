@@ -89,6 +89,13 @@ def test_the_frames_of_a_slow_pan_do_not_become_one_picture():
     assert 5 < len(set(groups)) < 200 and np.abs(groups - np.arange(200)).max() < 20
 
 
+def test_frames_that_differ_only_in_a_distant_face_are_told_apart_and_their_copies_found():
+    frames = [resized(faces()[0].pixels, 8).copy() for _ in range(12)]
+    for frame, face in zip(frames, faces()[::3], strict=True):
+        frame[100:132, 100:132] = resized(face.pixels, 1 / 3)
+    assert grouped([*frames, saved(frames[5], quality=90)]).tolist() == [*range(12), 5]
+
+
 def test_blank_and_tiny_pictures_are_no_copies():
     pictures = [np.full((30, 30), level, np.uint8) for level in (0, 1, 200)]
     pictures += [toys.noise(seed, (1, 1 + seed % 2)) for seed in range(2)]
