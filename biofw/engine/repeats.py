@@ -31,19 +31,26 @@ def without_repeats(experiment: Experiment, content: Array, protocol: Protocol) 
     Raises:
         InputError: If a repeat remains that only the user can take out.
     """
-    cleaner = _Cleaner(experiment, content, protocol)
-    folds = [cleaner.cleaned(fold, number) for number, fold in enumerate(experiment.folds, 1)]
+    cleaner = _Cleaner(experiment, content)
+    folds = [
+        cleaner.cleaned(fold, number, protocol) for number, fold in enumerate(experiment.folds, 1)
+    ]
     check_content(experiment.samples, content, folds, protocol)
     if not cleaner.lost:
         return experiment
     return replace(experiment, folds=folds).noting(cleaner.findings())
 
 
+def training_once_each(experiment: Experiment, fold: Fold) -> Fold:
+    """Return a fold without the repeats within its training, which may include its test."""
+    return _Cleaner(experiment, experiment.content).with_training_cleaned(fold, 1, None)
+
+
 class _Cleaner:
     """Cleans fold after fold. A sample or a pair that several folds lose is counted once."""
 
-    def __init__(self, experiment: Experiment, content: Array, protocol: Protocol) -> None:
-        self.samples, self.content, self.protocol = experiment.samples, content, protocol
+    def __init__(self, experiment: Experiment, content: Array) -> None:
+        self.samples, self.content = experiment.samples, content
         self.pairs_are_listed = experiment.pairs_are_listed
         self.subjects = self.samples.codes("subject")
         self.is_repeated = np.bincount(content)[content] > 1
@@ -54,7 +61,7 @@ class _Cleaner:
     def findings(self) -> dict[str, Finding]:
         return {cause: Finding.of(list(lost.values())) for cause, lost in self.lost.items()}
 
-    def cleaned(self, fold: Fold, number: int) -> Fold:
+    def cleaned(self, fold: Fold, number: int, protocol: Protocol) -> Fold:
         if isinstance(test := fold.test, Pairs):
             kept = self._pairs_kept(np.column_stack([test.probes, test.references]), "test", number)
             if not kept.all():
@@ -63,11 +70,17 @@ class _Cleaner:
             kept = self._pairs_kept(fold.train_pairs, "training", number)
             if not kept.all():
                 fold = replace(fold, train_pairs=fold.train_pairs[kept])
+        return self.with_training_cleaned(fold, number, protocol)
+
+    def with_training_cleaned(self, fold: Fold, number: int, protocol: Protocol | None) -> Fold:
+        """Without a protocol, there is no test to keep out of training."""
         train = np.unique(fold.train).astype(int) if self.is_repeated.any() else np.empty(0, int)
         if not self.is_repeated[train].any():
             return fold
         stand_ins = np.arange(len(self.samples))
-        stand_ins[self._leaks(train, unseen(fold, self.protocol))] = LEFT_OUT
+        if protocol is not None:
+            leaks = self._leaks(train, unseen(fold, protocol), protocol.subject_disjoint)
+            stand_ins[leaks] = LEFT_OUT
         stand_ins[self._disputed(train[stand_ins[train] == train], number)] = LEFT_OUT
         repeats, firsts = self._repeats(train[stand_ins[train] == train])
         stand_ins[repeats] = firsts
@@ -105,7 +118,7 @@ class _Cleaner:
                 kept[spare] = False
         return kept
 
-    def _leaks(self, train: Array, test: Array) -> Array:
+    def _leaks(self, train: Array, test: Array, disjoint: bool) -> Array:
         """Return the training samples that would give a method sight of the test.
 
         Where subjects must be disjoint, a copy shows that its subject may be the test's under
@@ -114,7 +127,7 @@ class _Cleaner:
         candidates = train[~np.isin(train, test)]  # One sample in both parts is a slip to refuse.
         copies = candidates[np.isin(self.content[candidates], self.content[test])]
         others = np.empty(0, int)
-        if self.protocol.subject_disjoint:
+        if disjoint:
             suspect = np.isin(self.subjects[candidates], self.subjects[copies])
             others = np.setdiff1d(candidates[suspect], copies)
         if len(copies) + len(others) > MOST_LOST * len(train):

@@ -22,6 +22,7 @@ from biofw.engine.layout import Layout
 from biofw.engine.loading import load_experiment
 from biofw.engine.pipeline import CHUNK, Pipeline
 from biofw.engine.preparation import SharedWork
+from biofw.engine.repeats import training_once_each
 from biofw.engine.rows import LazyRows
 from biofw.engine.runner import PathLike, run_disk
 from biofw.engine.scoring import FoldTask, fixed_threshold, permitted_labels, split_for_threshold
@@ -159,7 +160,7 @@ def _with_fold(experiment: Experiment, fold: int | str) -> Experiment:
     lists += [np.c_[each.probes, each.references] for each in tests if isinstance(each, Pairs)]
     pairs = np.unique(np.vstack(lists), axis=0) if lists else None
     whole = Fold(np.arange(len(experiment.samples)), folds[0].test, pairs)
-    return replace(experiment, folds=[whole])
+    return replace(experiment, folds=[training_once_each(experiment, whole)])
 
 
 def _fold_of(layout: Layout, fold: int | Literal["all"]) -> tuple[Fold, Any]:

@@ -88,6 +88,12 @@ def test_a_method_that_draws_its_own_pairs_meets_no_repeat(tmp_path, kind):
     assert result.counts["repeats_left_out_of_training"] == 8
 
 
+def test_a_model_of_all_the_samples_meets_no_repeat():
+    content = {"dataset": toys.Given(listed_twice("features", None)), "protocol": toys.VERIFICATION}
+    model = biofw.train(content, {"m": {"comparator": "cosine"}}, "m.npz", fold="all", jobs=1)
+    assert model.about.samples == 36
+
+
 @pytest.mark.parametrize(
     "protocol",
     [
