@@ -109,13 +109,17 @@ def _check(options: argparse.Namespace) -> None:
 
 
 def _of_source(source: str, options: argparse.Namespace) -> "list[Result | FileResult]":
-    from biofw.results.folder import MANIFEST, SCORES
-    from biofw.results.gathering import gather
+    # What opens results takes as long to import as a million scores take to parse.
+    if source.endswith((".json", ".npz")):
+        from biofw.results.folder import MANIFEST, SCORES
 
-    if os.path.basename(source) in (MANIFEST, SCORES):
-        source = os.path.dirname(source) or "."
+        folder = os.path.dirname(source) or "."
+        if os.path.basename(source) in (MANIFEST, SCORES) and MANIFEST in os.listdir(folder):
+            source = folder
     if not os.path.isdir(source):
         return [_of_files((source,), options)]
+    from biofw.results.gathering import gather
+
     refuse_column_options(options, "a result folder")
     for name in _FOR_FILES:
         if getattr(options, name) is not None:

@@ -23,7 +23,7 @@ ZIP = b"PK\3\4"
 
 # What Excel and PowerShell write: Unicode, or the code page of the machine's language.
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252", "cp1251", "cp932", "gb18030")
-_BYTES_FOR_ENCODING = 1 << 24
+_BYTES_FOR_ENCODING = 1 << 22
 # Workbooks and Parquet become text with a delimiter that no number can hold.
 _BAR = "|"
 
@@ -53,13 +53,14 @@ def starts_with(stream: IO[bytes], signature: bytes) -> bool:
     return start == signature
 
 
-def blocks_of_lines(stream: IO[bytes], name: str) -> Iterator[str]:
-    """Yield whole lines, many at a time, each with a line feed at its end."""
-    if starts_with(stream, b"PAR1"):
-        return _parquet(stream, name)
+def sheets_of(stream: IO[bytes], name: str) -> dict[str, Iterator[str]]:
+    """Return a workbook's filled sheets by name, or any other file as one sheet.
+
+    Each yields whole lines, many at a time, with a line feed at the end of every line.
+    """
     if starts_with(stream, ZIP):
         return _workbook(stream, name)
-    return _text(stream, name)
+    return {name: (_parquet if starts_with(stream, b"PAR1") else _text)(stream, name)}
 
 
 def _text(stream: IO[bytes], name: str) -> Iterator[str]:
@@ -115,7 +116,7 @@ def _parquet(stream: IO[bytes], name: str) -> Iterator[str]:
         ) from error
 
 
-def _workbook(stream: IO[bytes], name: str) -> Iterator[str]:
+def _workbook(stream: IO[bytes], name: str) -> dict[str, Iterator[str]]:
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
@@ -126,18 +127,16 @@ def _workbook(stream: IO[bytes], name: str) -> Iterator[str]:
         raise InputError(
             f"{name} is a zip archive, and no whole xlsx workbook. Unpack it, or save it again."
         ) from error
-    if len(sheets) > 1:
-        raise InputError(
-            f"{name} has {len(sheets)} sheets with content, such as {sheets[0].name!r} and "
-            f"{sheets[1].name!r}. Save the one that is meant as a file of its own."
-        )
-    for sheet in sheets:
-        lines = io.StringIO()
-        lines.write("\n" * (sheet.start or (0, 0))[0])  # So that lines are the sheet's rows.
-        writer = csv.writer(lines, delimiter=_BAR, lineterminator="\n")
-        for row in sheet.to_python(preserve_errors=True):
-            writer.writerow([] if row == [""] else map(_as_shown, row))
-        yield lines.getvalue()
+    return {sheet.name: _lines_of_sheet(sheet) for sheet in sheets}
+
+
+def _lines_of_sheet(sheet: Any) -> Iterator[str]:
+    lines = io.StringIO()
+    lines.write("\n" * sheet.start[0])  # So that lines are the sheet's rows.
+    writer = csv.writer(lines, delimiter=_BAR, lineterminator="\n")
+    for row in sheet.to_python(preserve_errors=True):
+        writer.writerow([] if row == [""] else map(_as_shown, row))
+    yield lines.getvalue()
 
 
 def _as_shown(cell: object) -> str:

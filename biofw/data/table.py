@@ -20,7 +20,7 @@ import pyarrow.csv
 from biofw.api import Array, InputError
 from biofw.data import values
 from biofw.data.dialect import SPACES, Recogniser, cells, find_dialect
-from biofw.data.sources import blocks_of_lines
+from biofw.data.sources import sheets_of
 
 HEAD_LINES = 200
 """A header must be within these."""
@@ -34,12 +34,23 @@ class Text:
     def __init__(
         self, stream: IO[bytes], name: str, recognise: Recogniser, width: int | None = None
     ) -> None:
-        self.name, self._blocks = name, blocks_of_lines(stream, name)
-        self._first = next(self._blocks, "")
-        head = self._first.split("\n", HEAD_LINES)[:HEAD_LINES]
-        if (dialect := find_dialect(head, name, recognise, width)) is None:
+        found = {}
+        for sheet, blocks in sheets_of(stream, name).items():
+            first = next(blocks, "")
+            head = first.split("\n", HEAD_LINES)[:HEAD_LINES]
+            if dialect := find_dialect(head, name, recognise, width):
+                found[sheet] = dialect, first, blocks
+        if not found:
             raise InputError(f"{name} is empty, or has only comments.")
-        self.dialect = dialect
+        # Beside a sheet with the header that is sought, any other holds notes.
+        sheets = [sheet for sheet in found if found[sheet][0].header] or list(found)
+        if len(sheets) > 1:
+            raise InputError(
+                f"{name} has {len(sheets)} sheets that could be meant, such as {sheets[0]!r} and "
+                f"{sheets[1]!r}. Save the one that is as a file of its own."
+            )
+        self.name = name
+        self.dialect, self._first, self._blocks = found[sheets[0]]
 
     def blocks(self) -> Iterator[tuple[int, str]]:
         """Yield tidy lines, many at a time, with the number of the first. A blank one is empty."""
@@ -89,6 +100,7 @@ def open_table(
         )
     with tempfile.TemporaryFile() as spool:
         yield Table(text, spool)
+    pa.default_memory_pool().release_unused()
 
 
 class Table:

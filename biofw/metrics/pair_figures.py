@@ -13,6 +13,7 @@ from biofw.metrics.targets import REACH, AtTarget, ListedErrors, lacking
 from biofw.metrics.uncertainty import Evidence
 from biofw.metrics.verification import Roc, matches
 
+SCORES_AT_A_TIME = 1 << 16
 UNBALANCED = (
     "the mated and non-mated pairs differ in number, so one answer to all of them would score well"
 )
@@ -137,12 +138,13 @@ def _auc_evidence(scores: Array, mated: Array, subjects: Subjects, curve: Roc) -
         (mated, curve.non_mated, curve.non_mated_count, 1),
         (~mated, curve.mated, curve.mated_count, -1),
     ):
-        distinct, back = np.unique(scores[kind], return_inverse=True)
-        level = np.searchsorted(others, distinct) + np.searchsorted(others, distinct, "right")
         failed = count - len(others)
-        shares[kind] = (
-            sign * np.where(np.isnan(distinct), failed / 2, failed + level / 2)[back] / count
-        )
+        for start in range(0, len(scores), SCORES_AT_A_TIME):
+            rows = start + np.flatnonzero(kind[start : start + SCORES_AT_A_TIME])
+            rows = rows[np.argsort(scores[rows])]  # Searching in order is several times as fast.
+            own = scores[rows]
+            level = np.searchsorted(others, own) + np.searchsorted(others, own, "right")
+            shares[rows] = sign * np.where(np.isnan(own), failed / 2, failed + level / 2) / count
     return Evidence(_by_kind(shares, mated), subjects, mated=mated, outcomes=shares)
 
 
@@ -169,8 +171,9 @@ def _by_kind(values: Array, mated: Array) -> Array:
     """Return each trial's influence on the mean of its own kind, mated or not."""
     counts = np.bincount(mated)
     means = np.bincount(mated, values) / counts
-    kinds = mated.astype(np.intp)
-    return np.asarray((values - means[kinds]) / counts[kinds])
+    influence = (values - means[0]) / counts[0]
+    influence[mated] = (values[mated] - means[-1]) / counts[-1]
+    return np.asarray(influence)
 
 
 def _fewer(mated: Array) -> int:

@@ -65,7 +65,7 @@ class Subjects:
         """The number of subjects, which counts as fewer where a few dominate (Kish 1965)."""
         if not len(self):
             return 0
-        sizes = np.bincount(np.concatenate([self.first, self.second])).astype(float)
+        sizes = _padded_sum([np.bincount(self.first), np.bincount(self.second)])
         return min(float(sizes.sum() ** 2 / _squares(sizes)), self.distinct)
 
     @cached_property
@@ -85,10 +85,18 @@ class Subjects:
         if np.array_equal(self.first, self.second):
             present = np.bincount(self.first) > 0  # No sorting is needed.
             return (np.cumsum(present) - 1)[self.first], Subjects.of(np.flatnonzero(present))
-        low, high = np.minimum(self.first, self.second), np.maximum(self.first, self.second)
-        count = int(high.max(initial=0)) + 1
-        codes, couple = np.unique(low.astype(np.int64) * count + high, return_inverse=True)
-        return couple, Subjects(codes // count, codes % count)
+        count = int(max(self.first.max(), self.second.max())) + 1
+        codes = np.minimum(self.first, self.second).astype(np.int64) * count
+        codes += np.maximum(self.first, self.second)
+        # This is numpy.unique with its inverse, in half the memory.
+        order = np.argsort(codes)
+        codes.sort()
+        is_new = np.r_[True, codes[1:] != codes[:-1]]
+        couple = np.empty(len(codes), np.int32)
+        couple[order] = np.cumsum(is_new, dtype=np.int32) - 1
+        del order
+        codes = codes[is_new]
+        return couple, Subjects((codes // count).astype(np.int32), (codes % count).astype(np.int32))
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,7 +9,7 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -91,7 +91,7 @@ class ListedErrors(Errors):
     def non_mated_count(self) -> int:
         return len(self.mated) - int(np.count_nonzero(self.mated))
 
-    @cached_property
+    @property
     def highest_non_mated(self) -> tuple[Array, Subjects]:
         return self.scores[~self.mated], self.subjects[~self.mated]
 
@@ -107,8 +107,10 @@ class ListedErrors(Errors):
         return count / self.non_mated_count if self.non_mated_count else None
 
     def false_matches(self, threshold: float) -> Totals:
-        scores, subjects = self.highest_non_mated
-        return Totals.of(influence_on_mean(matches(scores, threshold)), subjects)
+        # With no influence for the mated trials, the couples need not be numbered again.
+        influence = np.zeros(len(self.scores))
+        influence[~self.mated] = influence_on_mean(matches(self.scores, threshold)[~self.mated])
+        return Totals.of(influence, self.subjects)
 
 
 @dataclass(frozen=True, eq=False)
@@ -141,7 +143,7 @@ class AtTarget:
         absent = replace(absent, details=details, beside=name if part else None)
         if not len(misses := trials.misses(point.threshold)):
             return replace(absent, reason=lacking(True, trials.are_searches))
-        evidence = cache(lambda: self._evidence(trials, misses))
+        evidence = partial(self._evidence, trials, misses)
         return replace(absent, value=float(misses.mean()), evidence=evidence)
 
     @property

@@ -70,7 +70,7 @@ class Evidence:
         bulk = Totals.weighted([self.bulk, other.bulk], [1, -1])
         return replace(self, influence=self.influence - other.influence, bulk=bulk)
 
-    @cached_property
+    @property
     def classes(self) -> list[Subjects]:
         """The subjects of each class of trials that the figure needs."""
         if self.mated is None:
@@ -94,7 +94,7 @@ class Evidence:
         of it for N subjects, and about 4/N where every subject meets every other.
         """
         hidden = max(1 / (self.degrees_of_freedom + 1), min(self.subjects.overlap, MOST_HIDDEN))
-        return math.sqrt(self._totals.variance / (1 - hidden))
+        return math.sqrt(self._spread[0] / (1 - hidden))
 
     @property
     def reach(self) -> float:
@@ -115,7 +115,7 @@ class Evidence:
     @property
     def thinness(self) -> float:
         """1 where the variance is zero or rests on a few subjects, and near 0 where on many."""
-        return (ENOUGH_BEARERS / max(self._totals.bearers, ENOUGH_BEARERS)) ** 2
+        return (ENOUGH_BEARERS / max(self._spread[1], ENOUGH_BEARERS)) ** 2
 
     @property
     def own_share(self) -> float:
@@ -125,9 +125,11 @@ class Evidence:
         return float(np.mean(self.subjects.first == self.subjects.second))
 
     @cached_property
-    def _totals(self) -> Totals:
+    def _spread(self) -> tuple[float, float]:
+        """The variance, and how many subjects it rests on. The totals are too large to keep."""
         listed = Totals.of(self.influence, self.subjects)
-        return listed.beside(self.bulk) if self.bulk else listed
+        totals = listed.beside(self.bulk) if self.bulk else listed
+        return totals.variance, totals.bearers
 
 
 def interval(value: float, evidence: Evidence, is_rate: bool) -> tuple[float, float] | None:

@@ -61,13 +61,18 @@ def _disagreements(
     """Name the searches or, at an export's thresholds, the pairs that only one file gets right."""
     folds, found = table.by_fold(), []
     starts = [np.unique(np.asarray(fold.probes), return_index=True)[1] for fold in folds]
+
+    def name_of_probe(index: int, row: int) -> str:
+        name = folds[index].ids["probe"].text(row)
+        return name.removeprefix(f"fold{index + 1}/") if table.rules else name
+
     for index, trial, right in disagreeing(first, second):
         fold = folds[index]
         if metric == "accuracy":
-            probe, reference = (fold.ids[side].text(trial) for side in ("probe", "reference"))
+            probe, reference = name_of_probe(index, trial), fold.ids["reference"].text(trial)
             found.append(Disagreement(index + 1, probe, reference, bool(fold.mated[trial]), right))
         else:
-            probe = fold.ids["probe"].text(starts[index][trial])
+            probe = name_of_probe(index, starts[index][trial])
             found.append(Disagreement(index + 1, probe, None, None, right))
     return found
 

@@ -34,10 +34,13 @@ def header_names(cells: Sequence[str], request: Request) -> list[int]:
     if _is_pandas_default(cells):
         return list(range(1, len(cells)))
     scores = columns.matching(cells, [request.score] if request.score else columns.SCORE)
+    has_numbers = any(cell and is_number_or_missing(cell) for cell in cells)
+    if has_numbers and not scores:
+        return []
     given = [name for name in (request.score, request.label) if name]
     known = columns.matching(cells, [*_NAMES, *given]) + columns.both(cells, _PAIRS)
-    if any(cell and is_number_or_missing(cell) for cell in cells):
-        return known if scores and len(known) > 1 else []
+    if has_numbers:
+        return known if len(known) > 1 else []
     # A label such as "target" is also a name for the column of labels.
     plain_names = [at for at in known if not labels.is_label(cells[at], request.mated_label)]
     if len(known) > 1 or scores or columns.matching([cells[at] for at in plain_names], given):

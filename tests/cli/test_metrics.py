@@ -246,9 +246,17 @@ def test_dropping_a_failed_enrolment_makes_no_stranger_of_its_subject(figures):
     assert found["fpir"] == [1 / 40]
 
 
-def test_two_score_files_compare_as_their_results_do_whatever_their_order(cli):
+@pytest.mark.parametrize(
+    ("protocol", "metric"),
+    [
+        (toys.ONE_SHOT, "rank1"),
+        ({"identification": {"enrol": 1, "test_subjects": 20, "trials": 2}}, "rank1"),
+        (toys.VERIFICATION, "accuracy"),
+    ],
+)
+def test_two_score_files_compare_as_their_results_do_whatever_their_order(cli, protocol, metric):
     methods = {"a": {"comparator": "cosine"}, "b": {"comparator": "euclidean"}}
-    run = toys.run_all(methods, toys.clusters(noise=0.8), toys.ONE_SHOT, out="out")
+    run = toys.run_all(methods, toys.clusters(noise=0.8), protocol, out="out")
     for name in methods:
         cli("export", run[name].folder, "--out", f"{name}.csv")
     header, *rows = Path("b.csv").read_text().splitlines()
@@ -257,7 +265,7 @@ def test_two_score_files_compare_as_their_results_do_whatever_their_order(cli):
         json.loads(cli("compare", *names, "--json")[1])
         for names in (["a.csv", "b.csv"], [run["a"].folder, run["b"].folder])
     )
-    assert files["differences"]["rank1"]["p"] == pytest.approx(folders["differences"]["rank1"]["p"])
+    assert files["differences"][metric]["p"] == pytest.approx(folders["differences"][metric]["p"])
     assert sorted(map(str, files["disagreements"])) == sorted(map(str, folders["disagreements"]))
     assert "disagree in" in cli("compare", "a.csv", "b.csv")[1]
     write("b.csv", header, *rows[1:])

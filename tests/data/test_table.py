@@ -58,7 +58,7 @@ FILES = {
     "big-endian": ("\ufeff" + TEXT).encode("utf-16-be"),
     "gzip": gzip.compress(TEXT.encode("utf-16")),
     "tabs": as_csv([HEADER, *ROWS], delimiter="\t", quoting=csv.QUOTE_ALL).encode(),
-    "xlsx": as_workbook([HEADER, *ROWS], []),
+    "xlsx": as_workbook([HEADER, *ROWS], [], ["Read me", 1]),
     "parquet": PARQUET,
     "gzip of parquet": gzip.compress(PARQUET),
 }
@@ -105,7 +105,7 @@ def test_the_size_of_a_block_changes_nothing(block, monkeypatch):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (as_workbook([HEADER, *ROWS], HEADER), "2 sheets with content"),
+        (as_workbook([HEADER, *ROWS], HEADER), "2 sheets that could be meant"),
         (as_workbook([HEADER, ["a", 1, "#DIV/0!"]]), "line 2: the score '#DIV/0!'"),
         (FILES["xlsx"][:-50], "no whole xlsx workbook"),
         (PARQUET[:-9], "not a whole Parquet file"),

@@ -7,7 +7,7 @@ import pytest
 
 import toys
 from biofw import InputError
-from biofw.api import Fold, Outcome, Pairs, Points
+from biofw.api import Fold, Listing, Outcome, Pairs, PairSplit, Points
 from biofw.scores import export
 from biofw.scores.export import write_bob_csv
 from biofw.scores.figures import Asked, evaluate
@@ -77,7 +77,19 @@ def test_an_export_gives_the_runs_figures_and_counts(kind):
     samples = in_modalities(toys.clusters(20, noise=0.9))
     for failed in (3, 8, 13, 17, 30):
         samples[failed] = replace(samples[failed], features=np.full(8, np.nan, np.float32))
-    result = toys.run(COSINE, samples, KINDS[kind]).split_by(["image"])
+    assert_exported_whole(toys.run(COSINE, samples, KINDS[kind]), kind)
+
+
+def test_so_does_one_of_pairs_across_modalities():
+    samples = in_modalities(toys.clusters(20, noise=0.9))
+    samples[41] = replace(samples[41], features=np.full(8, np.nan, np.float32))
+    pairs = np.argwhere(~np.eye(40, dtype=bool))
+    listing = Listing(samples, [PairSplit([pairs], pairs + 40)])
+    assert_exported_whole(toys.run(COSINE, listing, {"cross-modal": {"ranks": []}}), "listed")
+
+
+def assert_exported_whole(result, kind):
+    result = result.split_by(["image"])
     write_bob_csv(result, "out.csv")
     found = evaluate("out.csv", read_scores("out.csv", by=["image"]), Asked())
     assert 0 < result.metrics[result.protocol.metrics[0]].mean < 1
