@@ -59,6 +59,8 @@ class Component:
     """The labels that `fit` reads."""
     needs: tuple[Annotation, ...] = ()
     """The annotations that it reads."""
+    optional: tuple[Annotation, ...] = ()
+    """Those of them that a sample may lack, once the component has been fitted."""
     outside_data: bool = False
     """Whether it was trained on anything but the protocol's training set."""
     gram_bytes: int | None = None
@@ -161,7 +163,7 @@ class Rows(ABC):
     @property
     @abstractmethod
     def features(self) -> Array:
-        """One array per row, stacked: (rows, ...)."""
+        """One array per row, stacked: (rows, ...). Integers keep their dtype."""
 
     @property
     @abstractmethod
@@ -522,6 +524,8 @@ class Protocol(Component, ABC):
     """Whether a probe's own image may be in the gallery, because the metrics leave it out."""
     junk: tuple[str, ...] = ()
     """The subjects that it leaves out altogether."""
+    needs_threshold: bool = True
+    """Whether a figure reads `outcome.threshold`. Fixing one costs further fits of a method."""
     tallying: Tallying | None = None
     """With this, `evaluate` is given a tally in place of a block that is too large to hold."""
 

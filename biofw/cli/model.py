@@ -26,6 +26,13 @@ def add_commands(commands: Commands) -> None:
         metavar="N",
         help="whose training set to use, or 'all' for every sample, the test's too (default: 1)",
     )
+    parser.add_argument(
+        "--fmr",
+        type=float,
+        metavar="X",
+        help="the false match rate that the threshold aims at (default: 0.001, or the lowest that "
+        "the data supports)",
+    )
     parser.add_argument("--threshold", type=float, metavar="SCORE", help="store this threshold")
     parser.add_argument(
         "--data", metavar="DIR", help="one sub-folder per dataset (default: $BIOFW_DATA)"
@@ -79,7 +86,9 @@ def _train(options: argparse.Namespace) -> int:
     from biofw.reports.model import training_report
     from biofw.reports.terminal import console
 
-    settings = {name: getattr(options, name) for name in ("fold", "threshold", "data", "jobs")}
+    settings = {
+        name: getattr(options, name) for name in ("fold", "fmr", "threshold", "data", "jobs")
+    }
     try:
         with stdout_reserved():
             model = train(
@@ -95,7 +104,8 @@ def _train(options: argparse.Namespace) -> int:
         complain("error", str(error))
         return 1
     if options.json:
-        print_json({"model": options.out, **model.about.model_dump(mode="json")})
+        scores = {"calibration": {"highest", "closest"}}
+        print_json({"model": options.out, **model.about.model_dump(mode="json", exclude=scores)})
     else:
         console().print(training_report(model, options.out))
     return 0

@@ -2,7 +2,6 @@
 
 import os
 import tempfile
-import time
 from collections import OrderedDict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -13,14 +12,15 @@ from typing import IO, Any
 import numpy as np
 from platformdirs import user_cache_path
 
-from biofw.engine import plain
+from biofw.engine import opened_files, plain
+from biofw.engine.clock import processor_time
 from biofw.engine.keys import Key
 from biofw.settings.recipe import found
 
 FORMAT = 1
 
 Costs = dict[str, float]
-"""Seconds for each piece of work, named `step/key` so that shared work is counted once."""
+"""Processor seconds for each piece of work, named `step/key` so that shared work counts once."""
 
 
 def cache_folder() -> Path:
@@ -88,20 +88,24 @@ class Disk:
         return self._file(key).is_file()
 
     def get(self, key: Key) -> Entry | None:
-        """Return an entry, or None if it is absent or damaged."""
+        """Return an entry, or None if it is absent, damaged, or made from files since changed."""
         file = self._file(key)
         try:
-            entry = Entry(*plain.read(file))
+            value, costs, opened, run = plain.read(file)
         except plain.DAMAGE:
             return None
+        if run != self.scratch.name and not opened_files.unchanged(opened):
+            return None
+        opened_files.inherit(opened)
         # Pruning goes by this time. Few file systems keep the time of access.
         with suppress(OSError):
             os.utime(file)
-        return entry
+        return Entry(value, costs)
 
     def put(self, key: Key, entry: Entry) -> None:
+        opened = opened_files.opened_by(key.plugins)
         with self.writing(self._file(key)) as stream:
-            plain.write(stream, (entry.value, entry.costs))
+            plain.write(stream, (entry.value, entry.costs, opened, self.scratch.name))
 
     @contextmanager
     def writing(self, file: Path) -> Iterator[IO[bytes]]:
@@ -145,7 +149,7 @@ class Cache:
         compute: Callable[[], Any],
         shelves: tuple[Memory | Disk, ...] | None = None,
     ) -> Any:
-        start = time.perf_counter()
+        start = processor_time()
         missing = []
         for shelf in self._shelves if shelves is None else shelves:
             if (entry := shelf.get(key)) is not None:
@@ -156,7 +160,7 @@ class Cache:
         for shelf in missing:
             shelf.put(key, entry)
         self._jobs[-1].costs.update(entry.costs)
-        self._jobs[-1].delegated += time.perf_counter() - start
+        self._jobs[-1].delegated += processor_time() - start
         return entry.value
 
     def has(self, key: Key) -> bool:
@@ -164,12 +168,12 @@ class Cache:
 
     def _computed(self, name: str, compute: Callable[[], Any]) -> Entry:
         self._jobs.append(job := _Job())
-        start = time.perf_counter()
+        start = processor_time()
         try:
             value = compute()
         finally:
             self._jobs.pop()
-        return Entry(value, {**job.costs, name: time.perf_counter() - start - job.delegated})
+        return Entry(value, {**job.costs, name: processor_time() - start - job.delegated})
 
     @property
     def costs(self) -> Costs:

@@ -8,6 +8,8 @@ import numpy as np
 
 from biofw.api import Aligner, Array, Component, Failure, Image, InputError, Stage
 from biofw.messages import cause
+from biofw.numerics.blocks import as_floats
+from biofw.numerics.mapped import as_supplied
 from biofw.settings.recipe import label
 
 
@@ -28,7 +30,7 @@ def blaming(component: Component) -> Iterator[None]:
 
 
 def applied(stage: Stage, inputs: Sequence[Image] | Array) -> list[Any]:
-    """Return an image, a float array or a failure for each input."""
+    """Return an image, an array of features or a failure for each input."""
     with blaming(stage):
         outputs = stage.apply(inputs)
         if outputs is None or len(outputs := list(outputs)) != len(inputs):
@@ -82,7 +84,7 @@ def _image(output: Any) -> Image | Failure:
 
 
 def as_features(output: Any) -> Array | Failure:
-    array = _floats(output)
+    array = as_supplied(_numbers(output))
     if array.ndim == 0 or array.size == 0:
         raise InputError(
             f"it returned shape {array.shape} for a sample. Return a vector or a grid for each."
@@ -91,7 +93,11 @@ def as_features(output: Any) -> Array | Failure:
 
 
 def _floats(value: Any) -> Array:
+    return as_floats(_numbers(value))
+
+
+def _numbers(value: Any) -> Array:
     array = np.asarray(value)
     if array.dtype.kind not in "biuf":
         raise InputError(f"it returned {type(value).__name__} ({array.dtype}), not real numbers.")
-    return array.astype(np.result_type(array, np.float32), copy=False)
+    return array

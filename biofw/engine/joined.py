@@ -7,13 +7,14 @@ from typing import Any, Literal
 import numpy as np
 
 from biofw.api import Array, Failure, Image, Kernel, Rows, Stage, Training
-from biofw.engine.contracts import blaming, stacked
+from biofw.engine.contracts import stacked
 from biofw.engine.plain import read_only
-from biofw.engine.vigilance import state_kept_in_place
+from biofw.engine.stage_fitting import EngineRows, first_mover, learned_state
+from biofw.engine.state import restore
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class JoinedRows(Rows):
+class JoinedRows(EngineRows):
     """Each part keeps its own stages, so that its work is still shared."""
 
     parts: tuple[Rows, Rows]
@@ -58,9 +59,10 @@ class JoinedRows(Rows):
         return JoinedRows.of(self, other)
 
     def fit(self, stage: Stage | Kernel, training: Training) -> None:
-        with blaming(stage), state_kept_in_place(stage, rebuilt=True):
-            inputs: Any = self.images if stage.kind in ("aligner", "descriptor") else self.features
-            stage.fit(inputs, training)
+        restore(stage, learned_state(stage, self, training))
+
+    def mover(self) -> str | None:
+        return first_mover(self.parts)
 
     def _gathered(self, values: Callable[[Rows], Any]) -> list[Any]:
         every = [value for part in self.parts for value in values(part)]

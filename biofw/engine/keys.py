@@ -6,18 +6,22 @@ import re
 import sys
 import time
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from importlib import metadata
 from pathlib import Path
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import cloudpickle
 import numpy as np
 
 import biofw
 from biofw.api import InputError
+from biofw.engine import opened_files
+from biofw.engine.imports import forget_imports, imports_of, library_of
 from biofw.engine.plain import NotPlainError, pack
+from biofw.engine.plain import file_digest as file_digest
 from biofw.registry import registry
 from biofw.settings.recipe import Recipe, replaced
 
@@ -30,15 +34,18 @@ class Key:
 
     digest: str
     lasting: bool = True
+    plugins: frozenset[str] = frozenset()
+    """The packages whose code has a part in the value."""
 
 
 def key(*parts: Any) -> Key:
     """Combine other keys, arrays and JSON values."""
-    lasting = True
+    lasting, plugins = True, frozenset[str]()
 
     def inline(other: Key) -> str:
-        nonlocal lasting
+        nonlocal lasting, plugins
         lasting &= other.lasting
+        plugins |= other.plugins
         return other.digest
 
     text, arrays = pack(replaced(parts, Key, inline))
@@ -46,17 +53,21 @@ def key(*parts: Any) -> Key:
     for array in arrays.values():
         digest.update(f"{array.dtype.str}{array.shape}".encode())
         digest.update(np.ascontiguousarray(array).tobytes())
-    return Key(digest.hexdigest(), lasting)
+    return Key(digest.hexdigest(), lasting, plugins)
 
 
-def file_digest(file: Path) -> str:
-    with file.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()
+_recipe_keys: WeakKeyDictionary[Recipe, Key] = WeakKeyDictionary()
+"""A recipe may hold a fold's copy of a large model, which must not be kept for its key."""
 
 
-@cache
 def recipe_key(recipe: Recipe) -> Key:
-    """Cover a component's source, libraries, parameters, named files and nested components."""
+    """Cover a component's source, imports, parameters, named files and nested components."""
+    if recipe not in _recipe_keys:
+        _recipe_keys[recipe] = _recipe_key(recipe)
+    return _recipe_keys[recipe]
+
+
+def _recipe_key(recipe: Recipe) -> Key:
     parameters = replaced(dict(recipe.parameters), Recipe, recipe_key)
     parameters = replaced(parameters, Path, path_key)
     component: type = recipe.component
@@ -68,8 +79,16 @@ def recipe_key(recipe: Recipe) -> Key:
 
 def forget_sources() -> None:
     """Look at the source files and the named files afresh, as each run must."""
-    for remembered in (recipe_key, _class_key, _package_key, path_key):
+    _recipe_keys.clear()
+    for remembered in (_class_key, _package_key, path_key):
         remembered.cache_clear()
+    forget_imports()
+    watch_plugins()
+
+
+def watch_plugins() -> None:
+    """Note the files that installed plugins open. Some do so as soon as they are imported."""
+    opened_files.watch(_owners())
 
 
 @cache
@@ -80,10 +99,11 @@ def engine_key() -> Key:
 
 def code_of(component: type) -> dict[str, str]:
     """Name the versions and source that a class's keys cover, for two machines to compare."""
-    packages = {base.__module__.partition(".")[0] for base in component.__mro__}
-    packages -= {"biofw", "__main__", *sys.stdlib_module_names}
-    sources = {f"source of {each}": _package_key(each).digest for each in sorted(packages)}
-    return {**library_versions(distributions_of(component)), **sources}
+    code = library_versions(distributions_of(component))
+    for package in _packages_of(component):
+        code |= imports_of(package).versions
+        code[f"source of {package}"] = _package_key(package).digest
+    return code
 
 
 def engine_code() -> dict[str, str]:
@@ -138,19 +158,29 @@ def _class_key(component: type) -> Key:
     if package not in _owners() or "<locals>" in component.__qualname__:
         # It may close over anything in a script or a notebook, which no source file would show.
         return _transient(component, component)
-    packages = {base.__module__.partition(".")[0] for base in component.__mro__}
-    sources = [
-        _package_key(each) for each in sorted(packages - {"biofw", *sys.stdlib_module_names})
-    ]
+    packages = _packages_of(component)
+    sources = [(_package_key(each), dict(imports_of(each).versions)) for each in packages]
     versions = library_versions(distributions_of(component))
-    return key(component.__module__, component.__qualname__, sources, versions, engine_key())
+    whole = key(component.__module__, component.__qualname__, sources, versions, engine_key())
+    return replace(whole, plugins=frozenset(packages))
+
+
+def _packages_of(component: type) -> list[str]:
+    """Name the packages of a class and of its bases. A library among them counts by its version."""
+    packages = {base.__module__.partition(".")[0] for base in component.__mro__}
+    return [
+        each
+        for each in sorted(packages - {"biofw", "__main__", *sys.stdlib_module_names})
+        if each in _owners() or not ((spec := sys.modules[each].__spec__) and library_of(spec))
+    ]
 
 
 @cache
 def _package_key(package: str) -> Key:
+    """Cover every file of a package, and the source of what it imports from outside libraries."""
     module = sys.modules[package]
     paths = getattr(module, "__path__", None) or [inspect.getfile(module)]
-    return _source_key([Path(path) for path in paths])
+    return _source_key([*map(Path, paths), *imports_of(package).sources.values()])
 
 
 def _source_key(paths: list[Path]) -> Key:

@@ -7,12 +7,14 @@ from typing import Any, Literal
 import numpy as np
 
 from biofw.api import Array, Failure, Image, InputError, Kernel, Rows, Stage, Training
-from biofw.engine.contracts import blaming
 from biofw.engine.joined import JoinedRows
+from biofw.engine.plain import read_only
+from biofw.engine.stage_fitting import EngineRows, first_mover, learned_state
+from biofw.engine.state import restore
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class ModalRows(Rows):
+class ModalRows(EngineRows):
     """Each branch has all the rows, lazily, and is only ever asked for those of its modality."""
 
     _branches: Mapping[str, Rows]
@@ -32,7 +34,7 @@ class ModalRows(Rows):
         if len(parts) < 2:
             return parts[0][2] if parts else np.empty((0, 0), np.float32)
         order = np.argsort(np.concatenate([where for _, where, _ in parts]))
-        return np.asarray(np.concatenate([features for _, _, features in parts])[order])
+        return read_only(np.concatenate([features for _, _, features in parts])[order])
 
     @property
     def images(self) -> Sequence[Image]:
@@ -70,10 +72,11 @@ class ModalRows(Rows):
     def fit(self, stage: Stage | Kernel, training: Training) -> None:
         if len(parts := list(self._parts())) == 1:
             parts[0][2].fit(stage, training)
-            return
-        with blaming(stage):
-            inputs: Any = self.images if stage.kind in ("aligner", "descriptor") else self.features
-            stage.fit(inputs, training)
+        else:
+            restore(stage, learned_state(stage, self, training))
+
+    def mover(self) -> str | None:
+        return first_mover(rows for _, _, rows in self._parts())
 
     def only(self) -> Rows:
         """Return the plain rows of the one modality that is present."""

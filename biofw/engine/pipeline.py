@@ -5,7 +5,7 @@ the last bit of any result.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -26,12 +26,12 @@ from biofw.api import (
 from biofw.engine.cache import Cache, Memory
 from biofw.engine.contracts import PluginError, applied, as_features, blaming, shaped, stacked
 from biofw.engine.copies import OUTLINE, outline
-from biofw.engine.images import pixels_of
+from biofw.engine.images import pixels_of, placeholders
+from biofw.engine.independence import RECHECKED, outputs_are_independent, same_outputs
 from biofw.engine.keys import Key, engine_key, key, recipe_key
 from biofw.engine.plain import read_only
 from biofw.engine.state import State, restore, state_of
 from biofw.engine.tracking import Tracked, shared
-from biofw.engine.vigilance import RECHECKED, same_outputs
 from biofw.numerics.samples import Samples
 from biofw.settings.recipe import Recipe, label
 
@@ -80,7 +80,8 @@ class Frozen:
         # What follows a fit differs from fold to fold, and is kept only if it takes every image
         # through the stages again.
         worth_keeping = isinstance(component, Aligner) or not component.learns
-        whole = Key(key(its := recipe_key(recipe), state).digest, its.lasting and worth_keeping)
+        whole = key(recipe_key(recipe), state)
+        whole = replace(whole, lasting=whole.lasting and worth_keeping)
         moves = isinstance(component, Aligner) and component.moves_pixels
         return cls(recipe, state, whole, label(component), moves)
 
@@ -99,6 +100,8 @@ class Node:
     parent: "Node | None" = None
     stage: Frozen | None = None
     fitted: bool = False
+    zeros_fail: bool = True
+    """Whether the root's features were supplied, so that a row of zeros stands for a failure."""
 
     def then(self, stage: Stage) -> "Node":
         if isinstance(stage, Transform) != self.holds_features:
@@ -145,14 +148,19 @@ def _content(side: Side) -> str:
 def tile_key(kernel: Frozen, first: Side, second: Side) -> Key:
     sides = [values_key(*side) for side in sorted([first, second], key=_content)]
     whole = key("tile", kernel.key, sides)
-    return Key(whole.digest, whole.lasting and not (first[0].fitted or second[0].fitted))
+    return replace(whole, lasting=whole.lasting and not (first[0].fitted or second[0].fitted))
 
 
 class Pipeline:
-    """Computes what is asked of it, for one task of one worker."""
+    """Computes what is asked of it, for one task of one worker.
 
-    def __init__(self, cache: Cache) -> None:
-        self.cache = cache
+    With `integers_as`, it hands out narrow integers as that type, and needs a cache of its own.
+    """
+
+    def __init__(self, cache: Cache, integers_as: type | None = None) -> None:
+        self.cache, self._integers_as = cache, integers_as
+        self.narrow_integers: set[str] = set()
+        """The dtypes, among the features handed out, whose arithmetic could wrap round."""
         self.failed: dict[int, str] = {}
         """The reason for each failed sample that a method has asked about, by position."""
         self.batch_dependent: set[str] = set()
@@ -169,6 +177,9 @@ class Pipeline:
             (() if chunk.samples.mapped else self._images) if given else None,
         )
         self.batch_dependent.update(stored["batch_dependent"])
+        self.narrow_integers.update(stored["narrow_integers"])
+        if self._integers_as and node.holds_features and _can_wrap(stored["features"].dtype):
+            return {**stored, "features": read_only(stored["features"].astype(self._integers_as))}
         return stored
 
     def failures(self, node: Node, chunk: Chunk) -> list[str | None]:
@@ -176,12 +187,13 @@ class Pipeline:
 
         def compute() -> Values:
             values = self.values(node, chunk)
-            return {name: values[name] for name in ("failures", "batch_dependent")}
+            return {name: values[name] for name in values.keys() - {"features", "images"}}
 
         if node.stage is None:
             return list(compute()["failures"])
         stored = self.cache.fetch("features", key("failures", values_key(node, chunk)), compute)
         self.batch_dependent.update(stored["batch_dependent"])
+        self.narrow_integers.update(stored["narrow_integers"])
         return list(stored["failures"])
 
     def tile(self, kernel: Frozen, first: Side, second: Side) -> Array:
@@ -214,18 +226,20 @@ class Pipeline:
     def _computed(self, node: Node, chunk: Chunk) -> Values:
         items: list[Any] = []
         dependent: set[str] = set()
+        integers: list[str] = []
         if node.parent and node.parent.holds_features and node.stage:
             before = self.values(node.parent, chunk)
             outputs, dependent = self._applied(node.stage, before["features"], recheck=True)
             items = _among_failures(before["failures"], outputs)
             dependent.update(before["batch_dependent"])
+            integers = before["narrow_integers"]
         elif node.parent is None:
             items = [_annotated(sample, node.annotations) for sample in chunk.samples]
         while len(items) < len(chunk.samples):
             batch, found = self._batch(node, chunk, len(items))
             items += batch
             dependent.update(found)
-        return _values(items, node, dependent)
+        return _values(items, node, dependent, integers)
 
     def _applied(self, stage: Frozen, inputs: Any, recheck: bool) -> tuple[list[Any], set[str]]:
         """Return a stage's outputs, and its name if they depend on the rest of the batch."""
@@ -234,7 +248,7 @@ class Pipeline:
             return outputs, set()
 
         def depends() -> bool:
-            if same_outputs(outputs[-RECHECKED:], applied(stage.thawed(), inputs[-RECHECKED:])):
+            if outputs_are_independent(lambda some: applied(stage.thawed(), some), inputs, outputs):
                 return False
             if same_outputs(outputs, applied(stage.thawed(), inputs)):
                 return True
@@ -306,20 +320,35 @@ def _among_failures(failures: Sequence[str | None], others: Sequence[Any]) -> li
 
 
 def _given(node: Node, chunk: Chunk) -> Values:
-    if (mapped := chunk.samples.mapped) and np.isfinite(features := mapped.read()).all():
-        return {"failures": [None] * len(features), "batch_dependent": [], "features": features}
+    """Return a dataset's own features. A row of NaN or of zeros stands for a model's failure."""
+    if (mapped := chunk.samples.mapped) and not placeholders(features := mapped.read()).any():
+        integers = [features.dtype.name] * _can_wrap(features.dtype)
+        notes = {"batch_dependent": [], "narrow_integers": integers}
+        return {"failures": [None] * len(features), "features": features, **notes}
     try:
         items = [as_features(sample.features) for sample in chunk.samples]
     except InputError as error:
         raise PluginError(f"the dataset: {error}") from error
-    failure = Failure("the dataset: its features are not finite")
-    return _values([failure if isinstance(each, Failure) else each for each in items], node, set())
+    for position, item in enumerate(items):
+        if isinstance(item, Failure):
+            items[position] = Failure("the dataset: its features are not finite")
+        elif node.zeros_fail and not item.any():
+            items[position] = Failure("the dataset: its features are all zero")
+    return _values(items, node, set(), [])
 
 
-def _values(items: Sequence[Any], node: Node, batch_dependent: set[str]) -> Values:
+def _values(
+    items: Sequence[Any], node: Node, batch_dependent: set[str], integers: list[str]
+) -> Values:
     failures = [item.reason if isinstance(item, Failure) else None for item in items]
     rest = [item for item in items if not isinstance(item, Failure)]
     values: Values = {"failures": failures, "batch_dependent": sorted(batch_dependent)}
-    if node.holds_features:
-        return {**values, "features": read_only(stacked(rest, node.label))}
-    return {**values, "images": rest}
+    if not node.holds_features:
+        return {**values, "narrow_integers": [], "images": rest}
+    features = read_only(stacked(rest, node.label))
+    integers = integers + [features.dtype.name] * _can_wrap(features.dtype)
+    return {**values, "narrow_integers": integers, "features": features}
+
+
+def _can_wrap(dtype: np.dtype[Any]) -> bool:
+    return dtype.kind in "biu" and dtype != np.int64

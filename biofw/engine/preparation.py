@@ -13,12 +13,12 @@ from biofw.api import InputError, Method
 from biofw.engine.cache import Disk
 from biofw.engine.chain import Chain
 from biofw.engine.declarations import kernels_of
+from biofw.engine.fitting import FoldTask
 from biofw.engine.images import UnreadableImageError
 from biofw.engine.keys import Key, key
 from biofw.engine.layout import Layout
 from biofw.engine.pipeline import Chunk, Frozen, Node, Pipeline, pictures_key, tile_key, values_key
 from biofw.engine.rows import root
-from biofw.engine.scoring import FoldTask
 from biofw.settings.recipe import Recipe, children
 
 

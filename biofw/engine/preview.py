@@ -10,12 +10,12 @@ from biofw.engine.cache import Cache
 from biofw.engine.chain import Chain
 from biofw.engine.declarations import uses_of
 from biofw.engine.fairness import check_method, tested
+from biofw.engine.fitting import Fitting, FoldTask
 from biofw.engine.keys import Key, forget_sources, key, recipe_key
 from biofw.engine.layout import Layout
 from biofw.engine.pipeline import Pipeline
 from biofw.engine.rows import LazyRows
 from biofw.engine.runner import run_disk
-from biofw.engine.scoring import FoldTask, permitted_labels, split_for_threshold
 from biofw.engine.workers import memory_of, one_thread
 from biofw.messages import nearest
 from biofw.registry import registry
@@ -77,10 +77,8 @@ def steps_of(
             instance = method.recipe.build()
             uses = uses_of(instance, protocol)
             task = FoldTask(method.recipe, uses, layout.chunks, *layout.folds[0], layout.key)
-            fitted = split_for_threshold(task, instance)[0]
-            every = LazyRows.over(pipeline, layout.chunks, uses.annotations)
             chain = Chain([each.build() for each in route], pairs=getattr(instance, "pairs", None))
-            chain.fit(every[task.fold.train[fitted]], permitted_labels(task).take(fitted))
+            Fitting(task, pipeline).fit(chain)
             rows: Rows = LazyRows.in_memory(samples, uses.annotations)
             given = [name for name in ("box", "landmarks") if name in uses.annotations]
             title = f"{method.name}: input" + f" with {' and '.join(given)}" * bool(given)

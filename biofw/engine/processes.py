@@ -167,6 +167,11 @@ class _Process:
                 os.killpg(self._guard.pid, signal.SIGKILL)
 
 
+def is_worker() -> bool:
+    """Tell whether this process answers requests, and so is not the user's own."""
+    return _MAIN in sys.orig_argv
+
+
 def serve() -> None:
     """Answer requests until there are no more. Plugins get neither of the two pipes."""
     requests, answers = open(os.dup(0), "rb"), open(os.dup(1), "wb")  # noqa: SIM115

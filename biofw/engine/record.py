@@ -51,7 +51,7 @@ def result_of(
         outcomes=outcomes,
         protocol=protocol,
         settings=method.recipe.written(),
-        uses=replace(uses, outside_data=uses.outside_data or experiment.outside_data),
+        uses=uses.on(experiment.outside_data),
         permits=tuple(protocol.permits),
         published=method.published,
         failed_samples={ids[layout.order[at]]: failed[at] for at in sorted(failed)},
@@ -65,7 +65,7 @@ def result_of(
 
 
 def _timings(folds: Sequence[Entry], experiment: Experiment) -> dict[str, float]:
-    """Return seconds on one core with nothing cached, by step, in all and per test sample."""
+    """Return processor seconds with nothing cached, by step, in all and per test sample."""
     pieces = {name: seconds for entry in folds for name, seconds in entry.costs.items()}
     steps = dict.fromkeys(STEPS, 0.0)
     for name, seconds in pieces.items():

@@ -60,6 +60,7 @@ class Requirements:
         with suppress(OSError):  # It matters only if a path is relative, which shows below.
             os.chdir(self.working_folder)
         _compare(self.engine, engine_code())
+        warm_up()
         for target, code in self.classes.items():
             try:
                 component = resolve_name(target)
@@ -87,7 +88,6 @@ class Requirements:
                 row.read()
             except InputError as error:
                 raise InputError(f"it cannot read the same {row.stored.file}. {_SEE}") from error
-        warm_up()
 
 
 def _compare(here: Mapping[str, str], there: Mapping[str, str]) -> None:

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from functools import partial
+from typing import Literal
 
 import numpy as np
 
@@ -19,20 +20,20 @@ from biofw.api import (
     Training,
 )
 from biofw.engine.cache import Cache, Memory
-from biofw.engine.contracts import blaming, stacked
+from biofw.engine.contracts import stacked
 from biofw.engine.images import content_digest
 from biofw.engine.joined import JoinedRows
 from biofw.engine.keys import key, recipe_key
 from biofw.engine.pipeline import CHUNK, Chunk, Frozen, Node, Pipeline, Values, values_key
 from biofw.engine.plain import read_only
-from biofw.engine.state import State, restore, state_of
+from biofw.engine.stage_fitting import EngineRows, learned_state
+from biofw.engine.state import restore
 from biofw.engine.tracking import LazyImages, Tracked
-from biofw.engine.vigilance import state_kept_in_place
 from biofw.settings.recipe import Recipe
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class LazyRows(Rows):
+class LazyRows(EngineRows):
     _pipeline: Pipeline
     _chunks: Sequence[Chunk]
     _node: Node
@@ -49,9 +50,10 @@ class LazyRows(Rows):
     def in_memory(
         cls, samples: Sequence[Sample], annotations: tuple[Annotation, ...] = ()
     ) -> "LazyRows":
-        """Return rows that belong to no run and write nothing to disk."""
+        """Return rows that belong to no run and write nothing to disk. Zeros are values here."""
         chunks = Chunk.cut(samples, [content_digest(sample) for sample in samples])
-        return cls.over(Pipeline(Cache(Memory(1e9))), chunks, annotations)
+        rows = cls.over(Pipeline(Cache(Memory(1e9))), chunks, annotations)
+        return replace(rows, _node=replace(rows._node, zeros_fail=False))
 
     def __len__(self) -> int:
         return len(self._positions)
@@ -79,7 +81,7 @@ class LazyRows(Rows):
         rows = self if self._node.shares_a_stage else self._alone()
         failures = rows.failures
         succeeded = rows[np.array([failure is None for failure in failures], bool)]
-        if mover := succeeded._mover():
+        if mover := succeeded.mover():
             raise InputError(
                 f"{mover} moves the pixels, so the landmarks cannot be compared with the "
                 "annotated ones. End the method at the aligner that locates them."
@@ -139,24 +141,17 @@ class LazyRows(Rows):
         return JoinedRows.of(self, other)
 
     def fit(self, stage: Stage | Kernel, training: Training) -> None:
-        recipe = Recipe.of(stage)
-
-        def compute() -> State:
-            with blaming(fresh := recipe.build()):
-                takes_images = fresh.kind in ("aligner", "descriptor")
-                inputs: Any = LazyImages(self._tracked()) if takes_images else self.features
-                if takes_images and training.landmarks is not None and (mover := self._mover()):
-                    raise InputError(
-                        f"it learns from landmarks in the original images, and {mover} has moved "
-                        f"the pixels. Put it before {mover}."
-                    )
-                with state_kept_in_place(fresh, rebuilt=True):
-                    fresh.fit(inputs, training)
-            return state_of(fresh)
-
         sources = [values_key(self._node, chunk) for chunk, _, _ in self._by_chunk()]
-        fit_key = key("fit", recipe_key(recipe), sources, self._positions, vars(training))
+        settings = recipe_key(Recipe.of(stage))
+        fit_key = key("fit", settings, sources, self._positions, vars(training))
+        compute = partial(learned_state, stage, self, training)
         restore(stage, self._pipeline.cache.fetch("fit", fit_key, compute))
+
+    def training_images(self) -> Sequence[Image]:
+        return LazyImages(self._tracked())
+
+    def mover(self) -> str | None:
+        return next((each.moved_by for each, _, _ in self._tracked() if each.moved_by), None)
 
     def _alone(self) -> "LazyRows":
         """Return these rows in chunks of their own, whose order still says nothing."""
@@ -176,9 +171,6 @@ class LazyRows(Rows):
             for row, position, at in zip(where, local, self._positions[where] % CHUNK, strict=True)
         }
         return [found[row] for row in range(len(self))]
-
-    def _mover(self) -> str | None:
-        return next((each.moved_by for each, _, _ in self._tracked() if each.moved_by), None)
 
     def _require_features(self) -> None:
         if not self._node.holds_features:

@@ -26,8 +26,9 @@ from biofw.engine.cluster import Cluster
 from biofw.engine.crossings import with_pictures_checked
 from biofw.engine.declarations import uses_of
 from biofw.engine.fairness import check_method
+from biofw.engine.fitting import FoldTask
 from biofw.engine.images import UnreadableImageError
-from biofw.engine.isolation import fresh_classes
+from biofw.engine.isolation import fresh_state
 from biofw.engine.keys import forget_sources
 from biofw.engine.layout import Layout
 from biofw.engine.loading import load_experiment
@@ -36,7 +37,7 @@ from biofw.engine.preparation import FeatureTask, GramTask, SharedWork
 from biofw.engine.processes import Lost
 from biofw.engine.record import result_of
 from biofw.engine.requirements import Requirements
-from biofw.engine.scoring import FoldTask, score_fold
+from biofw.engine.scoring import score_fold
 from biofw.engine.scratch import scratch_folder
 from biofw.engine.tiling import Keeping
 from biofw.engine.workers import (
@@ -169,7 +170,7 @@ def how_to_resume(cached: bool) -> str:
 
 def _saved(result: Result, out: Path, cached: bool) -> Result:
     try:
-        return replace(result, folder=save(result, out))
+        return result.saved_in(save(result, out))
     except OSError as error:
         raise InputError(
             f"cannot write results to {out}: {error.strerror or error}. Make room there, or choose "
@@ -223,7 +224,7 @@ class _Attempt:
     def __call__(self, pipeline: Pipeline) -> Entry | Failed:
         try:
             task_key = self.task.key
-            with fresh_classes(self.task.method.build()):
+            with fresh_state(self.task.method.build()):
                 value = pipeline.cache.fetch(
                     "fit", task_key, lambda: score_fold(self.task, pipeline)
                 )
@@ -269,6 +270,7 @@ class _Runner:
                     layout.key,
                     self.keeping,
                     self.disk.scratch,
+                    self.protocol.needs_threshold,
                 )
                 for fold, training in layout.folds
             ]

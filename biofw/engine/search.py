@@ -10,6 +10,7 @@ from pydantic import Field
 from biofw.api import Array, InputError, Method, Rows, Training
 from biofw.engine.chain import PairDrawing, modalities_for
 from biofw.engine.contracts import PluginError
+from biofw.engine.isolation import fresh_state
 from biofw.metrics import average_precision, ranking, roc
 from biofw.settings.recipe import Recipe
 
@@ -79,9 +80,11 @@ class Search(Method):
 
     def _merit(self, candidate: Method, rows: Rows, training: Training, held: Array) -> float:
         """Fit a fresh copy without the held rows, and judge it on them. Higher is better."""
-        method: Method = Recipe.of(candidate).build()
-        method.fit(rows[~held], training.take(~held))
-        rows, labels = rows[held], training.take(held)
+        with fresh_state(method := Recipe.of(candidate).build()):
+            method.fit(rows[~held], training.take(~held))
+            return self._judged(method, rows[held], training.take(held))
+
+    def _judged(self, method: Method, rows: Rows, labels: Training) -> float:
         try:
             if self.metric in ("map", "rank1"):
                 assert labels.subjects is not None

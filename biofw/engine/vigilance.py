@@ -1,20 +1,15 @@
-"""Catch, while a method runs, the slips that would give it a wrong or an unfair figure."""
+"""Refuse a `fit` that keeps what it learns where it would be lost, or where folds share it."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from typing import Any
 
 import cloudpickle
-import numpy as np
 
-from biofw.api import Array, Component, Failure, Image, InputError
+from biofw.api import Component, InputError
 from biofw.settings.recipe import family, replaced
-
-RECHECKED = 3
-"""How many samples or trials are computed again, apart from the rest."""
-TOLERANCE = 0.01
 
 
 @contextmanager
@@ -25,8 +20,8 @@ def state_kept_in_place(component: Component, rebuilt: bool) -> Iterator[None]:
     """
     before = _attributes(component, rebuilt)
     yield
-    for name, digest in _attributes(component, rebuilt).items():
-        if before.get(name) != digest:
+    for (position, name), digest in _attributes(component, rebuilt).items():
+        if before.get((position, name)) != digest:
             owner, _, attribute = name.partition(".")
             shared = ", which every fold shares" * (owner != "self")
             raise InputError(
@@ -41,29 +36,16 @@ def state_kept_in_place(component: Component, rebuilt: bool) -> Iterator[None]:
         )
 
 
-def same_outputs(first: Sequence[Any], second: Sequence[Any]) -> bool:
-    """Tell whether a stage's outputs differ by no more than rounding could explain."""
-    return all(_same(*each) for each in zip(first, second, strict=True))
+def _attributes(component: Component, own: bool) -> dict[tuple[int, str], str]:
+    """Return a digest of each attribute, of a component and of those nested in it."""
+    return {
+        (position, name): _digest(value)
+        for position, member in enumerate(family(component))
+        for name, value in _values(member, own).items()
+    }
 
 
-def same_scores(some: Array, again: Array, every: Array) -> bool:
-    finite = every[np.isfinite(every)].astype(float)
-    spread = finite.std() if len(finite) else 0
-    return np.allclose(some, again, rtol=1e-4, atol=TOLERANCE * spread + 1e-12, equal_nan=True)
-
-
-def _same(first: Any, second: Any) -> bool:
-    if isinstance(first, Image) and isinstance(second, Image):
-        return same_outputs(list(vars(first).values()), list(vars(second).values()))
-    if first is None or second is None or isinstance(first, Failure) or isinstance(second, Failure):
-        return type(first) is type(second)
-    if first.shape != second.shape:
-        return False
-    gap = np.linalg.norm(np.nan_to_num(first.astype(float) - second))
-    return bool(gap <= TOLERANCE * np.linalg.norm(np.nan_to_num(first.astype(float))) + 1e-6)
-
-
-def _attributes(component: Component, own: bool) -> dict[str, str]:
+def _values(component: Component, own: bool) -> dict[str, Any]:
     found = {
         f"{base.__name__}.{name}": value
         for base in type(component).__mro__
@@ -78,7 +60,7 @@ def _attributes(component: Component, own: bool) -> dict[str, str]:
             if not name.endswith("_")
             and not isinstance(getattr(type(component), name, None), cached_property)
         }
-    return {name: _digest(value) for name, value in found.items()}
+    return found
 
 
 def _digest(value: Any) -> str:

@@ -19,7 +19,7 @@ from typing import Any
 
 from biofw.api import InputError
 from biofw.engine.cache import Cache, CacheWriteError, Disk, Memory
-from biofw.engine.keys import forget_sources
+from biofw.engine.keys import forget_sources, watch_plugins
 from biofw.engine.parcels import Packer, ScratchLostError, unpacked
 from biofw.engine.pipeline import Pipeline
 from biofw.engine.processes import Lost, Processes
@@ -210,6 +210,7 @@ def opened(reply: bytes | Lost) -> Any:
 
 def warm_up() -> None:
     """Load what every task needs, so that a time limit does not count it."""
+    watch_plugins()
     with one_thread():
         pass
 

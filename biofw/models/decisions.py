@@ -16,6 +16,8 @@ class Verification:
     score: float | None
     threshold: float | None
     failures: Mapping[str, str]
+    reason: str | None = None
+    """Why there is no threshold."""
 
     @property
     def decision(self) -> Decision:
@@ -43,6 +45,10 @@ class Identification:
     threshold: float | None
     failures: Mapping[str, str]
     unsearched: Sequence[str]
+    reason: str | None = None
+    """Why there is no threshold."""
+    fpir: float | None = None
+    """At most about this share of strangers would match in this gallery, where that is known."""
 
     @property
     def decision(self) -> Decision:

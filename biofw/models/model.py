@@ -12,13 +12,14 @@ from pydantic import BaseModel, Field, FiniteFloat
 
 from biofw.api import Annotation, Array, Block, InputError, Method, Pairs, Sample
 from biofw.engine.bit_depth import with_depths
+from biofw.engine.comparing import embed_test, score_test
 from biofw.engine.declarations import needs_of
 from biofw.engine.images import UnreadableImageError, content_digest, pixels_of
 from biofw.engine.rows import LazyRows
-from biofw.engine.scoring import embed_test, score_test
 from biofw.engine.workers import one_thread
 from biofw.models.decisions import Candidate, Identification, Verification
 from biofw.models.gallery import read_gallery
+from biofw.models.operating_point import Calibration, search_thresholds
 from biofw.numerics.samples import Samples
 
 Capture: TypeAlias = str | os.PathLike[str] | Sample
@@ -35,9 +36,14 @@ class About(BaseModel):
     seed: int
     samples: int
     held_out: int
+    """How many samples were scored for the threshold by copies that had not been fitted on them."""
     failed: int
     threshold: FiniteFloat | None
     threshold_from: Literal["comparator", "training", "held-out", "user"] | None
+    calibration: Calibration | None = None
+    """Where the threshold is for a target FMR, the evidence for it."""
+    reason: str | None = None
+    """Why there is no threshold."""
     takes: Literal["images", "features"]
     size: tuple[int, int] | None
     bits: Annotated[int, Field(ge=8, le=16)] | None = 16
@@ -59,7 +65,14 @@ class Model:
     @property
     def needs(self) -> tuple[Annotation, ...]:
         """The annotations that each new sample must come with."""
-        return tuple(sorted(needs_of(self.method) - {"training-landmarks"}))
+        return tuple(sorted(needs_of(self.method, essential=True)))
+
+    @property
+    def no_threshold(self) -> str:
+        """Why a model that has no threshold has none, and what to do."""
+        more = "more subjects" if self.about.fold == "all" else "--fold all or more subjects"
+        why = self.about.reason or "the training set had too few pairs"
+        return f"{why}. Train with {more}, or give --threshold."
 
     def verify(
         self, probe: Capture, reference: Capture, threshold: float | None = None
@@ -68,7 +81,8 @@ class Model:
         threshold = self._threshold(threshold)
         samples = [as_sample(probe), as_sample(reference)]
         scores, failures = self._compared(samples, Pairs(np.array([0]), np.array([1])), 2)
-        return Verification(_number(scores[0]), threshold, failures)
+        reason = self.no_threshold if threshold is None else None
+        return Verification(_number(scores[0]), threshold, failures, reason)
 
     def identify(
         self,
@@ -76,8 +90,11 @@ class Model:
         gallery: str | os.PathLike[str] | Sequence[Sample],
         threshold: float | None = None,
     ) -> Identification:
-        """Rank a gallery's subjects, each by the best score of its samples."""
-        threshold = self._threshold(threshold)
+        """Rank a gallery's subjects, each by the best score of its samples.
+
+        A given threshold is used as it is. The model's own rises with the size of the gallery.
+        """
+        given, threshold = threshold is not None, self._threshold(threshold)
         if isinstance(gallery, str | os.PathLike):
             gallery = read_gallery(Path(gallery))[0]
         if not gallery:
@@ -97,7 +114,29 @@ class Model:
             for rank, (subject, (score, name)) in zip(ranks, falling, strict=True)
         ]
         unsearched = sorted({sample.subject for sample in gallery} - best.keys())
-        return Identification(candidates, threshold, failures, unsearched)
+        found = Identification(candidates, threshold, failures, unsearched)
+        if threshold is None:
+            return replace(found, reason=self.no_threshold)
+        return found if given else self._for_gallery(found, int(np.sum(~np.isnan(scores))))
+
+    def _for_gallery(self, found: Identification, samples: int) -> Identification:
+        """Decide a search at the threshold for the samples and subjects that it compared."""
+        calibration, subjects = self.about.calibration, len(found.candidates)
+        if calibration is None or found.threshold is None or not subjects:
+            return found
+        limits = search_thresholds(calibration, found.threshold, samples, subjects)
+        best = found.candidates[0].score
+        if limits.match is not None and best >= limits.match:
+            return replace(found, threshold=limits.match, fpir=limits.fpir)
+        if best < limits.non_match:
+            fpir = limits.fpir if limits.match == limits.non_match else None
+            return replace(found, threshold=limits.non_match, fpir=fpir)
+        reason = (
+            f"{calibration.subjects:,} training subjects are too few to tell whether a stranger "
+            f"would score as high among {subjects:,} subjects and {samples:,} samples. Train on "
+            "more subjects, search a smaller gallery, or give --threshold."
+        )
+        return replace(found, threshold=None, reason=reason)
 
     def _threshold(self, given: float | None) -> float | None:
         return self.about.threshold if given is None else finite_threshold(given)
@@ -149,7 +188,9 @@ class Model:
 
     def _misfit(self, sample: Sample) -> str | None:
         if sample.features is not None:
-            return None if np.isfinite(sample.features).all() else "its features are not finite"
+            if not np.isfinite(sample.features).all():
+                return "its features are not finite"
+            return None if np.any(sample.features) else "its features are all zero"
         height, width = pixels_of(sample, content_digest(sample)).shape[:2]
         if self.about.size in (None, (width, height)):
             return None

@@ -15,30 +15,32 @@ from biofw.engine.bit_depth import usual_depth
 from biofw.engine.cache import Cache, Disk, Memory
 from biofw.engine.declarations import uses_of
 from biofw.engine.fairness import check_method, tested
+from biofw.engine.fitting import Fitting, FoldTask
 from biofw.engine.images import content_digest, pixels_of
-from biofw.engine.isolation import fresh_classes
+from biofw.engine.isolation import fresh_state
 from biofw.engine.keys import distributions_of, forget_sources, library_versions
 from biofw.engine.layout import Layout
 from biofw.engine.loading import load_experiment
+from biofw.engine.overflow import refuse_wrapping
 from biofw.engine.pipeline import CHUNK, Pipeline
 from biofw.engine.preparation import SharedWork
 from biofw.engine.repeats import training_once_each
-from biofw.engine.rows import LazyRows
 from biofw.engine.runner import PathLike, run_disk
-from biofw.engine.scoring import FoldTask, fixed_threshold, permitted_labels, split_for_threshold
 from biofw.engine.workers import WORKER_MEMORY, WorkerDiedError, one_thread, results_of
 from biofw.models.contents import Contents
 from biofw.models.file import load_model, replacing, write
+from biofw.models.held_out import TooFewSubjectsError, held_out_comparisons
 from biofw.models.model import About, Model, finite_threshold, scored
-from biofw.numerics.pairs import draw_pairs
+from biofw.models.operating_point import DEFAULT_FMR, calibrated
 from biofw.registry import warn_of_broken_plugins
 from biofw.reports.progress import Bars
 from biofw.results.experiment import Experiment
 from biofw.settings.protocol_file import MethodChoice, NamedMethod, ProtocolFile, read_protocol
 from biofw.settings.recipe import family
 
-THRESHOLD_PAIRS = 10_000
-"""The most mated pairs to draw for the threshold, where a protocol lists none."""
+FALSE_MATCHES = 100
+"""A threshold rests on so many false matches, if the training set has pairs enough."""
+MOST_PAIRS = 3_000_000
 TRIAL_SAMPLES = 8
 
 log = logging.getLogger("biofw")
@@ -54,6 +56,7 @@ def train(
     out: PathLike,
     *,
     fold: int | Literal["all"] = 1,
+    fmr: float | None = None,
     threshold: float | None = None,
     data: PathLike | None = None,
     jobs: int | None = None,
@@ -70,7 +73,9 @@ def train(
             the only one that it lists.
         out: The model's file.
         fold: The fold, from 1. With "all", every sample of the protocol, the test's included.
-        threshold: The threshold to store, in place of the one that docs/metrics.md defines.
+        fmr: The false match rate that the threshold aims at, as a fraction. By default 0.001, or
+            the lowest that the training set supports.
+        threshold: The threshold to store, in place of one for a false match rate.
         data: The folder with one sub-folder per dataset. By default, `$BIOFW_DATA`.
         jobs: How many processes extract features. By default, one per core.
         seed: The method's seed.
@@ -84,6 +89,7 @@ def train(
     if jobs is not None and jobs < 1:
         raise InputError(f"jobs must be at least 1, not {jobs}.")
     threshold = None if threshold is None else finite_threshold(threshold)
+    _check_target(fmr, threshold)
     warn_of_broken_plugins()
     forget_sources()
     file = read_protocol(protocol)
@@ -100,8 +106,13 @@ def train(
         _prepare(task, layout, disk, jobs, bars)
         trial = _trial_samples(experiment, layout, task)
         try:
-            with bars.waiting("Fitting"), fresh_classes(instance):
-                stored, facts = _fitted(instance, task, threshold, disk, contents)
+            fitting = Fitting(task, Pipeline(Cache(Memory(WORKER_MEMORY), disk)))
+            with bars.waiting("Setting the threshold"), one_thread():
+                decision = _decision(fitting, fmr, threshold)
+            with bars.waiting("Fitting"), fresh_state(instance), one_thread():
+                # Stored at once, since scoring lets a transductive method add what it observes.
+                stored = contents.stored(fitting.fit(instance))
+                refuse_wrapping(fitting)
                 expected = _trial_scores(instance, trial)
                 size = _only_size(instance, experiment.samples, trial)
             owners = {name for each in family(instance) for name in distributions_of(type(each))}
@@ -115,11 +126,13 @@ def train(
                 size=size,
                 bits=usual_depth(experiment.samples[layout.order[task.fold.train]]),
                 synthetic=experiment.synthetic,
-                uses=asdict(uses),
+                uses=asdict(uses.on(experiment.outside_data)),
                 settings=chosen.recipe.written(),
                 files=[name.partition("/")[2] for name in contents.files],
                 versions=library_versions({"biofw", *owners}),
-                **facts,
+                samples=len(task.fold.train),
+                failed=len(fitting.pipeline.failed),
+                **decision,
             )
             write(stream, about, stored, contents.files)
             model = load_model(stream.name)
@@ -127,11 +140,15 @@ def train(
         except InputError as error:
             raise MethodError(f"the method '{chosen.name}' failed: {error}") from error
     if about.threshold is None:
-        log.warning(
-            "the training set has too few mated or non-mated pairs to fix a threshold, so the "
-            "model gives scores and no decisions. Use --fold all, or give --threshold."
-        )
+        log.warning("the model gives scores and no decisions: %s", model.no_threshold)
     return model
+
+
+def _check_target(fmr: float | None, threshold: float | None) -> None:
+    if fmr is not None and threshold is not None:
+        raise InputError("give a target FMR or a threshold, not both.")
+    if fmr is not None and not 0 < fmr < 1:
+        raise InputError(f"the FMR is a fraction between 0 and 1, such as 0.001, not {fmr:g}.")
 
 
 def _only_method(file: ProtocolFile, choice: MethodChoice | None) -> NamedMethod:
@@ -181,55 +198,23 @@ def _prepare(task: FoldTask, layout: Layout, disk: Disk, jobs: int | None, bars:
             list(bars.track(title, results_of(tasks, disk, jobs), len(tasks)))
 
 
-def _fitted(
-    method: Method, task: FoldTask, given: float | None, disk: Disk, contents: Contents
-) -> tuple[Any, dict[str, Any]]:
-    """Fit as a run does, and return the stored method and the facts of its training."""
-    pipeline = Pipeline(Cache(Memory(WORKER_MEMORY), disk))
-    rows = LazyRows.over(pipeline, task.chunks, task.uses.annotations)
-    threshold, fitted, chosen = given, np.arange(len(task.fold.train)), None
-    if given is None and method.threshold is None:
-        paired = _with_pairs(task)
-        split = split_for_threshold(paired, method)
-        mated = paired.training.mated
-        if split[1] is not None and mated is not None and len(set(mated[split[1]])) == 2:
-            fitted, chosen = split
-    with one_thread():
-        method.fit(rows[task.fold.train[fitted]], permitted_labels(task).take(fitted))
-        # Stored now, since scoring lets a transductive method add what it observes.
-        stored = contents.stored(method)
-        source = "user"
-        if given is None and method.threshold is not None:
-            threshold, source = float(method.threshold), "comparator"
-        elif chosen is not None:
-            rng = np.random.default_rng(task.training.reseeded("order").seed)
-            threshold = fixed_threshold(paired, method, rows, chosen, rng)
-            source = "training" if len(fitted) == len(task.fold.train) else "held-out"
-    known = threshold is not None and math.isfinite(threshold)
-    return stored, {
-        "samples": len(task.fold.train),
-        "held_out": len(task.fold.train) - len(fitted),
-        "failed": len(pipeline.failed),
-        "threshold": threshold if known else None,
-        "threshold_from": source if known else None,
+def _decision(fitting: Fitting, fmr: float | None, given: float | None) -> dict[str, Any]:
+    """Return what the model's file says of its threshold."""
+    if given is not None:
+        return {"threshold": given, "threshold_from": "user", "held_out": 0}
+    wanted = min(math.ceil(FALSE_MATCHES / min(fmr or 1, DEFAULT_FMR)), MOST_PAIRS)
+    try:
+        held_out = held_out_comparisons(fitting, wanted)
+        threshold, calibration = calibrated(held_out, fmr)
+    except TooFewSubjectsError as error:
+        return {"threshold": None, "threshold_from": None, "held_out": 0, "reason": str(error)}
+    learns = fitting.task.method.build().learns
+    return {
+        "threshold": threshold,
+        "threshold_from": "held-out" if learns else "training",
+        "held_out": len(np.unique(held_out.pairs)) if learns else 0,
+        "calibration": calibration,
     }
-
-
-def _with_pairs(task: FoldTask) -> FoldTask:
-    """Draw pairs for the threshold where the protocol lists none, as in identification."""
-    training = task.training
-    subjects, groups = training.subjects, training.groups
-    if training.pairs is not None or subjects is None or groups is None or not len(subjects):
-        return task
-    rng = np.random.RandomState(training.reseeded("threshold").seed)
-    if task.uses.supervision == "none":
-        groups = np.zeros_like(groups)  # No inner fold will be held out, so pairs may span them.
-    members = [np.flatnonzero(groups == group) for group in np.unique(groups)]
-    pairs = np.vstack(
-        [each[draw_pairs(subjects[each], THRESHOLD_PAIRS, 1, rng)[0]] for each in members]
-    )
-    mated = subjects[pairs[:, 0]] == subjects[pairs[:, 1]]
-    return replace(task, training=replace(training, pairs=pairs, mated=mated))
 
 
 def _trial_samples(experiment: Experiment, layout: Layout, task: FoldTask) -> list[Sample]:

@@ -63,6 +63,8 @@ def diagonal(function: Callable[[Any, Any], Array], x: Any, y: Any, step: int = 
 def squared_distances(x: Array, y: Array) -> Array:
     """Return ‖xᵢ - yⱼ‖² for (n, d) and (m, d), in float64 because the terms cancel."""
     x, y = x.astype(np.float64), y.astype(np.float64)
+    if len(y) and _huddled(x, y):
+        x, y = x - y[0], y - y[0]
     squares = np.einsum("id,id->i", x, x)[:, None] + np.einsum("jd,jd->j", y, y)
     return np.asarray(np.maximum(squares - 2 * x @ y.T, 0))
 
@@ -90,9 +92,14 @@ def _differenced(x: Array, pairs: Array) -> Array:
     return np.concatenate([paired_squared_distances(*x[each.T]) for each in blocks])
 
 
+def as_floats(features: Array) -> Array:
+    """Return features that arithmetic is safe on: integers become floats wide enough for them."""
+    return features.astype(np.result_type(features, np.float32), copy=False)
+
+
 def vectors(features: Array) -> Array:
-    """Flatten each sample's grid: (n, ...) to (n, d)."""
-    return features.reshape(len(features), int(np.prod(features.shape[1:])))
+    """Flatten each sample's grid, from (n, ...) to (n, d) floats."""
+    return as_floats(features).reshape(len(features), int(np.prod(features.shape[1:])))
 
 
 def require_histograms(*arrays: Array) -> None:
@@ -108,19 +115,29 @@ def require_histograms(*arrays: Array) -> None:
 
 
 def checked_gram(kernel: Kernel, x: ArrayLike, y: ArrayLike) -> Array:
-    """Call a kernel on float vectors of one length: float32 if both are, and otherwise float64."""
+    """Call a kernel on float vectors of one length, in float32 where that loses nothing."""
     first, second = np.asarray(x), np.asarray(y)
     if first.ndim < 2 or second.ndim < 2:
         raise InputError(
             f"a kernel takes one row per sample, not shapes {first.shape} and {second.shape}."
         )
-    single = first.dtype == second.dtype == np.float32
-    first, second = (
-        vectors(each).astype(np.float32 if single else np.float64, copy=False)
-        for each in (first, second)
-    )
+    first, second = vectors(first), vectors(second)
     if first.shape[1] != second.shape[1]:
         raise InputError(
             f"a kernel takes vectors of one length, not {first.shape[1]} and {second.shape[1]}."
         )
+    single = first.dtype == second.dtype == np.float32 and not _huddled(first, second)
+    first, second = (
+        each.astype(np.float32 if single else np.float64, copy=False) for each in (first, second)
+    )
     return kernel.gram(first, first if x is y else second)
+
+
+def _huddled(x: Array, y: Array) -> bool:
+    """Tell whether vectors lie far from the origin for their spread, going by the first few.
+
+    What sets them apart is then in the last digits of their products.
+    """
+    some = np.vstack([x[:3], y[:3]])
+    differences = some - some[:1]
+    return bool(0 < np.vdot(differences, differences) < 1e-3 * np.vdot(some, some))

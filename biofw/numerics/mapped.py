@@ -36,20 +36,27 @@ class Mapped:
         return replace(self, rows=self.rows[selection])
 
     def read(self) -> Array:
-        """Return (rows, ...) floats. Narrower types would overflow in a distance."""
+        """Return (rows, ...) features."""
         try:
             if stamp_of(self.stored.file) != self.stored.stamp:
                 raise InputError(f"{self.stored.file} changed during the run. Run it again.")
             values = _map(self.stored)[self.rows]
         except OSError as error:
             raise InputError(f"cannot read {self.stored.file}: {error.strerror}.") from error
-        return as_floats(values)
+        return as_supplied(values)
 
 
-def as_floats(values: Array) -> Array:
-    floats = values.astype(np.float32 if values.itemsize <= 4 else np.float64, "C", copy=False)
-    floats.flags.writeable = False
-    return floats
+def as_supplied(values: Array) -> Array:
+    """Return read-only features of their own dtype, in this machine's byte order.
+
+    Half precision alone is widened, which loses nothing: its sums would overflow.
+    """
+    dtype = values.dtype.newbyteorder("=")
+    if dtype.kind == "f":
+        dtype = np.dtype(np.float32 if dtype.itemsize <= 4 else np.float64)
+    features = values.astype(dtype, "C", copy=False).view()
+    features.flags.writeable = False
+    return features
 
 
 def stamp_of(file: Path) -> tuple[int, int]:

@@ -2,34 +2,31 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
+import numpy as np
 from rich.console import Group, RenderableType
 
 from biofw.messages import some
+from biofw.metrics import threshold_text
 from biofw.models.decisions import Identification, Verification
 from biofw.models.model import Model
+from biofw.models.operating_point import Calibration, Expected
 from biofw.reports.figures import counted
 from biofw.reports.tables import Grid
 from biofw.reports.terminal import text
 
-_SOURCES = {
-    "comparator": "the comparator's own",
-    "training": "with the fewest errors on pairs of the training samples",
-    "held-out": "with the fewest errors on pairs of the held-out samples",
-    "user": "as given",
-}
-_NO_THRESHOLD = "The model has no threshold: give one with --threshold."
 _NOT_A_NON_MATCH = "No decision: the comparison failed. This is not a non-match."
 
 
 def training_report(model: Model, file: str) -> RenderableType:
     about = model.about
     which = "all samples" if about.fold == "all" else f"the training set of fold {about.fold}"
-    held = f", of which {about.held_out:,} were held out of the fit" * bool(about.held_out)
-    lines = [f"Trained on {which} of {about.protocol}: {counted(about.samples, 'sample')}{held}."]
+    lines = [f"Trained on {which} of {about.protocol}: {counted(about.samples, 'sample')}."]
     if about.failed:
         lines.append(f"{counted(about.failed, 'sample')} failed, and taught it nothing.")
-    if about.threshold_from:
-        lines.append(f"The threshold is {about.threshold:.6g}, {_SOURCES[about.threshold_from]}.")
+    if about.threshold is not None:
+        lines += _threshold_lines(about.threshold, about.calibration)
+    if about.uses["outside_data"]:
+        lines.append("It rests on outside data too.")
     if model.needs:
         lines.append(f"Each new image needs --annotations with its {', '.join(model.needs)}.")
     if about.size:
@@ -41,13 +38,38 @@ def training_report(model: Model, file: str) -> RenderableType:
     return Group(text(f"{about.method} is saved as {file}.", "bold"), *map(text, lines))
 
 
+def _threshold_lines(threshold: float, calibration: Calibration | None) -> list[str]:
+    if calibration is None:
+        return [f"The threshold is {threshold_text(threshold)}, as given."]
+    aim = f"an FMR of {_percent(calibration.target_fmr)}"
+    if calibration.limited:
+        aim += ", the lowest that the data supports"
+    rates = {"FMR": calibration.fmr, "FNMR": calibration.fnmr}
+    expected = " and ".join(f"an {name} of {_rate(each)}" for name, each in rates.items() if each)
+    return [
+        f"The threshold is {threshold_text(threshold)}, for {aim}.",
+        f"On new people, expect {expected}, with 95% intervals. That comes from "
+        f"{counted(calibration.subjects, 'subject')}, compared by fits that had not met them.",
+    ]
+
+
+def _rate(expected: Expected) -> str:
+    ends = ", ".join(map(_percent, expected.interval or ()))
+    return _percent(expected.rate) + f" [{ends}]" * bool(ends)
+
+
+def _percent(rate: float) -> str:
+    return np.format_float_positional(100 * rate, 3, fractional=False, trim="-") + "%"
+
+
 def verification_report(outcome: Verification) -> RenderableType:
     if outcome.score is None:
-        verdict = _NOT_A_NON_MATCH
-    elif outcome.threshold is None:
-        verdict = f"The score is {outcome.score:.6g}. {_NO_THRESHOLD}"
+        return Group(text(_NOT_A_NON_MATCH, "bold"), *_failures(outcome.failures))
+    score = threshold_text(outcome.score)
+    if outcome.threshold is None:
+        verdict = f"The score is {score}. No decision: {outcome.reason}"
     else:
-        figures = f"the score is {outcome.score:.6g}, and the threshold {outcome.threshold:.6g}."
+        figures = f"the score is {score}, and the threshold {threshold_text(outcome.threshold)}."
         verdict = f"{outcome.decision.capitalize()}: {figures}"
     return Group(text(verdict, "bold"), *_failures(outcome.failures))
 
@@ -59,16 +81,18 @@ def identification_report(
         return Group(text(_NOT_A_NON_MATCH, "bold"), *_failures(outcome.failures))
     among = f"among {counted(searched, 'subject')}"
     if outcome.threshold is None:
-        verdict = f"The best {among}. {_NO_THRESHOLD}"
+        verdict = f"The best {among}. No decision: {outcome.reason}"
     elif outcome.subjects:
         tie = "a tie between " * (len(outcome.subjects) > 1)
         verdict = f"Match {among}: {tie}{some(outcome.subjects)}."
     else:
         verdict = f"No match {among}."
     if outcome.threshold is not None:
-        verdict += f" The threshold is {outcome.threshold:.6g}."
+        verdict += f" The threshold is {threshold_text(outcome.threshold)}."
+    if outcome.fpir is not None:
+        verdict += f" In this gallery, up to {_percent(outcome.fpir)} of strangers reach it."
     rows = [
-        [each.subject, str(each.rank), f"{each.score:.6g}", each.sample]
+        [each.subject, str(each.rank), threshold_text(each.score), each.sample]
         for each in outcome.candidates
     ]
     table = Grid(["subject", "rank", "score", "image"], rows, left=["image"])

@@ -94,7 +94,7 @@ def _table(results: Sequence[Result], metrics: Sequence[str]) -> Grid:
 
 
 def _notes(results: Sequence[Result]) -> Iterator[str]:
-    yield f"{legend(len(results[0].outcomes))} Time is for one core with nothing cached."
+    yield f"{legend(len(results[0].outcomes))} Time is processor time with nothing cached."
     figures = [result.metrics for result in results]
     yield from ranking_remarks(ranking_metric(figures), figures)
     for source in dict.fromkeys(each.published.get("source") for each in results):

@@ -1,5 +1,6 @@
 """One method's scores and figures, and a whole run's."""
 
+import copy
 import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -21,7 +22,7 @@ from biofw.settings.alternatives import Sweep
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Result:
-    """`timings` are seconds on one core with nothing cached. `settings` has every default."""
+    """`timings` are processor seconds with nothing cached. `settings` has every default."""
 
     method: str
     experiment: Experiment
@@ -58,6 +59,12 @@ class Result:
         if not self.metrics:
             raise InputError("the protocol gave no metrics.")
         return self
+
+    def saved_in(self, folder: Path) -> "Result":
+        """Return this result with its folder, and with the figures that it has computed."""
+        saved = copy.copy(self)
+        object.__setattr__(saved, "folder", folder)
+        return saved
 
     def split_by(self, labels: Sequence[str]) -> "Result":
         """Return this result with figures for each condition, such as `rank1/pan30`."""

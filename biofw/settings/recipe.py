@@ -1,13 +1,16 @@
 """A component's class and parameters, from which fresh instances are built."""
 
+import copy
 import inspect
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
-from biofw.api import KINDS, Component, InputError
+from biofw.api import KINDS, Component, Dataset, InputError
+from biofw.engine.opened_files import note_parameters
 from biofw.registry import registry
 
 _signature: Callable[[type], inspect.Signature] = cache(inspect.signature)
@@ -27,7 +30,10 @@ class Recipe:
         return cls(type(instance), nested)
 
     def build(self) -> Any:
-        arguments = replaced(self.parameters, Recipe, Recipe.build)
+        """Return a new instance, which shares no parameter with any other."""
+        arguments = replaced(self._cloned_parameters(), Recipe, Recipe.build)
+        package = self.component.__module__.partition(".")[0]
+        note_parameters(package, found(arguments, Path), found(arguments, str))
         instance = self.component(**arguments)
         for name, kept in parameters_of(instance).items():
             if kept is not arguments[name] and not _equal(kept, arguments[name]):
@@ -43,6 +49,24 @@ class Recipe:
         if self.component.kind not in KINDS:
             return parameters
         return {registry().name_of(self.component): parameters}
+
+    def _cloned_parameters(self) -> Mapping[str, Any]:
+        """Copy the parameters, since `fit` may change one that is an object, such as an estimator.
+
+        A dataset learns nothing, and its parameters may be all of its samples.
+        """
+        if issubclass(self.component, Dataset):
+            return self.parameters
+        # deepcopy takes what is in its memo for copied already.
+        memo = {id(each): each for each in found(self.parameters, (Recipe, Path, ModuleType))}
+        try:
+            return copy.deepcopy(self.parameters, memo)
+        except Exception as error:
+            raise InputError(
+                f"each fold needs its own copy of the parameters of {self.component.__name__}, and "
+                f"they cannot be copied ({error}). Give it plain parameters, such as the path of a "
+                "model in place of the model."
+            ) from error
 
 
 def signature(component: type) -> Mapping[str, inspect.Parameter]:

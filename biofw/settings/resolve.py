@@ -9,8 +9,6 @@ from types import NoneType, UnionType
 from typing import Any
 
 from biofw.api import Component, InputError, Method
-from biofw.engine.chain import Chain
-from biofw.engine.search import Search
 from biofw.messages import cause
 from biofw.registry import registry
 from biofw.settings.document import Place
@@ -46,6 +44,10 @@ def resolve(kind: str, value: Any, place: Place) -> Recipe:
 
 
 def resolve_method(value: Any, place: Place) -> Recipe:
+    # The engine's methods restore their stages through this module.
+    from biofw.engine.chain import Chain
+    from biofw.engine.search import Search
+
     if isinstance(value, Mapping) and "candidates" in value:
         return configure(Search, value, "a search", place)
     return configure(Chain, value, "a method", place)

@@ -16,7 +16,7 @@ from biofw.engine import plain
 from biofw.engine.chain import Chain
 from biofw.engine.contracts import applied, blaming, shaped, stacked
 from biofw.engine.declarations import is_transductive, needs_of
-from biofw.engine.isolation import fresh_classes
+from biofw.engine.isolation import fresh_state
 from biofw.engine.keys import key
 from biofw.engine.layout import INNER_FOLDS
 from biofw.engine.rows import LazyRows
@@ -61,7 +61,7 @@ class MethodChecks(ABC):
 
     def check_output(self) -> None:
         self.changed: list[str] = []
-        with fresh_classes(self.recipe.build()):
+        with fresh_state(self.recipe.build()):
             self.method = self.fitted(self.train)
             self.first = self.output(self.method, self.every)
 
@@ -74,10 +74,10 @@ class MethodChecks(ABC):
 
     def check_seed(self) -> None:
         def again() -> Any:
-            with fresh_classes(self.method):
+            with fresh_state(self.method):
                 return self.output(self.fitted(self.train), self.every)
 
-        with fresh_classes(self.method):
+        with fresh_state(self.method):
             method = self.fitted(self.train)
             if not _close(self.first, self.output(method, self.every)):
                 raise CheckError(
@@ -108,7 +108,7 @@ class MethodChecks(ABC):
 
     def check_saves(self) -> None:
         # The state is taken before any scoring, as `biofw train` takes it.
-        with fresh_classes(self.method):
+        with fresh_state(self.method):
             contents = Contents(unpackaged=family(method := self.fitted(self.train)))
             stored = contents.stored(method)
         plain.write(stream := io.BytesIO(), stored)
@@ -289,7 +289,7 @@ class ComparatorChecks(MethodChecks):
             )
 
     def check_pairs(self) -> None:
-        with fresh_classes(self.method):
+        with fresh_state(self.method):
             self.output(self.method, self.every)
             probes, gallery = self.every[:5], self.every[5:]
             try:

@@ -46,6 +46,7 @@ class CrossModal(api.Protocol):
     ranks: tuple[PositiveInt, ...] = (1,)
     keep_unpaired: bool = False
     supervision: api.Supervision = "identities"
+    needs_threshold = False
     grants: tuple[api.Annotation, ...] = ("modality", "box", "landmarks", "training-landmarks")
     permits: tuple[Literal["transduction", "outside-data"], ...] = ()
 

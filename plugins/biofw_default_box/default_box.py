@@ -19,7 +19,7 @@ class DefaultBox(Aligner):
             'box-crop' with the same margin then cuts out the whole image.
     """
 
-    needs = ("box",)
+    needs = optional = provides = ("box",)
     margin: Annotated[float, Field(ge=0, le=2)] = 0.0
 
     def apply(self, images: Sequence[Image]) -> list[Image]:

@@ -68,7 +68,7 @@ class Fusion(Comparator):
             raise InputError("learned weights need 'inner_folds' of 1 or more. Or give 'weights'.")
         self.supervision = "pairs" if self.inner_folds else "none"
         self.threshold = 0.0 if self.inner_folds else None
-        self.needs = (self.across,) if self.across else ()
+        self.needs = self.optional = (self.across,) if self.across else ()
 
     def fit(self, rows: Rows, training: Training) -> None:
         held_out = list(islice(self._held_out(rows, training), self.inner_folds))

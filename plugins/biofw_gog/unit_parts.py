@@ -1,6 +1,7 @@
 import numpy as np
 
 from biofw.api import Array, Training, Transform
+from biofw.numerics.blocks import as_floats
 
 
 class UnitParts(Transform):
@@ -11,6 +12,7 @@ class UnitParts(Transform):
     """
 
     def fit(self, features: Array, training: Training) -> None:
+        features = as_floats(features)
         self.mean_ = features.mean(axis=0, dtype=np.float64).astype(features.dtype)
 
     def apply(self, features: Array) -> Array:

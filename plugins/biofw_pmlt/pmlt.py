@@ -6,6 +6,7 @@ import numpy as np
 from pydantic import Field, PositiveInt
 
 from biofw.api import Array, Comparator, InputError, Rows, Training
+from biofw.numerics.blocks import as_floats
 from biofw.numerics.labels import mated_pairs
 from biofw_pmlt.lattice import Lattice
 from biofw_pmlt.learning import initial, maximised
@@ -54,7 +55,7 @@ class Pmlt(Comparator):
     sweeps: Annotated[int, Field(ge=1, le=1000)] = 3
 
     def fit(self, rows: Rows, training: Training) -> None:
-        pairs, grids = mated_pairs(training), rows.features
+        pairs, grids = mated_pairs(training), as_floats(rows.features)
         self.shape_ = list(grids.shape[1:])
         lattice = self._checked_lattice()
         # The densities expand (o - m)², which loses its digits far from the origin.
@@ -71,7 +72,7 @@ class Pmlt(Comparator):
         self.parameters_ = dict(vars(model.parameters))
 
     def embed(self, rows: Rows) -> Array:
-        grids = rows.features
+        grids = as_floats(rows.features)
         if list(grids.shape[1:]) != self.shape_:
             raise InputError(
                 f"it learned from grids of shape {tuple(self.shape_)}, and these are "

@@ -11,7 +11,7 @@ from typing import IO, Literal
 import numpy as np
 
 from biofw.api import Array, InputError
-from biofw.numerics.mapped import Mapped, Stored, as_floats, stamp_of
+from biofw.numerics.mapped import Mapped, Stored, as_supplied, stamp_of
 from biofw.numerics.npy import read_array, read_header
 from biofw.numerics.samples import objects
 from biofw_readers.labels import plain_ids
@@ -50,7 +50,7 @@ def read_embeddings(file: Path, ids: list[str], rows: Array | None, count: int) 
         )
     if isinstance(features, Stored):
         return Mapped(features, rows)
-    return objects(map(as_floats(features).__getitem__, rows))
+    return objects(map(as_supplied(features).__getitem__, rows))
 
 
 def _arrays(file: Path) -> tuple[Array | None, Array | Stored]:

@@ -1,6 +1,7 @@
 import numpy as np
 
 from biofw.api import Array, InputError, Transform
+from biofw.numerics.blocks import as_floats
 
 
 class Sqrt(Transform):
@@ -16,4 +17,4 @@ class Sqrt(Transform):
                 f"it takes histograms, and got the negative value {features.min():g}. "
                 "Put it before any transform that centres the features."
             )
-        return np.asarray(np.sqrt(features))
+        return np.asarray(np.sqrt(as_floats(features)))

@@ -35,8 +35,8 @@ class Fisher(Transform):
             raise InputError("it needs two training subjects, and one with two samples or more.")
         mean, basis, _ = principal_components(x, len(x) - count)
         axes = discriminant_axes((x - mean) @ basis, subjects, self.shrinkage)
-        self.mean_ = mean.astype(features.dtype)
-        self.axes_ = (basis @ axes[:, : count - 1][:, : self.dimension]).astype(features.dtype)
+        self.mean_ = mean.astype(x.dtype)
+        self.axes_ = (basis @ axes[:, : count - 1][:, : self.dimension]).astype(x.dtype)
 
     def apply(self, features: Array) -> Array:
         return np.asarray((vectors(features) - self.mean_) @ self.axes_)

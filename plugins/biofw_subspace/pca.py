@@ -23,9 +23,9 @@ class Pca(Transform):
     whiten: bool = False
 
     def fit(self, features: Array, training: Training) -> None:
-        mean, axes, variances = principal_components(vectors(features), self.dimension)
-        self.mean_ = mean.astype(features.dtype)
-        self.axes_ = (axes / np.sqrt(variances) if self.whiten else axes).astype(features.dtype)
+        mean, axes, variances = principal_components(x := vectors(features), self.dimension)
+        self.mean_ = mean.astype(x.dtype)
+        self.axes_ = (axes / np.sqrt(variances) if self.whiten else axes).astype(x.dtype)
 
     def apply(self, features: Array) -> Array:
         return np.asarray((vectors(features) - self.mean_) @ self.axes_)

@@ -38,7 +38,7 @@ class Xqda(SquaredDistance):
     cosine: bool = False
 
     def __post_init__(self) -> None:
-        self.needs = ("camera",) if self.across_cameras else ()
+        self.needs = self.optional = ("camera",) if self.across_cameras else ()
         self.gram_bytes = 90 if self.kernel else 0  # Measured: a dense eigenproblem in float64.
 
     def fit(self, rows: Rows, training: Training) -> None:

@@ -10,8 +10,8 @@ import biofw
 import toys
 from biofw.api import Comparator, Descriptor
 from biofw.engine import pipeline, plain
+from biofw.engine.independence import RECHECKED
 from biofw.engine.keys import key
-from biofw.engine.vigilance import RECHECKED
 from biofw.testing import rows
 from biofw_kernels.kernels import Chi2
 from biofw_pixels.pixels import Pixels

@@ -72,7 +72,7 @@ class Remembers(Dot):
 
 def test_each_fold_gets_a_fresh_instance():
     toys.run(mine := Remembers(), toys.clusters())
-    assert SEEN == [1, 1]
+    assert len(SEEN) > 2 and set(SEEN) == {1}  # The copies that fix the threshold too.
     assert mine.fits == []
 
 

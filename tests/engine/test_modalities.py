@@ -154,3 +154,25 @@ def test_the_bundled_cross_modal_methods_resolve():
                 "pls",
                 "cdfe",
             }
+
+
+class ScaledInPlace(Kernel):
+    def __init__(self):
+        self.scale = 1.0
+
+    def fit(self, features, training):
+        self.scale = features.std()
+
+    def gram(self, x, y):
+        return x @ y.T / self.scale
+
+
+@pytest.mark.parametrize("branches", [{}, {"a": {}, "b": {}}])
+@pytest.mark.parametrize("nested", [False, True])
+def test_a_kernel_whose_state_would_be_lost_is_refused_as_in_a_plain_chain(branches, nested):
+    kernel = (
+        {"weighted-sum": {"kernels": [Sized(), ScaledInPlace()]}} if nested else ScaledInPlace()
+    )
+    method = {"modalities": branches, "comparator": {"kernel-distance": {"kernel": kernel}}}
+    with pytest.raises(InputError, match="`fit` changes self.scale"):
+        toys.run(method, views(), HALVES)

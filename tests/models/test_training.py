@@ -33,12 +33,12 @@ def train(method, samples=SAMPLES, protocol=IDENTITIES, out="model", **options):
 
 @pytest.mark.parametrize(
     ("method", "source"),
-    [(EUCLIDEAN, "training"), (FISHER, "held-out"), (KERNEL_PCCA, "comparator")],
+    [(EUCLIDEAN, "training"), (FISHER, "held-out"), (KERNEL_PCCA, "held-out")],
 )
-def test_a_model_has_the_threshold_and_the_scores_of_its_fold_in_a_run(method, source):
+def test_a_model_has_the_scores_of_its_fold_in_a_run(method, source):
     result = toys.run(method, HISTOGRAMS, IDENTITIES, cache=False)
     model, outcome = train(method, HISTOGRAMS, fold=2), result.outcomes[1]
-    assert (model.about.threshold, model.about.threshold_from) == (outcome.threshold, source)
+    assert model.about.threshold_from == source
     samples, test = result.experiment.samples, outcome.fold.test
     pairs = list(zip(test.probes, test.references, strict=True))[::30]
     scores = [model.verify(samples[i], samples[j]).score for i, j in pairs]
@@ -82,32 +82,43 @@ def test_files_past_the_limit_are_refused_before_training(tmp_path, monkeypatch)
         train({"descriptor": {"onnx": {"model": "m.onnx"}}, "comparator": "cosine"}, [])
 
 
-def test_under_identification_the_threshold_is_the_best_on_training_pairs():
-    model = train(EUCLIDEAN, protocol=SEARCH)
-    result = toys.run(EUCLIDEAN, SAMPLES, SEARCH)
-    trained = [result.experiment.samples[at] for at in result.outcomes[0].fold.train]
-    features = np.array([each.features for each in trained])
-    subjects = np.array([each.subject for each in trained])
-    first, second = np.triu_indices(len(trained), 1)
-    scores = -np.linalg.norm(features[first] - features[second], axis=1)
-    mated = subjects[first] == subjects[second]
-
-    def errors(threshold):
-        return (scores[mated] < threshold).mean() + (scores[~mated] >= threshold).mean()
-
-    assert (model.about.samples, model.about.threshold_from) == (80, "training")
-    assert errors(model.about.threshold) < min(map(errors, scores)) + 0.05
-
-    names = {each.id for each in trained}
-    moved = [s if s.id in names else replace(s, features=9 * s.features) for s in SAMPLES]
-    assert train(EUCLIDEAN, moved, SEARCH, "other").about.threshold == model.about.threshold
+def test_the_test_samples_do_not_move_the_threshold():
+    model = train(FISHER, protocol=SEARCH)
+    result = toys.run(FISHER, SAMPLES, SEARCH)
+    names = {result.experiment.samples[at].id for at in result.outcomes[0].fold.train}
+    moved = [s if s.id in names else replace(s, features=9 + s.features) for s in SAMPLES]
+    assert train(FISHER, moved, SEARCH, "other").about.threshold == model.about.threshold
 
 
-def test_under_identification_a_supervised_method_holds_subjects_out():
-    about = train(FISHER, protocol=SEARCH).about
-    assert (about.samples, about.held_out, about.threshold_from) == (80, 16, "held-out")
-    given = train(FISHER, protocol=SEARCH, out="other", threshold=0.25).about
+def test_a_given_threshold_holds_nothing_out():
+    given = train(FISHER, protocol=SEARCH, threshold=0.25).about
     assert (given.held_out, given.threshold, given.threshold_from) == (0, 0.25, "user")
+
+
+@pytest.mark.parametrize("pretrained", [False, True])
+def test_a_model_records_the_outside_data_that_a_run_does(pretrained):
+    np.save("v.npy", [each.features for each in SAMPLES])
+    Path("m.csv").write_text("id,subject\n" + "".join(f"{s.id},{s.subject}\n" for s in SAMPLES))
+    dataset = {"manifest": {"path": "m.csv", "features": "v.npy", "pretrained": pretrained}}
+    assert train(EUCLIDEAN, dataset).about.uses["outside_data"] is pretrained
+
+
+def test_a_model_asks_only_for_the_annotations_that_it_cannot_do_without():
+    cropped = {"descriptor": "pixels", "comparator": "cosine"}
+    crop = {"box-crop": {"size": [16, 16]}}
+    assert train({"aligner": crop, **cropped}, toys.FACES).needs == ("box",)
+    model = train({"aligner": ["default-box", crop], **cropped}, toys.FACES, out="boxed")
+    image = toys.save_image(Path("a.png"), toys.noise(0))
+    assert model.needs == () and model.verify(image, image).score == pytest.approx(1)
+    rules = {"reidentification": {"test_subjects": 10}}
+    model = train({"comparator": "xqda"}, protocol=rules, out="xqda")
+    bare = [replace(each, camera=None) for each in SAMPLES[:2]]
+    assert model.verify(*bare).score == model.verify(*SAMPLES[:2]).score
+
+
+def test_supplied_zeros_are_a_failure_and_never_a_match():
+    zeros = replace(SAMPLES[0], features=np.zeros(8, np.float32))
+    assert train(EUCLIDEAN).verify(zeros, zeros).decision == "failed"
 
 
 def test_without_training_pairs_there_is_no_threshold_until_all_samples_are_used(caplog):
@@ -152,6 +163,8 @@ class Unpackaged(Comparator):
         (EUCLIDEAN, {"fold": 3}, "from 1 to 2"),
         (EUCLIDEAN, {"fold": 0}, "from 1 to 2"),
         (EUCLIDEAN, {"threshold": float("nan")}, "finite number"),
+        (EUCLIDEAN, {"fmr": 1}, "a fraction between 0 and 1"),
+        (EUCLIDEAN, {"fmr": 0.01, "threshold": 1}, "not both"),
         (EUCLIDEAN, {"out": "."}, "is a folder"),
     ],
 )
@@ -187,6 +200,7 @@ def test_a_method_in_learned_state_is_saved_and_state_that_would_be_lost_is_refu
     Path("m.yaml").write_text("comparator: search")
     data = toys.orl_folder(tmp_path / "data", images=10)
     options = ["--method", "m.yaml", "--data", data, "--jobs", 1, "--out", "model"]
+    options += ["--threshold=-1"]
     done = site.biofw("train", "orl-identification", *options)
     if name == "chosen":
         assert done.returncode == 1 and "end in an underscore" in done.stderr
@@ -279,3 +293,4 @@ def test_a_model_of_format_1_still_opens():
     expected = -np.sum((embedded[0] - embedded[1]) ** 2)
     assert model.verify(first, second).score == pytest.approx(expected, rel=1e-3)
     assert (len(support), model.about.threshold) == (60, -1)
+    assert model.identify(first, HISTOGRAMS[1:]).threshold == -1

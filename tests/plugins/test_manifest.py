@@ -184,7 +184,7 @@ def test_an_npz_is_joined_by_id(ids):
     np.savez_compressed("e.npz", ids=ids, features=np.array([[0, 0], [8, 200], [7, 1]], np.uint8))
     samples = read(IDS, features="e.npz")
     assert [sample.features.tolist() for sample in samples] == [[7, 1], [8, 200]]
-    assert samples[0].features.dtype == np.float32
+    assert samples[0].features.dtype == np.uint8
 
 
 def test_an_npy_is_mapped_and_keeps_its_rows_when_some_are_left_out():

@@ -49,3 +49,10 @@ def test_a_method_fits_a_nested_kernel(host, kernel):
 def test_a_host_learns_only_if_its_kernel_does(kernel, learns):
     assert biofw.create("kernel", "weighted-sum", kernels=[kernel]).learns is learns
     assert biofw.create("transform", "feature-map", kernel=kernel).learns is learns
+
+
+def test_a_method_fits_the_kernel_of_a_nested_comparator():
+    settings = {"comparator": {"knn-spatial": {"metric": {"pcca": {"kernel": "rbf", "steps": 1}}}}}
+    method = resolve_method(settings, Place()).build()
+    method.fit(rows(X), TRAINING)
+    assert method.comparator.metric.kernel.mean_ == pytest.approx(X.mean(axis=0))

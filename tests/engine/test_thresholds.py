@@ -1,0 +1,65 @@
+"""The method that is tested has had all of its training data, and copies fix its threshold."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pytest
+
+import toys
+from biofw.api import Comparator
+from modal_toys import views
+
+FITS = []
+
+
+@dataclass
+class Notes(Comparator):
+    """Scores far higher between samples that it was fitted on."""
+
+    supervision: str
+
+    def fit(self, rows, training):
+        self.known_ = rows.features[:, 0]
+        FITS.append(len(rows))
+
+    def report(self):
+        return {"rows": len(self.known_)}
+
+    def score_block(self, probes, gallery):
+        bonus = 1000 * np.isin(probes[:, :1], self.known_)
+        return bonus - np.linalg.norm(probes[:, None] - gallery, axis=2)
+
+
+@pytest.mark.parametrize("folds", [2, 5])
+@pytest.mark.parametrize("supervision", ["none", "pairs", "identities"])
+def test_the_tested_fit_has_every_row_and_the_threshold_is_for_unseen_ones(supervision, folds):
+    protocol = {"verification": {"folds": folds, "supervision": "identities"}}
+    result = toys.run(Notes(supervision), toys.clusters(subjects=100, noise=0.2), protocol)
+    for outcome, report in zip(result.outcomes, result.reports, strict=True):
+        assert report["rows"] == len(outcome.fold.train)
+        assert outcome.threshold < 0
+    assert result.metrics["accuracy"].mean > 0.9
+
+
+def test_the_scores_are_those_of_a_plain_fit_on_the_whole_training_set():
+    from sklearn.decomposition import PCA
+
+    method = {"transform": {"pca": {"dimension": 3}}, "comparator": "euclidean"}
+    result = toys.run(method, toys.clusters())
+    x = np.array([each.features for each in result.experiment.samples])
+    for outcome in result.outcomes:
+        points, test = PCA(3).fit(x[outcome.fold.train]).transform(x), outcome.fold.test
+        distances = np.linalg.norm(points[test.probes] - points[test.references], axis=1)
+        assert outcome.scores == pytest.approx(-distances, abs=1e-4)
+
+
+def test_no_more_copies_are_fitted_than_the_threshold_needs():
+    FITS.clear()
+    toys.run(Notes("pairs"), toys.clusters(subjects=500), {"verification": {"folds": 5}})
+    assert FITS == [1200, 1600] * 5
+
+
+def test_no_copy_is_fitted_for_a_protocol_that_reads_no_threshold():
+    FITS.clear()
+    result = toys.run(Notes("pairs"), views(), {"cross-modal": {"folds": 2}})
+    assert [len(outcome.fold.train) for outcome in result.outcomes] == FITS
