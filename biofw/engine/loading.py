@@ -21,6 +21,7 @@ from biofw.engine.labelling import with_conditions
 from biofw.engine.repeats import without_repeats
 from biofw.numerics.samples import Samples
 from biofw.results.experiment import Experiment, Finding
+from biofw.results.protocol_files import written_with_files
 from biofw.results.shapes import check_fold
 from biofw.settings.protocol_file import NamedMethod, ProtocolFile
 from biofw.settings.recipe import family, label
@@ -53,10 +54,12 @@ def load_experiment(
         )
         every = Samples.of(both)
         outside_data |= other.outside_data
+    rules, rules_files = written_with_files(file.protocol)
     experiment = Experiment(
         name=file.name,
         dataset=file.dataset.written(),
-        protocol=file.protocol.written(),
+        protocol=rules,
+        protocol_files=rules_files,
         synthetic=dataset.synthetic,
         samples=every,
         digests=[],

@@ -52,6 +52,8 @@ class Experiment:
     """What a reader should know of the data, by the name that it has in each result's counts."""
     pairs_are_listed: bool = False
     """Whether the dataset came with pair lists. It is not stored."""
+    protocol_files: Mapping[str, Array] = field(default_factory=dict)
+    """The bytes of the files that the protocol's parameters name."""
 
     def noting(self, findings: Mapping[str, Finding]) -> "Experiment":
         """Return this experiment with more findings. Counts of one name add up."""
@@ -93,10 +95,12 @@ class Experiment:
     def unlike(self, other: "Experiment") -> str:
         """Name what sets two experiments apart."""
         names = {"protocol": "protocols' settings", "digests": "samples", "folds": "folds"}
-        differing = [
-            each for each in self._facts if key(self._facts[each]) != key(other._facts[each])
+        names["protocol_files"] = "protocols' files"
+        found = [
+            names[each]
+            for each in names
+            if key(self._facts.get(each)) != key(other._facts.get(each))
         ]
-        found = [names[each] for each in names if each in differing]
         return " and ".join(found) or "samples' labels"
 
     @property
@@ -132,6 +136,8 @@ class Experiment:
         ]
         names = {name: stored[name] for name in ("name", "dataset", "protocol", "synthetic")}
         names["train_on"] = stored.get("train_on")
+        files = stored.get("protocol_files", {})
+        names["protocol_files"] = {str(name): each.view(np.uint8) for name, each in files.items()}
         findings = stored.get("findings", {})
         names["findings"] = {str(name): Finding(**each) for name, each in findings.items()}
         return cls(**names, samples=samples, digests=stored["digests"], folds=folds)
@@ -145,6 +151,7 @@ class Experiment:
         folds = [fold.renumbered(_portable) for fold in self.folds]
         return {
             "protocol": self.protocol,
+            **({"protocol_files": dict(self.protocol_files)} if self.protocol_files else {}),
             "digests": list(self.digests),
             **{label: samples.column(label).tolist() for label in OWN_LABELS},
             **{array: _column(samples.column(array).tolist()) for array in _ARRAYS},

@@ -19,11 +19,10 @@ from biofw.engine.declarations import Uses
 from biofw.engine.keys import file_digest, key
 from biofw.metrics.tally import plain_scores, restored_scores
 from biofw.results.experiment import Experiment
+from biofw.results.protocol_files import restored_protocol
 from biofw.results.result import Result
 from biofw.results.shapes import check_fold, check_outcome
 from biofw.settings.alternatives import Sweep
-from biofw.settings.document import Place
-from biofw.settings.resolve import resolve
 
 FORMAT = 2
 """Format 2 adds tallies. All that format 1 holds is read as it is."""
@@ -130,7 +129,7 @@ def load(folder: str | os.PathLike[str]) -> Result:
         result = Result(
             experiment=experiment,
             outcomes=outcomes,
-            protocol=resolve("protocol", experiment.protocol, Place()).build(),
+            protocol=restored_protocol(experiment.protocol, experiment.protocol_files),
             uses=uses,
             permits=permits,
             sweep=sweep,

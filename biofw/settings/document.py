@@ -36,6 +36,8 @@ class Place:
     location: Location = ()
     lines: dict[Location, int] = field(default_factory=dict)
     texts: dict[Location, str] = field(default_factory=dict)
+    unpacked: Path | None = None
+    """For settings that a result stored, the folder with those of their files that it kept."""
 
     def __truediv__(self, step: str | int) -> "Place":
         return replace(self, location=(*self.location, step))
@@ -48,7 +50,7 @@ class Place:
     @property
     def folder(self) -> Path:
         """What a relative path here is relative to."""
-        return self.file.absolute().parent if self.file else Path.cwd()
+        return self.file.absolute().parent if self.file else self.unpacked or Path.cwd()
 
     def fail(self, message: str) -> NoReturn:
         if self.file is None:

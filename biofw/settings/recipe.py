@@ -2,12 +2,19 @@
 
 import copy
 import inspect
+import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from datetime import date, time, timedelta
+from decimal import Decimal
+from enum import Enum
 from functools import cache
 from pathlib import Path
 from types import ModuleType
 from typing import Any
+
+from pydantic import BaseModel
+from pydantic_core import to_jsonable_python
 
 from biofw.api import KINDS, Component, Dataset, InputError
 from biofw.engine.opened_files import note_parameters
@@ -129,6 +136,10 @@ def as_json(value: Any) -> Any:
         return {str(key): as_json(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [as_json(item) for item in value]
+    if isinstance(value, set | frozenset):
+        return sorted(map(as_json, value), key=repr)
+    if isinstance(value, Enum):
+        return as_json(value.value)
     if isinstance(value, Path):
         # Results are shared, and a whole path would give away the user's folders.
         return value.name
@@ -136,6 +147,8 @@ def as_json(value: Any) -> Any:
         return str(value)
     if value is None or isinstance(value, str | int | float):
         return value
+    if isinstance(value, date | time | timedelta | Decimal | re.Pattern | BaseModel):
+        return as_json(to_jsonable_python(value))
     return f"<{type(value).__name__}>"
 
 

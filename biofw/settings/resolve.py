@@ -147,6 +147,6 @@ def _holds_components(hint: Any) -> bool:
 
 def _existing(path: Path, label: str, place: Place) -> Path:
     whole = place.folder / os.path.expanduser(path)
-    if not os.path.exists(whole):
+    if not os.path.exists(whole) and not place.unpacked:
         place.fail(f"{label}: {whole} does not exist.")
     return whole
