@@ -13,6 +13,7 @@ import numpy as np
 from biofw.api import Array, Fold, InputError, Method, Pairs, Sample
 from biofw.engine.bit_depth import usual_depth
 from biofw.engine.cache import Cache, Disk, Memory
+from biofw.engine.crossings import with_pictures_checked
 from biofw.engine.declarations import uses_of
 from biofw.engine.fairness import check_method, tested
 from biofw.engine.fitting import Fitting, FoldTask
@@ -104,6 +105,12 @@ def train(
         uses = uses_of(instance, rules)
         task = FoldTask(chosen.recipe, uses, layout.chunks, *_fold_of(layout, fold), layout.key)
         _prepare(task, layout, disk, jobs, bars)
+        if fold != "all" and not experiment.samples.are_features:
+            # As in a run, a test picture that is in training too is taken out of it.
+            checker = Pipeline(Cache(Memory(0), disk))
+            experiment = with_pictures_checked(experiment, rules, layout, checker)
+            layout.place(experiment.folds)
+            task = replace(task, fold=layout.folds[fold - 1][0], training=layout.folds[fold - 1][1])
         trial = _trial_samples(experiment, layout, task)
         try:
             fitting = Fitting(task, Pipeline(Cache(Memory(WORKER_MEMORY), disk)))
