@@ -88,6 +88,10 @@ class Subjects:
         count = int(max(self.first.max(), self.second.max())) + 1
         codes = np.minimum(self.first, self.second).astype(np.int64) * count
         codes += np.maximum(self.first, self.second)
+        if count**2 <= len(codes):  # Few subjects in many trials need no sorting either.
+            present = np.bincount(codes) > 0
+            members = np.divmod(np.flatnonzero(present), count)
+            return (np.cumsum(present, dtype=np.int32) - 1)[codes], Subjects(*members)
         # This is numpy.unique with its inverse, in half the memory.
         order = np.argsort(codes)
         codes.sort()

@@ -16,6 +16,7 @@ from functools import cached_property
 import numpy as np
 
 from biofw.api import Array
+from biofw.metrics.student import t_quantile
 from biofw.metrics.subjects import Subjects, Totals
 
 LEVEL = 0.95
@@ -99,9 +100,7 @@ class Evidence:
     @property
     def reach(self) -> float:
         """How far a 95% interval reaches by the standard error, with Student's t."""
-        from scipy.special import stdtrit
-
-        return float(stdtrit(self.degrees_of_freedom, (1 + LEVEL) / 2)) * self.error
+        return t_quantile(self.degrees_of_freedom, (1 + LEVEL) / 2) * self.error
 
     @property
     def unseen(self) -> float:
