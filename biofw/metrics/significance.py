@@ -59,7 +59,7 @@ def difference(first: Summary, second: Summary, distinct_trials: bool = True) ->
     # is, it may be the figure's whole range.
     whole_range = 1.0 if first.is_rate else max(abs(first.mean), abs(second.mean))
     unseen_gap = 2 * abs(value) if result.significant else whole_range
-    reach = max(gap.reach, gap.unseen * gap.thinness * unseen_gap)
+    reach = max(gap.reach, gap.unseen * unseen_gap)
     low, high = value - reach, value + reach
     if not result.significant:
         low, high = min(low, 0.0), max(high, 0.0)
@@ -90,7 +90,7 @@ def holm(p_values: Sequence[float]) -> list[float]:
 
 
 def _subjects_that_differ(mine: Evidence, theirs: Evidence) -> int:
-    count = min(subjects.distinct for subjects in mine.classes)
+    count = mine.distinct_subjects
     if mine.outcomes is None or theirs.outcomes is None:
         return count
     return min(count, mine.subjects[mine.outcomes != theirs.outcomes].distinct)

@@ -103,25 +103,30 @@ class Evidence:
         return t_quantile(self.degrees_of_freedom, (1 + LEVEL) / 2) * self.error
 
     @property
+    def distinct_subjects(self) -> int:
+        """The plain number of subjects, in the class that has fewer."""
+        return min(subjects.distinct for subjects in self.classes)
+
+    @property
     def unseen(self) -> float:
-        """The share of people who may be unlike all those seen.
+        """The share of the figure that may come from people unlike all those seen.
 
         One sample of N subjects in twenty has nobody from a given share of 3/N (Hanley and
-        Lippman-Hand 1983), however many trials each subject has.
+        Lippman-Hand 1983), however many trials each subject has. A variance that many subjects
+        bear shows how far people differ, so the share then fades.
         """
-        return min(3 / self.subject_count, 1)
+        fading = (ENOUGH_BEARERS / max(self._spread[1], ENOUGH_BEARERS)) ** 2
+        return min(3 / self.subject_count, 1) * fading
 
     @property
-    def thinness(self) -> float:
-        """1 where the variance is zero or rests on a few subjects, and near 0 where on many."""
-        return (ENOUGH_BEARERS / max(self._spread[1], ENOUGH_BEARERS)) ** 2
+    def unseen_goats(self) -> float:
+        """The part of `unseen` that never fades: one bad enrolment fails all of a subject's trials.
 
-    @property
-    def own_share(self) -> float:
-        """How much of the figure comes from trials of one subject, as searches and mated pairs."""
-        if self.mated is not None:
-            return 0.5
-        return float(np.mean(self.subjects.first == self.subjects.second))
+        It is for the trials of one subject, such as searches and mated pairs, and those make half
+        of a figure of both classes. Nobody matches everybody else.
+        """
+        own = np.mean(self.subjects.first == self.subjects.second) if self.mated is None else 0.5
+        return min(3 / self.distinct_subjects, 1) * float(own)
 
     @cached_property
     def _spread(self) -> tuple[float, float]:
@@ -140,9 +145,7 @@ def interval(value: float, evidence: Evidence, is_rate: bool) -> tuple[float, fl
     """
     if evidence.doubt:
         return None
-    # One bad enrolment fails all of a subject's own trials. Nobody matches everybody else, so for
-    # non-mated trials the allowance gives way to a variance that many subjects bear.
-    reach, unseen = evidence.reach, evidence.unseen * max(evidence.own_share, evidence.thinness)
+    reach, unseen = evidence.reach, max(evidence.unseen, evidence.unseen_goats)
     if not (is_rate and 0 <= value <= 1):
         reach = max(reach, unseen * abs(value))
         if value > 0 and evidence.outcomes is not None and evidence.outcomes.min() >= 0:
