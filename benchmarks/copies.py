@@ -21,8 +21,8 @@ from PIL import Image
 
 import biofw
 from biofw.api import Array
-from biofw.engine.copies import OUTLINE, originals, outline
-from biofw.engine.images import decode
+from biofw.data.copies import OUTLINE, originals, outline
+from biofw.data.decoding import decode
 
 SETS = ("orl", "yaleb", "pointing04", "viper", "cufs", "fvc2002", "lfw", "generated")
 Change = Callable[[Array], Array]

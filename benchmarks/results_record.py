@@ -10,13 +10,13 @@ from pathlib import Path
 from typing import Any
 
 from biofw.api import KINDS, InputError
-from biofw.engine.keys import key
+from biofw.components.recipe import Recipe
+from biofw.components.resolving import resolve, resolve_method
+from biofw.engine.cache.keys import key
 from biofw.reports.figures import number
 from biofw.results.result import Result
 from biofw.settings.document import Place
 from biofw.settings.protocol_file import NamedMethod, ProtocolFile
-from biofw.settings.recipe import Recipe
-from biofw.settings.resolve import resolve, resolve_method
 
 FORMAT = 1
 SEED = 0

@@ -11,13 +11,13 @@ from biofw.api import InputError
 
 if TYPE_CHECKING:
     from biofw import metrics
-    from biofw.engine.runner import run
+    from biofw.components.resolving import create
+    from biofw.engine.run import run
     from biofw.models.file import load_model
     from biofw.models.training import train
     from biofw.results.comparison import compare
     from biofw.results.folder import load
     from biofw.results.leaderboard import leaderboard
-    from biofw.settings.resolve import create
 
 __version__ = "0.2.0"
 __all__ = [
@@ -34,12 +34,12 @@ __all__ = [
 
 _IMPORTED_AT = time.time()
 _HOMES = {
-    "create": "biofw.settings.resolve",
+    "create": "biofw.components.resolving",
     "compare": "biofw.results.comparison",
     "leaderboard": "biofw.results.leaderboard",
     "load": "biofw.results.folder",
     "load_model": "biofw.models.file",
-    "run": "biofw.engine.runner",
+    "run": "biofw.engine.run",
     "train": "biofw.models.training",
 }
 

@@ -13,7 +13,7 @@ def test_a_wheel_alone_runs_the_demo_and_its_methods_differ(tmp_path):
     subprocess.run(build, cwd=ROOT, check=True, capture_output=True)
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         wheel.extractall(unpacked := tmp_path / "unpacked")
-    packages = {folder.name for folder in (ROOT / "plugins").glob("biofw_*")}
+    packages = {folder.name for folder in (ROOT / "plugins").glob("*/biofw_*")}
     assert packages <= {folder.name for folder in unpacked.iterdir()}
 
     def biofw(*arguments):

@@ -6,7 +6,7 @@ from dataclasses import asdict
 
 from biofw.api import InputError
 from biofw.cli.output import Commands, add_json_option, print_json
-from biofw.settings.amounts import bytes_in, seconds_in
+from biofw.data.amounts import bytes_in, seconds_in
 
 
 def add_commands(commands: Commands) -> None:
@@ -29,9 +29,9 @@ def add_commands(commands: Commands) -> None:
 def _cache(options: argparse.Namespace) -> int:
     from rich.filesize import decimal
 
-    from biofw.engine.cache import cache_folder
-    from biofw.engine.pruning import prune, usage
-    from biofw.reports.terminal import console, text
+    from biofw.engine.cache.eviction import prune, usage
+    from biofw.engine.cache.store import cache_folder
+    from biofw.terminal import console, text
 
     age = math.inf if options.unused_for is None else seconds_in(options.unused_for, "--unused-for")
     size = math.inf if options.max_size is None else bytes_in(options.max_size, "--max-size")

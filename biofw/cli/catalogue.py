@@ -28,8 +28,8 @@ def add_commands(commands: Commands) -> None:
 
 def _list(options: argparse.Namespace) -> int:
     from biofw.reports.catalogue import listing
-    from biofw.reports.terminal import console
     from biofw.settings.document import read_yaml
+    from biofw.terminal import console
 
     kinds = [FILES, *KINDS]
     if options.kind:
@@ -63,8 +63,8 @@ def _list(options: argparse.Namespace) -> int:
 
 def _show(options: argparse.Namespace) -> int:
     from biofw.reports.catalogue import page
-    from biofw.reports.terminal import console
     from biofw.settings.describe import describe
+    from biofw.terminal import console
 
     with stdout_reserved():
         warn_of_broken_plugins()

@@ -32,7 +32,7 @@ def add_commands(commands: Commands) -> None:
 
 def _compare(options: argparse.Namespace) -> int:
     from biofw.reports.comparison_table import LISTED, comparison_report
-    from biofw.reports.terminal import console
+    from biofw.terminal import console
 
     names = options.first, options.second
     with stdout_reserved():

@@ -33,7 +33,7 @@ def add_commands(commands: Commands) -> None:
 
 def _list(options: argparse.Namespace) -> int:
     from biofw.engine.loading import data_folder
-    from biofw.reports.terminal import console, text
+    from biofw.terminal import console, text
 
     data, entries = data_folder(options.data), []
     with stdout_reserved():
@@ -60,8 +60,8 @@ def _list(options: argparse.Namespace) -> int:
 
 
 def _entry(name: str, dataset: type[Dataset], data: Path | None) -> dict[str, Any]:
+    from biofw.components.resolving import create
     from biofw.engine.loading import read_dataset
-    from biofw.settings.resolve import create
 
     folder = data and data / str(dataset.folder)
     status, samples, problem = "missing", None, None
@@ -82,10 +82,10 @@ def _entry(name: str, dataset: type[Dataset], data: Path | None) -> dict[str, An
 
 
 def _fetch(options: argparse.Namespace) -> int:
-    from biofw.downloads import fetch
+    from biofw.data.downloads import fetch
     from biofw.engine.loading import data_folder
-    from biofw.reports.progress import Bars
-    from biofw.reports.terminal import console, text
+    from biofw.progress import Bars
+    from biofw.terminal import console, text
 
     dataset, data = _dataset(options.name), data_folder(options.data)
     if not dataset.downloads or not dataset.folder:

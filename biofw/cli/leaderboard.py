@@ -40,7 +40,7 @@ def add_commands(commands: Commands) -> None:
 
 def _leaderboard(options: argparse.Namespace) -> int:
     from biofw.reports import formats
-    from biofw.reports.terminal import console
+    from biofw.terminal import console
 
     if options.pictures and not options.html:
         raise InputError("--pictures go on the page, so give --html FILE too.")
@@ -53,7 +53,7 @@ def _leaderboard(options: argparse.Namespace) -> int:
 
             save_page(found, options.html, options.pictures, options.data, options.protocol)
         if options.plots:
-            from biofw.reports.board_plots import save_board_plots
+            from biofw.reports.plots.board_plots import save_board_plots
 
             save_board_plots(found, options.plots, options.plot_format)
     if options.json or options.format == "json":

@@ -56,7 +56,7 @@ def add_commands(commands: Commands) -> None:
 
 def _metrics(options: argparse.Namespace) -> int:
     from biofw.reports.metrics_table import metrics_report
-    from biofw.reports.terminal import console
+    from biofw.terminal import console
 
     _check(options)
     with stdout_reserved():
@@ -64,9 +64,9 @@ def _metrics(options: argparse.Namespace) -> int:
         if options.genuine:
             results.append(_of_files((options.genuine, options.impostor), options))
         if options.plots:
-            from biofw.reports.curve_plots import curve_plots
-            from biofw.reports.curves import Curves
-            from biofw.reports.style import save_plots
+            from biofw.reports.plots.curve_plots import curve_plots
+            from biofw.reports.plots.curves import Curves
+            from biofw.reports.plots.style import save_plots
 
             plots = curve_plots([Curves.of(each.method, each.metrics) for each in results])
             save_plots(plots, options.plots, options.plot_format)

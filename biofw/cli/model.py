@@ -84,7 +84,7 @@ def _fold(typed: str) -> int | Literal["all"]:
 def _train(options: argparse.Namespace) -> int:
     from biofw.models.training import MethodError, train
     from biofw.reports.model import training_report
-    from biofw.reports.terminal import console
+    from biofw.terminal import console
 
     settings = {
         name: getattr(options, name) for name in ("fold", "fmr", "threshold", "data", "jobs")
@@ -114,7 +114,7 @@ def _train(options: argparse.Namespace) -> int:
 def _verify(options: argparse.Namespace) -> int:
     from biofw.models.file import load_model
     from biofw.reports.model import verification_report
-    from biofw.reports.terminal import console
+    from biofw.terminal import console
 
     with stdout_reserved():
         model = load_model(options.model)
@@ -133,7 +133,7 @@ def _identify(options: argparse.Namespace) -> int:
     from biofw.models.file import load_model
     from biofw.models.gallery import read_gallery
     from biofw.reports.model import identification_report
-    from biofw.reports.terminal import console
+    from biofw.terminal import console
 
     if options.top < 1:
         raise InputError(f"--top must be at least 1, not {options.top}.")

@@ -23,7 +23,7 @@ def print_json(document: Any) -> None:
 
 
 def complain(kind: str, message: str) -> None:
-    from biofw.reports.terminal import console, text
+    from biofw.terminal import console, text
 
     style = "bold red" if kind == "error" else "bold yellow"
     console(stderr=True).print(text(f"{kind}:", style), text(message), soft_wrap=True)

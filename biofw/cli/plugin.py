@@ -45,8 +45,8 @@ def add_commands(commands: Commands) -> None:
 
 
 def _new(options: argparse.Namespace) -> int:
-    from biofw.reports.terminal import printable
-    from biofw.scaffold import write_package
+    from biofw.starter.new_plugin import write_package
+    from biofw.terminal import printable
 
     with stdout_reserved():
         package = write_package(Path(options.name), options.kind)
@@ -60,7 +60,7 @@ def _new(options: argparse.Namespace) -> int:
 
 
 def _check(options: argparse.Namespace) -> int:
-    from biofw.reports.terminal import console, printable, text
+    from biofw.terminal import console, printable, text
     from biofw.testing.conformance import examine, kinds_named
 
     name, parameters = Path(options.name).name, dict(map(_setting, options.set))

@@ -30,16 +30,16 @@ def add_commands(commands: Commands) -> None:
 
 
 def _preview(options: argparse.Namespace) -> int:
-    from biofw.engine.contracts import PluginError
-    from biofw.engine.images import UnreadableImageError
+    from biofw.components.calls import PluginError
+    from biofw.data.decoding import UnreadableImageError
     from biofw.engine.loading import load_experiment
     from biofw.engine.preview import chosen_samples, steps_of
+    from biofw.progress import Bars
     from biofw.registry import warn_of_broken_plugins
-    from biofw.reports.contact_sheet import contact_sheet
-    from biofw.reports.progress import Bars
-    from biofw.reports.style import rendered
-    from biofw.reports.terminal import console, text
+    from biofw.reports.plots.contact_sheet import contact_sheet
+    from biofw.reports.plots.style import rendered
     from biofw.settings.protocol_file import read_protocol
+    from biofw.terminal import console, text
 
     out = Path(options.out)
     if out.suffix.lower() != ".png" or out.is_dir():

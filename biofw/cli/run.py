@@ -63,8 +63,8 @@ def add_commands(commands: Commands) -> None:
 
 
 def _run(options: argparse.Namespace) -> int:
-    from biofw.engine.runner import how_to_resume
-    from biofw.reports.terminal import console, printable, text
+    from biofw.engine.run import how_to_resume
+    from biofw.terminal import console, printable, text
 
     if options.in_process and options.timeout is not None:
         raise InputError("--timeout needs a worker that it can stop. Leave out --in-process.")
@@ -95,7 +95,7 @@ def _run(options: argparse.Namespace) -> int:
         if len(run.failed) < len(run.results):
             console().print(text(f"Scores are saved under {options.out}.", "dim"))
     if any(getattr(result, "sweep", None) for result in run.results):
-        from biofw.reports.sweep_plots import save_sweep_plots
+        from biofw.reports.plots.sweep_plots import save_sweep_plots
 
         for plot in save_sweep_plots(run, Path(options.out)):
             console(stderr=True).print(text(f"The sweep is plotted in {plot}.", "dim"))

@@ -4,8 +4,8 @@
 the rows, and `values` turns their cells into numbers or codes.
 """
 
-from biofw.data.sources import opened
-from biofw.data.table import Table, open_table
-from biofw.data.values import Coded
+from biofw.data.tables.sources import opened
+from biofw.data.tables.table import Table, open_table
+from biofw.data.tables.values import Coded
 
 __all__ = ["Coded", "Table", "open_table", "opened"]

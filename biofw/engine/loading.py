@@ -11,20 +11,20 @@ from pathlib import Path
 import numpy as np
 
 from biofw.api import Dataset, Fold, InputError, Listing, Protocol
-from biofw.engine.bit_depth import with_depths
-from biofw.engine.borrowing import numbered_alike, trained_on
-from biofw.engine.contracts import blaming
-from biofw.engine.declarations import needs_of
-from biofw.engine.digests import content_digests
-from biofw.engine.fairness import check_subjects, tested
-from biofw.engine.labelling import with_conditions
-from biofw.engine.repeats import without_repeats
+from biofw.components.calls import blaming
+from biofw.components.declarations import needs_of
+from biofw.components.recipe import family, label
+from biofw.data.bit_depth import with_depths
+from biofw.data.digests import content_digests
+from biofw.data.train_on import numbered_alike, trained_on
+from biofw.engine.conditions import with_conditions
+from biofw.engine.guards.leaks import check_subjects, tested
+from biofw.engine.guards.repeats import without_repeats
 from biofw.numerics.samples import Samples
 from biofw.results.experiment import Experiment, Finding
 from biofw.results.protocol_files import written_with_files
-from biofw.results.shapes import check_fold
 from biofw.settings.protocol_file import NamedMethod, ProtocolFile
-from biofw.settings.recipe import family, label
+from biofw.trials.checks import check_fold
 
 
 def load_experiment(

@@ -6,22 +6,22 @@ from dataclasses import dataclass
 import numpy as np
 
 from biofw.api import Aligner, Failure, Image, InputError, Method, Rows, Sample
-from biofw.engine.cache import Cache
-from biofw.engine.chain import Chain
-from biofw.engine.declarations import uses_of
-from biofw.engine.fairness import check_method, tested
-from biofw.engine.fitting import Fitting, FoldTask
-from biofw.engine.keys import Key, forget_sources, key, recipe_key
-from biofw.engine.layout import Layout
-from biofw.engine.pipeline import Pipeline
-from biofw.engine.rows import LazyRows
-from biofw.engine.runner import run_disk
-from biofw.engine.workers import memory_of, one_thread
+from biofw.components.declarations import uses_of
+from biofw.components.recipe import Recipe, children
+from biofw.engine.cache.keys import Key, forget_sources, key, recipe_key
+from biofw.engine.cache.store import Cache
+from biofw.engine.execution.workers import memory_of, one_thread
+from biofw.engine.folds.fitting import Fitting, FoldTask
+from biofw.engine.folds.layout import Layout
+from biofw.engine.graph.lazy_rows import LazyRows
+from biofw.engine.graph.pipeline import Pipeline
+from biofw.engine.guards.leaks import check_method, tested
+from biofw.engine.methods.chain import Chain
+from biofw.engine.run import run_disk
 from biofw.messages import nearest
 from biofw.registry import registry
 from biofw.results.experiment import Experiment
 from biofw.settings.protocol_file import NamedMethod, ProtocolFile
-from biofw.settings.recipe import Recipe, children
 
 MOST_SAMPLES = 24
 MOST_STEPS = 40

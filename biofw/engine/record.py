@@ -5,16 +5,16 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from biofw.api import Outcome, Protocol
-from biofw.engine.cache import Entry
-from biofw.engine.declarations import Uses
-from biofw.engine.fairness import tested
-from biofw.engine.keys import distributions_of, library_versions
-from biofw.engine.layout import Layout
+from biofw.components.declarations import Uses
+from biofw.components.recipe import family
+from biofw.engine.cache.keys import distributions_of, library_versions
+from biofw.engine.cache.store import Entry
+from biofw.engine.folds.layout import Layout
+from biofw.engine.guards.leaks import tested
 from biofw.metrics.tally import restored_scores
 from biofw.results.experiment import Experiment
 from biofw.results.result import Result
 from biofw.settings.protocol_file import NamedMethod
-from biofw.settings.recipe import family
 
 log = logging.getLogger("biofw")
 STEPS = ("features", "kernel", "fit", "embed", "score")

@@ -10,8 +10,8 @@ import numpy as np
 from pydantic import Field, PositiveFloat
 
 from biofw.api import Sample
+from biofw.components.validation import check_keys, mapping, validated
 from biofw.settings.document import Place, read_yaml
-from biofw.settings.values import check_keys, mapping, validated
 
 FORMAT = 1
 _TYPES = {

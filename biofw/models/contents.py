@@ -8,11 +8,11 @@ from typing import Any, Literal
 import numpy as np
 
 from biofw.api import Annotation, Array, Component, InputError, Rows, Sample
-from biofw.engine.chain import Templates
-from biofw.engine.joined import JoinedRows
-from biofw.engine.modalities import ModalRows
-from biofw.engine.rows import LazyRows
-from biofw.engine.state import TAG, Codec, State
+from biofw.components.state import TAG, Codec, State
+from biofw.engine.graph.joined_rows import JoinedRows
+from biofw.engine.graph.lazy_rows import LazyRows
+from biofw.engine.graph.modal_rows import ModalRows
+from biofw.engine.methods.chain import Templates
 from biofw.numerics.bundle import Bundle
 
 MAX_FILE_BYTES = 2_000_000_000

@@ -11,12 +11,12 @@ from pathlib import Path
 from typing import IO, Any
 
 from biofw.api import Array, InputError, Method
-from biofw.engine import plain
-from biofw.engine.keys import distributions_of, library_versions
-from biofw.engine.search import Search
+from biofw.components.recipe import family
+from biofw.engine.cache.keys import distributions_of, library_versions
+from biofw.engine.methods.tuning import Search
 from biofw.models.contents import Contents
 from biofw.models.model import About, Model
-from biofw.settings.recipe import family
+from biofw.storage import npz
 
 FORMAT = 1
 KIND = "biofw model"
@@ -27,7 +27,7 @@ log = logging.getLogger("biofw")
 def write(stream: IO[bytes], about: About, method: Any, files: Mapping[str, Array]) -> None:
     """`method` and `files` are what `Contents` made of a fitted method."""
     document = {"kind": KIND, "format": FORMAT, "about": about.model_dump()}
-    plain.write(stream, {**document, "method": method, "files": dict(files)})
+    npz.write(stream, {**document, "method": method, "files": dict(files)})
     stream.flush()
 
 
@@ -44,7 +44,7 @@ def load_model(file: str | os.PathLike[str]) -> Model:
             0 <= operator.index(method.chosen_) < len(method.candidates)
         ):
             raise ValueError("its search chose no candidate")
-    except (*plain.DAMAGE, AttributeError) as error:
+    except (*npz.DAMAGE, AttributeError) as error:
         if contents:
             contents.close()
         if isinstance(error, InputError):
@@ -76,11 +76,11 @@ def replacing(out: Path, force: bool) -> Iterator[IO[bytes]]:
 def _read(file: Path) -> dict[str, Any]:
     not_a_model = f"{file} is not a whole model file. `biofw train` writes one."
     try:
-        stored = dict(plain.read(file))
+        stored = dict(npz.read(file))
         kind, version = stored["kind"], stored["format"]
     except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
         raise InputError(f"cannot read the model {file}: {error.strerror}.") from error
-    except plain.DAMAGE as error:
+    except npz.DAMAGE as error:
         raise InputError(not_a_model) from error
     if not isinstance(kind, str) or kind != KIND or type(version) is not int:
         raise InputError(not_a_model)

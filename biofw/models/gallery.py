@@ -7,7 +7,7 @@ from pathlib import Path
 import PIL.Image
 
 from biofw.api import InputError, Sample
-from biofw.engine.images import FORMATS
+from biofw.data.decoding import FORMATS
 
 _PHOTOS_NOT_READ = (".heic", ".heif", ".avif")
 

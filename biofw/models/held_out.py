@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from biofw.api import Array, InputError
-from biofw.engine.chain import modalities_for
-from biofw.engine.comparing import score_pairs_of
-from biofw.engine.fitting import Fitting
+from biofw.engine.folds.comparing import score_pairs_of
+from biofw.engine.folds.fitting import Fitting
+from biofw.engine.methods.chain import modalities_for
 from biofw.numerics.pairs import draw_between, draw_pairs
 
 FEWEST_SUBJECTS = 6

@@ -11,12 +11,12 @@ import numpy as np
 from pydantic import BaseModel, Field, FiniteFloat
 
 from biofw.api import Annotation, Array, Block, InputError, Method, Pairs, Sample
-from biofw.engine.bit_depth import with_depths
-from biofw.engine.comparing import embed_test, score_test
-from biofw.engine.declarations import needs_of
-from biofw.engine.images import UnreadableImageError, content_digest, pixels_of
-from biofw.engine.rows import LazyRows
-from biofw.engine.workers import one_thread
+from biofw.components.declarations import needs_of
+from biofw.data.bit_depth import with_depths
+from biofw.data.decoding import UnreadableImageError, content_digest, pixels_of
+from biofw.engine.execution.workers import one_thread
+from biofw.engine.folds.comparing import embed_test, score_test
+from biofw.engine.graph.lazy_rows import LazyRows
 from biofw.models.decisions import Candidate, Identification, Verification
 from biofw.models.gallery import read_gallery
 from biofw.models.operating_point import Calibration, search_thresholds

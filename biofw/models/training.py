@@ -11,33 +11,33 @@ from typing import Any, Literal
 import numpy as np
 
 from biofw.api import Array, Fold, InputError, Method, Pairs, Sample
-from biofw.engine.bit_depth import usual_depth
-from biofw.engine.cache import Cache, Disk, Memory
-from biofw.engine.crossings import with_pictures_checked
-from biofw.engine.declarations import uses_of
-from biofw.engine.fairness import check_method, tested
-from biofw.engine.fitting import Fitting, FoldTask
-from biofw.engine.images import content_digest, pixels_of
-from biofw.engine.isolation import fresh_state
-from biofw.engine.keys import distributions_of, forget_sources, library_versions
-from biofw.engine.layout import Layout
+from biofw.components.declarations import uses_of
+from biofw.components.recipe import family
+from biofw.data.bit_depth import usual_depth
+from biofw.data.decoding import content_digest, pixels_of
+from biofw.engine.cache.keys import distributions_of, forget_sources, library_versions
+from biofw.engine.cache.store import Cache, Disk, Memory
+from biofw.engine.execution.workers import WORKER_MEMORY, WorkerDiedError, one_thread, results_of
+from biofw.engine.folds.fitting import Fitting, FoldTask
+from biofw.engine.folds.integer_trial import refuse_wrapping
+from biofw.engine.folds.layout import Layout
+from biofw.engine.folds.shared_work import SharedWork
+from biofw.engine.graph.pipeline import CHUNK, Pipeline
+from biofw.engine.guards.crossing_copies import with_pictures_checked
+from biofw.engine.guards.fresh_state import fresh_state
+from biofw.engine.guards.leaks import check_method, tested
+from biofw.engine.guards.repeats import training_once_each
 from biofw.engine.loading import load_experiment
-from biofw.engine.overflow import refuse_wrapping
-from biofw.engine.pipeline import CHUNK, Pipeline
-from biofw.engine.preparation import SharedWork
-from biofw.engine.repeats import training_once_each
-from biofw.engine.runner import PathLike, run_disk
-from biofw.engine.workers import WORKER_MEMORY, WorkerDiedError, one_thread, results_of
+from biofw.engine.run import PathLike, run_disk
 from biofw.models.contents import Contents
 from biofw.models.file import load_model, replacing, write
 from biofw.models.held_out import TooFewSubjectsError, held_out_comparisons
 from biofw.models.model import About, Model, finite_threshold, scored
 from biofw.models.operating_point import DEFAULT_FMR, calibrated
+from biofw.progress import Bars
 from biofw.registry import warn_of_broken_plugins
-from biofw.reports.progress import Bars
 from biofw.results.experiment import Experiment
 from biofw.settings.protocol_file import MethodChoice, NamedMethod, ProtocolFile, read_protocol
-from biofw.settings.recipe import family
 
 FALSE_MATCHES = 100
 """A threshold rests on so many false matches, if the training set has pairs enough."""

@@ -4,8 +4,8 @@ from rich.console import Group, RenderableType
 
 from biofw.reports.sheet import APART, WORDS, sheet_of
 from biofw.reports.tables import Grid
-from biofw.reports.terminal import text
 from biofw.results.leaderboard import Leaderboard
+from biofw.terminal import text
 
 
 def leaderboard_report(leaderboard: Leaderboard) -> RenderableType:

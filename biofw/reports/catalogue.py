@@ -10,7 +10,7 @@ from rich.console import Group, RenderableType
 from rich.padding import Padding
 from rich.table import Column, Table
 
-from biofw.reports.terminal import text
+from biofw.terminal import text
 
 
 def listing(entries: Sequence[tuple[str, str, str]]) -> RenderableType:

@@ -4,8 +4,8 @@ from rich.console import Group, RenderableType
 
 from biofw.reports.figures import bounds, counted, number, probability, rate_beside
 from biofw.reports.tables import Grid
-from biofw.reports.terminal import text
 from biofw.results.comparison import Comparison
+from biofw.terminal import text
 
 LISTED = 20
 

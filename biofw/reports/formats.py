@@ -8,8 +8,8 @@ from typing import Any
 
 from biofw.reports.remarks import uses_in_words
 from biofw.reports.sheet import APART, MARK, WORDS, Cell, Sheet, Table, sheet_of
-from biofw.reports.terminal import printable
 from biofw.results.leaderboard import Board, Leaderboard
+from biofw.terminal import printable
 
 _LATEX = {
     **{character: "\\" + character for character in "&%$#_{}"},

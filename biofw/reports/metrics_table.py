@@ -10,9 +10,9 @@ from biofw.metrics import Summary, threshold_text
 from biofw.reports.figures import ABSENT, legend, with_error
 from biofw.reports.remarks import SYNTHETIC, caveats, missing
 from biofw.reports.tables import Grid
-from biofw.reports.terminal import text
 from biofw.results.result import Result
 from biofw.scores.figures import FileResult
+from biofw.terminal import text
 
 
 def metrics_report(results: Sequence[Result | FileResult], drop_failures: bool) -> RenderableType:

@@ -12,7 +12,7 @@ from biofw.models.model import Model
 from biofw.models.operating_point import Calibration, Expected
 from biofw.reports.figures import counted
 from biofw.reports.tables import Grid
-from biofw.reports.terminal import text
+from biofw.terminal import text
 
 _NOT_A_NON_MATCH = "No decision: the comparison failed. This is not a non-match."
 

@@ -15,10 +15,10 @@ from markupsafe import Markup
 import biofw
 from biofw.api import InputError
 from biofw.metrics import threshold_text
-from biofw.reports.board_plots import CAPTIONS, board_plots
 from biofw.reports.pictures import Album
+from biofw.reports.plots.board_plots import CAPTIONS, board_plots
+from biofw.reports.plots.style import rendered
 from biofw.reports.sheet import APART, WORDS, sheet_of
-from biofw.reports.style import rendered
 from biofw.results.experiment import Experiment
 from biofw.results.leaderboard import Board, Leaderboard
 

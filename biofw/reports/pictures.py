@@ -9,13 +9,13 @@ import numpy as np
 import PIL.Image
 
 from biofw.api import Block, InputError, Pairs, Sample
-from biofw.engine.images import content_digest, pixels_of
+from biofw.components.resolving import resolve
+from biofw.data.decoding import content_digest, pixels_of
 from biofw.engine.loading import read_dataset
 from biofw.results.experiment import Experiment
 from biofw.results.result import Result
 from biofw.settings.document import Place
 from biofw.settings.protocol_file import read_protocol
-from biofw.settings.resolve import resolve
 
 SHOWN = 6
 HEIGHT = 128

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from biofw.engine.declarations import Uses
+from biofw.components.declarations import Uses
 from biofw.metrics import Summary
 from biofw.reports.figures import ABSENT, counted
 from biofw.results.experiment import Experiment

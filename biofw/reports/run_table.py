@@ -9,10 +9,10 @@ from biofw.metrics import Summary
 from biofw.reports.figures import ABSENT, duration, legend, number, with_error
 from biofw.reports.remarks import SYNTHETIC, caveats, fits, heading, overall, uses_in_words
 from biofw.reports.tables import Grid
-from biofw.reports.terminal import text
 from biofw.results.conditions import Crossed
 from biofw.results.ranking_metric import metric_by_condition, ranking_metric, ranking_remarks
 from biofw.results.result import Result, Run
+from biofw.terminal import text
 
 
 def run_report(run: Run) -> RenderableType:

@@ -8,7 +8,7 @@ from rich.cells import cell_len
 from rich.console import Console, ConsoleOptions, RenderResult
 from rich.table import Table
 
-from biofw.reports.terminal import printable, text
+from biofw.terminal import printable, text
 
 GAP = 3
 

@@ -86,7 +86,7 @@ class Comparison:
         return comparison_report(self)
 
     def __repr__(self) -> str:
-        from biofw.reports.terminal import as_text
+        from biofw.terminal import as_text
 
         return as_text(self)
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from biofw.api import Array, Block, Evaluation, InputError, Outcome, Pairs, Protocol
-from biofw.engine.contracts import blaming
+from biofw.components.calls import blaming
 from biofw.messages import nearest
 from biofw.metrics import at_whole_thresholds
 from biofw.metrics.tally import SearchTally, Tally

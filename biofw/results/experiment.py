@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from biofw.api import Array, Block, Fold, Pairs, Points
-from biofw.engine.digests import content_ranks
-from biofw.engine.keys import key
+from biofw.data.digests import content_ranks
+from biofw.engine.cache.keys import key
 from biofw.numerics.samples import OWN_LABELS, Samples, objects
 
 _TESTS = {test.__name__: test for test in (Pairs, Block, Points)}

@@ -14,15 +14,15 @@ from typing import Annotated, Any
 from pydantic import BaseModel, Field, ValidationError
 
 from biofw.api import InputError, Outcome
-from biofw.engine import plain
-from biofw.engine.declarations import Uses
-from biofw.engine.keys import file_digest, key
+from biofw.components.declarations import Uses
+from biofw.engine.cache.keys import file_digest, key
 from biofw.metrics.tally import plain_scores, restored_scores
 from biofw.results.experiment import Experiment
 from biofw.results.protocol_files import restored_protocol
 from biofw.results.result import Result
-from biofw.results.shapes import check_fold, check_outcome
 from biofw.settings.alternatives import Sweep
+from biofw.storage import npz
+from biofw.trials.checks import check_fold, check_outcome
 
 FORMAT = 2
 """Format 2 adds tallies. All that format 1 holds is read as it is."""
@@ -81,7 +81,7 @@ def save(result: Result, out: Path) -> Path:
     with tempfile.TemporaryDirectory(prefix=".partial-", dir=parent) as holder:
         (partial := Path(holder, "result")).mkdir()
         with (partial / SCORES).open("wb") as stream:
-            plain.write(stream, evidence)
+            npz.write(stream, evidence)
             # After a power cut, a folder that has its name must also have its content.
             stream.flush()
             os.fsync(stream.fileno())
@@ -106,7 +106,7 @@ def load(folder: str | os.PathLike[str]) -> Result:
         manifest = json.loads((folder / MANIFEST).read_bytes())
         _check_format(manifest["format"], folder)
         description = _Description.model_validate(manifest)
-        evidence = plain.read(folder / SCORES)
+        evidence = npz.read(folder / SCORES)
         _check_format(evidence["format"], folder)
         experiment = Experiment.restored(evidence["experiment"])
         scores = map(restored_scores, evidence["scores"])
@@ -187,7 +187,7 @@ def _same(folder: Path, other: Path) -> bool:
         for manifest in (old, new):
             del manifest["created"], manifest["timings"]
         return bool(old == new) and file_digest(folder / SCORES) == file_digest(other / SCORES)
-    except plain.DAMAGE:
+    except npz.DAMAGE:
         return False
 
 

@@ -159,7 +159,7 @@ class Leaderboard:
         return leaderboard_report(self)
 
     def __repr__(self) -> str:
-        from biofw.reports.terminal import as_text
+        from biofw.terminal import as_text
 
         return "\n".join([as_text(self), *self.unreadable])
 

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from biofw.api import Array, InputError, Protocol
+from biofw.components.recipe import Recipe, replaced
+from biofw.components.resolving import resolve
 from biofw.settings.document import Place
-from biofw.settings.recipe import Recipe, replaced
-from biofw.settings.resolve import resolve
 
 MOST_BYTES = 50_000_000
 

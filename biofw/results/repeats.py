@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
-from biofw.engine.keys import key
+from biofw.engine.cache.keys import key
 from biofw.metrics.tally import plain_scores
 from biofw.results.result import Result
 

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from biofw.api import Array, Block, Evaluation, InputError, Outcome, Pairs, Points, Protocol
-from biofw.engine.declarations import Uses
+from biofw.components.declarations import Uses
 from biofw.metrics import Summary, summarise
 from biofw.metrics.tally import PairTally, Tally
 from biofw.results.conditions import evaluated, not_whole, without_failures
@@ -225,7 +225,7 @@ class Run:
         return run_report(self)
 
     def __repr__(self) -> str:
-        from biofw.reports.terminal import as_text
+        from biofw.terminal import as_text
 
         return "\n".join([as_text(self), *(f"{each.method}: {each.error}" for each in self.failed)])
 

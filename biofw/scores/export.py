@@ -11,9 +11,9 @@ from pathlib import Path
 import numpy as np
 
 from biofw.api import InputError, Points, Sample
-from biofw.data.values import MISSING
+from biofw.data.tables.values import MISSING
 from biofw.results.result import Result
-from biofw.scores.columns import RULES, plain
+from biofw.scores.formats.columns import RULES, plain
 from biofw.scores.rules import rules_text
 
 _OWN = ("subject_id", "template_id", "key")

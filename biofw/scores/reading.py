@@ -10,15 +10,15 @@ import numpy as np
 from biofw.api import InputError
 from biofw.data import Coded, opened
 from biofw.messages import nearest
-from biofw.scores import arrays, labels, lists, matrix_labels
-from biofw.scores.assembly import Meanings, score_table
-from biofw.scores.key import joined
-from biofw.scores.matrices import read_matrix
-from biofw.scores.request import FIXED_FORMATS, Request
-from biofw.scores.rows import read_trials
+from biofw.scores.formats import arrays, labels, lists, matrix_labels
+from biofw.scores.formats.assembly import Meanings, score_table
+from biofw.scores.formats.key import joined
+from biofw.scores.formats.matrices import read_matrix
+from biofw.scores.formats.request import FIXED_FORMATS, Request
+from biofw.scores.formats.rows import read_trials
+from biofw.scores.formats.trials import Trials
+from biofw.scores.formats.true_pairs import with_true_pairs
 from biofw.scores.table import ScoreTable
-from biofw.scores.trials import Trials
-from biofw.scores.true_pairs import with_true_pairs
 
 File = str | os.PathLike[str]
 

@@ -11,8 +11,8 @@ from operator import truediv
 from typing import Any
 
 from biofw.api import Component
+from biofw.components.recipe import Recipe, as_json, replaced
 from biofw.settings.document import Location, Place
-from biofw.settings.recipe import Recipe, as_json, replaced
 
 MAX_VARIANTS = 500
 """The most values of one sweep, and the most combinations of one search."""

@@ -6,12 +6,12 @@ import re
 from typing import Any
 
 from biofw.api import Component, InputError
+from biofw.components.recipe import Recipe, as_json, signature
+from biofw.components.resolving import default
 from biofw.messages import nearest
 from biofw.registry import registry
 from biofw.settings.bundled import bundled_protocols
 from biofw.settings.protocol_file import read_protocol
-from biofw.settings.recipe import Recipe, as_json, signature
-from biofw.settings.resolve import default
 
 
 def describe(name: str) -> list[dict[str, Any]]:

@@ -10,14 +10,14 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from biofw.api import Comparator, InputError, Protocol
-from biofw.engine.chain import Chain
+from biofw.components.recipe import Recipe, signature
+from biofw.components.resolving import resolve, resolve_method
+from biofw.components.validation import check_keys, mapping, validated
+from biofw.engine.methods.chain import Chain
 from biofw.messages import nearest
 from biofw.settings.alternatives import Sweep, check_sizes, in_words, variants
 from biofw.settings.bundled import bundled_protocols
 from biofw.settings.document import Place, read_yaml
-from biofw.settings.recipe import Recipe, signature
-from biofw.settings.resolve import resolve, resolve_method
-from biofw.settings.values import check_keys, mapping, validated
 
 FORMAT = 1
 _KEYS = (

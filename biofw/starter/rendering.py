@@ -8,9 +8,9 @@ import jinja2
 import yaml
 
 from biofw.api import InputError, Sample
-from biofw.reports.terminal import printable
 from biofw.starter import TEMPLATES
 from biofw.starter.facts import Facts
+from biofw.terminal import printable
 
 
 class Comment(str):

@@ -10,13 +10,13 @@ import joblib
 import numpy as np
 
 from biofw.api import Array, Listing, Sample
-from biofw.engine.copies import OUTLINE, originals, outline
-from biofw.engine.digests import content_digests, content_ranks
-from biofw.engine.images import UnreadableImageError, content_digest, pixels_of, placeholders
-from biofw.engine.keys import key
+from biofw.data.copies import OUTLINE, originals, outline
+from biofw.data.decoding import UnreadableImageError, content_digest, pixels_of, placeholders
+from biofw.data.digests import content_digests, content_ranks
+from biofw.engine.cache.keys import key
 from biofw.numerics.mapped import release_maps
 from biofw.numerics.samples import Samples
-from biofw.reports.progress import Bars
+from biofw.progress import Bars
 
 BATCH = 500
 _KEPT_FIRST = ("gallery", "probe", "train", None)

@@ -12,14 +12,14 @@ from typing import Any
 import yaml
 
 from biofw.api import InputError
-from biofw.engine.fairness import check_method
+from biofw.components.resolving import resolve
+from biofw.engine.guards.leaks import check_method
 from biofw.engine.loading import load_experiment, read_dataset, refuse_doubts
 from biofw.messages import nearest
 from biofw.numerics.samples import Samples
-from biofw.reports.progress import Bars
+from biofw.progress import Bars
 from biofw.settings.document import MAX_BYTES, Place
 from biofw.settings.protocol_file import FORMAT, read_protocol
-from biofw.settings.resolve import resolve
 from biofw.starter import tasks
 from biofw.starter.facts import Facts
 from biofw.starter.findings import findings, in_words

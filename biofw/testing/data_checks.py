@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 
 from biofw.api import Block, Dataset, Fold, InputError, Listing, Outcome, Pairs, Protocol, Sample
-from biofw.engine.images import content_digest, pixels_of
-from biofw.engine.keys import key
+from biofw.components.recipe import Recipe
+from biofw.data.decoding import content_digest, pixels_of
+from biofw.engine.cache.keys import key
 from biofw.engine.loading import dataset_folder, load_experiment, read_dataset
 from biofw.metrics import tally_of_whole
 from biofw.results.conditions import evaluated
 from biofw.results.experiment import Experiment
 from biofw.settings.protocol_file import read_protocol
-from biofw.settings.recipe import Recipe
 from biofw.testing.findings import CheckError, NotCheckedError
 
 DECODED = 20

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from biofw.api import Array, Image, Rows, Sample
-from biofw.engine.rows import LazyRows
+from biofw.engine.graph.lazy_rows import LazyRows
 
 FACE = (96, 96)
 EACH = 4

@@ -12,16 +12,16 @@ from typing import Any
 import numpy as np
 
 from biofw.api import Array, Failure, Image, InputError, Sample, Training
-from biofw.engine import plain
-from biofw.engine.chain import Chain
-from biofw.engine.contracts import applied, blaming, shaped, stacked
-from biofw.engine.declarations import is_transductive, needs_of
-from biofw.engine.isolation import fresh_state
-from biofw.engine.keys import key
-from biofw.engine.layout import INNER_FOLDS
-from biofw.engine.rows import LazyRows
+from biofw.components.calls import applied, blaming, shaped, stacked
+from biofw.components.declarations import is_transductive, needs_of
+from biofw.components.recipe import Recipe, family, found, label
+from biofw.engine.cache.keys import key
+from biofw.engine.folds.layout import INNER_FOLDS
+from biofw.engine.graph.lazy_rows import LazyRows
+from biofw.engine.guards.fresh_state import fresh_state
+from biofw.engine.methods.chain import Chain
 from biofw.models.contents import Contents
-from biofw.settings.recipe import Recipe, family, found, label
+from biofw.storage import npz
 from biofw.testing.findings import CheckError, NotCheckedError
 from biofw.testing.stand_ins import KernelHolder
 
@@ -111,11 +111,11 @@ class MethodChecks(ABC):
         with fresh_state(self.method):
             contents = Contents(unpackaged=family(method := self.fitted(self.train)))
             stored = contents.stored(method)
-        plain.write(stream := io.BytesIO(), stored)
+        npz.write(stream := io.BytesIO(), stored)
         stream.seek(0)
         try:
             with np.load(stream) as arrays:
-                loaded = contents.revived(plain.unpack(arrays["tree"].tobytes().decode(), arrays))
+                loaded = contents.revived(npz.unpack(arrays["tree"].tobytes().decode(), arrays))
             try:
                 same = _close(self.first, self.output(loaded, self.every))
             except InputError as error:
@@ -242,7 +242,7 @@ class KernelChecks(MethodChecks):
     def _gram(self, method: Chain, samples: Sequence[Sample], rows: Array, columns: Array) -> Array:
         assert isinstance(method.comparator, KernelHolder)
         features = np.array([sample.features for sample in samples])
-        x, y = plain.read_only(features[rows]), plain.read_only(features[columns])
+        x, y = npz.read_only(features[rows]), npz.read_only(features[columns])
         with blaming(kernel := method.comparator.kernel):
             gram = shaped(kernel(x, y), (len(x), len(y)), "gram")
         unchanged = np.array_equal(x, features[rows]) and np.array_equal(y, features[columns])

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from biofw.api import Aligner, Array, Comparator, Component, Descriptor, Image, Kernel, Transform
-from biofw.engine.chain import Chain
+from biofw.components.recipe import signature
+from biofw.components.resolving import type_hints
+from biofw.engine.methods.chain import Chain
 from biofw.numerics.blocks import squared_distances, vectors
-from biofw.settings.recipe import signature
-from biofw.settings.resolve import type_hints
 
 
 class Unaligned(Aligner):

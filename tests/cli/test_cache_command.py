@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 import toys
-from biofw.engine import scratch
-from biofw.engine.cache import Disk, Entry
-from biofw.engine.keys import key
-from biofw.engine.runner import run_disk
+from biofw.engine.cache import scratch
+from biofw.engine.cache.keys import key
+from biofw.engine.cache.store import Disk, Entry
+from biofw.engine.run import run_disk
 
 DAY = 86_400
 

@@ -114,7 +114,7 @@ def test_an_interruption_while_unpacking_leaves_nothing(cli, publish, tmp_path, 
         raise KeyboardInterrupt
 
     publish(tar(IMAGES))
-    monkeypatch.setattr("biofw.downloads.shutil.copyfileobj", interrupt)
+    monkeypatch.setattr("biofw.data.downloads.shutil.copyfileobj", interrupt)
     assert cli("data", "fetch", "lfw", "--data", "sets")[0] == 130
     assert files_under(tmp_path / "sets") == {"lfw/pairs.txt": PAIRS}
 

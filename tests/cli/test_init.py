@@ -10,7 +10,7 @@ import pytest
 
 import biofw
 import toys
-from biofw.engine.fairness import tested as under_test
+from biofw.engine.guards.leaks import tested as under_test
 from biofw.engine.loading import load_experiment
 from biofw.settings.protocol_file import read_protocol
 from biofw.starter import tasks

@@ -9,8 +9,8 @@ import toys
 from biofw.api import Aligner, Failure, Image
 from biofw.engine.loading import load_experiment
 from biofw.engine.preview import Step, chosen_samples, steps_of
-from biofw.reports.contact_sheet import contact_sheet
-from biofw.reports.style import rendered
+from biofw.reports.plots.contact_sheet import contact_sheet
+from biofw.reports.plots.style import rendered
 from biofw.settings.protocol_file import read_protocol
 
 FILE = """

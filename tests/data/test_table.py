@@ -12,7 +12,8 @@ import pyarrow.parquet
 import pytest
 
 from biofw import InputError
-from biofw.data import open_table, opened, sources
+from biofw.data import open_table, opened
+from biofw.data.tables import sources
 
 HEADER = ["name", "number", "score"]
 ROWS = [["José, Zoë", 7, 0.1], ['a|"b"', 123456789012, None], ["007", -1, -1.5e-300]]

@@ -10,9 +10,9 @@ import biofw
 import toys
 from biofw import InputError, testing
 from biofw.api import Block, Comparator, Tallying
-from biofw.engine import templates, tiling
-from biofw.engine.digests import content_digests, content_ranks
-from biofw.engine.images import content_digest
+from biofw.data.decoding import content_digest
+from biofw.data.digests import content_digests, content_ranks
+from biofw.engine.folds import large_templates, tiling
 
 COSINE = {"comparator": "cosine"}
 PROTOCOLS = [
@@ -29,7 +29,7 @@ def small_tiles(monkeypatch):
     """Make a toy gallery span many tiles, bands and pieces."""
     for module, name, size in [(tiling, "TILE", 8), (tiling, "BAND", 24), (templates, "MANY", 50)]:
         monkeypatch.setattr(module, name, size)
-    monkeypatch.setattr(templates, "PIECE", 32)
+    monkeypatch.setattr(large_templates, "PIECE", 32)
 
 
 def tied_samples():

@@ -8,13 +8,13 @@ import pytest
 import toys
 from biofw import InputError
 from biofw.api import Comparator, Failure, Kernel, Training, Transform
-from biofw.engine.chain import PairDrawing
-from biofw.engine.rows import LazyRows
-from biofw.engine.search import Search
+from biofw.components.resolving import resolve_method
+from biofw.engine.graph.lazy_rows import LazyRows
+from biofw.engine.methods.chain import PairDrawing
+from biofw.engine.methods.tuning import Search
 from biofw.settings.bundled import bundled_protocols
 from biofw.settings.document import Place
 from biofw.settings.protocol_file import read_protocol
-from biofw.settings.resolve import resolve_method
 from modal_toys import views
 
 HALVES = {"cross-modal": {"folds": 2}}

@@ -13,8 +13,8 @@ import biofw
 import toys
 from biofw import InputError
 from biofw.api import Sample
-from biofw.engine import plain
 from biofw.models.annotations import annotated
+from biofw.storage import npz
 from fuzz import mutations
 from fuzz.mutations import edited, examples, little_memory, refusal_allowed, restructured
 
@@ -76,9 +76,9 @@ def test_changed_json_gives_a_model_or_a_clear_error(valid, data):
 @given(data=st.data())
 def test_changed_contents_give_a_model_or_a_clear_error(valid, data):
     (file := Path("m.npz")).write_bytes(valid[0])
-    changed = data.draw(restructured(plain.read(file), [*mutations.VALUES, *mutations.ARRAYS]))
+    changed = data.draw(restructured(npz.read(file), [*mutations.VALUES, *mutations.ARRAYS]))
     with file.open("wb") as stream:
-        plain.write(stream, changed)
+        npz.write(stream, changed)
     use(loaded(file.read_bytes()))
 
 

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import biofw
-from biofw.engine import plain
+from biofw.storage import npz
 from fuzz import mutations
 from fuzz.mutations import edited, examples, little_memory, refusal_allowed, restructured
 
@@ -67,5 +67,5 @@ def test_a_changed_array_gives_a_result_or_a_clear_error(folder, data):
 def test_changed_contents_give_a_result_or_a_clear_error(folder, data):
     values = [*mutations.VALUES, *mutations.ARRAYS]
     with Path("changed").open("wb") as stream:
-        plain.write(stream, data.draw(restructured(plain.read(folder / "scores.npz"), values)))
+        npz.write(stream, data.draw(restructured(npz.read(folder / "scores.npz"), values)))
     loaded(folder, "scores.npz", Path("changed").read_bytes())

@@ -6,7 +6,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from biofw.data.values import MISSING
+from biofw.data.tables.values import MISSING
 from biofw.scores.reading import read_score_pair, read_scores
 from fuzz import mutations
 from fuzz.mutations import WORDS, edited, examples, little_memory, rearranged, refusal_allowed

@@ -14,7 +14,7 @@ import tiny_onnx
 import toys
 from biofw import InputError
 from biofw.api import Comparator
-from biofw.engine import plain
+from biofw.storage import npz
 
 SAMPLES = toys.clusters()
 HISTOGRAMS = [replace(each, features=np.abs(each.features)) for each in SAMPLES]
@@ -181,7 +181,7 @@ class It(Comparator):
     threshold = -1.0
     def fit(self, rows, training):
         from biofw.settings.document import Place
-        from biofw.settings.resolve import resolve_method
+        from biofw.components.resolving import resolve_method
         chosen = {"descriptor": "pixels", "comparator": {"pcca": {"kernel": "linear", "steps": 1}}}
         self.NAME = resolve_method(chosen, Place()).build()
         self.NAME.fit(rows, training)
@@ -212,10 +212,10 @@ def test_a_method_in_learned_state_is_saved_and_state_that_would_be_lost_is_refu
 
 
 def rewritten(change):
-    stored = plain.read(Path("model"))
+    stored = npz.read(Path("model"))
     change(stored)
     with Path("model").open("wb") as stream:
-        plain.write(stream, stored)
+        npz.write(stream, stored)
 
 
 def compressed():

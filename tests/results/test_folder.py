@@ -8,7 +8,7 @@ import pytest
 import biofw
 import toys
 from biofw import InputError
-from biofw.engine import plain
+from biofw.storage import npz
 
 STORED = Path(__file__).parent / "stored"
 
@@ -111,8 +111,8 @@ def test_a_result_that_a_release_wrote_still_opens_with_its_figures(folder):
 )
 def test_scores_that_do_not_fit_their_samples_give_no_figure(tmp_path, change):
     folder = toys.run({"comparator": "cosine"}, toys.clusters(8, 3), toys.ONE_SHOT, out="o").folder
-    change(stored := plain.read(folder / "scores.npz"))
+    change(stored := npz.read(folder / "scores.npz"))
     with (folder / "scores.npz").open("wb") as stream:
-        plain.write(stream, stored)
+        npz.write(stream, stored)
     with pytest.raises(InputError, match="is damaged: "):
         biofw.load(folder)

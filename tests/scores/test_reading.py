@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from biofw import InputError
-from biofw.data import sources
+from biofw.data.tables import sources
 from biofw.scores.reading import read_score_pair, read_scores
 from fuzz.mutations import little_memory, npy, with_header
 

@@ -28,7 +28,7 @@ from biofw.api import (
     Sample,
     Transform,
 )
-from biofw.engine.chain import Chain
+from biofw.engine.methods.chain import Chain
 from biofw.metrics import Measure
 from biofw.testing.stand_ins import stand_ins
 

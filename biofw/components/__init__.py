@@ -1,0 +1,1 @@
+"""Plugins as the engine handles them: their recipes, declarations, lifecycle and state."""

@@ -1,0 +1,103 @@
+"""Call a plugin, and hold what it returns to its contract."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from biofw.api import Aligner, Array, Component, Failure, Image, InputError, Stage
+from biofw.components.recipe import label
+from biofw.messages import cause
+from biofw.numerics.blocks import as_floats
+from biofw.numerics.mapped import as_supplied
+
+
+class PluginError(InputError):
+    """A failure whose message already names the plugin."""
+
+
+@contextmanager
+def blaming(component: Component) -> Iterator[None]:
+    """Name the innermost component in any error raised within."""
+    try:
+        yield
+    except PluginError:
+        raise
+    except (Exception, SystemExit) as error:
+        hint = " Inputs are shared: copy one before changing it." * ("read-only" in str(error))
+        raise PluginError(f"{label(component)}: {cause(error)}{hint}") from error
+
+
+def applied(stage: Stage, inputs: Sequence[Image] | Array) -> list[Any]:
+    """Return an image, an array of features or a failure for each input."""
+    with blaming(stage):
+        outputs = stage.apply(inputs)
+        if outputs is None or len(outputs := list(outputs)) != len(inputs):
+            raise InputError(
+                f"it returned {'nothing' if outputs is None else len(outputs)} for {len(inputs)} "
+                "samples. Return one output for each, or a Failure in its place."
+            )
+        check = _image if isinstance(stage, Aligner) else as_features
+        outputs = [each if isinstance(each, Failure) else check(each) for each in outputs]
+    return [
+        Failure(f"{label(stage)}: {each.reason}") if isinstance(each, Failure) else each
+        for each in outputs
+    ]
+
+
+def stacked(arrays: Sequence[Array], maker: str, join: Any = np.stack) -> Array:
+    """Stack samples' arrays, or with `np.concatenate` join stacks, which must agree in shape."""
+    shapes = sorted({array.shape[join is np.concatenate :] for array in arrays})
+    if len(shapes) > 1:
+        raise PluginError(
+            f"{maker} gave arrays of shapes {shapes[0]} and {shapes[-1]}, and all must have one "
+            "shape. If the images differ in size, put an aligner first."
+        )
+    return np.asarray(join(arrays)) if arrays else np.empty((0, 0), np.float32)
+
+
+def shaped(value: Any, shape: tuple[int, ...], function: str) -> Array:
+    """Return what a plugin's function gave, as floats of the required shape."""
+    array = _floats(value)
+    if array.shape != shape:
+        raise InputError(f"{function} returned shape {array.shape}, and must return {shape}.")
+    return array
+
+
+def _image(output: Any) -> Image | Failure:
+    if not isinstance(output, Image):
+        raise InputError(f"it returned a {type(output).__name__}. Return biofw.api.Image(pixels).")
+    pixels = np.asarray(output.pixels)
+    if pixels.ndim < 2 or pixels.shape[2:] not in ((), (3,)) or pixels.size == 0:
+        raise InputError(
+            f"it returned pixels of shape {pixels.shape}, "
+            "and must return (height, width) or (height, width, 3)."
+        )
+    box = None if output.box is None else shaped(output.box, (4,), "for a box, it")
+    points = output.landmarks
+    if points is not None:
+        points = shaped(points, (len(points), 2), "for landmarks, it")
+    if pixels.dtype != np.uint8 and not np.isfinite(pixels := _floats(pixels)).all():
+        return Failure("its pixels are not finite")
+    return Image(pixels, box, points)
+
+
+def as_features(output: Any) -> Array | Failure:
+    array = as_supplied(_numbers(output))
+    if array.ndim == 0 or array.size == 0:
+        raise InputError(
+            f"it returned shape {array.shape} for a sample. Return a vector or a grid for each."
+        )
+    return array if np.isfinite(array).all() else Failure("its output is not finite")
+
+
+def _floats(value: Any) -> Array:
+    return as_floats(_numbers(value))
+
+
+def _numbers(value: Any) -> Array:
+    array = np.asarray(value)
+    if array.dtype.kind not in "biuf":
+        raise InputError(f"it returned {type(value).__name__} ({array.dtype}), not real numbers.")
+    return array

@@ -1,0 +1,100 @@
+"""What a method declares that it uses. It is given no more, so the record is true."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import get_args
+
+from biofw.api import (
+    Annotation,
+    Comparator,
+    Component,
+    Kernel,
+    Method,
+    Protocol,
+    Stage,
+    Supervision,
+)
+from biofw.components.recipe import children, family, found, parameters_of
+
+LEVELS: tuple[Supervision, ...] = get_args(Supervision)
+
+
+@dataclass(frozen=True)
+class Uses:
+    supervision: Supervision
+    annotations: tuple[Annotation, ...]
+    transduction: bool
+    outside_data: bool
+
+    def on(self, outside_data: bool) -> "Uses":
+        """Add what the samples bring, which may be the features of a model trained elsewhere."""
+        return replace(self, outside_data=self.outside_data or outside_data)
+
+
+def supervision_of(component: Component) -> Supervision:
+    return max((member.supervision for member in family(component)), key=LEVELS.index)
+
+
+def needs_of(component: Component, essential: bool = False) -> set[Annotation]:
+    """Return the annotations that must be granted: those read before any stage predicts them.
+
+    With `essential`, return only those that each new sample must come with.
+    """
+    needs, provided = set(component.needs), set[Annotation]()
+    if essential:
+        needs -= {"training-landmarks", *component.optional}
+    for child in children(component):
+        needs |= needs_of(child, essential) - provided
+        if isinstance(child, Stage):
+            provided.update(child.provides)
+    return needs
+
+
+def is_cross_modal(component: Component) -> bool:
+    """Whether it reads the modality, so that its pairs and its inner trials cross modalities."""
+    return "modality" in needs_of(component)
+
+
+def kernels_of(comparator: Comparator) -> list[tuple[Kernel, str | None]]:
+    """Return each kernel with its modality, which is its key in a cross-modal comparator.
+
+    Those of nested comparators are among them. A nested method looks after its own.
+    """
+    kernels: list[tuple[Kernel, str | None]] = []
+    for value in parameters_of(comparator).values():
+        keyed = isinstance(value, Mapping) and "modality" in comparator.needs
+        for modality, held in value.items() if keyed else [(None, value)]:
+            kernels += [(each, modality) for each in found(held, Kernel)]
+    for child in children(comparator):
+        if isinstance(child, Comparator) and not isinstance(child, Method):
+            kernels += kernels_of(child)
+    return kernels
+
+
+def is_transductive(component: Component) -> bool:
+    return any(
+        isinstance(member, Comparator)
+        and not (isinstance(member, Method) or member.relays)
+        and type(member).observe is not Comparator.observe
+        for member in family(component)
+    )
+
+
+def is_thread_safe(method: Method) -> bool:
+    return all(
+        member.thread_safe
+        for member in family(method)
+        if isinstance(member, Comparator) and not isinstance(member, Method)
+    )
+
+
+def uses_of(method: Method, protocol: Protocol) -> Uses:
+    supervision = supervision_of(method)
+    if supervision == "pairs" and protocol.supervision == "identities":
+        supervision = "identities"  # Its pairs are drawn from them.
+    return Uses(
+        supervision=supervision,
+        annotations=tuple(sorted(needs_of(method))),
+        transduction=is_transductive(method),
+        outside_data=any(member.outside_data for member in family(method)),
+    )

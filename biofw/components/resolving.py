@@ -1,0 +1,152 @@
+"""Turn `name` or `{name: {parameter: value}}` into a recipe, guided by constructors' type hints."""
+
+import inspect
+import os
+import typing
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from types import NoneType, UnionType
+from typing import Any
+
+from biofw.api import Component, InputError, Method
+from biofw.components.recipe import Recipe, replaced, signature
+from biofw.components.validation import check_keys, mapping, validated
+from biofw.messages import cause
+from biofw.registry import registry
+from biofw.settings.document import Place
+
+
+def create(kind: str, name: str, /, **parameters: Any) -> Any:
+    """Build an installed component: `create("kernel", "rbf-chi2", alpha=2)`."""
+    return resolve(kind, {name: parameters}, Place()).build()
+
+
+def resolve(kind: str, value: Any, place: Place) -> Recipe:
+    """Return the recipe of an installed component, or of an instance."""
+    if isinstance(value, Component):
+        if value.kind != kind:
+            place.fail(f"{type(value).__name__} is a {value.kind}, where a {kind} is needed.")
+        return _recipe_of(value)
+    if isinstance(value, str):
+        name, given = value, None
+    elif isinstance(value, Mapping) and len(value) == 1:
+        ((name, given),) = value.items()
+        place /= name
+    else:
+        example = "{name: {parameter: value}}"
+        hint = " Indent the parameters under the name." if isinstance(value, Mapping) else ""
+        place.fail(f"give one {kind}, as a name or as {example}.{hint}")
+    try:
+        component = registry().load(kind, name)
+    except InputError as error:
+        place.fail(str(error))
+    return configure(component, given, f"the {kind} '{name}'", place)
+
+
+def resolve_method(value: Any, place: Place) -> Recipe:
+    # The engine's methods restore their stages through this module.
+    from biofw.engine.methods.chain import Chain
+    from biofw.engine.methods.tuning import Search
+
+    if isinstance(value, Mapping) and "candidates" in value:
+        return configure(Search, value, "a search", place)
+    return configure(Chain, value, "a method", place)
+
+
+def configure(component: type[Component], given: Any, label: str, place: Place) -> Recipe:
+    """Validate a class's parameters, fill in the defaults, and try its constructor."""
+    given = mapping(given, f"the settings of {label}", place)
+    check_keys(given, signature(component), label, place)
+    hints = type_hints(component)
+    parameters = {}
+    for name, parameter in signature(component).items():
+        hint = hints.get(name, Any)
+        if name in given:
+            parameters[name] = _parameter(given[name], hint, f"'{name}' of {label}", place / name)
+        elif parameter.default is inspect.Parameter.empty:
+            place.fail(f"{label} needs the setting '{name}'.")
+        else:
+            value = default(component, name)
+            nested = _holds_components(hint)
+            parameters[name] = _parameter(value, hint, name, place) if nested else value
+    recipe = Recipe(component, parameters)
+    try:
+        recipe.build()
+    except Exception as error:
+        place.fail(f"{label}: {cause(error)}")
+    return recipe
+
+
+def default(component: type[Component], name: str) -> Any:
+    field = getattr(component, "__dataclass_fields__", {}).get(name)
+    if field is not None and callable(field.default_factory):
+        return field.default_factory()
+    return signature(component)[name].default
+
+
+def type_hints(component: type[Component]) -> dict[str, Any]:
+    # A dataclass's fields may come from several modules, which its __init__ cannot tell apart.
+    annotated = component if hasattr(component, "__dataclass_fields__") else component.__init__
+    try:
+        return typing.get_type_hints(annotated, include_extras=True)
+    except NameError as error:
+        raise InputError(
+            f"the type hints of {component.__name__} cannot be read: {error}. "
+            "Import the types of its parameters at run time."
+        ) from error
+
+
+def _parameter(value: Any, hint: Any, label: str, place: Place) -> Any:
+    if not _holds_components(hint):
+        plain = validated(value, hint, label, place)
+        return replaced(plain, Path, lambda path: _existing(path, label, place))
+    origin, members = typing.get_origin(hint), typing.get_args(hint)
+    if origin in (UnionType, typing.Union):
+        if NoneType in members and (value is None or str(value).lower() == "none"):
+            return None
+        return _parameter(value, next(filter(_holds_components, members)), label, place)
+    if origin in (list, tuple, Sequence):
+        if not isinstance(value, list | tuple):
+            return [] if value is None else [_parameter(value, members[0], label, place)]
+        return [_parameter(item, members[0], label, place / at) for at, item in enumerate(value)]
+    if origin in (dict, Mapping):
+        entries = mapping(value, label, place).items()
+        return {str(key): _parameter(item, members[1], label, place / key) for key, item in entries}
+    if isinstance(value, Component):
+        return _recipe_of(value) if isinstance(value, hint) else resolve(hint.kind, value, place)
+    if hint is Method:
+        return resolve_method(value, place)
+    if not inspect.isabstract(hint):
+        return configure(hint, value, label, place)
+    return resolve(hint.kind, value, place)
+
+
+def _recipe_of(instance: Component) -> Recipe:
+    """Return an instance's recipe, resolving nested components that are still given by name."""
+    recipe = Recipe.of(instance)
+    parameters = dict(recipe.parameters)
+    for name, hint in type_hints(recipe.component).items():
+        if name in parameters and _holds_components(hint):
+            parameters[name] = _parameter(getattr(instance, name), hint, f"'{name}'", Place())
+    resolved = Recipe(recipe.component, parameters)
+    fresh = resolved.build()
+    for name in ("supervision", "needs", "provides", "outside_data", "threshold"):
+        if getattr(instance, name, None) != getattr(fresh, name, None):
+            raise InputError(
+                f"'{name}' was set on an instance of {type(instance).__name__}, and every fold "
+                "builds a new one from its parameters. Set it in the class, or make it a parameter."
+            )
+    return resolved
+
+
+def _holds_components(hint: Any) -> bool:
+    if isinstance(hint, type) and issubclass(hint, Component):
+        return True
+    return any(map(_holds_components, typing.get_args(hint)))
+
+
+def _existing(path: Path, label: str, place: Place) -> Path:
+    whole = place.folder / os.path.expanduser(path)
+    if not os.path.exists(whole) and not place.unpacked:
+        place.fail(f"{label}: {whole} does not exist.")
+    return whole

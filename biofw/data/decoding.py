@@ -1,0 +1,136 @@
+"""From a sample's file to its pixels."""
+
+import hashlib
+import io
+import struct
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+import PIL.ExifTags
+import PIL.Image
+import PIL.ImageFile
+
+from biofw.api import Array, InputError, Sample
+from biofw.components.calls import PluginError
+from biofw.data.deep_pixels import deep_levels, deep_pixels
+from biofw.engine.cache.keys import file_digest, key
+
+MAX_PIXELS = 64_000_000
+FORMATS = ("JPEG", "PNG", "BMP", "PPM", "TIFF", "WEBP", "GIF", "JPEG2000", "AVIF")
+
+_USE_A_COMMON_FORMAT = "Replace it with a good copy in JPEG or PNG."
+# Pillow's exif_transpose also rewrites the metadata, and fails where a camera's is malformed.
+_UPRIGHT = {
+    2: PIL.Image.Transpose.FLIP_LEFT_RIGHT,
+    3: PIL.Image.Transpose.ROTATE_180,
+    4: PIL.Image.Transpose.FLIP_TOP_BOTTOM,
+    5: PIL.Image.Transpose.TRANSPOSE,
+    6: PIL.Image.Transpose.ROTATE_270,
+    7: PIL.Image.Transpose.TRANSVERSE,
+    8: PIL.Image.Transpose.ROTATE_90,
+}
+
+
+class UnreadableImageError(PluginError):
+    """No plugin is to blame for this, and it stops the whole run."""
+
+    why: str = "it changed while it was read"
+
+
+def content_digest(sample: Sample) -> str:
+    """Return the SHA-256 of what a sample holds, wherever that is stored."""
+    if sample.file is None:
+        if sample.pixels is None and sample.features is None:
+            raise InputError(f"the sample '{sample.id}' has no file, pixels or features.")
+        if sample.features is not None and placeholders(sample.features[None])[0]:
+            # Two samples on which a model failed are not copies of one another.
+            return key(sample.id, sample.features).digest
+        return key(sample.pixels, sample.features).digest
+    try:
+        return _with_depth(file_digest(sample.file), sample.bits)
+    except OSError as error:
+        raise _unreadable(sample.file, str(error.strerror)) from error
+
+
+def placeholders(features: Array) -> Array:
+    """Tell which of (samples, ...) are what people store where their model gave no features."""
+    rows = features.reshape(len(features), -1)
+    return np.asarray(~(rows.any(axis=1) & np.isfinite(rows).all(axis=1)))
+
+
+def pixels_of(sample: Sample, digest: str) -> Array:
+    """Return a sample's pixels, if it still has this `content_digest`."""
+    if sample.file is None:
+        return np.asarray(sample.pixels)
+    try:
+        content = sample.file.read_bytes()
+    except OSError as error:
+        raise _unreadable(sample.file, str(error.strerror)) from error
+    if _with_depth(hashlib.sha256(content).hexdigest(), sample.bits) != digest:
+        raise UnreadableImageError(f"{sample.file} changed during the run. Run it again.")
+    return decode(content, sample.file, sample.bits)
+
+
+def decode(content: bytes, file: Path, bits: int | None = None) -> Array:
+    """Return 8-bit RGB, upright, with any transparency laid on black.
+
+    Args:
+        content: The file's bytes.
+        file: Its name, for errors.
+        bits: How many bits are in use, if it is a 16-bit file. By default, all.
+    """
+    if not content:
+        raise _unreadable(file, "it is empty", _USE_A_COMMON_FORMAT)
+    with warnings.catch_warnings(action="ignore"), opened(io.BytesIO(content), file) as image:
+        shown: PIL.Image.Image = image
+        if levels := deep_levels(image):
+            shown = deep_pixels(image, content, levels).eight_bits(bits or 16)
+        else:
+            image.load()  # This turns a TIFF upright, and drops its orientation.
+        turn = None
+        with suppress(SyntaxError, struct.error):  # Viewers, too, pass over unreadable metadata.
+            turn = _UPRIGHT.get(image.getexif().get(PIL.ExifTags.Base.Orientation, 1))
+        if shown.has_transparency_data:
+            black = PIL.Image.new("RGBA", shown.size, "black")
+            shown = PIL.Image.alpha_composite(black, shown.convert("RGBA"))
+        shown = shown.convert("RGB")
+        return np.asarray(shown if turn is None else shown.transpose(turn))
+
+
+@contextmanager
+def opened(
+    source: Path | IO[bytes], file: Path, formats: tuple[str, ...] = FORMATS
+) -> Iterator[PIL.ImageFile.ImageFile]:
+    """Read an image's header. Any failure, then or within the block, is put down to `file`."""
+    too_large = f"it is larger than the limit of {MAX_PIXELS:,} pixels"
+    try:
+        with PIL.Image.open(source, formats=formats) as image:
+            if image.width * image.height > MAX_PIXELS:
+                raise PIL.Image.DecompressionBombError
+            yield image
+    except PIL.Image.DecompressionBombError as error:
+        raise _unreadable(file, too_large, "Scale it down.") from error
+    except PIL.UnidentifiedImageError as error:
+        why = "it is damaged, or in a format that biofw does not read"
+        raise _unreadable(file, why, _USE_A_COMMON_FORMAT) from error
+    except MemoryError:
+        raise
+    except Exception as error:  # The decoders answer damage with errors of many types.
+        raise _unreadable(file, str(error)) from error
+
+
+def _with_depth(digest: str, bits: int | None) -> str:
+    """One file read at two depths is two pictures, to the cache and to a leaderboard."""
+    return digest if bits in (None, 16) else key(digest, bits).digest
+
+
+def _unreadable(
+    file: Path, why: str, fix: str = "Replace it with a good copy."
+) -> UnreadableImageError:
+    error = UnreadableImageError(f"cannot read the image {file}: {why}. {fix}")
+    error.why = why
+    return error

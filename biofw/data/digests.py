@@ -1,0 +1,44 @@
+"""The content hashes of many samples at once."""
+
+import hashlib
+from collections.abc import Sequence
+
+import numpy as np
+
+from biofw.api import Array
+from biofw.data.decoding import content_digest, placeholders
+from biofw.numerics.mapped import release_maps
+from biofw.numerics.samples import Samples
+from biofw.storage.npz import pack
+
+PIECE_BYTES = 16e6
+
+
+def content_digests(samples: Samples) -> list[str]:
+    """Return each sample's `content_digest`. Mapped features are hashed a piece at a time."""
+    if (mapped := samples.mapped) is None:
+        return list(map(content_digest, samples))
+    example = mapped[:1].read()[0]
+    heading = pack((None, example))[0] + f"{example.dtype.str}{example.shape}"
+    begun, digests = hashlib.sha256(heading.encode()), []
+    step = max(int(PIECE_BYTES // example.nbytes), 1)
+    for start in range(0, len(samples), step):
+        piece = mapped[start : start + step].read().reshape(-1, example.size)
+        for row in piece:
+            (whole := begun.copy()).update(row)  # type: ignore[arg-type]
+            digests.append(whole.hexdigest())
+        for at in np.flatnonzero(placeholders(piece)).tolist():
+            digests[start + at] = content_digest(samples[start + at])
+        release_maps()
+    return digests
+
+
+def content_ranks(digests: Sequence[str]) -> Array:
+    """Number hexadecimal digests in their order, with one number for equal ones."""
+    words = np.frombuffer(bytes.fromhex("".join(digests)), ">u8").reshape(-1, 4)
+    ranks = np.unique(words[:, 0].astype(np.uint64), return_inverse=True)[1]
+    # The first word tells nearly all apart, so only the rest need a slower sort.
+    alike = np.bincount(ranks)[ranks] > 1
+    finer = np.zeros(len(ranks), np.intp)
+    finer[alike] = np.unique(words[alike].astype(np.uint64), axis=0, return_inverse=True)[1].ravel()
+    return np.unique(ranks * (finer.max(initial=0) + 1) + finer, return_inverse=True)[1]

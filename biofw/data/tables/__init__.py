@@ -1,0 +1,5 @@
+"""Users' tables, as text, Parquet or a workbook.
+
+`sources` turns a file into lines, `dialect` finds the header and the delimiter, `table` parses
+the rows, and `values` turns their cells into numbers or codes.
+"""

@@ -1,0 +1,216 @@
+"""Cache keys: a SHA-256 of everything that determines a value, and of nothing else."""
+
+import hashlib
+import inspect
+import re
+import sys
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cache
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import cloudpickle
+import numpy as np
+
+import biofw
+from biofw.api import InputError
+from biofw.components import opened_files
+from biofw.components.imports import forget_imports, imports_of, library_of
+from biofw.components.recipe import Recipe, replaced
+from biofw.registry import registry
+from biofw.storage.npz import NotPlainError, pack
+from biofw.storage.npz import file_digest as file_digest
+
+_ENGINE = ("api.py", "engine", "metrics", "numerics")
+
+
+@dataclass(frozen=True)
+class Key:
+    """A key that is not `lasting` is sound within one run only, and so is all that follows it."""
+
+    digest: str
+    lasting: bool = True
+    plugins: frozenset[str] = frozenset()
+    """The packages whose code has a part in the value."""
+
+
+def key(*parts: Any) -> Key:
+    """Combine other keys, arrays and JSON values."""
+    lasting, plugins = True, frozenset[str]()
+
+    def inline(other: Key) -> str:
+        nonlocal lasting, plugins
+        lasting &= other.lasting
+        plugins |= other.plugins
+        return other.digest
+
+    text, arrays = pack(replaced(parts, Key, inline))
+    digest = hashlib.sha256(text.encode())
+    for array in arrays.values():
+        digest.update(f"{array.dtype.str}{array.shape}".encode())
+        digest.update(np.ascontiguousarray(array).tobytes())
+    return Key(digest.hexdigest(), lasting, plugins)
+
+
+_recipe_keys: WeakKeyDictionary[Recipe, Key] = WeakKeyDictionary()
+"""A recipe may hold a fold's copy of a large model, which must not be kept for its key."""
+
+
+def recipe_key(recipe: Recipe) -> Key:
+    """Cover a component's source, imports, parameters, named files and nested components."""
+    if recipe not in _recipe_keys:
+        _recipe_keys[recipe] = _recipe_key(recipe)
+    return _recipe_keys[recipe]
+
+
+def _recipe_key(recipe: Recipe) -> Key:
+    parameters = replaced(dict(recipe.parameters), Recipe, recipe_key)
+    parameters = replaced(parameters, Path, path_key)
+    component: type = recipe.component
+    try:
+        return key(_class_key(component), parameters)
+    except NotPlainError:
+        return _transient(recipe, recipe.component)
+
+
+def forget_sources() -> None:
+    """Look at the source files and the named files afresh, as each run must."""
+    _recipe_keys.clear()
+    for remembered in (_class_key, _package_key, path_key):
+        remembered.cache_clear()
+    forget_imports()
+    watch_plugins()
+
+
+def watch_plugins() -> None:
+    """Note the files that installed plugins open. Some do so as soon as they are imported."""
+    opened_files.watch(_owners())
+
+
+@cache
+def engine_key() -> Key:
+    root = Path(biofw.__file__).parent
+    return key(_source_key([root / part for part in _ENGINE]), library_versions(["biofw"]))
+
+
+def code_of(component: type) -> dict[str, str]:
+    """Name the versions and source that a class's keys cover, for two machines to compare."""
+    code = library_versions(distributions_of(component))
+    for package in _packages_of(component):
+        code |= imports_of(package).versions
+        code[f"source of {package}"] = _package_key(package).digest
+    return code
+
+
+def engine_code() -> dict[str, str]:
+    return {**library_versions(["biofw"]), "source of biofw": engine_key().digest}
+
+
+def library_versions(distributions: Iterable[str]) -> dict[str, str]:
+    """Return the versions of Python, of some distributions and of what they require."""
+    versions = {"python": "{}.{}.{}".format(*sys.version_info)}
+    for distribution in distributions:
+        versions.update(_versions(distribution))
+    return dict(sorted(versions.items()))
+
+
+def distributions_of(component: type) -> list[str]:
+    """Name the distributions whose plugins live in the same package as this class."""
+    return sorted(_owners().get(component.__module__.partition(".")[0], ()))
+
+
+@cache
+def _owners() -> dict[str, set[str]]:
+    owners: dict[str, set[str]] = {}
+    for entry_point, package in {
+        (each.entry_point, re.split("[.:]", each.plugin.target)[0]) for each in registry().all()
+    }:
+        names = owners.setdefault(package, set())
+        names.update([entry_point.dist.name] if entry_point.dist else [])
+    return owners
+
+
+@cache
+def _versions(distribution: str) -> dict[str, str]:
+    versions = {}
+    try:
+        requirements = metadata.requires(distribution) or []
+    except metadata.PackageNotFoundError:
+        return {}
+    used = [each for each in requirements if not re.search("extra == .(dask|dev|test).", each)]
+    for name in [distribution, *(re.split(r"[^\w.-]", each)[0] for each in used)]:
+        try:
+            versions[name.lower()] = metadata.version(name)
+        except metadata.PackageNotFoundError:
+            continue
+    return versions
+
+
+@cache
+def _class_key(component: type) -> Key:
+    package = component.__module__.partition(".")[0]
+    if package == "biofw":
+        return key(component.__qualname__, engine_key())
+    if package not in _owners() or "<locals>" in component.__qualname__:
+        # It may close over anything in a script or a notebook, which no source file would show.
+        return _transient(component, component)
+    packages = _packages_of(component)
+    sources = [(_package_key(each), dict(imports_of(each).versions)) for each in packages]
+    versions = library_versions(distributions_of(component))
+    whole = key(component.__module__, component.__qualname__, sources, versions, engine_key())
+    return replace(whole, plugins=frozenset(packages))
+
+
+def _packages_of(component: type) -> list[str]:
+    """Name the packages of a class and of its bases. A library among them counts by its version."""
+    packages = {base.__module__.partition(".")[0] for base in component.__mro__}
+    return [
+        each
+        for each in sorted(packages - {"biofw", "__main__", *sys.stdlib_module_names})
+        if each in _owners() or not ((spec := sys.modules[each].__spec__) and library_of(spec))
+    ]
+
+
+@cache
+def _package_key(package: str) -> Key:
+    """Cover every file of a package, and the source of what it imports from outside libraries."""
+    module = sys.modules[package]
+    paths = getattr(module, "__path__", None) or [inspect.getfile(module)]
+    return _source_key([*map(Path, paths), *imports_of(package).sources.values()])
+
+
+def _source_key(paths: list[Path]) -> Key:
+    """Code edited since this process began may still run as it was: keep nothing that it makes."""
+    changes = (file.stat().st_mtime for path in paths for file in _files(path))
+    edited = any(biofw._IMPORTED_AT < change <= time.time() for change in changes)
+    return Key(key([_files_key(path) for path in paths]).digest, lasting=not edited)
+
+
+@cache
+def path_key(path: Path) -> Key:
+    return _files_key(path)
+
+
+def _files_key(path: Path) -> Key:
+    return key(
+        sorted((file.relative_to(path).as_posix(), file_digest(file)) for file in _files(path))
+    )
+
+
+def _files(path: Path) -> list[Path]:
+    within = (file for file in path.rglob("*") if "__pycache__" not in file.relative_to(path).parts)
+    return [file for file in (path, *within) if file.is_file()]
+
+
+def _transient(value: Any, component: type) -> Key:
+    try:
+        return Key(hashlib.sha256(cloudpickle.dumps(value)).hexdigest(), lasting=False)
+    except Exception as error:
+        raise InputError(
+            f"{component.__name__} cannot be copied to a worker ({error}). "
+            "Give it plain parameters, such as the path of a model in place of the model."
+        ) from error

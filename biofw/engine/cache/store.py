@@ -1,0 +1,182 @@
+"""Values by key, in memory and on disk, each with what it cost to compute."""
+
+import os
+import tempfile
+from collections import OrderedDict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+from platformdirs import user_cache_path
+
+from biofw.components import opened_files
+from biofw.components.recipe import found
+from biofw.engine.cache.clock import processor_time
+from biofw.engine.cache.keys import Key
+from biofw.storage import npz
+
+FORMAT = 1
+
+Costs = dict[str, float]
+"""Processor seconds for each piece of work, named `step/key` so that shared work counts once."""
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("BIOFW_CACHE") or user_cache_path("biofw")).expanduser().absolute()
+
+
+def lacks_default_folder() -> bool:
+    """Whether the user has named no cache, and the usual folder cannot be written."""
+    if os.environ.get("BIOFW_CACHE"):
+        return False
+    try:
+        cache_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=cache_folder()).close()
+    except OSError:
+        return True
+    return False
+
+
+class CacheWriteError(BaseException):
+    """The disk is full, say, which stops the whole run.
+
+    Like Ctrl-C it is no Exception, so that no plugin is blamed for it, and none can catch it and
+    give other scores.
+    """
+
+
+@dataclass(frozen=True)
+class Entry:
+    value: Any
+    costs: Costs
+
+
+class Memory:
+    """The most recently used entries, within a number of bytes."""
+
+    def __init__(self, budget: float) -> None:
+        self._free = budget
+        self._entries: OrderedDict[Key, tuple[Entry, int]] = OrderedDict()
+
+    def has(self, key: Key) -> bool:
+        return key in self._entries
+
+    def get(self, key: Key) -> Entry | None:
+        if key not in self._entries:
+            return None
+        self._entries.move_to_end(key)
+        return self._entries[key][0]
+
+    def put(self, key: Key, entry: Entry) -> None:
+        size = sum(array.nbytes for array in found(entry.value, np.ndarray))
+        self._entries[key] = entry, size
+        self._free -= size
+        while self._free < 0 and len(self._entries) > 1:
+            self._free += self._entries.popitem(last=False)[1][1]
+
+
+@dataclass(frozen=True)
+class Disk:
+    """Lasting entries go under one folder, and the others under the run's own scratch folder."""
+
+    lasting: Path
+    scratch: Path
+
+    def has(self, key: Key) -> bool:
+        return self._file(key).is_file()
+
+    def get(self, key: Key) -> Entry | None:
+        """Return an entry, or None if it is absent, damaged, or made from files since changed."""
+        file = self._file(key)
+        try:
+            value, costs, opened, run = npz.read(file)
+        except npz.DAMAGE:
+            return None
+        if run != self.scratch.name and not opened_files.unchanged(opened):
+            return None
+        opened_files.inherit(opened)
+        # Pruning goes by this time. Few file systems keep the time of access.
+        with suppress(OSError):
+            os.utime(file)
+        return Entry(value, costs)
+
+    def put(self, key: Key, entry: Entry) -> None:
+        opened = opened_files.opened_by(key.plugins)
+        with self.writing(self._file(key)) as stream:
+            npz.write(stream, (entry.value, entry.costs, opened, self.scratch.name))
+
+    @contextmanager
+    def writing(self, file: Path) -> Iterator[IO[bytes]]:
+        """Write a file that appears whole or not at all."""
+        try:
+            with tempfile.NamedTemporaryFile(
+                prefix="partial-", dir=self.scratch, delete=False
+            ) as partial:
+                yield partial
+            file.parent.mkdir(parents=True, exist_ok=True)
+            os.replace(partial.name, file)
+        except OSError as error:
+            raise CacheWriteError(error.strerror or str(error)) from error
+
+    def _file(self, key: Key) -> Path:
+        root = self.lasting if key.lasting else self.scratch
+        return root / f"v{FORMAT}" / key.digest[:2] / f"{key.digest}.npz"
+
+
+@dataclass
+class _Job:
+    costs: Costs = field(default_factory=dict)
+    delegated: float = 0.0
+
+
+class Cache:
+    """Looks values up or computes them, and charges their cost to whatever asked for them.
+
+    A cached value is charged as if it had been computed, so a method's time is the same whether
+    it ran first, second or yesterday.
+    """
+
+    def __init__(self, *shelves: Memory | Disk) -> None:
+        self._shelves = shelves
+        self._jobs = [_Job()]
+
+    def fetch(
+        self,
+        step: str,
+        key: Key,
+        compute: Callable[[], Any],
+        shelves: tuple[Memory | Disk, ...] | None = None,
+    ) -> Any:
+        start = processor_time()
+        missing = []
+        for shelf in self._shelves if shelves is None else shelves:
+            if (entry := shelf.get(key)) is not None:
+                break
+            missing.append(shelf)
+        else:
+            entry = self._computed(f"{step}/{key.digest[:12]}", compute)
+        for shelf in missing:
+            shelf.put(key, entry)
+        self._jobs[-1].costs.update(entry.costs)
+        self._jobs[-1].delegated += processor_time() - start
+        return entry.value
+
+    def has(self, key: Key) -> bool:
+        return any(shelf.has(key) for shelf in self._shelves)
+
+    def _computed(self, name: str, compute: Callable[[], Any]) -> Entry:
+        self._jobs.append(job := _Job())
+        start = processor_time()
+        try:
+            value = compute()
+        finally:
+            self._jobs.pop()
+        return Entry(value, {**job.costs, name: processor_time() - start - job.delegated})
+
+    @property
+    def costs(self) -> Costs:
+        """What the innermost computation has used so far."""
+        return self._jobs[-1].costs

@@ -1,0 +1,121 @@
+"""Plan a run within a memory budget. The budget changes no figure."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from biofw.api import Array, Block, Comparator, Component, Fold, InputError, Method, Protocol
+from biofw.components.declarations import kernels_of
+from biofw.components.recipe import family, label
+from biofw.data.amounts import bytes_in
+from biofw.engine.execution.workers import WORKER_MEMORY
+from biofw.engine.folds.tiling import Keeping
+
+MAX_SCORES = 60_000_000
+MACHINE_SHARE = 0.8
+LEAST = 500e6
+PROCESS = 250e6
+"""Python and the libraries."""
+SCORE = 40
+"""The bytes that evaluating takes for each score of a whole block."""
+MATED = 100
+"""And for each mated score of a tally."""
+
+
+@dataclass(frozen=True)
+class Budget:
+    memory: float
+    max_scores: int = MAX_SCORES
+
+    @classmethod
+    def of(cls, memory: str | float | None, max_scores: int | None = None) -> "Budget":
+        if max_scores is not None and max_scores < 0:
+            raise InputError(f"--max-scores must be at least 0, not {max_scores}.")
+        size = bytes_in(memory, "--memory") if isinstance(memory, str) else memory
+        if size is None:
+            size = MACHINE_SHARE * machine_memory()
+        elif not size >= LEAST:
+            raise InputError(f"--memory must be at least {in_units(LEAST)}, not {memory}.")
+        return cls(size, MAX_SCORES if max_scores is None else max_scores)
+
+    def keeping(self, protocol: Protocol, folds: Sequence[Fold], subjects: Array) -> Keeping | None:
+        """Decide whether a result keeps every score of its blocks, or a tally."""
+        blocks = [fold.test for fold in folds if isinstance(fold.test, Block)]
+        sizes = [len(each.probes) * len(each.gallery) for each in blocks]
+        needed = 4 * sum(sizes) + SCORE * max(sizes, default=0)
+        if protocol.tallying is not None and blocks:
+            whole = sum(sizes) <= self.max_scores and PROCESS + needed <= self.memory
+            if protocol.tallying.kind == "pairs" or not (whole or protocol.tallying.fusion):
+                self._check_mated(max(_mated(each, subjects) for each in blocks))
+            return Keeping(protocol.tallying, subjects, whole)
+        if PROCESS + needed > self.memory:
+            raise InputError(
+                f"{label(protocol)} needs all {sum(sizes):,} scores at once, which takes "
+                f"{in_units(PROCESS + needed)}, and the memory budget is {in_units(self.memory)}. "
+                "Raise --memory, test fewer samples, or use a protocol that can tally its scores."
+            )
+        return None
+
+    def _check_mated(self, count: int) -> None:
+        if (needed := PROCESS + MATED * count) > self.memory:
+            raise InputError(
+                f"a fold has {count:,} mated scores, which take {in_units(needed)} to rank, and "
+                f"the memory budget is {in_units(self.memory)}. Raise --memory, or test fewer "
+                "samples of each subject."
+            )
+
+    def refusal(self, method: Method, samples: int) -> str | None:
+        """Say why a method cannot learn from so many samples, if it cannot."""
+        part = max(family(method), key=_gram_bytes)
+        if PROCESS + (size := _gram_bytes(part) * samples**2) <= self.memory:
+            return None
+        most = int((max(self.memory - PROCESS, 0) / max(_gram_bytes(part), 1)) ** 0.5)
+        return (
+            f"{label(part)} needs {in_units(size)} for the Gram matrix of {samples:,} training "
+            f"samples, and the memory budget of {in_units(self.memory)} allows {most:,} samples. "
+            "In place of the kernel, put an explicit feature map before a linear method "
+            "('biofw list transform'), train on fewer samples, or raise --memory."
+        )
+
+    def workers(self, wanted: int, methods: Sequence[Method], samples: int) -> tuple[int, float]:
+        """Return how many workers fit, and the bytes that each may keep at hand."""
+        grams = (_gram_bytes(part) for method in methods for part in family(method))
+        each = PROCESS + max(grams, default=0) * samples**2
+        count = max(min(wanted, int((self.memory - PROCESS) // (each + WORKER_MEMORY / 2))), 1)
+        spare = (self.memory - PROCESS) / count - each
+        return count, min(max(spare, WORKER_MEMORY / 10), WORKER_MEMORY)
+
+
+def machine_memory() -> float:
+    """Return the machine's memory, or the lower limit of a container or a cluster's job."""
+    import psutil
+
+    limits = [float(psutil.virtual_memory().total)]
+    with suppress(OSError):
+        for line in Path("/proc/self/cgroup").read_text().splitlines():
+            _, controllers, path = line.split(":", 2)
+            root = Path("/sys/fs/cgroup", controllers)
+            name = "memory.limit_in_bytes" if controllers else "memory.max"
+            for group in (own := Path(path.lstrip("/")), *own.parents):
+                with suppress(OSError, ValueError):
+                    limits.append(float((root / group / name).read_text()))
+    return min(limits)
+
+
+def in_units(size: float) -> str:
+    return f"{size / 1e9:,.1f} GB" if size >= 1e9 else f"{size / 1e6:,.0f} MB"
+
+
+def _mated(test: Block, subjects: Array) -> int:
+    enrolled = np.bincount(subjects[test.gallery], minlength=subjects.max() + 1)
+    return int(enrolled[subjects[test.probes]].sum())
+
+
+def _gram_bytes(part: Component) -> int:
+    if part.gram_bytes is not None:
+        return part.gram_bytes
+    is_own = isinstance(part, Comparator) and not isinstance(part, Method)
+    return 4 if is_own and part.learns and kernels_of(part) else 0  # type: ignore[arg-type]

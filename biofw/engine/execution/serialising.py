@@ -1,0 +1,76 @@
+"""Tasks as bytes. A chunk of samples is stored once in the run's scratch folder, and only named.
+
+Every fold's task holds every chunk, so copying them with each task would keep the main process
+busier than the workers.
+"""
+
+import hashlib
+import io
+import pickle
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import cloudpickle
+
+from biofw.api import InputError
+from biofw.engine.cache.store import Disk
+from biofw.engine.graph.pipeline import Chunk
+
+
+class Packer:
+    def __init__(self, disk: Disk) -> None:
+        self._disk = disk
+        self._files: list[str] = []
+        self._places: dict[Chunk, tuple[int, int]] = {}
+
+    def packed(self, task: object) -> bytes:
+        """The chunks that no earlier task had go into one file together."""
+        places, number, new = self._places, len(self._files), list[Chunk]()
+        used: set[int] = set()
+
+        class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+            def persistent_id(self, value: object) -> tuple[int, int] | None:
+                if not isinstance(value, Chunk):
+                    return None
+                if value not in places:
+                    places[value] = number, len(new)
+                    new.append(value)
+                used.add(places[value][0])
+                return places[value]
+
+        Pickler(stream := io.BytesIO()).dump(task)
+        if new:
+            content = cloudpickle.dumps(new)
+            self._files.append(name := f"{hashlib.sha256(content).hexdigest()}.chunk")
+            with self._disk.writing(self._disk.scratch / name) as file:
+                file.write(content)
+        return pickle.dumps(({at: self._files[at] for at in used}, stream.getvalue()))
+
+
+def unpacked(parcel: bytes, disk: Disk) -> Any:
+    files, task = pickle.loads(parcel)
+
+    class Unpickler(pickle.Unpickler):
+        def persistent_load(self, place: tuple[int, int]) -> Any:
+            return _chunks(disk.scratch / files[place[0]])[place[1]]
+
+    return Unpickler(io.BytesIO(task)).load()
+
+
+class ScratchLostError(InputError):
+    """No method is to blame for this, and it stops the whole run."""
+
+
+@cache
+def _chunks(file: Path) -> Any:
+    """A worker's process serves one run, and so keeps what it has read."""
+    advice = "Run the same command again to go on."
+    try:
+        content = file.read_bytes()
+    except OSError as error:
+        raise ScratchLostError(f"cannot read {file}: {error.strerror}. {advice}") from error
+    # Only the very bytes that this run wrote are ever unpickled.
+    if hashlib.sha256(content).hexdigest() != file.stem:
+        raise ScratchLostError(f"{file} changed during the run. {advice}")
+    return pickle.loads(content)

@@ -1,0 +1,261 @@
+"""Run tasks side by side, each task on one thread.
+
+One thread a task keeps the cores from being oversubscribed, and keeps every sum in one order, so
+that the number of workers changes no figure.
+"""
+
+import pickle
+import sys
+import threading
+import traceback
+from abc import ABC, abstractmethod
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass
+from functools import lru_cache, partial
+from typing import Any
+
+from biofw.api import InputError
+from biofw.engine.cache.keys import forget_sources, watch_plugins
+from biofw.engine.cache.store import Cache, CacheWriteError, Disk, Memory
+from biofw.engine.execution.processes import Lost, Processes
+from biofw.engine.execution.serialising import Packer, ScratchLostError, unpacked
+from biofw.engine.graph.pipeline import Pipeline
+from biofw.messages import cause
+from biofw.numerics.blocks import limited_threads
+
+WORKER_MEMORY = 500e6
+
+Task = Callable[[Pipeline], Any]
+
+
+class WorkerDiedError(Exception):
+    """A task gave no answer, even at a second try."""
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What every worker of a run is told."""
+
+    disk: Disk
+    memory: float = WORKER_MEMORY
+    """The bytes of cache entries that each worker keeps in memory."""
+    timeout: float | None = None
+    """The seconds that one task may take."""
+
+
+class Executor(ABC):
+    """Somewhere to run tasks. `answers` is the one way in which they are used."""
+
+    shares_memory = True
+    """Whether one task may die for the memory that others take."""
+
+    def __init__(self, setup: Setup) -> None:
+        self.setup = setup
+
+    @property
+    @abstractmethod
+    def capacity(self) -> int:
+        """How many unanswered tasks it should have, to keep all of its workers busy."""
+
+    @abstractmethod
+    def start(self, task: Task) -> "Future[Any]":
+        """Begin a task, or queue it."""
+
+    @abstractmethod
+    def answer(self, future: "Future[Any]") -> Any:
+        """Return a finished task's value or `Lost`, or raise what it raised."""
+
+    @abstractmethod
+    def stop(self, future: "Future[Any]") -> None:
+        """Give up a task, even one that is running."""
+
+    @abstractmethod
+    def close(self) -> None:
+        """Stop every task, and release the workers."""
+
+
+class ThisProcess(Executor):
+    """No workers at all, for debuggers and for classes that no other process can import."""
+
+    capacity = 1
+
+    def start(self, task: Task) -> "Future[Any]":
+        future: Future[Any] = Future()
+        future.set_result(_run(task, self.setup))
+        return future
+
+    def answer(self, future: "Future[Any]") -> Any:
+        return future.result()
+
+    def stop(self, future: "Future[Any]") -> None:
+        """A task is over by the time that it has been started."""
+
+    def close(self) -> None:
+        memory_of.cache_clear()
+
+
+class ThisMachine(Executor):
+    """Worker processes, which start when first needed and import every plugin afresh."""
+
+    def __init__(self, setup: Setup, jobs: int) -> None:
+        super().__init__(setup)
+        self._jobs, self._packer = jobs, Packer(setup.disk)
+        self._threads = ThreadPoolExecutor(jobs)
+        self._processes = Processes(pickle.dumps(warm_up))
+        self._stops: dict[Future[Any], threading.Event] = {}
+        self._closed = False
+
+    @property
+    def capacity(self) -> int:
+        return 2 * self._jobs
+
+    def start(self, task: Task) -> "Future[Any]":
+        request, stop = request_for(task, self.setup, self._packer), threading.Event()
+
+        def wanted() -> bool:
+            return not (self._closed or stop.is_set())
+
+        future = self._threads.submit(self._processes.ask, request, self.setup.timeout, wanted)
+        self._stops[future] = stop
+        return future
+
+    def answer(self, future: "Future[Any]") -> Any:
+        del self._stops[future]
+        return opened(future.result())
+
+    def stop(self, future: "Future[Any]") -> None:
+        future.cancel()
+        self._stops.pop(future).set()
+
+    def close(self) -> None:
+        self._closed = True
+        self._threads.shutdown(cancel_futures=True)
+        self._processes.end_idle()
+
+
+def cores() -> int:
+    """Return how many cores this process may use, within any container's or batch job's limit."""
+    import joblib
+
+    return int(joblib.cpu_count())
+
+
+def local_executor(setup: Setup, jobs: int | None, isolate: bool = False) -> Executor:
+    """One job means this process, unless something must be able to stop a task."""
+    if jobs == 1 and not isolate and setup.timeout is None:
+        return ThisProcess(setup)
+    return ThisMachine(setup, jobs or cores())
+
+
+def answers(
+    executor: Executor, tasks: Sequence[Task], wanted: Callable[[int], bool] = lambda _: True
+) -> Iterator[tuple[int, Any]]:
+    """Yield each task's position and its value or `Lost`, as it finishes, while it is `wanted`.
+
+    A worker may die through no fault of its task, so the task gets one more try. Where workers
+    share their memory, it has that try alone.
+    """
+    waiting, again, died = deque(range(len(tasks))), deque[int](), set[int]()
+    running: dict[Future[Any], int] = {}
+
+    def may_start() -> bool:
+        if executor.shares_memory and running and (again or died & {*running.values()}):
+            return False
+        return bool(again or waiting) and len(running) < executor.capacity
+
+    while waiting or again or running:
+        while may_start():
+            if wanted(at := (again or waiting).popleft()):
+                running[executor.start(tasks[at])] = at
+        # Waking now and then lets a cluster that has grown be given more.
+        for future in wait(running, 1, FIRST_COMPLETED).done:
+            if not wanted(at := running.pop(future)):
+                executor.stop(future)
+                continue
+            answer = executor.answer(future)
+            if isinstance(answer, Lost) and answer.may_recover and at not in died:
+                died.add(at)
+                again.append(at)
+            else:
+                yield at, answer
+        for future in [future for future, at in running.items() if not wanted(at)]:
+            del running[future]
+            executor.stop(future)
+
+
+def results_of(tasks: Sequence[Task], disk: Disk, jobs: int | None) -> Iterator[tuple[int, Any]]:
+    """Yield each task's position and value as it finishes, from workers of their own."""
+    with closing(local_executor(Setup(disk), jobs)) as executor:
+        for at, answer in answers(executor, tasks):
+            if isinstance(answer, Lost):
+                raise WorkerDiedError(answer.why)
+            yield at, answer
+
+
+def request_for(task: Task, setup: Setup, packer: Packer) -> bytes:
+    return pickle.dumps(partial(_reply, packer.packed(task), setup))
+
+
+def opened(reply: bytes | Lost) -> Any:
+    if isinstance(reply, Lost):
+        return reply
+    value, error = pickle.loads(reply)
+    if error is not None:
+        raise error
+    return value
+
+
+def warm_up() -> None:
+    """Load what every task needs, so that a time limit does not count it."""
+    watch_plugins()
+    with one_thread():
+        pass
+
+
+def _reply(parcel: bytes, setup: Setup) -> bytes:
+    try:
+        try:
+            task = unpacked(parcel, setup.disk)
+        except ScratchLostError:
+            raise
+        except (Exception, SystemExit) as error:
+            why = f"a worker could not load it ({cause(error)})"
+            return pickle.dumps((Lost(why, may_recover=False), None))
+        return pickle.dumps((_run(task, setup), None))
+    except (Exception, CacheWriteError) as error:
+        if not isinstance(error, InputError | CacheWriteError):
+            error.add_note(f"In the worker:\n{traceback.format_exc()}")
+        return pickle.dumps((None, error))
+
+
+def _run(task: Task, setup: Setup) -> Any:
+    with one_thread():
+        return task(Pipeline(Cache(memory_of(setup.disk, setup.memory), setup.disk)))
+
+
+@lru_cache(maxsize=1)
+def memory_of(run: Disk, budget: float = WORKER_MEMORY) -> Memory:
+    """Return what this process holds for a run, dropping all that it held for the last."""
+    forget_sources()
+    return Memory(budget)
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    # threadpoolctl limits only what is loaded, and SciPy brings a BLAS of its own.
+    import scipy.linalg  # noqa: F401
+    from threadpoolctl import threadpool_limits
+
+    with ExitStack() as stack:
+        stack.enter_context(threadpool_limits(1))
+        if cv2 := sys.modules.get("cv2"):
+            stack.callback(cv2.setNumThreads, cv2.getNumThreads())
+            cv2.setNumThreads(1)
+        if numba := sys.modules.get("numba"):
+            stack.callback(numba.set_num_threads, numba.get_num_threads())
+            numba.set_num_threads(1)
+        stack.enter_context(limited_threads(1))
+        yield

@@ -1,0 +1,90 @@
+"""Fit a method on a fold's training set, or a copy of it on a part of that set."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from biofw.api import Array, Fold, Method, Training
+from biofw.components.declarations import Uses
+from biofw.components.recipe import Recipe
+from biofw.engine.cache.keys import Key, key, recipe_key
+from biofw.engine.folds.tiling import Keeping
+from biofw.engine.graph.lazy_rows import LazyRows
+from biofw.engine.graph.pipeline import Chunk, Pipeline
+from biofw.engine.guards.fresh_state import fresh_state
+
+
+@dataclass(frozen=True, eq=False)
+class FoldTask:
+    """One method on one fold.
+
+    Positions here are among the chunks' samples, whose order says nothing of their labels.
+    """
+
+    method: Recipe
+    uses: Uses
+    chunks: Sequence[Chunk]
+    fold: Fold
+    training: Training
+    """Every label of the training rows. The method is given those that `uses` names."""
+    data_key: Key
+    keeping: Keeping | None = None
+    scratch: Path | None = None
+    """Where the templates of a large test may be put."""
+    needs_threshold: bool = True
+    threads: int = 1
+
+    @property
+    def key(self) -> Key:
+        test = type(self.fold.test).__name__, vars(self.fold.test)
+        kept = self.keeping and {**vars(self.keeping), "rule": vars(self.keeping.rule)}
+        labels = vars(self.uses), vars(self.training), kept, self.needs_threshold
+        return key("fold", recipe_key(self.method), self.data_key, self.fold.train, test, labels)
+
+
+@dataclass(frozen=True, eq=False)
+class Fitting:
+    """A fold's samples as the method meets them, and the one way in which it is fitted on them."""
+
+    task: FoldTask
+    pipeline: Pipeline
+
+    @cached_property
+    def rows(self) -> LazyRows:
+        """All samples, with the annotations that the method has declared."""
+        return LazyRows.over(self.pipeline, self.task.chunks, self.task.uses.annotations)
+
+    @cached_property
+    def training_rows(self) -> LazyRows:
+        return self.rows[self.task.fold.train]
+
+    def fit(self, method: Method, kept: Array | None = None) -> Method:
+        """Fit a method on every training row, or on those that a mask keeps, and return it."""
+        kept = np.ones(len(self.training_rows), bool) if kept is None else kept
+        method.fit(self.training_rows[kept], self._permitted_labels.take(kept))
+        return method
+
+    @contextmanager
+    def copy(self, kept: Array) -> Iterator[Method]:
+        """Yield a copy of the method that has learned from some rows, and leaves no trace."""
+        failed = dict(self.pipeline.failed)
+        with fresh_state(method := self.task.method.build()):
+            yield self.fit(method, kept)
+        if method.learns:  # What it failed on says nothing of the method that is tested.
+            self.pipeline.failed = failed
+
+    @cached_property
+    def _permitted_labels(self) -> Training:
+        every, uses = self.task.training, self.task.uses
+        return Training(
+            seed=every.seed,
+            pairs=every.pairs if uses.supervision == "pairs" else None,
+            mated=every.mated if uses.supervision == "pairs" else None,
+            subjects=every.subjects if uses.supervision == "identities" else None,
+            groups=every.groups if uses.supervision != "none" else None,
+            landmarks=every.landmarks if "training-landmarks" in uses.annotations else None,
+        )

@@ -1,0 +1,84 @@
+"""Refuse a method whose arithmetic goes wrong on integer features.
+
+Features keep their dtype, since packed codes would not survive as floats. But in `uint8`, 3 - 5 is
+254. So a method that meets narrow integers is tried on a few samples: as they are, in float32 and
+in float64. One that reads bits fails on floats, or gives other scores for each kind. One that
+converts its features gives the same for all three. Only a slip sets the integers apart alone.
+"""
+
+from dataclasses import replace
+from types import FunctionType
+
+import numpy as np
+
+from biofw.api import Array, Comparator, Component, Fold, InputError, Method, Pairs, Transform
+from biofw.components.recipe import family
+from biofw.engine.cache.store import Cache, Memory
+from biofw.engine.folds.comparing import score_pairs_of
+from biofw.engine.folds.fitting import Fitting
+from biofw.engine.graph.pipeline import CHUNK, Chunk, Pipeline
+from biofw.engine.guards.batch_dependence import same_scores
+from biofw.engine.guards.fresh_state import names_in
+from biofw.engine.guards.leaks import tested
+
+TRAINING_ROWS = 100
+TRIED = 12
+_MINDFUL = {"as_floats", "vectors", "issubdtype", "kind", "uint8", "uint64", "bitwise_count"}
+
+
+def refuse_wrapping(fitting: Fitting) -> None:
+    """Call this after the method has run, which shows whether it met any narrow integers."""
+    dtypes = fitting.pipeline.narrow_integers
+    if not dtypes or all(map(_minds_dtypes, family(fitting.task.method.build()))):
+        return
+    try:
+        single, given = _trial_scores(fitting, np.float32), _trial_scores(fitting, None)
+        if same_scores(given, single, single):
+            return
+        double = _trial_scores(fitting, np.float64)
+    except InputError:  # It reads bits, or needs more samples.
+        return
+    if same_scores(single, double, double) and not same_scores(given, double, double):
+        raise InputError(
+            f"its arithmetic wraps round or truncates on features of {' and '.join(sorted(dtypes))}"
+            ", so its scores are wrong. Convert them first, as with features.astype(float)."
+        )
+
+
+def _minds_dtypes(component: Component) -> bool:
+    """Tell whether its code converts features safely, or means to treat integers apart."""
+    if not isinstance(component, Transform | Comparator) or isinstance(component, Method):
+        return True
+    members = (each for base in type(component).__mro__ for each in vars(base).values())
+    functions = (each for each in members if isinstance(each, FunctionType))
+    return any(names_in(each.__code__) & _MINDFUL for each in functions)
+
+
+def _trial_scores(fitting: Fitting, integers_as: type | None) -> Array:
+    """Fit a copy on a few training rows, and score a few samples, in chunks of their own."""
+    task, kept = fitting.task, _few_training_rows(fitting)
+    chosen = np.r_[task.fold.train[kept], tested(task.fold)[:TRIED]].astype(int)
+    places = [(task.chunks[each // CHUNK], each % CHUNK) for each in chosen]
+    chunks = Chunk.cut(
+        [chunk.samples[row] for chunk, row in places], [chunk.digest(row) for chunk, row in places]
+    )
+    train, tried = np.split(np.arange(len(chosen)), [kept.sum()])
+    pairs = tried[np.argwhere(np.tri(len(tried), k=-1, dtype=bool))]
+    fold = Fold(train, Pairs(*pairs.T))
+    small = Fitting(
+        replace(task, chunks=chunks, fold=fold, training=task.training.take(kept)),
+        Pipeline(Cache(Memory(1e9)), integers_as),
+    )
+    with small.copy(np.ones(len(train), bool)) as copy:
+        return score_pairs_of(copy, small.rows, pairs, np.random.default_rng(0))
+
+
+def _few_training_rows(fitting: Fitting) -> Array:
+    """Return a mask of whole subjects and whole pairs, so that a fit has something to learn."""
+    training = fitting.task.training
+    assert training.subjects is not None
+    kept = np.zeros(len(training.subjects), bool)
+    kept[np.argsort(training.subjects, kind="stable")[:TRAINING_ROWS]] = True
+    if training.pairs is not None:
+        kept[training.pairs[: TRAINING_ROWS // 2]] = True
+    return kept

@@ -1,0 +1,103 @@
+"""An experiment as methods meet it: samples in a meaningless order, and bare training labels."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from biofw.api import Array, Fold, Training
+from biofw.engine.cache.keys import key
+from biofw.engine.graph.pipeline import CHUNK, Chunk
+from biofw.engine.guards.leaks import tested
+from biofw.numerics.samples import Samples
+from biofw.results.experiment import Experiment
+
+INNER_FOLDS = 5
+
+
+class Layout:
+    """Samples are ordered by the hash of their content, which shuffles them alike on any machine.
+
+    Those that are never tested come first, which keeps Gram tiles between test samples from being
+    computed for nothing. Any finer grouping of the tested samples would hint at their subjects.
+    Modalities are kept apart where that hints at none, so that each runs only its own stages.
+    """
+
+    def __init__(self, experiment: Experiment, seed: int) -> None:
+        self.seed = seed
+        trained, is_tested = np.zeros((2, len(experiment.samples)), bool)
+        for fold in experiment.folds:
+            trained[fold.train] = is_tested[tested(fold)] = True
+        self.order = np.lexsort((experiment.content, is_tested, _apart(experiment.samples)))
+        self.position = np.argsort(self.order)
+        self.subjects = experiment.samples.codes("subject")[self.order]
+        self._samples = samples = experiment.samples.unlabelled()[self.order]
+        self.chunks = Chunk.cut(samples, np.array(experiment.digests, "S64")[self.order])
+        self.training_chunks = set(np.unique(self.position[trained] // CHUNK).tolist())
+        views = [samples.coded(name) for name in ("camera", "modality")]
+        self.key = key([chunk.key for chunk in self.chunks], views)
+        self.place(experiment.folds)
+
+    def place(self, folds: Sequence[Fold]) -> None:
+        """Set `folds` to these folds of the experiment, in this order and with their labels."""
+        self.folds = [
+            self._prepared(
+                fold.renumbered(self.position.take), Training(self.seed).reseeded(f"fold {at}")
+            )
+            for at, fold in enumerate(folds)
+        ]
+
+    def _prepared(self, fold: Fold, training: Training) -> tuple[Fold, Training]:
+        train, first = np.unique(fold.train, return_index=True)
+        rng = np.random.default_rng(training.seed)
+        subjects = _anonymous(self.subjects[train])
+        pairs = mated = None
+        if fold.train_pairs is not None:
+            pairs = np.searchsorted(train, rng.permutation(fold.train_pairs))
+            mated = subjects[pairs[:, 0]] == subjects[pairs[:, 1]]
+        groups = _inner_folds(subjects, pairs, rng) if fold.groups is None else fold.groups[first]
+        labels = replace(
+            training,
+            pairs=pairs,
+            mated=mated,
+            subjects=subjects,
+            groups=groups,
+            landmarks=self._landmarks(train),
+        )
+        return Fold(train, fold.test), labels
+
+    def _landmarks(self, rows: Array) -> Array | None:
+        points = self._samples.column("landmarks")[rows].tolist()
+        known = next((each for each in points if each is not None), None)
+        if known is None:
+            return None
+        return np.array([np.full(known.shape, np.nan) if each is None else each for each in points])
+
+
+def _apart(samples: Samples) -> Array:
+    """Return each sample's modality if every subject is in every modality, and else all alike."""
+    (names, subjects), (kinds, modalities) = samples.coded("subject"), samples.coded("modality")
+    complete = len(kinds) == 1 or (
+        len(np.unique(subjects * len(kinds) + modalities)) == len(names) * len(kinds)
+    )
+    return modalities * complete
+
+
+def _anonymous(names: Array) -> Array:
+    """Number names in the order in which they first appear, which says nothing of the names."""
+    _, first, codes = np.unique(names, return_index=True, return_inverse=True)
+    return np.argsort(np.argsort(first))[codes]
+
+
+def _inner_folds(subjects: Array, pairs: Array | None, rng: np.random.Generator) -> Array:
+    """Cut by subject. Subjects joined by a listed pair stay together while the folds stay even."""
+    units = subjects
+    if pairs is not None and len(subjects):
+        from scipy.sparse import coo_array, csgraph
+
+        count = subjects.max() + 1
+        links = coo_array((np.ones(len(pairs)), subjects[pairs].T), shape=(count, count))
+        joined = csgraph.connected_components(links, directed=False)[1][subjects]
+        if np.bincount(joined).max() <= len(subjects) / (2 * INNER_FOLDS):
+            units = joined
+    return np.asarray(rng.permutation(units.max(initial=-1) + 1)[units] % INNER_FOLDS)

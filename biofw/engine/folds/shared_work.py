@@ -1,0 +1,170 @@
+"""Find the work that no fold affects, so that the workers can do it once, ahead of the folds.
+
+This is only a head start: a fold computes for itself whatever it finds missing, and it is there
+that a plugin's error is reported. Only a crash or a hang is charged to the methods from here.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from biofw.api import InputError, Method
+from biofw.components.declarations import kernels_of
+from biofw.components.recipe import Recipe, children
+from biofw.data.decoding import UnreadableImageError
+from biofw.engine.cache.keys import Key, key
+from biofw.engine.cache.store import Disk
+from biofw.engine.folds.fitting import FoldTask
+from biofw.engine.folds.layout import Layout
+from biofw.engine.graph.lazy_rows import root
+from biofw.engine.graph.pipeline import (
+    Chunk,
+    Frozen,
+    Node,
+    Pipeline,
+    pictures_key,
+    tile_key,
+    values_key,
+)
+from biofw.engine.methods.chain import Chain
+
+
+@dataclass(frozen=True, eq=False)
+class FeatureTask:
+    """Decode one chunk once, for every method's fixed stages."""
+
+    chunk: Chunk
+    nodes: Sequence[Node]
+
+    @property
+    def pieces(self) -> list[Key]:
+        return [node.key for node in self.nodes]
+
+    def __call__(self, pipeline: Pipeline) -> None:
+        if not self.chunk.samples.are_features:
+            pipeline.pictures(self.chunk)
+        for node in self.nodes:
+            try:
+                pipeline.values(node, self.chunk)
+            except UnreadableImageError:
+                raise
+            except InputError:
+                continue
+
+
+@dataclass(frozen=True, eq=False)
+class GramTask:
+    kernel: Frozen
+    node: Node
+    chunk: Chunk
+    others: Sequence[Chunk]
+
+    @property
+    def pieces(self) -> list[Key]:
+        return [key(self.kernel.key, self.node.key)]
+
+    def __call__(self, pipeline: Pipeline) -> None:
+        with suppress(InputError):
+            for other in self.others:
+                pipeline.tile(self.kernel, (self.node, self.chunk), (self.node, other))
+
+
+Wanted = tuple[Key, str | None]
+"""A piece of work, and the modality whose samples need it. None stands for all samples."""
+
+
+@dataclass
+class SharedWork:
+    layout: Layout
+    disk: Disk
+    nodes: dict[Wanted, Node] = field(default_factory=dict)
+    grams: dict[Wanted, tuple[Frozen, Node]] = field(default_factory=dict)
+    users: dict[Key, set[Recipe]] = field(default_factory=lambda: defaultdict(set))
+    """The methods that need each piece of work."""
+
+    def add(self, tasks: Iterable[FoldTask]) -> None:
+        for task in tasks:
+            own = SharedWork(self.layout, self.disk)
+            with suppress(InputError):
+                own._follow(task.method.build(), root(self.layout.chunks, task.uses.annotations))
+            self.nodes |= own.nodes
+            self.grams |= own.grams
+            for piece, _ in [*own.nodes, *own.grams]:
+                self.users[piece].add(task.method)
+
+    def feature_tasks(self, apart: bool = False) -> list[FeatureTask]:
+        """Return a task for each chunk. Tasks `apart` are slower, and show which piece is lost."""
+        tasks = []
+        for chunk in self.layout.chunks:
+            nodes = [
+                node
+                for (_, modality), node in self.nodes.items()
+                if _has(chunk, modality) and not self.disk.has(values_key(node, chunk))
+            ]
+            unchecked = not chunk.samples.are_features and not self.disk.has(pictures_key(chunk))
+            if apart:
+                tasks += [FeatureTask(chunk, [])] if unchecked else []
+                tasks += [FeatureTask(chunk, [node]) for node in nodes]
+            elif nodes or unchecked:
+                tasks.append(FeatureTask(chunk, nodes))
+        return tasks
+
+    def gram_tasks(self) -> list[GramTask]:
+        """Return the missing tiles between the training samples and all others, longest first."""
+        tasks = []
+        for (_, modality), (kernel, node) in self.grams.items():
+            chunks = [each for each in enumerate(self.layout.chunks) if _has(each[1], modality)]
+            for at, chunk in chunks:
+                others = [
+                    other
+                    for number, other in chunks
+                    if number <= at
+                    and {at, number} & self.layout.training_chunks
+                    and not self.disk.has(tile_key(kernel, (node, chunk), (node, other)))
+                ]
+                tasks += [GramTask(kernel, node, chunk, others)] if others else []
+        return sorted(tasks, key=lambda task: -len(task.others))
+
+    def _follow(self, chain: Method, node: Node, modality: str | None = None) -> None:
+        if not isinstance(chain, Chain):
+            for candidate in children(chain):
+                if isinstance(candidate, Method):
+                    self._follow(candidate, node, modality)
+            return
+        for end, its_modality in self._ends(chain, node, modality):
+            if chain.comparator is None:
+                continue
+            for child in children(chain.comparator):
+                if isinstance(child, Method):
+                    self._follow(child, end, its_modality)
+            if not (chain.comparator.learns and end.holds_features):
+                continue
+            for kernel, own in kernels_of(chain.comparator):
+                if not kernel.learns and (None in (own, its_modality) or own == its_modality):
+                    frozen = Frozen.of(kernel)
+                    self.grams[key(frozen.key, end.key), own or its_modality] = frozen, end
+
+    def _ends(
+        self, chain: Chain, node: Node, modality: str | None
+    ) -> Iterator[tuple[Node, str | None]]:
+        """Keep the fixed stages, and yield what reaches the comparator through no fitted one."""
+        for stage in chain.stages:
+            if stage.learns:
+                self._keep(node, modality, even_images=True)
+                return
+            node = node.then(stage)
+        for name, branch in chain.modalities.items():
+            assert isinstance(branch, Chain)
+            yield from self._ends(branch, node, name)
+        if not chain.modalities:
+            self._keep(node, modality, even_images=node.stage is not None)
+            yield node, modality
+
+    def _keep(self, node: Node, modality: str | None, even_images: bool) -> None:
+        if node.stage is not None if node.holds_features else even_images:
+            self.nodes[node.key, modality] = node
+
+
+def _has(chunk: Chunk, modality: str | None) -> bool:
+    return modality is None or any(sample.modality == modality for sample in chunk.samples)

@@ -1,0 +1,69 @@
+"""Two sets of rows as one, such as training samples and their mirror images."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from biofw.api import Array, Failure, Image, Kernel, Rows, Stage, Training
+from biofw.components.calls import stacked
+from biofw.components.state import restore
+from biofw.engine.graph.stage_fitting import EngineRows, first_mover, learned_state
+from biofw.storage.npz import read_only
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class JoinedRows(EngineRows):
+    """Each part keeps its own stages, so that its work is still shared."""
+
+    parts: tuple[Rows, Rows]
+    order: Array
+    """Each row's position, counted through the first part and on through the second."""
+
+    @classmethod
+    def of(cls, first: Rows, second: Rows) -> "JoinedRows":
+        return cls((first, second), np.arange(len(first) + len(second)))
+
+    def __len__(self) -> int:
+        return len(self.order)
+
+    def __getitem__(self, selection: Array | slice) -> "JoinedRows":
+        (first, second), count = self.parts, len(self.parts[0])
+        used, order = np.unique(self.order[selection], return_inverse=True)
+        return JoinedRows((first[used[used < count]], second[used[used >= count] - count]), order)
+
+    @property
+    def features(self) -> Array:
+        arrays = [part.features for part in self.parts if len(part)]
+        return read_only(stacked(arrays, "the joined rows", np.concatenate)[self.order])
+
+    @property
+    def images(self) -> Sequence[Image]:
+        return self._gathered(lambda part: part.images)
+
+    @property
+    def failures(self) -> Sequence[Failure | None]:
+        return self._gathered(lambda part: part.failures)
+
+    def annotation(self, name: Literal["camera", "modality"]) -> Array:
+        return read_only(np.array(self._gathered(lambda part: part.annotation(name)), str))
+
+    def gram(self, kernel: Kernel, other: Rows) -> Array:
+        return np.asarray(np.vstack([part.gram(kernel, other) for part in self.parts])[self.order])
+
+    def map(self, stage: Stage) -> "JoinedRows":
+        return JoinedRows((self.parts[0].map(stage), self.parts[1].map(stage)), self.order)
+
+    def joined(self, other: Rows) -> "JoinedRows":
+        return JoinedRows.of(self, other)
+
+    def fit(self, stage: Stage | Kernel, training: Training) -> None:
+        restore(stage, learned_state(stage, self, training))
+
+    def mover(self) -> str | None:
+        return first_mover(self.parts)
+
+    def _gathered(self, values: Callable[[Rows], Any]) -> list[Any]:
+        every = [value for part in self.parts for value in values(part)]
+        return [every[at] for at in self.order]

@@ -1,0 +1,209 @@
+"""The opaque rows that a comparator is handed."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Literal
+
+import numpy as np
+
+from biofw.api import (
+    Annotation,
+    Array,
+    Failure,
+    Image,
+    InputError,
+    Kernel,
+    Rows,
+    Sample,
+    Stage,
+    Training,
+)
+from biofw.components.calls import stacked
+from biofw.components.recipe import Recipe
+from biofw.components.state import restore
+from biofw.data.decoding import content_digest
+from biofw.engine.cache.keys import key, recipe_key
+from biofw.engine.cache.store import Cache, Memory
+from biofw.engine.graph.aligned_images import LazyImages, Tracked
+from biofw.engine.graph.joined_rows import JoinedRows
+from biofw.engine.graph.pipeline import CHUNK, Chunk, Frozen, Node, Pipeline, Values, values_key
+from biofw.engine.graph.stage_fitting import EngineRows, learned_state
+from biofw.storage.npz import read_only
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class LazyRows(EngineRows):
+    _pipeline: Pipeline
+    _chunks: Sequence[Chunk]
+    _node: Node
+    _positions: Array
+
+    @classmethod
+    def over(
+        cls, pipeline: Pipeline, chunks: Sequence[Chunk], annotations: tuple[Annotation, ...]
+    ) -> "LazyRows":
+        count = sum(len(chunk.samples) for chunk in chunks)
+        return cls(pipeline, chunks, root(chunks, annotations), np.arange(count))
+
+    @classmethod
+    def in_memory(
+        cls, samples: Sequence[Sample], annotations: tuple[Annotation, ...] = ()
+    ) -> "LazyRows":
+        """Return rows that belong to no run and write nothing to disk. Zeros are values here."""
+        chunks = Chunk.cut(samples, [content_digest(sample) for sample in samples])
+        rows = cls.over(Pipeline(Cache(Memory(1e9))), chunks, annotations)
+        return replace(rows, _node=replace(rows._node, zeros_fail=False))
+
+    def __len__(self) -> int:
+        return len(self._positions)
+
+    def __getitem__(self, selection: Array | slice) -> "LazyRows":
+        if (positions := self._positions[selection]).ndim != 1:
+            raise InputError("index rows with a slice or an array, or read rows.features.")
+        return replace(self, _positions=positions)
+
+    @property
+    def features(self) -> Array:
+        self._require_features()
+        parts = list(self._parts())
+        arrays = [values["features"][local] for _, values, _, local in parts]
+        joined = stacked(arrays, self._node.label, np.concatenate)
+        return read_only(_in_order(joined, [where for _, _, where, _ in parts]))
+
+    @property
+    def images(self) -> Sequence[Image]:
+        return list(LazyImages(self._tracked()))
+
+    def landmarks(self) -> list[Array | Failure | None]:
+        """Return each row's landmarks, which must be positions in the original image."""
+        # A chunk holds the samples of every fold. That is waste, unless folds share a stage.
+        rows = self if self._node.shares_a_stage else self._alone()
+        failures = rows.failures
+        succeeded = rows[np.array([failure is None for failure in failures], bool)]
+        if mover := succeeded.mover():
+            raise InputError(
+                f"{mover} moves the pixels, so the landmarks cannot be compared with the "
+                "annotated ones. End the method at the aligner that locates them."
+            )
+        self._pipeline.batch_dependent |= rows._pipeline.batch_dependent
+        for position, failure in zip(self._positions.tolist(), failures, strict=True):
+            if failure:
+                self._pipeline.failed[position] = failure.reason
+        points = (tracked.landmarks for tracked, _, _ in succeeded._tracked())
+        return [failure or next(points) for failure in failures]
+
+    @property
+    def failures(self) -> Sequence[Failure | None]:
+        failures: list[Failure | None] = [None] * len(self)
+        if self._node.stage is None and not self._node.holds_features:
+            return failures
+        for chunk, where, within in self._by_chunk():
+            reasons = self._pipeline.failures(self._node, chunk)
+            for row, position in zip(where, within, strict=True) if any(reasons) else ():
+                if (reason := reasons[position]) is not None:
+                    failures[row] = Failure(reason)
+                    self._pipeline.failed[int(self._positions[row])] = reason
+        return failures
+
+    def annotation(self, name: Literal["camera", "modality"]) -> Array:
+        if name not in ("camera", "modality") or name not in self._node.annotations:
+            raise InputError(f"it reads '{name}', which it must list in `needs` and be granted.")
+        values = np.empty(len(self), object)
+        for chunk, where, within in self._by_chunk():
+            values[where] = chunk.samples.column(name)[within]
+        return read_only(np.array([value or "" for value in values.tolist()], str))
+
+    def gram(self, kernel: Kernel, other: Rows) -> Array:
+        if not isinstance(other, LazyRows):
+            return other.gram(kernel, self).T
+        self._require_features()
+        other._require_features()
+        frozen, columns = Frozen.of(kernel), list(other._places())
+        gram = np.zeros((len(self), len(other)), np.float32)
+        if not columns:
+            return gram
+        starts = np.cumsum([0] + [count for _, count, _, _ in columns])
+        wanted = np.concatenate([at + part[3] for at, part in zip(starts, columns, strict=False)])
+        wanted = _in_order(wanted, [where for _, _, where, _ in columns])
+        for chunk, _, where, local in self._places():
+            side = self._node, chunk
+            tiles = [self._pipeline.tile(frozen, side, (other._node, part[0])) for part in columns]
+            band = np.hstack(tiles)
+            gram = gram.astype(np.result_type(gram, band), copy=False)
+            gram[where] = band[local].take(wanted, axis=1)
+        return gram
+
+    def map(self, stage: Stage) -> "LazyRows":
+        return replace(self, _node=self._node.then(stage))
+
+    def joined(self, other: Rows) -> Rows:
+        return JoinedRows.of(self, other)
+
+    def fit(self, stage: Stage | Kernel, training: Training) -> None:
+        sources = [values_key(self._node, chunk) for chunk, _, _ in self._by_chunk()]
+        settings = recipe_key(Recipe.of(stage))
+        fit_key = key("fit", settings, sources, self._positions, vars(training))
+        compute = partial(learned_state, stage, self, training)
+        restore(stage, self._pipeline.cache.fetch("fit", fit_key, compute))
+
+    def training_images(self) -> Sequence[Image]:
+        return LazyImages(self._tracked())
+
+    def mover(self) -> str | None:
+        return next((each.moved_by for each, _, _ in self._tracked() if each.moved_by), None)
+
+    def _alone(self) -> "LazyRows":
+        """Return these rows in chunks of their own, whose order still says nothing."""
+        distinct, positions = np.unique(self._positions, return_inverse=True)
+        places = [(self._chunks[at // CHUNK], at % CHUNK) for at in distinct]
+        chunks = Chunk.cut(
+            [chunk.samples[at] for chunk, at in places], [chunk.digest(at) for chunk, at in places]
+        )
+        return LazyRows(Pipeline(Cache(Memory(1e9))), chunks, self._node, positions)
+
+    def _tracked(self) -> list[tuple[Tracked, Sample, str]]:
+        if self._node.holds_features:
+            raise InputError("it takes images, and these samples are features already.")
+        found = {
+            row: (Tracked(*values["images"][position]), chunk.samples[at], chunk.digest(at))
+            for chunk, values, where, local in self._parts()
+            for row, position, at in zip(where, local, self._positions[where] % CHUNK, strict=True)
+        }
+        return [found[row] for row in range(len(self))]
+
+    def _require_features(self) -> None:
+        if not self._node.holds_features:
+            raise InputError("it takes features, not images. Put a descriptor before it.")
+
+    def _by_chunk(self) -> Iterator[tuple[Chunk, Array, Array]]:
+        """Yield each chunk with the rows that lie in it and their positions there."""
+        numbers, within = np.divmod(self._positions, CHUNK)
+        order = np.argsort(numbers, kind="stable")
+        for where in np.split(order, np.flatnonzero(np.diff(numbers[order])) + 1):
+            if len(where):
+                yield self._chunks[numbers[where[0]]], where, within[where]
+
+    def _parts(self) -> Iterator[tuple[Chunk, Values, Array, Array]]:
+        """Like `_by_chunk`, with the values, and positions among the samples that did not fail."""
+        for chunk, _, where, local in self._places():
+            yield chunk, self._pipeline.values(self._node, chunk), where, local
+
+    def _places(self) -> Iterator[tuple[Chunk, int, Array, Array]]:
+        """Like `_parts`, with the number of samples that did not fail in place of the values."""
+        for chunk, where, within in self._by_chunk():
+            reasons = self._pipeline.failures(self._node, chunk)
+            succeeded = np.array([reason is None for reason in reasons])
+            if not succeeded[within].all():
+                raise InputError("it read a row that failed. Leave out those in rows.failures.")
+            yield chunk, int(succeeded.sum()), where, np.cumsum(succeeded)[within] - 1
+
+
+def root(chunks: Sequence[Chunk], annotations: tuple[Annotation, ...]) -> Node:
+    return Node(annotations, holds_features=chunks[0].samples.are_features)
+
+
+def _in_order(joined: Array, places: list[Array]) -> Array:
+    """Put values that were gathered chunk by chunk back into the order of the rows."""
+    order = np.concatenate(places) if places else np.empty(0, int)
+    return joined if (np.diff(order) > 0).all() else joined[np.argsort(order)]

@@ -1,0 +1,110 @@
+"""Rows that have each gone through their own modality's stages."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from biofw.api import Array, Failure, Image, InputError, Kernel, Rows, Stage, Training
+from biofw.components.state import restore
+from biofw.engine.graph.joined_rows import JoinedRows
+from biofw.engine.graph.stage_fitting import EngineRows, first_mover, learned_state
+from biofw.storage.npz import read_only
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ModalRows(EngineRows):
+    """Each branch has all the rows, lazily, and is only ever asked for those of its modality."""
+
+    _branches: Mapping[str, Rows]
+    _modalities: Array
+
+    def __len__(self) -> int:
+        return len(self._modalities)
+
+    def __getitem__(self, selection: Array | slice) -> "ModalRows":
+        branches = {name: rows[selection] for name, rows in self._branches.items()}
+        return ModalRows(branches, self._modalities[selection])
+
+    @property
+    def features(self) -> Array:
+        parts = [(name, where, rows.features) for name, where, rows in self._parts()]
+        _require_one_space({name: features for name, _, features in parts})
+        if len(parts) < 2:
+            return parts[0][2] if parts else np.empty((0, 0), np.float32)
+        order = np.argsort(np.concatenate([where for _, where, _ in parts]))
+        return read_only(np.concatenate([features for _, _, features in parts])[order])
+
+    @property
+    def images(self) -> Sequence[Image]:
+        return self._gathered("images")
+
+    @property
+    def failures(self) -> Sequence[Failure | None]:
+        return self._gathered("failures")
+
+    def annotation(self, name: Literal["camera", "modality"]) -> Array:
+        return next(iter(self._branches.values())).annotation(name)
+
+    def gram(self, kernel: Kernel, other: Rows) -> Array:
+        if not isinstance(other, ModalRows):
+            modalities = other.annotation("modality")
+            other = ModalRows(dict.fromkeys(self._branches, other), modalities)
+        gram = np.zeros((len(self), len(other)), np.float32)
+        for name, where, rows in self._parts():
+            for other_name, columns, others in other._parts():
+                _require_one_space({name: rows[:1].features, other_name: others[:1].features})
+                block = rows.gram(kernel, others)
+                if block.shape == gram.shape:
+                    return block
+                gram = gram.astype(np.result_type(gram, block), copy=False)
+                gram[np.ix_(where, columns)] = block
+        return gram
+
+    def map(self, stage: Stage) -> "ModalRows":
+        branches = {name: rows.map(stage) for name, rows in self._branches.items()}
+        return ModalRows(branches, self._modalities)
+
+    def joined(self, other: Rows) -> Rows:
+        return JoinedRows.of(self, other)
+
+    def fit(self, stage: Stage | Kernel, training: Training) -> None:
+        if len(parts := list(self._parts())) == 1:
+            parts[0][2].fit(stage, training)
+        else:
+            restore(stage, learned_state(stage, self, training))
+
+    def mover(self) -> str | None:
+        return first_mover(rows for _, _, rows in self._parts())
+
+    def only(self) -> Rows:
+        """Return the plain rows of the one modality that is present."""
+        if len(parts := list(self._parts())) != 1:
+            raise InputError("the method keeps rows of several modalities, which cannot be stored.")
+        return parts[0][2]
+
+    def _parts(self) -> Iterator[tuple[str, Array, Rows]]:
+        """Yield each modality that is present, with its row numbers and those rows."""
+        for name, rows in self._branches.items():
+            if len(where := np.flatnonzero(self._modalities == name)):
+                yield name, where, rows[where]
+
+    def _gathered(self, attribute: str) -> list[Any]:
+        found = {
+            row: value
+            for _, where, rows in self._parts()
+            for row, value in zip(where.tolist(), getattr(rows, attribute), strict=True)
+        }
+        return [found[row] for row in range(len(self))]
+
+
+def _require_one_space(features: Mapping[str, Array]) -> None:
+    sizes = {" × ".join(map(str, each.shape[1:])): name for name, each in features.items()}
+    if len(sizes) > 1:
+        (size, name), (other_size, other_name), *_ = sizes.items()
+        raise InputError(
+            f"it compares samples within one space, and the modality '{name}' has {size} "
+            f"dimensions where '{other_name}' has {other_size}. Give both the same stages, or use "
+            "a comparator that learns a map for each modality."
+        )

@@ -1,0 +1,44 @@
+"""Fit one stage or kernel, under the same checks whatever kind of rows it is given."""
+
+from abc import abstractmethod
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from biofw.api import Image, InputError, Kernel, Rows, Stage, Training
+from biofw.components.calls import blaming
+from biofw.components.recipe import Recipe
+from biofw.components.state import State, state_of
+from biofw.engine.guards.shared_state import state_kept_in_place
+
+
+class EngineRows(Rows):
+    """What the engine knows of its rows, beyond what it tells plugins."""
+
+    @abstractmethod
+    def mover(self) -> str | None:
+        """Name an aligner that has moved the pixels of any row, if one has."""
+
+    def training_images(self) -> Sequence[Image]:
+        """Return the images for a fit, which need not all be in memory at once."""
+        return self.images
+
+
+def learned_state(stage: Stage | Kernel, rows: EngineRows, training: Training) -> State:
+    """Fit a fresh copy of a stage or a kernel, and return what it has learned."""
+    with blaming(fresh := Recipe.of(stage).build()):
+        takes_images = fresh.kind in ("aligner", "descriptor")
+        inputs: Any = rows.training_images() if takes_images else rows.features
+        if takes_images and training.landmarks is not None and (mover := rows.mover()):
+            raise InputError(
+                f"it learns from landmarks in the original images, and {mover} has moved "
+                f"the pixels. Put it before {mover}."
+            )
+        with state_kept_in_place(fresh, rebuilt=True):
+            fresh.fit(inputs, training)
+    return state_of(fresh)
+
+
+def first_mover(parts: Iterable[Rows]) -> str | None:
+    """Name the first aligner that has moved the pixels in any of several sets of rows."""
+    movers = (part.mover() for part in parts if isinstance(part, EngineRows))
+    return next(filter(None, movers), None)

@@ -1,0 +1,70 @@
+"""Refuse a `fit` that keeps what it learns where it would be lost, or where folds share it."""
+
+import hashlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from typing import Any
+
+import cloudpickle
+
+from biofw.api import Component, InputError
+from biofw.components.recipe import family, replaced
+
+
+@contextmanager
+def state_kept_in_place(component: Component, rebuilt: bool) -> Iterator[None]:
+    """Refuse a `fit` that keeps what it learns where the next fold would find it.
+
+    A component that is `rebuilt` from its learned state also loses whatever is kept elsewhere.
+    """
+    before = _attributes(component, rebuilt)
+    yield
+    for (position, name), digest in _attributes(component, rebuilt).items():
+        if before.get((position, name)) != digest:
+            owner, _, attribute = name.partition(".")
+            shared = ", which every fold shares" * (owner != "self")
+            raise InputError(
+                f"`fit` changes {name}{shared}. Name what it learns self.{attribute.strip('_')}_, "
+                "and create it in `fit`."
+            )
+    learned = (name for member in family(component) for name in vars(member) if name.endswith("_"))
+    if rebuilt and not any(learned):
+        raise InputError(
+            "`fit` keeps nothing. Put what it learns in attributes such as self.mean_. "
+            "Where there is nothing to learn, make its property `learns` false."
+        )
+
+
+def _attributes(component: Component, own: bool) -> dict[tuple[int, str], str]:
+    """Return a digest of each attribute, of a component and of those nested in it."""
+    return {
+        (position, name): _digest(value)
+        for position, member in enumerate(family(component))
+        for name, value in _values(member, own).items()
+    }
+
+
+def _values(component: Component, own: bool) -> dict[str, Any]:
+    found = {
+        f"{base.__name__}.{name}": value
+        for base in type(component).__mro__
+        if base.__module__.partition(".")[0] not in ("biofw", "builtins", "abc")
+        for name, value in vars(base).items()
+        if not name.startswith(("__", "_abc_")) and not hasattr(value, "__get__")
+    }
+    if own:
+        found |= {
+            f"self.{name}": value
+            for name, value in vars(component).items()
+            if not name.endswith("_")
+            and not isinstance(getattr(type(component), name, None), cached_property)
+        }
+    return found
+
+
+def _digest(value: Any) -> str:
+    try:
+        return hashlib.sha256(cloudpickle.dumps(replaced(value, Component, id))).hexdigest()
+    except Exception:
+        return str(id(value))  # A loaded model, say: only its replacement can be seen.

@@ -1,0 +1,45 @@
+"""Progress bars on standard error."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Self, TypeVar
+
+from rich import progress
+
+from biofw.terminal import console
+
+Item = TypeVar("Item")
+
+
+class Bars:
+    def __init__(self, shown: bool) -> None:
+        errors = console(stderr=True)
+        self._progress = progress.Progress(
+            progress.TextColumn("{task.description}"),
+            progress.BarColumn(),
+            progress.TaskProgressColumn(),
+            progress.TimeElapsedColumn(),
+            console=errors,
+            transient=True,
+            redirect_stdout=False,
+            disable=not (shown and errors.is_terminal),
+        )
+
+    def __enter__(self) -> Self:
+        self._progress.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._progress.stop()
+
+    @contextmanager
+    def waiting(self, title: str) -> Iterator[None]:
+        bar = self._progress.add_task(title, total=None)
+        yield
+        self._progress.update(bar, total=1, completed=1)
+
+    def track(self, title: str, items: Iterable[Item], total: int) -> Iterator[Item]:
+        bar = self._progress.add_task(title, total=total, visible=total > 0)
+        for item in items:
+            self._progress.advance(bar)
+            yield item

@@ -1,0 +1,83 @@
+"""A metric against a swept parameter."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from biofw.engine.cache.keys import key
+from biofw.reports.plots.style import add_legend, canvas, line_style, save_plots, short, styled
+from biofw.results.folder import file_name
+from biofw.results.ranking_metric import ranking_metric
+from biofw.results.result import Result, Run
+from biofw.settings.alternatives import in_words
+
+AT_EER = "accuracy@eer"
+
+
+def sweep_plots(results: Sequence[Result], metric: str) -> dict[str, Figure]:
+    """Return one plot for each swept parameter, with a line for each method that sweeps it."""
+    sweeps: dict[str, dict[str, list[Result]]] = {}
+    for result in results:
+        if result.sweep and result.metrics[metric].mean is not None:
+            lines = sweeps.setdefault(result.sweep.parameter, {})
+            lines.setdefault(result.sweep.method, []).append(result)
+    with styled():
+        return {
+            f"sweep-{file_name(name)}": _plot(name, lines, metric) for name, lines in sweeps.items()
+        }
+
+
+def _plot(parameter: str, lines: dict[str, list[Result]], metric: str) -> Figure:
+    points = sorted(
+        (r.sweep for each in lines.values() for r in each if r.sweep), key=lambda s: s.position
+    )
+    values = {in_words({"": point.value})[1:]: point.value for point in points}
+    numeric = all(type(value) in (int, float) for value in values.values())
+    places = values if numeric else {word: at for at, word in enumerate(values)}
+    is_rate = next(iter(lines.values()))[0].metrics[metric].is_rate
+    scale = 100 if is_rate else 1
+    figure, axes = canvas(parameter, metric + " (%)" * is_rate)
+    handles = []
+    for at, results in enumerate(lines.values()):
+        rows = sorted(
+            (places[in_words({"": each.sweep.value})[1:]], summary.mean or 0, summary.sem or 0)
+            for each in results
+            if each.sweep and (summary := each.metrics[metric])
+        )
+        x, mean, sem = np.array(rows).T
+        style = line_style(at)
+        handles.append(
+            axes.errorbar(
+                x, scale * mean, scale * sem, marker="o", markersize=4, capsize=2, **style
+            )
+        )
+    ticks = list(places.values())
+    if numeric and 0 < 20 * min(ticks) <= max(ticks):
+        axes.set_xscale("log")
+        axes.minorticks_off()
+    if len(ticks) <= 12 or not numeric:
+        axes.set_xticks(ticks, map(short, places))
+    add_legend(figure, handles, list(lines))
+    return figure
+
+
+def save_sweep_plots(run: Run, out: Path) -> list[Path]:
+    """Save a run's sweeps beside its result folders, and return the PNG files."""
+    results = [each for each in run.results if isinstance(each, Result) and each.sweep]
+    if not results:
+        return []
+    mark, folder = (
+        key([str(each.folder and each.folder.name) for each in results]).digest[:8],
+        out / file_name(run.protocol),
+    )
+    first = ranking_metric([result.metrics for result in results])
+    plots = sweep_plots(results, first)
+    # A rank says nothing of verification, so a protocol that gives both has both plotted.
+    if first.startswith("rank") and AT_EER in results[0].metrics:
+        plots |= {f"{name}-at-eer": plot for name, plot in sweep_plots(results, AT_EER).items()}
+    save_plots(
+        {f"{name}-{mark}": plot for name, plot in plots.items()}, folder, ("pdf", "svg", "png")
+    )
+    return [folder / f"{name}-{mark}.png" for name in plots]

@@ -1,0 +1,1 @@
+"""The layouts of other tools' score files, and how each becomes a table of trials."""

@@ -1,0 +1,161 @@
+"""The role of each column of a table of trials, from the names of the columns.
+
+The names are the header's, or those that the user gives, or those of a known format. A file with
+none of these gets them from `inference`.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from biofw.api import InputError
+from biofw.data import Table
+from biofw.data.tables.values import is_number_or_missing
+from biofw.messages import nearest
+from biofw.scores.formats import columns, inference, labels
+from biofw.scores.formats.request import FIXED_FORMATS, SKIPPED, Request
+
+_NAMES = [name for names in columns.BY_ROLE.values() for name in names]
+_PAIRS = [*columns.REFERENCE_AND_PROBE, *columns.FIRST_AND_SECOND]
+
+
+@dataclass(frozen=True)
+class Layout:
+    format: str
+    """What reports call it: a format's name, or else the names of the columns."""
+    names: Sequence[str]
+    roles: Mapping[str, int]
+    """The position of each column that is read, by its key in `columns.BY_ROLE`."""
+    sides_known: bool = True
+    """Whether the file says which sample is the probe. If not, the first takes that role."""
+
+
+def header_names(cells: Sequence[str], request: Request) -> list[int]:
+    """Return the positions of the names that make a line a header, or none if it is not one."""
+    if _is_pandas_default(cells):
+        return list(range(1, len(cells)))
+    scores = columns.matching(cells, [request.score] if request.score else columns.SCORE)
+    has_numbers = any(cell and is_number_or_missing(cell) for cell in cells)
+    if has_numbers and not scores:
+        return []
+    given = [name for name in (request.score, request.label) if name]
+    known = columns.matching(cells, [*_NAMES, *given]) + columns.both(cells, _PAIRS)
+    if has_numbers:
+        return known if len(known) > 1 else []
+    # A label such as "target" is also a name for the column of labels.
+    plain_names = [at for at in known if not labels.is_label(cells[at], request.mated_label)]
+    if len(known) > 1 or scores or columns.matching([cells[at] for at in plain_names], given):
+        return known
+    if columns.matching([cells[at] for at in plain_names], columns.LABEL):
+        return known
+    is_all_words = all(cells) and not any(labels.is_label(c, request.mated_label) for c in cells)
+    is_renamed = len(cells) == len(request.columns) and "score" in request.columns
+    return list(range(len(cells))) if is_renamed and is_all_words else []
+
+
+def layout_of(table: Table, request: Request) -> Layout:
+    """Choose a table's layout, or raise an error that says what would settle it."""
+    header, where = table.header, f"{table.name}, line {table.dialect.skip}"
+    if request.columns:
+        return _given(table, request)
+    if header and not _is_only_a_remark(table, request):
+        return _named(header, request, where)
+    if request.format in ("bob-csv", "csv") or request.label or request.score:
+        raise InputError(
+            f"{table.name} has no header that names "
+            f"{repr(request.score) if request.score else 'a score column'}, which --label, "
+            "--score and the CSV formats need. Add one, check the name, or give --columns."
+        )
+    names = inference.column_names(table, request)
+    filled = tuple(name for name in names if name)
+    known = (name for name, fixed in FIXED_FORMATS.items() if fixed == filled)
+    layout = _named(names, replace(request, format=None), f"{table.name} has no header")
+    return replace(layout, format=next(known, ",".join(filled)))
+
+
+def _given(table: Table, request: Request) -> Layout:
+    names = request.columns
+    if len(names) != table.width:
+        raise InputError(
+            f"{inference.first_row(table)} has {table.width} fields, and {request.option} names "
+            f"{len(names)}. Name each, with {SKIPPED} for one to skip."
+        )
+    valid = [*_NAMES, *(name for pair in _PAIRS for name in pair), *request.by]
+    for name in names:
+        if name != SKIPPED and not columns.matching([name], valid):
+            roles = ["first", "second", *list(columns.BY_ROLE)[:6], "fold"]
+            raise InputError(f"{request.option} has no name {name!r}. {nearest(name, roles)}")
+    return replace(_named(names, request, request.option), format=",".join(names))
+
+
+def _is_pandas_default(cells: Sequence[str]) -> bool:
+    """An unnamed index, and then columns that are numbered from 0."""
+    return len(cells) > 1 and list(cells) == ["", *map(str, range(len(cells) - 1))]
+
+
+def _is_only_a_remark(table: Table, request: Request) -> bool:
+    """Tell a header that names nothing, or words such as "# Scores of today", from a real one."""
+    header = table.header or ()
+    if _is_pandas_default(header):
+        return True
+    if table.dialect.comments and table.width > 1:
+        try:
+            return len(_named(header, request, "").roles) < 2
+        except InputError:
+            return not (request.label or request.score)
+    is_prose = table.dialect.delimiter == " " and not request.truth and not request.ids
+    return is_prose and header_names(header, request) == [0] and table.width > 1
+
+
+def _named(header: Sequence[str], request: Request, where: str) -> Layout:
+    found = {
+        role: columns.first(header, names, where)
+        for role, names in columns.BY_ROLE.items()
+        if role not in ("score", "label")
+    }
+    by_subjects = request.format in ("bob-csv", "bob-4col", "bob-5col") and not request.label
+    for role, given, wanted in (
+        ("score", request.score, request.scores),
+        ("label", request.label, not by_subjects and (request.truth or request.ids)),
+    ):
+        if given:
+            found[role] = columns.named(header, given, where)
+        elif wanted:
+            found[role] = columns.only(header, columns.BY_ROLE[role], role, where)
+    roles = {role: at for role, at in found.items() if at is not None}
+    sides_known = True
+    if "probe" not in roles or "reference" not in roles:
+        if pair := columns.both(header, columns.REFERENCE_AND_PROBE):
+            roles["reference"], roles["probe"] = pair
+        elif pair := columns.both(header, columns.FIRST_AND_SECOND):
+            (roles["probe"], roles["reference"]), sides_known = pair, False
+    _check_roles(roles, header, request, where)
+    is_bob = not request.label and columns.matching(header, columns.REFERENCE_SUBJECT[:1])
+    return Layout(request.format or ("bob-csv" if is_bob else "csv"), header, roles, sides_known)
+
+
+def _check_roles(
+    roles: Mapping[str, int], header: Sequence[str], request: Request, where: str
+) -> None:
+    listed = f"The columns are {columns.listed(header)}."
+    if request.scores and "score" not in roles:
+        raise InputError(
+            f"{where}: no column has a usual name for scores. Give --score COLUMN, and "
+            f"--distance if lower means more alike. {listed}"
+        )
+    if "label" in roles and roles["label"] == roles.get("score"):
+        raise InputError(
+            f"{where}: {header[roles['label']]!r} cannot be both the label and the score."
+        )
+    has_ids = {"probe", "reference"} <= set(roles)
+    if request.ids and not has_ids:
+        raise InputError(
+            f"{where}: no two columns are named as the samples, such as 'probe' and 'reference', "
+            f"by which the files are joined. Name them with {request.option}. {listed}"
+        )
+    has_truth = "label" in roles or {"probe_subject", "reference_subject"} <= set(roles)
+    if request.truth and not has_truth:
+        fix = "Give --label COLUMN or --key FILE" if request.scores else "Name a column 'label'"
+        raise InputError(
+            f"{where}: nothing says which comparisons are mated. {fix}, or name the subjects' "
+            f"columns probe_subject_id and bio_ref_subject_id. {listed}"
+        )

@@ -1,0 +1,144 @@
+"""Trials from a table that has a row for each: a score file, a key or a pair list."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import IO
+
+import numpy as np
+
+from biofw.api import Array, InputError
+from biofw.data import Table, open_table
+from biofw.scores.formats import columns, labels
+from biofw.scores.formats.identities import whole_numbers_plainly
+from biofw.scores.formats.layout import Layout, header_names, layout_of
+from biofw.scores.formats.request import SKIPPED, Request
+from biofw.scores.formats.trials import Trials
+from biofw.scores.rules import MODALITIES
+
+
+def read_trials(stream: IO[bytes], name: str, request: Request) -> Trials:
+    """Read a table in the one layout that gives what the request asks for.
+
+    Args:
+        stream: What `biofw.data.opened` gives.
+        name: The file's name, for messages.
+        request: What the table must provide, and what the user has said of it.
+    """
+    with open_table(stream, name, lambda row: header_names(row, request), request.width) as table:
+        if not len(table):
+            raise InputError(f"{name} has a header and no rows.")
+        if table.width == 1:  # The other of two lists may be the one that needs the names.
+            request = request if request.truth or request.ids else replace(request, columns=())
+        layout = layout_of(table, request)
+        _check_comments(table)
+        conditions = _conditions(layout, request.by, name)
+        roles = {**layout.roles, **_of_an_export(layout, conditions)}
+        read = {*roles.values(), *conditions.values()}
+        is_named = bool(table.header) and layout.names is table.header
+        comments = 0 if is_named else table.dialect.comments
+        return Trials(
+            name,
+            layout.format,
+            table.where,
+            scores=_scores(table, layout, request) if request.scores else None,
+            classes=_classes(table, layout, request),
+            columns={
+                role: table.coded(at)
+                if "rules" in roles
+                else whole_numbers_plainly(table.coded(at))
+                for role, at in roles.items()
+                if role not in ("score", "label") and (role != "attack" or "label" not in roles)
+            },
+            conditions={condition: table.coded(at) for condition, at in conditions.items()},
+            sides_known=layout.sides_known,
+            header=[each for each in layout.names if each not in ("", SKIPPED)],
+            unread=[
+                each for at, each in enumerate(layout.names) if is_named and each and at not in read
+            ],
+            left_out={"comment_lines": comments} if comments else {},
+        )
+
+
+def _conditions(layout: Layout, by: Sequence[str], name: str) -> dict[str, int]:
+    """Find the columns of the conditions that it has. As in a run, `pose` may mean the probe's."""
+    return {
+        condition: columns.named(layout.names, layout.names[places[0]], name)
+        for condition in by
+        if (places := columns.matching(layout.names, [condition, f"probe_{condition}"]))
+    }
+
+
+def _of_an_export(layout: Layout, conditions: Mapping[str, int]) -> dict[str, int]:
+    """Find the further columns that a protocol's rules may need, under roles of their own."""
+    if "rules" not in layout.roles:
+        return {}
+    names = MODALITIES | {
+        f"reference:{condition}": layout.names[at].replace("probe_", "bio_ref_", 1)
+        for condition, at in conditions.items()
+    }
+    return {role: layout.names.index(name) for role, name in names.items() if name in layout.names}
+
+
+def _classes(table: Table, layout: Layout, request: Request) -> Array | None:
+    roles = layout.roles
+    if "label" not in roles:
+        if request.mated_label is not None and request.truth:
+            raise InputError(f"{table.name} has no labels, so --mated-label does not apply.")
+        return None
+    column = table.coded(roles["label"])
+    if "attack" not in roles:
+        return labels.classes_of(column, request.mated_label, table.where)
+    # An attack's own label, which may be anything, is not read.
+    rows = np.flatnonzero(~table.coded(roles["attack"]).holds(labels.names_an_attack))
+    classes = np.full(len(table), labels.ATTACK, np.int8)
+    if len(rows):
+        classes[rows] = labels.classes_of(
+            column.take(rows), request.mated_label, lambda row: table.where(rows[row])
+        )
+    return classes
+
+
+def _scores(table: Table, layout: Layout, request: Request) -> Array:
+    column = layout.roles["score"]
+    if not table.header and not request.counts:
+        _check_numbered_names(table, column)
+        if not (request.columns or request.format):
+            _check_decimal_commas(table, column)
+    return table.numbers(column)
+
+
+def _check_comments(table: Table) -> None:
+    """Refuse a line with # among lines without, which may be a row that someone put aside."""
+    if 0 < len(table.hashed) < len(table):
+        raise InputError(
+            f"{table.name}, line {table.hashed[0]}: this may be a comment or a row. Delete it or, "
+            "if the # is part of an id, put the id in quotes."
+        )
+
+
+def _check_numbered_names(table: Table, column: int) -> None:
+    """Refuse the header `0` or `0,1` of pandas, unless other rows have that score too."""
+    is_numbered = table.head[0] == list(map(str, range(table.width))) and len(table) > 1
+    if is_numbered and table.first(column, rf"^\s*{column}\s*$", start=1) is None:
+        raise InputError(
+            f"{table.where(0)}: {','.join(table.head[0])!r} may be a row, or the names that "
+            "pandas gives to columns. If it is names, delete the line. If it is a row, put a "
+            "header above it, with 'score' for the scores."
+        )
+
+
+def _check_decimal_commas(table: Table, column: int) -> None:
+    """Refuse `a,b,0,5` and `1,25`, in which one score with a decimal comma may be two fields."""
+    if table.dialect.delimiter == "," and column:
+        before = table.first(column - 1, r"^\s*-?\d+$", False)
+        if before is None and table.first(column, r"\D") is None:
+            raise InputError(
+                f"{table.where(0)}: the comma before {table.head[0][column]!r} may be a decimal "
+                "comma. Use decimal points or, if the scores are whole numbers, give --columns."
+            )
+    # No whole number starts with a zero, and a second field would be on every line.
+    elif table.width == 1 and table.first(0, r"^[^,]*$|,0\d|^-0,|[eE]") is None:
+        raise InputError(
+            f"{table.where(0)}: {table.head[0][0]!r} may be one score with a decimal comma, or two "
+            "fields. Put 'score' on a line above if it is one; if two, use a space."
+        )

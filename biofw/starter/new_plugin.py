@@ -1,0 +1,117 @@
+"""Write a new plugin's package from the templates in `plugin_templates`."""
+
+import json
+import os
+import re
+import shlex
+import tempfile
+from dataclasses import dataclass
+from importlib import metadata, util
+from pathlib import Path
+from string import Template
+
+from biofw.api import KINDS, InputError
+from biofw.messages import nearest
+from biofw.registry import registry
+
+TEMPLATES = Path(__file__).with_name("plugin_templates")
+MAX_NAME = 40
+_NAME = re.compile(r"[A-Za-z0-9]+([-_][A-Za-z0-9]+)*")
+
+
+@dataclass(frozen=True)
+class Package:
+    """The component has the folder's name as typed. Python's names are derived from it."""
+
+    folder: Path
+    kind: str
+
+    @property
+    def name(self) -> str:
+        return self.folder.name
+
+    @property
+    def module(self) -> str:
+        return f"biofw_{self.name.lower().replace('-', '_')}"
+
+    @property
+    def source(self) -> Path:
+        return Path(self.module, f"{self.kind}.py")
+
+    def files(self) -> dict[Path, str]:
+        words = "".join(word[0].upper() + word[1:] for word in re.split("[-_]", self.name))
+        kind = self.kind.capitalize()
+        values = {
+            "name": self.name,
+            "quoted": json.dumps(self.name),
+            "kind": self.kind,
+            "module": self.module,
+            "distribution": self.module.replace("_", "-"),
+            "cls": kind + words if words[0].isdigit() else words + kind,
+        }
+        templates = {
+            Path("pyproject.toml"): "pyproject.toml",
+            Path(self.module, "__init__.py"): "hook.py",
+            self.source: f"{self.kind}.py",
+            Path("tests", f"test_{self.module}.py"): "test.py",
+            Path("method.yaml"): f"{self.kind}.method.yaml",
+        }
+        if self._is_part_of_a_protocol_file:
+            templates[Path("method.yaml")] = "baseline.method.yaml"
+            templates[Path("protocol.yaml")] = f"{self.kind}.protocol.yaml"
+        return {
+            path: Template((TEMPLATES / f"{name}.in").read_text("utf-8")).substitute(values)
+            for path, name in templates.items()
+        }
+
+    def next_steps(self) -> list[str]:
+        # Without the ./ pip would look for a package of that name elsewhere.
+        folder = os.path.join(os.curdir, self.folder)
+        protocol: str | Path = "orl-identification"
+        if self._is_part_of_a_protocol_file:
+            protocol = self.folder / "protocol.yaml"
+        commands = [
+            ["pip", "install", "-e", folder],
+            ["biofw", "plugin", "check", self.name],
+            ["biofw", "run", str(protocol), "--method", str(self.folder / "method.yaml")],
+        ]
+        return list(map(shlex.join, commands))
+
+    @property
+    def _is_part_of_a_protocol_file(self) -> bool:
+        return self.kind in ("dataset", "protocol")
+
+
+def write_package(folder: Path, kind: str) -> Package:
+    """Write the whole folder or nothing, and never over anything."""
+    if kind not in KINDS:
+        raise InputError(f"'{kind}' is not a kind of plugin. {nearest(kind, KINDS)}")
+    if not _NAME.fullmatch(folder.name) or len(folder.name) > MAX_NAME:
+        raise InputError(
+            f"'{folder.name}' cannot name a plugin. Use up to {MAX_NAME} letters from A to Z and "
+            "digits, with single hyphens or underscores between them, as in 'my-kernel'."
+        )
+    if os.path.lexists(folder):
+        raise InputError(f"{folder} exists already. Choose another name, or move it away.")
+    _check_free(package := Package(folder, kind))
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".partial-", dir=folder.parent) as holder:
+        for path, content in package.files().items():
+            (file := Path(holder, "package", path)).parent.mkdir(parents=True, exist_ok=True)
+            file.write_text(content, encoding="utf-8")
+        Path(holder, "package").rename(folder)
+    return package
+
+
+def _check_free(package: Package) -> None:
+    """Refuse a name under which installing the package would hide or replace something."""
+    advice = f"Choose another name, such as 'my-{package.name}'."
+    for installed in registry().installed.get((package.kind, package.name), ()):
+        raise InputError(
+            f"a {package.kind} named '{package.name}' is installed already ({installed.origin}). "
+            f"{advice}"
+        )
+    taken = util.find_spec(package.module) or any(metadata.distributions(name=package.module))
+    # A wheel keeps the bundled protocol files under this name, and a checkout does not.
+    if taken or package.module == "biofw_protocols":
+        raise InputError(f"its package would be {package.module}, which is taken. {advice}")

@@ -1,0 +1,110 @@
+"""Arrays and JSON values in one `.npz` file, which is read without unpickling anything."""
+
+import hashlib
+import json
+import zipfile
+import zlib
+from pathlib import Path
+from tokenize import TokenError
+from typing import IO, Any
+
+import numpy as np
+
+from biofw.api import Array
+from biofw.storage.npy import read_array
+
+DAMAGE = (
+    OSError,
+    ArithmeticError,
+    EOFError,
+    ValueError,
+    LookupError,
+    TypeError,
+    RuntimeError,
+    zipfile.BadZipFile,
+    zlib.error,
+    SyntaxError,
+    TokenError,
+)
+"""What reading a damaged file can raise. The zip's checksums catch altered bytes."""
+
+
+class NotPlainError(TypeError):
+    """A value is neither an array nor JSON."""
+
+
+def pack(value: Any) -> tuple[str, dict[str, Array]]:
+    """Split a value into JSON text and the arrays to which that text refers."""
+    arrays: dict[str, Array] = {}
+
+    def tree(item: Any) -> Any:
+        if isinstance(item, np.ndarray | np.generic) and not item.dtype.hasobject:
+            name = f"a{len(arrays)}"
+            arrays[name] = np.asarray(item)
+            return {"array" if isinstance(item, np.ndarray) else "scalar": name}
+        if item is None or isinstance(item, str | int | float):
+            return item
+        if isinstance(item, list):
+            is_text = set(map(type, item)) <= {str, type(None)}  # As a million labels are.
+            return item if is_text else [tree(each) for each in item]
+        if isinstance(item, tuple):
+            return {"tuple": [tree(each) for each in item]}
+        if isinstance(item, dict):
+            return {"dict": [[tree(key), tree(each)] for key, each in item.items()]}
+        raise NotPlainError(type(item).__name__)
+
+    return json.dumps(tree(value)), arrays
+
+
+def unpack(text: str, arrays: Any) -> Any:
+    """Undo `pack`. The arrays come back read-only."""
+
+    def value(tagged: dict[str, Any]) -> Any:
+        ((tag, content),) = tagged.items()
+        if tag in ("array", "scalar"):
+            return read_only(arrays[content]) if tag == "array" else arrays[content][()]
+        if not isinstance(content, list):
+            raise ValueError(f"a {tag} is not a list")
+        return {"tuple": tuple, "dict": dict}[tag](content)
+
+    return json.loads(text, object_hook=value)
+
+
+def write(file: IO[bytes], value: Any) -> None:
+    text, arrays = pack(value)
+    np.savez(file, allow_pickle=False, tree=np.frombuffer(text.encode(), np.uint8), **arrays)
+
+
+def read(file: Path) -> Any:
+    """Undo `write`, in memory that the file's size bounds. Damage raises one of `DAMAGE`."""
+    with zipfile.ZipFile(file) as archive:
+        members = archive.infolist()
+        compressed = any(each.compress_type != zipfile.ZIP_STORED for each in members)
+        if compressed or sum(each.file_size for each in members) > file.stat().st_size:
+            raise ValueError("it is compressed")
+        arrays = _Members(archive)
+        return unpack(arrays["tree"].tobytes().decode(), arrays)
+
+
+class _Members:
+    """Gives each array of a zip once, since a tree that named one many times would multiply it."""
+
+    def __init__(self, archive: zipfile.ZipFile) -> None:
+        self._archive = archive
+        self._unread = {each.filename: each for each in archive.infolist()}
+
+    def __getitem__(self, name: str) -> Array:
+        member = self._unread.pop(f"{name}.npy")
+        with self._archive.open(member) as stream:
+            return read_array(stream, member.file_size)
+
+
+def file_digest(file: Path) -> str:
+    with file.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+def read_only(array: Array) -> Array:
+    view = array.view()
+    view.flags.writeable = False
+    return view

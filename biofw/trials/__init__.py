@@ -1,0 +1,1 @@
+"""What is compared, which comparisons count, and the scores that they got."""

@@ -1,0 +1,149 @@
+"""Features computed elsewhere, from NumPy's files. Nothing is unpickled."""
+
+import re
+import zipfile
+import zlib
+from itertools import repeat
+from pathlib import Path
+from tokenize import TokenError
+from typing import IO, Literal
+
+import numpy as np
+
+from biofw.api import Array, InputError
+from biofw.numerics.mapped import Mapped, Stored, as_supplied, stamp_of
+from biofw.numerics.samples import objects
+from biofw.storage.npy import read_array, read_header
+from biofw_readers.labels import plain_ids
+
+_SAVE = "numpy.savez(file, ids=numpy.array(ids, dtype=str), features=numpy.stack(features))"
+_DAMAGE = (
+    ValueError,
+    EOFError,
+    RuntimeError,
+    SyntaxError,
+    TypeError,
+    TokenError,
+    zipfile.BadZipFile,
+    zlib.error,
+)
+_WHOLE_NUMBER = re.compile(r"\A0*([0-9]+)(?:\.0)?\Z")
+
+
+def read_embeddings(file: Path, ids: list[str], rows: Array | None, count: int) -> Array | Mapped:
+    """Return a column of each id's features. `rows` are their places among a manifest's `count`."""
+    names, features = _arrays(file)
+    shape, dtype = features.shape, np.dtype(features.dtype)
+    if len(shape) < 2 or not all(shape) or dtype.kind not in "biuf":
+        raise InputError(
+            f"the features in {file} are {dtype} of shape {shape}. "
+            "They must be real numbers, with one row per sample."
+        )
+    if names is not None:
+        rows = _joined(ids, names, shape[0], file)
+    elif rows is None:
+        raise InputError(f"{file} does not say which row is which picture. Save it with {_SAVE}.")
+    elif shape[0] != count:
+        raise InputError(
+            f"{file} has {shape[0]:,} rows, and the manifest has {count:,}. "
+            "Give one for each, or an .npz with 'ids'."
+        )
+    if isinstance(features, Stored):
+        return Mapped(features, rows)
+    return objects(map(as_supplied(features).__getitem__, rows))
+
+
+def _arrays(file: Path) -> tuple[Array | None, Array | Stored]:
+    try:
+        with file.open("rb") as stream:
+            if stream.read(2) != b"PK":
+                return None, _stored(file, stream, 0, file.stat().st_size)
+            with zipfile.ZipFile(stream) as archive:
+                held = [name.removesuffix(".npy") for name in archive.namelist()]
+                if {"ids.npy", "features.npy"} <= set(archive.namelist()):
+                    return _ids(archive, file), _features(archive, stream, file)
+    except InputError:
+        raise
+    except OSError as error:
+        raise InputError(f"cannot read {file}: {error.strerror or error}.") from error
+    except _DAMAGE as error:
+        raise InputError(
+            f"{file} is not a whole .npy or .npz file of plain arrays, and biofw never loads "
+            f"Python objects. Save it with {_SAVE}."
+        ) from error
+    raise InputError(
+        f"{file} must hold 'ids' and 'features', and has: {', '.join(held[:12])}. "
+        f"Save it with {_SAVE}."
+    )
+
+
+def _ids(archive: zipfile.ZipFile, file: Path) -> Array:
+    """Read the ids. Whole numbers may have become floats, as in a pandas column that had gaps."""
+    try:
+        ids = _member(archive, "ids.npy")
+    except ValueError as error:
+        if "Python objects" not in str(error):
+            raise
+        raise InputError(
+            f"the ids in {file} are Python objects, as a pandas column of text gives, and biofw "
+            "never loads those. Save them as ids=numpy.array(ids, dtype=str)."
+        ) from error
+    if ids.dtype.kind != "f":
+        return ids
+    # Beyond this, a float no longer tells a whole number from the next.
+    exact = np.abs(ids) < 2.0 ** np.finfo(ids.dtype).nmant
+    return ids.astype(np.int64) if (exact & (ids == np.round(ids))).all() else ids
+
+
+def _features(archive: zipfile.ZipFile, stream: IO[bytes], file: Path) -> Array | Stored:
+    """Only what is not compressed can be mapped."""
+    entry = archive.getinfo("features.npy")
+    if entry.compress_type != zipfile.ZIP_STORED:
+        return _member(archive, entry.filename)
+    with archive.open(entry) as member:
+        start = stream.tell()
+        while member.read(2**22):  # Reading to the end checks the checksum.
+            pass
+    return _stored(file, stream, start, entry.file_size)
+
+
+def _member(archive: zipfile.ZipFile, name: str) -> Array:
+    with archive.open(name) as member:
+        return read_array(member, archive.getinfo(name).file_size)
+
+
+def _stored(file: Path, stream: IO[bytes], start: int, size: int) -> Stored:
+    stream.seek(start)
+    shape, by_column, dtype, length = read_header(stream, size)
+    order: Literal["C", "F"] = "F" if by_column else "C"
+    return Stored(file.absolute(), start + length, shape, dtype.str, order, stamp_of(file))
+
+
+def _joined(ids: list[str], names: Array, count: int, file: Path) -> Array:
+    if names.shape not in ((count,), (count, 1)) or names.dtype.kind not in "USiu":
+        raise InputError(
+            f"the ids in {file} are {names.dtype} of shape {names.shape}. They must be text or "
+            f"whole numbers, one for each of the {count:,} rows of 'features'."
+        )
+    texts = np.char.decode(names, "utf-8", "backslashreplace") if names.dtype.kind == "S" else names
+    own = plain_ids(list(map(str, texts.ravel().tolist())))
+    places = dict(zip(own, range(count), strict=True))
+    if len(places) < count:
+        twice = next(name for row, name in enumerate(own) if places[name] != row)
+        raise InputError(f"{file} has the id '{twice}' twice. Keep one.")
+    wanted = plain_ids(ids)
+    if names.dtype.kind in "iu":  # The number 7 is all that is left of the id 007 or 7.0.
+        wanted = [_WHOLE_NUMBER.sub(r"\1", name) for name in wanted]
+    rows = np.fromiter(map(places.get, wanted, repeat(-1)), np.intp, len(wanted))
+    if len(missing := np.flatnonzero(rows < 0)):
+        raise InputError(
+            f"{file} lacks {len(missing):,} of the {len(ids):,} ids, such as '{ids[missing[0]]}'. "
+            f"Its own look like '{own[0]}'. Where a model failed on a sample, give a row "
+            "of NaN, so that the failure is counted."
+        )
+    for row in np.flatnonzero(np.bincount(rows) > 1):
+        first, second, *_ = (ids[at] for at in np.flatnonzero(rows == row))
+        raise InputError(
+            f"the id {own[row]} in {file} may be '{first}' or '{second}'. Save the ids as text."
+        )
+    return rows
