@@ -1,4 +1,4 @@
-"""Run import-linter on contracts written from the folders, so that no list can go stale."""
+"""Run import-linter. The plugins are listed from their folders, so that no list can go stale."""
 
 import pkgutil
 import subprocess
@@ -7,11 +7,69 @@ import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).parent.parent
-PUBLIC = {"api", "data", "metrics", "numerics", "testing"}
+PUBLIC = {"api", "data", "metrics", "numerics", "testing", "trials"}
+
+# What the manual promises of these objects is all that reaches up a layer.
+CONVENIENCES = """
+    # print(run) and print(leaderboard) and print(comparison)
+    biofw.results.result -> biofw.reports.run_table
+    biofw.results.leaderboard -> biofw.reports.board_table
+    biofw.results.comparison -> biofw.reports.comparison_table
+    # kernel(x, y), and the score_pairs that a comparator need not write
+    biofw.api.methods -> biofw.numerics.blocks
+"""
 
 CONTRACTS = """
 [importlinter]
 root_packages = biofw{plugins}
+exclude_type_checking_imports = true
+
+[importlinter:contract:house]
+name = Each layer imports only from those below it
+type = layers
+containers = biofw
+layers =
+    __main__
+    cli
+    reports | testing
+    starter | models | scores | running
+    settings
+    engine
+    results
+    trials
+    components
+    data
+    metrics
+    numerics
+    storage
+    registry | progress
+    messages | terminal
+    api
+exhaustive = true
+ignore_imports = {conveniences}
+
+[importlinter:contract:engine-layers]
+name = So does each folder of the engine
+type = layers
+containers = biofw.engine
+layers =
+    run | preview
+    schedule
+    record | loading
+    plan | conditions
+    execution | benchmark
+    folds
+    methods
+    graph
+    guards
+    cache
+exhaustive = true
+
+[importlinter:contract:circles]
+name = There is no circle of imports
+type = acyclic_siblings
+ancestors = biofw
+ignore_imports = {conveniences}
 
 [importlinter:contract:engine]
 name = The engine imports no plugin
@@ -33,15 +91,19 @@ forbidden_modules = {private}
 """
 
 
-def lines(folder: str, prefix: str = "", without: set[str] | None = None) -> str:
-    names = {module.name for module in pkgutil.iter_modules([ROOT / folder])} - (without or set())
+def lines(folders: list[Path], prefix: str = "", without: set[str] | None = None) -> str:
+    names = {module.name for module in pkgutil.iter_modules(folders)} - (without or set())
     return "".join(f"\n    {prefix}{name}" for name in sorted(names))
 
 
 with tempfile.TemporaryDirectory() as folder:
     config = Path(folder, "contracts.ini")
     config.write_text(
-        CONTRACTS.format(plugins=lines("plugins"), private=lines("biofw", "biofw.", PUBLIC))
+        CONTRACTS.format(
+            plugins=lines(list(ROOT.glob("plugins/*/"))),
+            private=lines([ROOT / "biofw"], "biofw.", PUBLIC),
+            conveniences=CONVENIENCES,
+        )
     )
     linter = Path(sys.executable).with_name("lint-imports")
     sys.exit(subprocess.call([linter, "--no-cache", "--config", config], cwd=ROOT))

@@ -12,7 +12,7 @@ import PIL.Image
 
 import biofw
 from biofw.api import Image, Training
-from biofw.engine.execution.workers import one_thread
+from biofw.engine.execution.threads import one_thread
 from biofw.engine.graph.pipeline import BATCH
 from biofw.numerics.hold import hold_maps
 from timing import report, seconds

@@ -10,13 +10,14 @@ from pathlib import Path
 from typing import Any
 
 from biofw.api import KINDS, InputError
+from biofw.components.place import Place
 from biofw.components.recipe import Recipe
 from biofw.components.resolving import resolve, resolve_method
-from biofw.engine.cache.keys import key
+from biofw.engine.methods.named import NamedMethod
 from biofw.reports.figures import number
 from biofw.results.result import Result
-from biofw.settings.document import Place
-from biofw.settings.protocol_file import NamedMethod, ProtocolFile
+from biofw.settings.protocol_file import ProtocolFile
+from biofw.storage.hashing import key
 
 FORMAT = 1
 SEED = 0

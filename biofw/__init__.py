@@ -11,13 +11,13 @@ from biofw.api import InputError
 
 if TYPE_CHECKING:
     from biofw import metrics
-    from biofw.components.resolving import create
-    from biofw.engine.run import run
     from biofw.models.file import load_model
     from biofw.models.training import train
     from biofw.results.comparison import compare
     from biofw.results.folder import load
     from biofw.results.leaderboard import leaderboard
+    from biofw.running import run
+    from biofw.settings.create import create
 
 __version__ = "0.2.0"
 __all__ = [
@@ -32,14 +32,16 @@ __all__ = [
     "train",
 ]
 
+WORKER_OPTION = "biofw-worker"
+"""Python's -X option that tells a worker process from the user's own."""
 _IMPORTED_AT = time.time()
 _HOMES = {
-    "create": "biofw.components.resolving",
+    "create": "biofw.settings.create",
     "compare": "biofw.results.comparison",
     "leaderboard": "biofw.results.leaderboard",
     "load": "biofw.results.folder",
     "load_model": "biofw.models.file",
-    "run": "biofw.engine.run",
+    "run": "biofw.running",
     "train": "biofw.models.training",
 }
 

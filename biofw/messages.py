@@ -28,3 +28,11 @@ def some(names: Iterable[str], most: int = LISTED) -> str:
 def cause(error: BaseException) -> str:
     """Say what went wrong without a traceback."""
     return str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
+
+
+class PluginError(InputError):
+    """A failure whose message already names the plugin."""
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+import biofw.engine.methods  # noqa: F401  (It lets any test resolve a method.)
 from biofw.cli import main
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)

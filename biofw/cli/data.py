@@ -60,8 +60,8 @@ def _list(options: argparse.Namespace) -> int:
 
 
 def _entry(name: str, dataset: type[Dataset], data: Path | None) -> dict[str, Any]:
-    from biofw.components.resolving import create
     from biofw.engine.loading import read_dataset
+    from biofw.settings.create import create
 
     folder = data and data / str(dataset.folder)
     status, samples, problem = "missing", None, None

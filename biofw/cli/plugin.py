@@ -93,7 +93,8 @@ def plain_value(typed: str) -> Any:
     """Read a value by the rules of a method file."""
     import yaml
 
-    from biofw.settings.document import Place, plain_value
+    from biofw.components.place import Place
+    from biofw.settings.document import plain_value
 
     try:
         node = yaml.compose(typed, Loader=yaml.BaseLoader)

@@ -30,10 +30,10 @@ def add_commands(commands: Commands) -> None:
 
 
 def _preview(options: argparse.Namespace) -> int:
-    from biofw.components.calls import PluginError
     from biofw.data.decoding import UnreadableImageError
     from biofw.engine.loading import load_experiment
     from biofw.engine.preview import chosen_samples, steps_of
+    from biofw.messages import PluginError
     from biofw.progress import Bars
     from biofw.registry import warn_of_broken_plugins
     from biofw.reports.plots.contact_sheet import contact_sheet

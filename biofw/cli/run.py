@@ -63,7 +63,7 @@ def add_commands(commands: Commands) -> None:
 
 
 def _run(options: argparse.Namespace) -> int:
-    from biofw.engine.run import how_to_resume
+    from biofw.engine.cache.folder import how_to_resume
     from biofw.terminal import console, printable, text
 
     if options.in_process and options.timeout is not None:

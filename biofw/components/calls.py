@@ -8,13 +8,9 @@ import numpy as np
 
 from biofw.api import Aligner, Array, Component, Failure, Image, InputError, Stage
 from biofw.components.recipe import label
-from biofw.messages import cause
+from biofw.messages import PluginError, cause
 from biofw.numerics.blocks import as_floats
 from biofw.numerics.mapped import as_supplied
-
-
-class PluginError(InputError):
-    """A failure whose message already names the plugin."""
 
 
 @contextmanager

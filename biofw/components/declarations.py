@@ -14,7 +14,8 @@ from biofw.api import (
     Stage,
     Supervision,
 )
-from biofw.components.recipe import children, family, found, parameters_of
+from biofw.components.recipe import children, family, parameters_of
+from biofw.storage.nested import found
 
 LEVELS: tuple[Supervision, ...] = get_args(Supervision)
 

@@ -20,7 +20,7 @@ from types import FrameType
 from typing import Any
 
 from biofw.components.imports import imports_of
-from biofw.storage.npz import file_digest
+from biofw.storage.hashing import file_digest
 
 Opened = dict[str, dict[str, str | None]]
 """For each plugin package, each file's digest by its path as it was opened. None is no file."""

@@ -19,6 +19,7 @@ from pydantic_core import to_jsonable_python
 from biofw.api import KINDS, Component, Dataset, InputError
 from biofw.components.opened_files import note_parameters
 from biofw.registry import registry
+from biofw.storage.nested import found, replaced
 
 _signature: Callable[[type], inspect.Signature] = cache(inspect.signature)
 
@@ -102,30 +103,6 @@ def family(instance: Component) -> Iterator[Component]:
 def label(instance: Component) -> str:
     """Name a component for a message, as in "the kernel 'chi2'"."""
     return f"the {instance.kind} '{registry().name_of(type(instance))}'"
-
-
-_NESTS = (dict, list, tuple)
-
-
-def replaced(value: Any, wanted: Any, change: Callable[[Any], Any]) -> Any:
-    """Copy nested lists, tuples and dicts, passing each value of a wanted type through `change`."""
-    if isinstance(value, wanted):
-        return change(value)
-    if isinstance(value, dict):
-        return {key: replaced(item, wanted, change) for key, item in value.items()}
-    if type(value) in (list, tuple):
-        kinds = set(map(type, value))
-        if not any(issubclass(kind, wanted) or issubclass(kind, _NESTS) for kind in kinds):
-            return type(value)(value)
-        return type(value)(replaced(item, wanted, change) for item in value)
-    return value
-
-
-def found(value: Any, wanted: Any) -> list[Any]:
-    """Return each value of a wanted type within nested lists, tuples and dicts."""
-    values: list[Any] = []
-    replaced(value, wanted, values.append)
-    return values
 
 
 def as_json(value: Any) -> Any:

@@ -9,16 +9,14 @@ from types import NoneType, UnionType
 from typing import Any
 
 from biofw.api import Component, InputError, Method
-from biofw.components.recipe import Recipe, replaced, signature
+from biofw.components.place import Place
+from biofw.components.recipe import Recipe, signature
 from biofw.components.validation import check_keys, mapping, validated
 from biofw.messages import cause
 from biofw.registry import registry
-from biofw.settings.document import Place
+from biofw.storage.nested import replaced
 
-
-def create(kind: str, name: str, /, **parameters: Any) -> Any:
-    """Build an installed component: `create("kernel", "rbf-chi2", alpha=2)`."""
-    return resolve(kind, {name: parameters}, Place()).build()
+_METHOD_CLASSES: dict[str | None, tuple[type[Method], str]] = {}
 
 
 def resolve(kind: str, value: Any, place: Place) -> Recipe:
@@ -44,13 +42,21 @@ def resolve(kind: str, value: Any, place: Place) -> Recipe:
 
 
 def resolve_method(value: Any, place: Place) -> Recipe:
-    # The engine's methods restore their stages through this module.
-    from biofw.engine.methods.chain import Chain
-    from biofw.engine.methods.tuning import Search
+    """Return the recipe of a whole method, from its settings as a protocol file writes them."""
+    keys = value.keys() if isinstance(value, Mapping) else ()
+    component, label = _METHOD_CLASSES[next((key for key in keys if key in _METHOD_CLASSES), None)]
+    return configure(component, value, label, place)
 
-    if isinstance(value, Mapping) and "candidates" in value:
-        return configure(Search, value, "a search", place)
-    return configure(Chain, value, "a method", place)
+
+def register_method_class(component: type[Method], label: str, key: str | None = None) -> None:
+    """Let the engine say which of its classes implement `Method`.
+
+    Args:
+        component: The class.
+        label: What a message calls it.
+        key: The setting that tells its methods from others. None is for all others.
+    """
+    _METHOD_CLASSES[key] = component, label
 
 
 def configure(component: type[Component], given: Any, label: str, place: Place) -> Recipe:

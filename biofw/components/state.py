@@ -5,10 +5,11 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from biofw.api import KINDS, Component, InputError, Method
-from biofw.components.recipe import Recipe, family, label, replaced
+from biofw.components.place import Place
+from biofw.components.recipe import Recipe, family, label
 from biofw.components.resolving import configure, resolve_method
 from biofw.registry import registry
-from biofw.settings.document import Place
+from biofw.storage.nested import replaced
 from biofw.storage.npz import NotPlainError, pack, unpack
 
 State = list[dict[str, Any]]
@@ -16,6 +17,12 @@ State = list[dict[str, Any]]
 
 TAG = "biofw:stored"
 """The key of a dictionary that stands for something other than a dictionary."""
+
+
+def learned_names(component: Component) -> list[str]:
+    """Name the attributes in which a component keeps what it has learned."""
+    made = component._loaded or ()
+    return [name for name in vars(component) if name.endswith("_") and name not in made]
 
 
 def state_of(component: Component) -> State:
@@ -39,7 +46,7 @@ class Codec:
 
     def state_of(self, component: Component) -> State:
         return [
-            {name: self._learned(member, name) for name in vars(member) if name.endswith("_")}
+            {name: self._learned(member, name) for name in learned_names(member)}
             for member in family(component)
         ]
 

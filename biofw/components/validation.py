@@ -8,8 +8,8 @@ from typing import Any
 
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
+from biofw.components.place import Location, Place
 from biofw.messages import nearest
-from biofw.settings.document import Location, Place
 
 _CONFIG = ConfigDict(allow_inf_nan=False, arbitrary_types_allowed=True, coerce_numbers_to_str=True)
 _WANTS_A_LIST = {"list_type", "tuple_type", "is_instance_of"}

@@ -1,11 +1,11 @@
-"""Users' tables, as text, Parquet or a workbook. Public, for plugins too.
+"""Samples and users' files: decoding pictures, reading tables and arrays, and finding copies.
 
-`sources` turns a file into lines, `dialect` finds the header and the delimiter, `table` parses
-the rows, and `values` turns their cells into numbers or codes.
+The names below are public, for plugins too.
 """
 
 from biofw.data.tables.sources import opened
 from biofw.data.tables.table import Table, open_table
 from biofw.data.tables.values import Coded
+from biofw.storage.npy import read_array, read_header
 
-__all__ = ["Coded", "Table", "open_table", "opened"]
+__all__ = ["Coded", "Table", "open_table", "opened", "read_array", "read_header"]

@@ -15,9 +15,9 @@ import PIL.Image
 import PIL.ImageFile
 
 from biofw.api import Array, InputError, Sample
-from biofw.components.calls import PluginError
 from biofw.data.deep_pixels import deep_levels, deep_pixels
-from biofw.engine.cache.keys import file_digest, key
+from biofw.messages import PluginError
+from biofw.storage.hashing import file_digest, key
 
 MAX_PIXELS = 64_000_000
 FORMATS = ("JPEG", "PNG", "BMP", "PPM", "TIFF", "WEBP", "GIF", "JPEG2000", "AVIF")

@@ -4,7 +4,6 @@ import logging
 import os
 import shutil
 import tarfile
-import tempfile
 import zipfile
 import zlib
 from collections.abc import Generator
@@ -15,7 +14,8 @@ from typing import IO
 import pooch
 
 from biofw.api import Download, InputError
-from biofw.engine.cache.keys import file_digest
+from biofw.storage.atomic import draft_folder
+from biofw.storage.hashing import file_digest
 
 log = logging.getLogger("biofw")
 
@@ -32,7 +32,7 @@ def fetch(download: Download, folder: Path) -> bool:
     # The work is done beside the folder, so that a failure leaves no folder that looks like data.
     beside = folder if folder.is_dir() else folder.parent
     beside.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".partial-", dir=beside) as holder:
+    with draft_folder(beside) as holder:
         ready = _retrieved(download, Path(holder))
         if download.archive:
             ready = _unpacked(ready, download, Path(holder, "unpacked"))

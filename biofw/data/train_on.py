@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from biofw.api import Array, Fold, InputError, Sample
+from biofw.data.findings import Finding
 from biofw.messages import some
 from biofw.numerics.pairs import draw_pairs
 from biofw.numerics.samples import Samples
-from biofw.results.experiment import Finding
 
 PREFIX = "train_on:"
 """What the training dataset's ids and subjects begin with, since two sets may share a name."""

@@ -3,10 +3,10 @@
 import numpy as np
 
 from biofw.api import Array
+from biofw.components.place import Place
+from biofw.engine.benchmark import Conditions
 from biofw.messages import nearest
 from biofw.numerics.samples import OWN_LABELS, Samples
-from biofw.settings.document import Place
-from biofw.settings.protocol_file import Conditions
 
 
 def with_conditions(samples: Samples, conditions: Conditions, place: Place) -> Samples:

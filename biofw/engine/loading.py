@@ -16,35 +16,40 @@ from biofw.components.declarations import needs_of
 from biofw.components.recipe import family, label
 from biofw.data.bit_depth import with_depths
 from biofw.data.digests import content_digests
+from biofw.data.findings import Finding
 from biofw.data.train_on import numbered_alike, trained_on
+from biofw.engine.benchmark import Benchmark
 from biofw.engine.conditions import with_conditions
-from biofw.engine.guards.leaks import check_subjects, tested
+from biofw.engine.guards.leaks import check_subjects
 from biofw.engine.guards.repeats import without_repeats
+from biofw.engine.methods.named import NamedMethod
 from biofw.numerics.samples import Samples
-from biofw.results.experiment import Experiment, Finding
+from biofw.results.experiment import Experiment
 from biofw.results.protocol_files import written_with_files
-from biofw.settings.protocol_file import NamedMethod, ProtocolFile
 from biofw.trials.checks import check_fold
+from biofw.trials.rules import rule_of
 
 
 def load_experiment(
-    file: ProtocolFile, data: str | os.PathLike[str] | None, methods: Sequence[NamedMethod] = ()
+    benchmark: Benchmark, data: str | os.PathLike[str] | None, methods: Sequence[NamedMethod] = ()
 ) -> Experiment:
-    dataset: Dataset = file.dataset.build()
-    protocol: Protocol = file.protocol.build()
+    dataset: Dataset = benchmark.dataset.build()
+    protocol: Protocol = benchmark.protocol.build()
     listing = read_dataset(dataset, data)
     _check_annotation_files(dataset, data, methods)
     # A protocol's default is not the user's word on what a label means.
-    refuse_doubts(listing, settled=protocol.junk if "junk" in file.protocol_settings else ())
-    every = with_conditions(Samples.of(listing.samples), file.conditions, file.place / "conditions")
+    refuse_doubts(listing, settled=protocol.junk if "junk" in benchmark.protocol_settings else ())
+    every = with_conditions(
+        Samples.of(listing.samples), benchmark.conditions, benchmark.place / "conditions"
+    )
     folds = _split(protocol, replace(listing, samples=every))
     findings = [_left_out(listing)]
     if protocol.junk:
         junk = every.column("id")[every.where("subject", protocol.junk)]
         findings.append({"left_out_as_junk": Finding.of(junk.tolist())})
     outside_data = dataset.outside_data
-    if file.train_on is not None:
-        other: Dataset = file.train_on.build()
+    if benchmark.train_on is not None:
+        other: Dataset = benchmark.train_on.build()
         refuse_doubts(training := read_dataset(other, data))
         findings.append(_left_out(training))
         if protocol.subject_disjoint:
@@ -54,10 +59,10 @@ def load_experiment(
         )
         every = Samples.of(both)
         outside_data |= other.outside_data
-    rules, rules_files = written_with_files(file.protocol)
+    rules, rules_files = written_with_files(benchmark.protocol)
     experiment = Experiment(
-        name=file.name,
-        dataset=file.dataset.written(),
+        name=benchmark.name,
+        dataset=benchmark.dataset.written(),
         protocol=rules,
         protocol_files=rules_files,
         synthetic=dataset.synthetic,
@@ -65,7 +70,7 @@ def load_experiment(
         digests=[],
         folds=folds,
         outside_data=outside_data,
-        train_on=None if file.train_on is None else file.train_on.written(),
+        train_on=None if benchmark.train_on is None else benchmark.train_on.written(),
         pairs_are_listed=bool(listing.pair_splits),
     )
     experiment = _only_used(reduce(Experiment.noting, findings, experiment))
@@ -92,7 +97,7 @@ def _split(protocol: Protocol, listing: Listing) -> list[Fold]:
             raise InputError("it gave no folds.")
         for fold in folds:
             check_fold(fold, len(listing.samples))
-    return folds
+    return [fold.under(rule_of(protocol)) for fold in folds]
 
 
 def _left_out(listing: Listing) -> dict[str, Finding]:
@@ -103,7 +108,7 @@ def _only_used(experiment: Experiment) -> Experiment:
     """Drop the samples that no fold has, with their digests if they have been hashed."""
     used = np.zeros(len(experiment.samples), bool)
     for fold in experiment.folds:
-        used[fold.train.astype(int)] = used[tested(fold)] = True
+        used[fold.train.astype(int)] = used[fold.test.samples] = True
     places = np.cumsum(used) - 1
     folds = [fold.renumbered(lambda old: places[old.astype(int)]) for fold in experiment.folds]
     if used.all():

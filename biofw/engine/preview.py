@@ -5,23 +5,24 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from biofw.api import Aligner, Failure, Image, InputError, Method, Rows, Sample
-from biofw.components.declarations import uses_of
+from biofw.api import IMAGE_ANNOTATIONS, Aligner, Failure, Image, InputError, Method, Rows, Sample
 from biofw.components.recipe import Recipe, children
-from biofw.engine.cache.keys import Key, forget_sources, key, recipe_key
-from biofw.engine.cache.store import Cache
-from biofw.engine.execution.workers import memory_of, one_thread
-from biofw.engine.folds.fitting import Fitting, FoldTask
-from biofw.engine.folds.layout import Layout
+from biofw.engine.benchmark import Benchmark
+from biofw.engine.cache.folder import run_disk
+from biofw.engine.cache.keys import forget_sources, recipe_key
+from biofw.engine.cache.store import Cache, memory_of
+from biofw.engine.execution.threads import one_thread
+from biofw.engine.folds.fitting import Fitting
 from biofw.engine.graph.lazy_rows import LazyRows
 from biofw.engine.graph.pipeline import Pipeline
-from biofw.engine.guards.leaks import check_method, tested
 from biofw.engine.methods.chain import Chain
-from biofw.engine.run import run_disk
+from biofw.engine.methods.named import NamedMethod
+from biofw.engine.methods.permissions import check_method
+from biofw.engine.plan import Plan
 from biofw.messages import nearest
 from biofw.registry import registry
 from biofw.results.experiment import Experiment
-from biofw.settings.protocol_file import NamedMethod, ProtocolFile
+from biofw.storage.hashing import Key, key
 
 MOST_SAMPLES = 24
 MOST_STEPS = 40
@@ -35,7 +36,7 @@ class Step:
 
 def chosen_samples(experiment: Experiment, count: int, ids: Sequence[str]) -> list[Sample]:
     """Return the named samples, or else the same few of the first fold's test on any machine."""
-    if experiment.samples[0].features is not None:
+    if experiment.samples.form != "images":
         raise InputError("these samples are features, so there are no pictures to show.")
     if not 1 <= (count := len(ids) or count) <= MOST_SAMPLES:
         raise InputError(f"a preview shows 1 to {MOST_SAMPLES} samples, not {count}.")
@@ -43,12 +44,12 @@ def chosen_samples(experiment: Experiment, count: int, ids: Sequence[str]) -> li
     for name in ids:
         if name not in known:
             raise InputError(f"{experiment.name} has no sample '{name}'. {nearest(name, known)}")
-    shuffled = sorted(tested(experiment.folds[0]), key=experiment.digests.__getitem__)
+    shuffled = sorted(experiment.folds[0].test.samples, key=experiment.digests.__getitem__)
     return [known[name] for name in ids] or [experiment.samples[at] for at in shuffled[:count]]
 
 
 def steps_of(
-    file: ProtocolFile,
+    benchmark: Benchmark,
     experiment: Experiment,
     methods: Sequence[NamedMethod],
     samples: Sequence[Sample],
@@ -60,7 +61,7 @@ def steps_of(
     Aligners are fitted on the rows and with the seeds of a run's first fold, and so share its fits.
     """
     forget_sources()
-    protocol = file.protocol.build()
+    protocol = benchmark.protocol.build()
     for method in methods:
         check_method(method, protocol, folds=())  # Nothing is scored, so no comparator is needed.
     routes = [(each, route) for each in methods for route in _routes(each.recipe.build(), [])]
@@ -70,17 +71,16 @@ def steps_of(
             f"a preview shows 1 to {MOST_STEPS} aligners, and this would have {count}. "
             "Choose another --method."
         )
-    layout, shown = Layout(experiment, seed), set[Key]()
+    plan, shown = Plan(experiment, protocol, seed), set[Key]()
     with run_disk(cache) as disk, one_thread():
         pipeline = Pipeline(Cache(memory_of(disk), disk))
         for method, route in routes:
-            instance = method.recipe.build()
-            uses = uses_of(instance, protocol)
-            task = FoldTask(method.recipe, uses, layout.chunks, *layout.folds[0], layout.key)
+            instance, task = method.recipe.build(), plan.tasks(method)[0]
+            uses = task.uses
             chain = Chain([each.build() for each in route], pairs=getattr(instance, "pairs", None))
             Fitting(task, pipeline).fit(chain)
             rows: Rows = LazyRows.in_memory(samples, uses.annotations)
-            given = [name for name in ("box", "landmarks") if name in uses.annotations]
+            given = [name for name in IMAGE_ANNOTATIONS if name in uses.annotations]
             title = f"{method.name}: input" + f" with {' and '.join(given)}" * bool(given)
             for at in range(len(route) + 1):
                 if at:

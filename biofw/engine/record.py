@@ -4,36 +4,31 @@ import logging
 from collections.abc import Sequence
 from dataclasses import replace
 
-from biofw.api import Outcome, Protocol
+from biofw.api import Outcome
 from biofw.components.declarations import Uses
 from biofw.components.recipe import family
-from biofw.engine.cache.keys import distributions_of, library_versions
+from biofw.components.versions import distributions_of, library_versions
 from biofw.engine.cache.store import Entry
-from biofw.engine.folds.layout import Layout
-from biofw.engine.guards.leaks import tested
-from biofw.metrics.tally import restored_scores
+from biofw.engine.folds.scoring import FoldRecord
+from biofw.engine.methods.named import NamedMethod
+from biofw.engine.plan import Plan
 from biofw.results.experiment import Experiment
 from biofw.results.result import Result
-from biofw.settings.protocol_file import NamedMethod
 
 log = logging.getLogger("biofw")
 STEPS = ("features", "kernel", "fit", "embed", "score")
 
 
-def result_of(
-    method: NamedMethod,
-    uses: Uses,
-    folds: Sequence[Entry],
-    experiment: Experiment,
-    protocol: Protocol,
-    layout: Layout,
-) -> Result:
+def result_of(method: NamedMethod, uses: Uses, folds: Sequence[Entry], plan: Plan) -> Result:
+    """Return a method's result, given the cache's entry of each of its folds."""
+    experiment, protocol, layout = plan.experiment, plan.protocol, plan.layout
+    records = [FoldRecord.restored(entry.value) for entry in folds]
     outcomes = [
-        Outcome(fold, restored_scores(entry.value["scores"]), entry.value["threshold"])
-        for fold, entry in zip(experiment.folds, folds, strict=True)
+        Outcome(fold, record.scores, record.threshold)
+        for fold, record in zip(experiment.folds, records, strict=True)
     ]
-    failed = {at: why for entry in folds for at, why in entry.value["failed"].items()}
-    dependent = sorted({name for entry in folds for name in entry.value["batch_dependent"]})
+    failed = {position: why for record in records for position, why in record.failed.items()}
+    dependent = sorted({name for record in records for name in record.batch_dependent})
     if dependent and not uses.transduction:
         uses = replace(uses, transduction=True)
         log.warning(
@@ -54,23 +49,25 @@ def result_of(
         uses=uses.on(experiment.outside_data),
         permits=tuple(protocol.permits),
         published=method.published,
-        failed_samples={ids[layout.order[at]]: failed[at] for at in sorted(failed)},
-        timings=_timings(folds, experiment),
-        template_bytes=folds[0].value["bytes"],
-        reports=[entry.value["report"] for entry in folds],
+        failed_samples={
+            ids[layout.order[position]]: failed[position] for position in sorted(failed)
+        },
+        timings=_timings(folds, records[0], experiment),
+        template_bytes=records[0].template_bytes,
+        reports=[record.report for record in records],
         sweep=method.sweep,
         seed=layout.seed,
         versions=library_versions({"biofw", *distributions}),
     )
 
 
-def _timings(folds: Sequence[Entry], experiment: Experiment) -> dict[str, float]:
+def _timings(folds: Sequence[Entry], first: FoldRecord, experiment: Experiment) -> dict[str, float]:
     """Return processor seconds with nothing cached, by step, in all and per test sample."""
     pieces = {name: seconds for entry in folds for name, seconds in entry.costs.items()}
     steps = dict.fromkeys(STEPS, 0.0)
     for name, seconds in pieces.items():
         if (step := name.partition("/")[0]) in steps:
             steps[step] += seconds
-    embedded = sum(len(tested(fold)) for fold in experiment.folds)
-    per_sample = folds[0].value["shared_per_sample"] + steps["embed"] / embedded
+    embedded = sum(len(fold.test.samples) for fold in experiment.folds)
+    per_sample = first.shared_seconds_per_sample + steps["embed"] / embedded
     return {**steps, "total": sum(steps.values()), "per_sample": per_sample}

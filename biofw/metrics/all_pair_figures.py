@@ -6,7 +6,7 @@ from functools import cache, cached_property
 
 import numpy as np
 
-from biofw.api import Array, Block
+from biofw.api import Array, Trials
 from biofw.metrics.counting import turns
 from biofw.metrics.measure import Basis, Measure
 from biofw.metrics.pair_figures import rate
@@ -24,7 +24,7 @@ def all_pair_names(targets: Sequence[float]) -> list[str]:
 
 def all_pair_measures(
     tally: PairTally,
-    test: Block,
+    test: Trials,
     subjects: Array,
     targets: Sequence[float],
     scores: Array | None = None,
@@ -60,7 +60,7 @@ class _TalliedErrors(Errors):
     """Errors read from a tally, which lists the mated trials and the highest non-mated ones."""
 
     curve: TalliedCurve
-    test: Block
+    test: Trials
     subjects: Array
     scores: Array | None
 
@@ -76,7 +76,7 @@ class _TalliedErrors(Errors):
     def highest_non_mated(self) -> tuple[Array, Subjects]:
         tally = self.curve.tally
         first = self.subjects[self.test.probes[tally.tail_rows]]
-        second = self.subjects[self.test.gallery[tally.tail_columns]]
+        second = self.subjects[self.test.enrolled[tally.tail_columns]]
         return tally.tail_scores, Subjects(first, second)
 
     def at_fmr(self, target: float) -> OperatingPoint | None:
@@ -135,7 +135,7 @@ class _TalliedErrors(Errors):
     @cached_property
     def _sizes(self) -> list[Array]:
         """How many samples each subject has as probes, in the gallery, and as both."""
-        sides = self.test.probes, self.test.gallery
+        sides = self.test.probes, self.test.enrolled
         return [
             np.bincount(self.subjects[each], minlength=self.subjects.max() + 1)
             for each in (*sides, np.intersect1d(*sides))

@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from biofw.api import Array, Block, InputError, Tallying
+from biofw.api import Array, Block, InputError, Tallying, Trials
 from biofw.metrics.ranking import subject_scores
 from biofw.metrics.tally import PairTally, SearchTally, Tally
 
@@ -30,7 +30,7 @@ def tally_of(
     against: Callable[[Array], Scorer],
     tiles: Sequence[Array],
     bands: Sequence[Array],
-    test: Block,
+    test: Trials,
     subjects: Array,
     rule: Tallying,
     each: Mapper = map,
@@ -46,7 +46,7 @@ def tally_of(
     # Each band is made ready while the threads still work on the one before.
     pending: Iterable[Any] = ()
     for number, columns in enumerate(bands):
-        if not is_probed[enrolled := subjects[test.gallery[columns]]].any():
+        if not is_probed[enrolled := subjects[test.enrolled[columns]]].any():
             continue
         band, score = _Band.of(columns, enrolled, rule), against(columns)
         held = [at for at, rows in enumerate(tiles) if len(band.mates(probed[rows])[0])]
@@ -57,7 +57,7 @@ def tally_of(
     counter.begin(list(mated.values()))
     pending = ()
     for number, columns in enumerate(bands):
-        band, score = _Band.of(columns, subjects[test.gallery[columns]], rule), against(columns)
+        band, score = _Band.of(columns, subjects[test.enrolled[columns]], rule), against(columns)
         cells = [(rows, mated.get((at, number))) for at, rows in enumerate(tiles)]
         list(pending)
         pending = each(partial(counter.count, score, band), cells)
@@ -65,7 +65,7 @@ def tally_of(
     return counter.tally()
 
 
-def tally_of_whole(scores: Array, test: Block, subjects: Array, rule: Tallying) -> Tally:
+def tally_of_whole(scores: Array, test: Trials, subjects: Array, rule: Tallying) -> Tally:
     """Tally scores that are already held."""
     rows, columns = map(np.arange, scores.shape)
     tiles = np.array_split(rows, min(math.ceil(scores.size / CELL), len(rows)))
@@ -78,15 +78,15 @@ def warm_up(rule: Tallying) -> None:
     tally_of_whole(np.eye(2, 4, dtype=np.float32), test, np.arange(6) % 2, rule)
 
 
-def turns(test: Block) -> tuple[Array, Array]:
+def turns(test: Trials) -> tuple[Array, Array]:
     """Return numbers for the rows and the columns. A pair counts where its row's is the lower.
 
     So two samples that are on both sides are compared once, with the earlier as the probe.
     """
     rows = np.arange(len(test.probes))
-    places = np.full(max(test.probes.max(), test.gallery.max()) + 1, len(rows))
+    places = np.full(max(test.probes.max(), test.enrolled.max()) + 1, len(rows))
     places[test.probes] = rows
-    return np.where(np.isin(test.probes, test.gallery), rows, -1), places[test.gallery]
+    return np.where(np.isin(test.probes, test.enrolled), rows, -1), places[test.enrolled]
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,7 +122,7 @@ _Mated = tuple[Array, Array, Array]
 
 
 class _Counter(ABC):
-    def __init__(self, test: Block, subjects: Array, rule: Tallying) -> None:
+    def __init__(self, test: Trials, subjects: Array, rule: Tallying) -> None:
         from biofw.metrics import counting_loops
 
         self.loops, self.rule, self.lock = counting_loops, rule, threading.Lock()
@@ -201,7 +201,7 @@ class _SearchCounter(_Counter):
         return int(missing)
 
     def tally(self) -> SearchTally:
-        enrolled = self.subjects[self.test.gallery]
+        enrolled = self.subjects[self.test.enrolled]
         return SearchTally(
             *(self.rows, self.columns, self.scores, self.ahead, self.tied, self.top),
             candidates=int(np.count_nonzero(np.bincount(enrolled)))

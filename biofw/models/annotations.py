@@ -10,8 +10,9 @@ import numpy as np
 from pydantic import Field, PositiveFloat
 
 from biofw.api import Sample
+from biofw.components.place import Place
 from biofw.components.validation import check_keys, mapping, validated
-from biofw.settings.document import Place, read_yaml
+from biofw.settings.document import read_yaml
 
 FORMAT = 1
 _TYPES = {

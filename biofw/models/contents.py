@@ -3,20 +3,28 @@
 import tempfile
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
-from biofw.api import Annotation, Array, Component, InputError, Rows, Sample
+from biofw.api import (
+    IMAGE_ANNOTATIONS,
+    ROW_ANNOTATIONS,
+    Annotation,
+    Array,
+    Component,
+    InputError,
+    Rows,
+    Sample,
+)
 from biofw.components.state import TAG, Codec, State
 from biofw.engine.graph.joined_rows import JoinedRows
 from biofw.engine.graph.lazy_rows import LazyRows
 from biofw.engine.graph.modal_rows import ModalRows
-from biofw.engine.methods.chain import Templates
+from biofw.engine.methods.templates import Templates
 from biofw.numerics.bundle import Bundle
 
 MAX_FILE_BYTES = 2_000_000_000
-_LABELS: tuple[Literal["camera", "modality"], ...] = ("camera", "modality")
 
 
 class Contents(Codec):
@@ -119,8 +127,8 @@ def _stored_rows(rows: LazyRows) -> dict[str, Any]:
             "Leave out those in rows.failures."
         )
     granted = rows._node.annotations
-    labels = {name: rows.annotation(name).tolist() for name in _LABELS if name in granted}
-    if rows._node.holds_features:
+    labels = {name: rows.annotation(name).tolist() for name in ROW_ANNOTATIONS if name in granted}
+    if rows._node.gives == "features":
         return {"labels": labels, "features": rows.features}
     images = [(image.pixels, image.box, image.landmarks) for image in rows.images]
     return {"labels": labels, "images": images}
@@ -138,7 +146,7 @@ def _revived_rows(stored: Mapping[str, Any]) -> Rows:
     for name, values in stored["labels"].items():
         for each, value in zip(fields, values, strict=True):
             each[name] = value
-    granted: tuple[Annotation, ...] = ("box", "landmarks", *stored["labels"])
+    granted: tuple[Annotation, ...] = (*IMAGE_ANNOTATIONS, *stored["labels"])
     # Even empty rows need one sample, which says whether they are features or images.
     fields = fields or [{"features" if holds_features else "pixels": np.zeros((1, 1))}]
     samples = [Sample("", "", **each) for each in fields]

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, Literal, TypeAlias
 
-from biofw.results.result import json_safe
+from biofw.storage.json_values import json_safe
 
 Decision: TypeAlias = Literal["match", "non-match", "failed", "no-threshold"]
 

@@ -6,17 +6,18 @@ import os
 import tempfile
 import weakref
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO, Any
 
 from biofw.api import Array, InputError, Method
 from biofw.components.recipe import family
-from biofw.engine.cache.keys import distributions_of, library_versions
-from biofw.engine.methods.tuning import Search
+from biofw.components.versions import distributions_of, library_versions
+from biofw.engine.methods.tuning import ParameterSearch
 from biofw.models.contents import Contents
 from biofw.models.model import About, Model
 from biofw.storage import npz
+from biofw.storage.atomic import draft_folder
 
 FORMAT = 1
 KIND = "biofw model"
@@ -40,7 +41,7 @@ def load_model(file: str | os.PathLike[str]) -> Model:
         method = (contents := Contents(stored["files"])).revived(stored["method"])
         if not isinstance(method, Method):
             raise ValueError("it holds no method")
-        if isinstance(method, Search) and not (
+        if isinstance(method, ParameterSearch) and not (
             0 <= operator.index(method.chosen_) < len(method.candidates)
         ):
             raise ValueError("its search chose no candidate")
@@ -62,12 +63,12 @@ def replacing(out: Path, force: bool) -> Iterator[IO[bytes]]:
         raise InputError(f"{out} is a folder. Name the model's file, as in {out / 'model.npz'}.")
     if out.exists() and not force:
         raise InputError(f"{out} exists already. Choose another name, or replace it with --force.")
-    try:
-        out.parent.mkdir(parents=True, exist_ok=True)
-        holder = tempfile.TemporaryDirectory(prefix=".partial-", dir=out.parent)
-    except OSError as error:
-        raise InputError(f"cannot write the model to {out}: {error.strerror}.") from error
-    with holder as folder:
+    with ExitStack() as stack:
+        try:
+            out.parent.mkdir(parents=True, exist_ok=True)
+            folder = stack.enter_context(draft_folder(out.parent))
+        except OSError as error:
+            raise InputError(f"cannot write the model to {out}: {error.strerror}.") from error
         with tempfile.NamedTemporaryFile(dir=folder, delete=False) as stream:
             yield stream
         os.replace(stream.name, out)

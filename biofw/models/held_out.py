@@ -9,7 +9,7 @@ import numpy as np
 from biofw.api import Array, InputError
 from biofw.engine.folds.comparing import score_pairs_of
 from biofw.engine.folds.fitting import Fitting
-from biofw.engine.methods.chain import modalities_for
+from biofw.engine.methods.pair_drawing import modalities_for
 from biofw.numerics.pairs import draw_between, draw_pairs
 
 FEWEST_SUBJECTS = 6

@@ -10,11 +10,11 @@ from typing import Annotated, Any, Literal, TypeAlias
 import numpy as np
 from pydantic import BaseModel, Field, FiniteFloat
 
-from biofw.api import Annotation, Array, Block, InputError, Method, Pairs, Sample
+from biofw.api import Annotation, Array, Block, InputError, Method, Pairs, Sample, Trials
 from biofw.components.declarations import needs_of
 from biofw.data.bit_depth import with_depths
 from biofw.data.decoding import UnreadableImageError, content_digest, pixels_of
-from biofw.engine.execution.workers import one_thread
+from biofw.engine.execution.threads import one_thread
 from biofw.engine.folds.comparing import embed_test, score_test
 from biofw.engine.graph.lazy_rows import LazyRows
 from biofw.models.decisions import Candidate, Identification, Verification
@@ -142,7 +142,7 @@ class Model:
         return self.about.threshold if given is None else finite_threshold(given)
 
     def _compared(
-        self, samples: Sequence[Sample], test: Pairs | Block, essential: int
+        self, samples: Sequence[Sample], test: Trials, essential: int
     ) -> tuple[Array, dict[str, str]]:
         """Return the scores and the failures. Only the first few samples have to be readable."""
         for sample in samples:
@@ -158,13 +158,10 @@ class Model:
                 reason = str(error)
             if reason:
                 failures[at] = reason
-        shape = (1,) if isinstance(test, Pairs) else (1, len(test.gallery))
-        scores = np.full(shape, np.nan)
+        scores = np.full(test.shape, np.nan)
         kept = np.array([at for at in range(len(samples)) if at not in failures], int)
         if len(kept) > 1 and min(failures, default=essential) >= essential:
-            local = (
-                test if isinstance(test, Pairs) else replace(test, gallery=np.arange(1, len(kept)))
-            )
+            local = test.renumbered(lambda old: np.searchsorted(kept, old[np.isin(old, kept)]))
             usable = [samples[at] for at in kept]
             scores[..., kept[1:] - 1], failed = scored(self.method, usable, local)
             failures |= {int(kept[at]): reason for at, reason in failed.items()}
@@ -201,7 +198,7 @@ class Model:
 
 
 def scored(
-    method: Method, samples: Sequence[Sample], test: Pairs | Block
+    method: Method, samples: Sequence[Sample], test: Trials
 ) -> tuple[Array, Mapping[int, str]]:
     """Score samples as a run does, and return why each one failed, by position."""
     rows = LazyRows.in_memory(samples, tuple(sorted(needs_of(method))))

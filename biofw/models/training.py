@@ -2,48 +2,53 @@
 
 import logging
 import math
-from collections.abc import Mapping, Sequence
+import os
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import IO, Any, Literal
 
 import numpy as np
 
-from biofw.api import Array, Fold, InputError, Method, Pairs, Sample
-from biofw.components.declarations import uses_of
+from biofw.api import Fold, InputError, Method
 from biofw.components.recipe import family
+from biofw.components.versions import distributions_of, library_versions
 from biofw.data.bit_depth import usual_depth
-from biofw.data.decoding import content_digest, pixels_of
-from biofw.engine.cache.keys import distributions_of, forget_sources, library_versions
-from biofw.engine.cache.store import Cache, Disk, Memory
-from biofw.engine.execution.workers import WORKER_MEMORY, WorkerDiedError, one_thread, results_of
+from biofw.engine.cache.folder import run_disk
+from biofw.engine.cache.keys import forget_sources
+from biofw.engine.cache.store import WORKER_MEMORY, Cache, Disk, Memory
+from biofw.engine.execution.options import WorkerOptions
+from biofw.engine.execution.threads import one_thread
+from biofw.engine.execution.workers import WorkerDiedError, results_of
 from biofw.engine.folds.fitting import Fitting, FoldTask
 from biofw.engine.folds.integer_trial import refuse_wrapping
 from biofw.engine.folds.layout import Layout
 from biofw.engine.folds.shared_work import SharedWork
-from biofw.engine.graph.pipeline import CHUNK, Pipeline
-from biofw.engine.guards.crossing_copies import with_pictures_checked
+from biofw.engine.graph.chunks import CHUNK
+from biofw.engine.graph.pipeline import Pipeline
 from biofw.engine.guards.fresh_state import fresh_state
-from biofw.engine.guards.leaks import check_method, tested
 from biofw.engine.guards.repeats import training_once_each
 from biofw.engine.loading import load_experiment
-from biofw.engine.run import PathLike, run_disk
+from biofw.engine.methods.named import NamedMethod
+from biofw.engine.methods.permissions import check_method
+from biofw.engine.plan import Plan
 from biofw.models.contents import Contents
 from biofw.models.file import load_model, replacing, write
 from biofw.models.held_out import TooFewSubjectsError, held_out_comparisons
-from biofw.models.model import About, Model, finite_threshold, scored
+from biofw.models.model import About, Model, finite_threshold
 from biofw.models.operating_point import DEFAULT_FMR, calibrated
+from biofw.models.trying import check_survival, only_size, trial_samples, trial_scores
 from biofw.progress import Bars
 from biofw.registry import warn_of_broken_plugins
 from biofw.results.experiment import Experiment
-from biofw.settings.protocol_file import MethodChoice, NamedMethod, ProtocolFile, read_protocol
+from biofw.settings.protocol_file import MethodChoice, ProtocolFile, read_protocol
 
 FALSE_MATCHES = 100
 """A threshold rests on so many false matches, if the training set has pairs enough."""
 MOST_PAIRS = 3_000_000
-TRIAL_SAMPLES = 8
 
+PathLike = str | os.PathLike[str]
 log = logging.getLogger("biofw")
 
 
@@ -87,8 +92,7 @@ def train(
     Raises:
         InputError: If a file, a setting or the data is wrong, or the method fails.
     """
-    if jobs is not None and jobs < 1:
-        raise InputError(f"jobs must be at least 1, not {jobs}.")
+    WorkerOptions(jobs)  # It refuses a number that makes no sense.
     threshold = None if threshold is None else finite_threshold(threshold)
     _check_target(fmr, threshold)
     warn_of_broken_plugins()
@@ -100,55 +104,67 @@ def train(
         with bars.waiting("Reading the dataset"):
             experiment = load_experiment(file, data, [chosen])
         check_method(chosen, rules := file.protocol.build(), experiment.folds)
-        layout = Layout(_with_fold(experiment, fold), seed)
-        instance: Method = chosen.recipe.build()
-        uses = uses_of(instance, rules)
-        task = FoldTask(chosen.recipe, uses, layout.chunks, *_fold_of(layout, fold), layout.key)
-        _prepare(task, layout, disk, jobs, bars)
-        if fold != "all" and not experiment.samples.are_features:
-            # As in a run, a test picture that is in training too is taken out of it.
-            checker = Pipeline(Cache(Memory(0), disk))
-            experiment = with_pictures_checked(experiment, rules, layout, checker)
-            layout.place(experiment.folds)
-            task = replace(task, fold=layout.folds[fold - 1][0], training=layout.folds[fold - 1][1])
-        trial = _trial_samples(experiment, layout, task)
+        plan = Plan(_with_fold(experiment, fold), rules, seed)
+        index = 0 if fold == "all" else fold - 1
+        _prepare(plan.tasks(chosen)[index], plan.layout, disk, jobs, bars)
+        if fold != "all":  # As in a run, a test picture that is in training too is taken out of it.
+            plan.check_pictures(disk)
+            experiment = plan.experiment
+        fitting = Fitting(plan.tasks(chosen)[index], Pipeline(Cache(Memory(WORKER_MEMORY), disk)))
+        facts: dict[str, Any] = {"fingerprint": experiment.fingerprint, "fold": fold}
         try:
-            fitting = Fitting(task, Pipeline(Cache(Memory(WORKER_MEMORY), disk)))
             with bars.waiting("Setting the threshold"), one_thread():
-                decision = _decision(fitting, fmr, threshold)
-            with bars.waiting("Fitting"), fresh_state(instance), one_thread():
-                # Stored at once, since scoring lets a transductive method add what it observes.
-                stored = contents.stored(fitting.fit(instance))
-                refuse_wrapping(fitting)
-                expected = _trial_scores(instance, trial)
-                size = _only_size(instance, experiment.samples, trial)
-            owners = {name for each in family(instance) for name in distributions_of(type(each))}
-            about = About(
-                method=chosen.name,
-                protocol=experiment.name,
-                fingerprint=experiment.fingerprint,
-                fold=fold,
-                seed=seed,
-                takes="images" if not experiment.samples.are_features else "features",
-                size=size,
-                bits=usual_depth(experiment.samples[layout.order[task.fold.train]]),
-                synthetic=experiment.synthetic,
-                uses=asdict(uses.on(experiment.outside_data)),
-                settings=chosen.recipe.written(),
-                files=[name.partition("/")[2] for name in contents.files],
-                versions=library_versions({"biofw", *owners}),
-                samples=len(task.fold.train),
-                failed=len(fitting.pipeline.failed),
-                **decision,
-            )
-            write(stream, about, stored, contents.files)
-            model = load_model(stream.name)
-            _check_survival(model, trial, expected)
+                facts |= _decision(fitting, fmr, threshold)
+            with bars.waiting("Fitting"):
+                model = _fitted_and_saved(chosen, plan, fitting, facts, contents, stream)
         except InputError as error:
             raise MethodError(f"the method '{chosen.name}' failed: {error}") from error
-    if about.threshold is None:
+    if model.about.threshold is None:
         log.warning("the model gives scores and no decisions: %s", model.no_threshold)
     return model
+
+
+def _fitted_and_saved(
+    chosen: NamedMethod,
+    plan: Plan,
+    fitting: Fitting,
+    facts: Mapping[str, Any],
+    contents: Contents,
+    stream: IO[bytes],
+) -> Model:
+    """Fit the method, write its file, and return the model that the file gives back."""
+    method: Method = chosen.recipe.build()
+    trial = trial_samples(plan, fitting.task)
+    with fresh_state(method), one_thread():
+        # Stored at once, since scoring lets a transductive method add what it observes.
+        stored = contents.stored(fitting.fit(method))
+        refuse_wrapping(fitting)
+        expected, size = trial_scores(method, trial), only_size(method, trial)
+    files = [name.partition("/")[2] for name in contents.files]
+    about = About(**_provenance(chosen, plan, fitting), **facts, size=size, files=files)
+    write(stream, about, stored, contents.files)
+    check_survival(model := load_model(stream.name), trial, expected)
+    return model
+
+
+def _provenance(chosen: NamedMethod, plan: Plan, fitting: Fitting) -> dict[str, Any]:
+    """Return what the model's file says of its method and of its training set."""
+    experiment, task = plan.experiment, fitting.task
+    parts = family(chosen.recipe.build())
+    owners = {name for part in parts for name in distributions_of(type(part))}
+    return {
+        "method": chosen.name,
+        "settings": chosen.recipe.written(),
+        "versions": library_versions({"biofw", *owners}),
+        "seed": plan.layout.seed,
+        "uses": asdict(task.uses.on(experiment.outside_data)),
+        "protocol": experiment.name,
+        "synthetic": experiment.synthetic,
+        "takes": experiment.samples.form,
+        "bits": usual_depth(experiment.samples[plan.layout.order[task.fold.train]]),
+        "samples": len(task.fold.train),
+        "failed": len(fitting.pipeline.failed),
+    }
 
 
 def _check_target(fmr: float | None, threshold: float | None) -> None:
@@ -180,15 +196,10 @@ def _with_fold(experiment: Experiment, fold: int | str) -> Experiment:
             raise InputError(f"the fold must be {span} or 'all', not {fold}.")
         return experiment
     lists = [each.train_pairs for each in folds if each.train_pairs is not None]
-    tests = (each.test for each in folds)
-    lists += [np.c_[each.probes, each.references] for each in tests if isinstance(each, Pairs)]
+    lists += filter(len, (each.test.listed_pairs for each in folds))
     pairs = np.unique(np.vstack(lists), axis=0) if lists else None
     whole = Fold(np.arange(len(experiment.samples)), folds[0].test, pairs)
     return replace(experiment, folds=[training_once_each(experiment, whole)])
-
-
-def _fold_of(layout: Layout, fold: int | Literal["all"]) -> tuple[Fold, Any]:
-    return layout.folds[0 if fold == "all" else fold - 1]
 
 
 def _prepare(task: FoldTask, layout: Layout, disk: Disk, jobs: int | None, bars: Bars) -> None:
@@ -222,47 +233,3 @@ def _decision(fitting: Fitting, fmr: float | None, given: float | None) -> dict[
         "held_out": len(np.unique(held_out.pairs)) if learns else 0,
         "calibration": calibration,
     }
-
-
-def _trial_samples(experiment: Experiment, layout: Layout, task: FoldTask) -> list[Sample]:
-    """Return a few samples on which to try the model. Nothing is learned from them."""
-    positions = np.r_[task.fold.train, tested(task.fold)][:TRIAL_SAMPLES].astype(int)
-    return [experiment.samples[at] for at in layout.order[positions]]
-
-
-def _trial_scores(method: Method, samples: Sequence[Sample]) -> Array:
-    every = np.arange(len(samples))
-    return scored(method, samples, Pairs(every, np.roll(every, 1)))[0]
-
-
-def _only_size(
-    method: Method, samples: Sequence[Sample], trial: Sequence[Sample]
-) -> tuple[int, int] | None:
-    """Return the images' (width, height), if the method cannot compare them with larger ones."""
-    if samples[0].features is not None:
-        return None
-    images = [pixels_of(sample, content_digest(sample)) for sample in trial]
-    margins = [[(0, each.shape[0]), (0, each.shape[1]), (0, 0)][: each.ndim] for each in images]
-    larger = [
-        replace(sample, file=None, pixels=np.pad(pixels, margin, "edge"))
-        for sample, pixels, margin in zip(trial, images, margins, strict=True)
-    ]
-    if len({each.shape[:2] for each in images}) > 1:
-        return None
-    try:
-        _trial_scores(method, [*trial, *larger])
-    except InputError:
-        return images[0].shape[1], images[0].shape[0]
-    return None
-
-
-def _check_survival(model: Model, trial: Sequence[Sample], expected: Array) -> None:
-    advice = "Keep all that `fit` learns in attributes of self whose names end in an underscore."
-    try:
-        scores = _trial_scores(model.method, trial)
-    except InputError as error:
-        raise InputError(f"once saved and loaded, {error} {advice}") from error
-    # Gram blocks of other shapes round differently in float32.
-    slack = 1e-3 * np.abs(expected[np.isfinite(expected)]).max(initial=0)
-    if not np.allclose(scores, expected, rtol=0, atol=slack, equal_nan=True):
-        raise InputError(f"once saved and loaded, it gives other scores. {advice}")

@@ -8,7 +8,7 @@ from typing import Any, overload
 
 import numpy as np
 
-from biofw.api import Array, Sample
+from biofw.api import Array, Form, Sample
 from biofw.numerics.mapped import Mapped
 from biofw.numerics.spelling import check_selection
 
@@ -86,9 +86,9 @@ class Samples(Sequence[Sample]):
         return features if isinstance(features, Mapped) else None
 
     @property
-    def are_features(self) -> bool:
-        """Whether the samples are given as features, and not as images."""
-        return "features" in self.columns
+    def form(self) -> Form:
+        """Whether the samples are given as images, or as features that were computed elsewhere."""
+        return "features" if "features" in self.columns else "images"
 
     @property
     def distractors(self) -> Array:

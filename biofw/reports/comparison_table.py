@@ -2,7 +2,8 @@
 
 from rich.console import Group, RenderableType
 
-from biofw.reports.figures import bounds, counted, number, probability, rate_beside
+from biofw.messages import counted
+from biofw.reports.figures import bounds, number, probability, rate_beside
 from biofw.reports.tables import Grid
 from biofw.results.comparison import Comparison
 from biofw.terminal import text

@@ -5,12 +5,11 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 from rich.console import Group, RenderableType
 
-from biofw.messages import some
+from biofw.messages import counted, some
 from biofw.metrics import threshold_text
 from biofw.models.decisions import Identification, Verification
 from biofw.models.model import Model
 from biofw.models.operating_point import Calibration, Expected
-from biofw.reports.figures import counted
 from biofw.reports.tables import Grid
 from biofw.terminal import text
 

@@ -8,13 +8,13 @@ from dataclasses import dataclass
 import numpy as np
 import PIL.Image
 
-from biofw.api import Block, InputError, Pairs, Sample
+from biofw.api import InputError, Sample
+from biofw.components.place import Place
 from biofw.components.resolving import resolve
 from biofw.data.decoding import content_digest, pixels_of
 from biofw.engine.loading import read_dataset
 from biofw.results.experiment import Experiment
 from biofw.results.result import Result
-from biofw.settings.document import Place
 from biofw.settings.protocol_file import read_protocol
 
 SHOWN = 6
@@ -80,14 +80,11 @@ def _extremes(result: Result, mated: bool) -> Iterator[tuple[float, int, int]]:
     subjects = result.experiment.samples.codes("subject")
     for outcome in result.outcomes:
         test, scores = outcome.fold.test, outcome.scores
-        if isinstance(test, Pairs):
-            probes, others = test.probes, test.references
-        elif isinstance(test, Block):
-            probes, others = np.meshgrid(test.probes, test.gallery, indexing="ij", copy=False)
-        else:
+        if not test.compares:
             continue
+        probes, others = np.broadcast_arrays(*test.sides)
         wrong = ((subjects[probes] == subjects[others]) == mated) & ~np.isnan(scores)
-        wrong &= result.counted(test)
+        wrong &= test.counted(result.experiment.samples)
         if outcome.threshold is not None:
             wrong &= (scores >= np.float64(outcome.threshold)) != mated
         values = scores[wrong]

@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from biofw.components.declarations import Uses
+from biofw.messages import counted
 from biofw.metrics import Summary
-from biofw.reports.figures import ABSENT, counted
+from biofw.reports.figures import ABSENT
 from biofw.results.experiment import Experiment
 from biofw.results.result import Result
 

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from rich.console import Group, RenderableType
 
-from biofw.api import Points
 from biofw.metrics import Summary
 from biofw.reports.figures import ABSENT, duration, legend, number, with_error
 from biofw.reports.remarks import SYNTHETIC, caveats, fits, heading, overall, uses_in_words
@@ -37,7 +36,7 @@ def _ranking_first(figures: Sequence[Mapping[str, Summary]]) -> list[str]:
 
 def _parts(result: Result) -> str:
     """Name what a result's figures are split by."""
-    if not isinstance(result.outcomes[0].fold.test, Points):
+    if result.outcomes[0].fold.test.compares:
         return "condition"
     return "point or condition" if result.by else "point"
 

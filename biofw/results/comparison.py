@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from biofw.api import InputError, Pairs
+from biofw.api import InputError
 from biofw.messages import nearest
 from biofw.metrics import Difference, Summary, difference
 from biofw.metrics.significance import decisions_gained
 from biofw.results.gathering import load_one
 from biofw.results.ranking_metric import ranking_metric, ranking_remarks, why_it_cannot_rank
-from biofw.results.result import Result, json_safe
+from biofw.results.result import Result
+from biofw.storage.json_values import json_safe
 
 
 @dataclass(frozen=True)
@@ -202,8 +203,8 @@ def _disagreements(one: Result, other: Result, metric: str) -> list[Disagreement
     for fold, trial, right in disagreeing(one.metrics[metric], other.metrics[metric]):
         test = one.experiment.folds[fold].test
         probe = samples[test.probes[trial]]
-        if isinstance(test, Pairs):
-            reference = samples[test.references[trial]]
+        if len(test.of_probes(slice(1)).listed_pairs):
+            reference = samples[test.sides[1][trial]]
             mated = probe.subject == reference.subject
             found.append(Disagreement(fold + 1, probe.id, reference.id, mated, right))
         else:

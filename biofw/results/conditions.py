@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from biofw.api import Array, Block, Evaluation, InputError, Outcome, Pairs, Protocol
+from biofw.api import Array, Block, Evaluation, InputError, Outcome, Protocol
 from biofw.components.calls import blaming
 from biofw.messages import nearest
 from biofw.metrics import at_whole_thresholds
@@ -107,22 +107,20 @@ def without_failures(outcome: Outcome, experiment: Experiment) -> Outcome:
         return outcome
     done = ~np.isnan(outcome.scores)
     kept = np.asarray(done.reshape(len(done), -1).any(axis=1))
-    if isinstance(test := outcome.fold.test, Block):
+    if len((test := outcome.fold.test).enrolled):
         columns, subjects = done.any(axis=0), experiment.samples.codes("subject")
         # A probe whose subject is no longer enrolled would pass for a stranger.
-        lost = np.setdiff1d(subjects[test.gallery], subjects[test.gallery[columns]])
+        lost = np.setdiff1d(subjects[test.enrolled], subjects[test.enrolled[columns]])
         kept &= ~np.isin(subjects[test.probes], lost)
-        fold = replace(outcome.fold, test=Block(test.probes, test.gallery[columns]))
+        fold = replace(
+            outcome.fold, test=Block(test.probes, test.enrolled[columns], rule=test.rule)
+        )
         outcome = Outcome(fold, outcome.scores[:, columns], outcome.threshold)
     return _with_probes(outcome, kept)
 
 
 def _with_probes(outcome: Outcome, kept: Array) -> Outcome:
-    test = outcome.fold.test
-    arrays = {**vars(test), "probes": test.probes[kept]}
-    if isinstance(test, Pairs):
-        arrays["references"] = test.references[kept]
-    fold = replace(outcome.fold, test=type(test)(**arrays))
+    fold = replace(outcome.fold, test=outcome.fold.test.of_probes(kept))
     scores = outcome.scores
     scores = scores.of_probes(kept) if isinstance(scores, SearchTally) else scores[kept]
     return Outcome(fold, scores, outcome.threshold)

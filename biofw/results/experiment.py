@@ -7,30 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from biofw.api import Array, Block, Fold, Pairs, Points
+from biofw.api import IMAGE_ANNOTATIONS, TRIAL_KINDS, Array, Fold, Rule
 from biofw.data.digests import content_ranks
-from biofw.engine.cache.keys import key
+from biofw.data.findings import Finding
 from biofw.numerics.samples import OWN_LABELS, Samples, objects
-
-_TESTS = {test.__name__: test for test in (Pairs, Block, Points)}
-_ARRAYS = ("box", "landmarks")
-
-
-@dataclass(frozen=True)
-class Finding:
-    """How many samples or pairs were left out for one cause, or have one flaw, and one of them."""
-
-    count: int
-    example: str
-
-    def __post_init__(self) -> None:
-        if type(self.count) is not int or not isinstance(self.example, str):
-            raise TypeError("a finding is a whole number and a text.")
-
-    @classmethod
-    def of(cls, cases: Sequence[str]) -> "Finding":
-        """Count some cases, each given by its samples' ids."""
-        return cls(len(cases), cases[0] if len(cases) else "")
+from biofw.storage.hashing import key
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +46,10 @@ class Experiment:
                 merged[name] = new
         return replace(self, findings=merged)
 
+    def under(self, rule: Rule) -> "Experiment":
+        """Return this experiment with a rule for which comparisons of its folds count."""
+        return replace(self, folds=[fold.under(rule) for fold in self.folds])
+
     @cached_property
     def fingerprint(self) -> str:
         """Equal for two experiments whose figures can be compared. No name or path enters it."""
@@ -83,13 +68,7 @@ class Experiment:
     @cached_property
     def distinct_trials(self) -> bool:
         """Whether no pair or probe is tested in more than one fold."""
-        trials = [
-            np.unique(
-                np.c_[test.probes, test.references] if isinstance(test, Pairs) else test.probes,
-                axis=0,
-            )
-            for test in (fold.test for fold in self.folds)
-        ]
+        trials = [np.unique(fold.test.decisions, axis=0) for fold in self.folds]
         return len(np.unique(np.concatenate(trials), axis=0)) == sum(map(len, trials))
 
     def unlike(self, other: "Experiment") -> str:
@@ -126,12 +105,19 @@ class Experiment:
         columns = {"id": objects(stored["ids"])}
         columns |= {label: _labels(stored[label], count) for label in OWN_LABELS}
         columns |= {
-            name: _rows(stored[name], count) for name in _ARRAYS if stored[name] is not None
+            name: _rows(stored[name], count)
+            for name in IMAGE_ANNOTATIONS
+            if stored[name] is not None
         }
         conditions = {name: _labels(each, count) for name, each in stored["conditions"].items()}
         samples = Samples(columns, conditions)
         folds = [
-            Fold(fold["train"], _TESTS[fold["kind"]](**fold["test"]), fold["pairs"], fold["groups"])
+            Fold(
+                fold["train"],
+                TRIAL_KINDS[fold["kind"]](**fold["test"]),
+                fold["pairs"],
+                fold["groups"],
+            )
             for fold in stored["folds"]
         ]
         names = {name: stored[name] for name in ("name", "dataset", "protocol", "synthetic")}
@@ -154,13 +140,13 @@ class Experiment:
             **({"protocol_files": dict(self.protocol_files)} if self.protocol_files else {}),
             "digests": list(self.digests),
             **{label: samples.column(label).tolist() for label in OWN_LABELS},
-            **{array: _column(samples.column(array).tolist()) for array in _ARRAYS},
+            **{array: _column(samples.column(array).tolist()) for array in IMAGE_ANNOTATIONS},
             "conditions": {name: each for name, each in conditions.items() if set(each) != {None}},
             "folds": [
                 {
                     "train": fold.train,
                     "kind": type(fold.test).__name__,
-                    "test": vars(fold.test),
+                    "test": fold.test.positions,
                     "pairs": fold.train_pairs,
                     "groups": None if fold.groups is None else _portable(fold.groups),
                 }

@@ -6,7 +6,7 @@ import os
 import re
 import tempfile
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated, Any
@@ -15,14 +15,16 @@ from pydantic import BaseModel, Field, ValidationError
 
 from biofw.api import InputError, Outcome
 from biofw.components.declarations import Uses
-from biofw.engine.cache.keys import file_digest, key
 from biofw.metrics.tally import plain_scores, restored_scores
 from biofw.results.experiment import Experiment
 from biofw.results.protocol_files import restored_protocol
 from biofw.results.result import Result
-from biofw.settings.alternatives import Sweep
+from biofw.results.sweep import Sweep
 from biofw.storage import npz
+from biofw.storage.atomic import draft_folder
+from biofw.storage.hashing import file_digest, key
 from biofw.trials.checks import check_fold, check_outcome
+from biofw.trials.rules import rule_of
 
 FORMAT = 2
 """Format 2 adds tallies. All that format 1 holds is read as it is."""
@@ -78,7 +80,7 @@ def save(result: Result, out: Path) -> Path:
     ).digest
     parent = out / file_name(result.experiment.name)
     parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".partial-", dir=parent) as holder:
+    with draft_folder(parent) as holder:
         (partial := Path(holder, "result")).mkdir()
         with (partial / SCORES).open("wb") as stream:
             npz.write(stream, evidence)
@@ -126,10 +128,13 @@ def load(folder: str | os.PathLike[str]) -> Result:
     except Exception as error:
         raise InputError(f"{folder} is damaged, or was not written by biofw.") from error
     try:
+        protocol = restored_protocol(experiment.protocol, experiment.protocol_files)
+        experiment = experiment.under(rule_of(protocol))
+        folds = zip(outcomes, experiment.folds, strict=True)
         result = Result(
             experiment=experiment,
-            outcomes=outcomes,
-            protocol=restored_protocol(experiment.protocol, experiment.protocol_files),
+            outcomes=[replace(outcome, fold=fold) for outcome, fold in folds],
+            protocol=protocol,
             uses=uses,
             permits=permits,
             sweep=sweep,

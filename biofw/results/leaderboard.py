@@ -19,7 +19,8 @@ from biofw.results.ranking_metric import (
     why_it_cannot_rank,
 )
 from biofw.results.repeats import without_repeats
-from biofw.results.result import Result, json_safe
+from biofw.results.result import Result
+from biofw.storage.json_values import json_safe
 
 
 @dataclass(frozen=True, eq=False)

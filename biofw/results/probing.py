@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from biofw.api import Array, Block, Fold, Outcome, Pairs, Points, Protocol
+from biofw.api import Array, Block, Fold, Outcome, Protocol, Trials
 from biofw.metrics.tally import Tally
 from biofw.numerics.samples import Samples
 
@@ -31,12 +31,10 @@ def figures_of_rejecting_all(
     return _figures(protocol, samples, outcome, -1, -1)
 
 
-def mated_in(test: Pairs | Block, samples: Samples) -> Array:
+def mated_in(test: Trials, samples: Samples) -> Array:
     """Return which comparisons are within one subject, in the shape of the scores."""
     subjects = samples.codes("subject")
-    if isinstance(test, Pairs):
-        return np.asarray(subjects[test.probes] == subjects[test.references])
-    return np.asarray(subjects[test.probes, None] == subjects[test.gallery])
+    return np.asarray(subjects[test.sides[0]] == subjects[test.sides[1]])
 
 
 def _figures(
@@ -44,7 +42,7 @@ def _figures(
 ) -> dict[str, float]:
     """Evaluate scores that lie above (1) or below (-1) the threshold, for each class."""
     fold = _part_of(outcome.fold, samples) if isinstance(outcome.scores, Tally) else outcome.fold
-    if isinstance(fold.test, Points):
+    if not fold.test.compares:
         scores = _located(fold.test, samples, outcome.scores.shape, well=mated > 0)
     else:
         signs = np.where(mated_in(fold.test, samples), mated, non_mated)
@@ -70,14 +68,13 @@ def _size(outcome: Outcome) -> float:
 
 
 def _part_of(fold: Fold, samples: Samples) -> Fold:
-    assert isinstance(fold.test, Block)
-    subjects, gallery = samples.codes("subject"), fold.test.gallery
+    subjects, gallery = samples.codes("subject"), fold.test.enrolled
     probes = fold.test.probes[:: 1 + len(fold.test.probes) // PROBES]
     kept = np.isin(subjects[gallery], subjects[probes]) | (np.arange(len(gallery)) < OTHERS)
-    return replace(fold, test=Block(probes, gallery[kept]))
+    return replace(fold, test=Block(probes, gallery[kept], rule=fold.test.rule))
 
 
-def _located(test: Points, samples: Samples, shape: tuple[int, ...], well: bool) -> Array:
+def _located(test: Trials, samples: Samples, shape: tuple[int, ...], well: bool) -> Array:
     """Return the annotated points, or points far from them."""
     points = np.zeros(shape)
     for row, position in enumerate(test.probes):

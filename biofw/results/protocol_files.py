@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 
 from biofw.api import Array, InputError, Protocol
-from biofw.components.recipe import Recipe, replaced
+from biofw.components.place import Place
+from biofw.components.recipe import Recipe
 from biofw.components.resolving import resolve
-from biofw.settings.document import Place
+from biofw.storage.nested import replaced
 
 MOST_BYTES = 50_000_000
 

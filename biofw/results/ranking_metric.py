@@ -3,10 +3,9 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
-from biofw.api import Block, Evaluation, Outcome, Pairs, Protocol
+from biofw.api import Evaluation, Outcome, Protocol, Trials
 from biofw.metrics import Measure, Subjects, Summary, verification_measures
 from biofw.metrics.pair_figures import UNBALANCED
-from biofw.metrics.tally import Tally
 from biofw.numerics.samples import Samples
 from biofw.results import probing
 
@@ -60,12 +59,12 @@ def with_accuracy_checked(
     test, accuracy = outcome.fold.test, metrics.get("accuracy")
     if accuracy is None or accuracy.cannot_rank:
         return dict(metrics)
-    if isinstance(test, Pairs):
+    if len(test.listed_pairs):
         unbalanced = _unbalanced(test, samples)
     else:
         # Of a block, `accuracy` may as well mean rank 1, which rejecting everything does not help.
         rejecting = probing.figures_of_rejecting_all(protocol, samples, outcome)
-        unbalanced = isinstance(test, Block) and rejecting.get("accuracy", 0) > 0.6
+        unbalanced = test.compares and rejecting.get("accuracy", 0) > 0.6
     return {
         **metrics,
         "accuracy": replace(accuracy, cannot_rank=UNBALANCED if unbalanced else None),
@@ -108,15 +107,15 @@ def with_directions(
     ]
 
 
-def _unbalanced(test: Pairs, samples: Samples) -> bool:
+def _unbalanced(test: Trials, samples: Samples) -> bool:
     return 2 * int(probing.mated_in(test, samples).sum()) != len(test.probes)
 
 
 def _eer(outcome: Outcome, samples: Samples) -> Measure:
     test, subjects = outcome.fold.test, samples.codes("subject")
-    if not isinstance(test, Pairs) or isinstance(outcome.scores, Tally):
+    if not len(test.listed_pairs):
         return Measure(None, "the protocol gives none", lower_is_better=True)
-    pairs = Subjects(subjects[test.probes], subjects[test.references])
+    pairs = Subjects(*(subjects[side] for side in test.sides))
     return verification_measures(outcome.scores, pairs.first == pairs.second, pairs, None, ())[
         "eer"
     ]

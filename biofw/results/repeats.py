@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
-from biofw.engine.cache.keys import key
 from biofw.metrics.tally import plain_scores
 from biofw.results.result import Result
+from biofw.storage.hashing import key
 
 ROUNDING = 1e-6
 """How far the last bits of the scores may move a figure between two runs of one method."""

@@ -1,7 +1,6 @@
 """One method's scores and figures, and a whole run's."""
 
 import copy
-import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
@@ -11,13 +10,14 @@ from typing import Any
 
 import numpy as np
 
-from biofw.api import Array, Block, Evaluation, InputError, Outcome, Pairs, Points, Protocol
+from biofw.api import Evaluation, InputError, Outcome, Pairs, Protocol
 from biofw.components.declarations import Uses
 from biofw.metrics import Summary, summarise
 from biofw.metrics.tally import PairTally, Tally
 from biofw.results.conditions import evaluated, not_whole, without_failures
 from biofw.results.experiment import Experiment
-from biofw.settings.alternatives import Sweep
+from biofw.results.sweep import Sweep
+from biofw.storage.json_values import json_safe
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -83,11 +83,6 @@ class Result:
         """Whether it can give figures by condition, which a tally of pairs cannot."""
         return not any(isinstance(outcome.scores, PairTally) for outcome in self.outcomes)
 
-    def counted(self, test: Pairs | Block) -> Array:
-        """Return which of a test's scores the protocol counts as comparisons, in their shape."""
-        shape = np.broadcast_shapes(*(side.shape for side in test.sides))
-        return np.broadcast_to(self.protocol.counted(self.experiment.samples, test), shape)
-
     def require_every_score(self, purpose: str) -> None:
         if self.tallied:
             raise InputError(f"'{self.method}' {not_whole(purpose)}")
@@ -137,14 +132,14 @@ class Result:
     def _comparisons(self, outcome: Outcome) -> tuple[int, int]:
         """Return how many of a fold's comparisons count, and how many of those failed."""
         test, scores = outcome.fold.test, outcome.scores
-        if isinstance(test, Points):
+        if not test.compares:
             return len(scores), int(np.isnan(scores).any(axis=(1, 2)).sum())
         if not isinstance(scores, Tally):
-            counted = self.counted(test)
+            counted = test.counted(self.experiment.samples)
             return int(counted.sum()), int((np.isnan(scores) & counted).sum())
         # A tally lists its mated comparisons, which are all that a tallied protocol may leave out.
-        assert isinstance(test, Block)
-        left_out = ~self.counted(Pairs(test.probes[scores.rows], test.gallery[scores.columns]))
+        mates = Pairs(test.probes[scores.rows], test.enrolled[scores.columns], rule=test.rule)
+        left_out = ~mates.counted(self.experiment.samples)
         failures = np.isnan(scores.scores) & left_out
         return scores.comparisons - int(left_out.sum()), scores.failed - int(failures.sum())
 
@@ -228,14 +223,3 @@ class Run:
         from biofw.terminal import as_text
 
         return "\n".join([as_text(self), *(f"{each.method}: {each.error}" for each in self.failed)])
-
-
-def json_safe(value: Any) -> Any:
-    """Return strict JSON values, which have no infinity, no NaN and no tuple."""
-    if isinstance(value, Mapping):
-        return {key: json_safe(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [json_safe(item) for item in value]
-    if isinstance(value, np.generic):
-        value = value.item()
-    return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -4,17 +4,17 @@ import csv
 import io
 import os
 import re
-import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 
-from biofw.api import InputError, Points, Sample
+from biofw.api import InputError, Sample
 from biofw.data.tables.values import MISSING
 from biofw.results.result import Result
 from biofw.scores.formats.columns import RULES, plain
 from biofw.scores.rules import rules_text
+from biofw.storage.atomic import draft_folder
 
 _OWN = ("subject_id", "template_id", "key")
 _RESERVED = {plain(name) for name in (*_OWN, "attack_type")}
@@ -26,14 +26,14 @@ _MISSING = {*MISSING, "-nan", "#na", "<na>", "#n/a n/a", "1.#ind", "1.#qnan"}
 
 def write_bob_csv(result: Result, file: str | os.PathLike[str]) -> None:
     """Write each fold's comparisons that count. The file appears whole or not at all."""
-    if any(isinstance(outcome.fold.test, Points) for outcome in result.outcomes):
+    if not all(outcome.fold.test.compares for outcome in result.outcomes):
         raise InputError(f"'{result.method}' located landmarks, so it has no scores to export.")
     result.require_every_score("to export them")
     target = Path(os.path.realpath(file))
     if target.exists() and not target.is_file():
         raise InputError(f"cannot write scores to {os.fspath(file)}: it is not a regular file.")
     try:
-        with tempfile.TemporaryDirectory(prefix=".partial-", dir=target.parent) as holder:
+        with draft_folder(target.parent) as holder:
             partial = Path(holder, "scores")
             with partial.open("w", encoding="utf-8", newline="") as stream:
                 stream.writelines(_lines(result))
@@ -57,12 +57,11 @@ def _lines(result: Result) -> Iterator[str]:
             at: _described(samples[at], prefix + samples[at].id, conditions)
             for at in np.unique(test.probes).tolist()
         }
-        assert not isinstance(test, Points)
         rules = rules_text(result.protocol.figure_rules(test), outcome.threshold)
         # A row of each is one probe's comparisons: a pair has one.
         others, scores, counted = (
             np.broadcast_to(each, outcome.scores.shape).reshape(len(test.probes), -1)
-            for each in (test.sides[1], outcome.scores, result.counted(test))
+            for each in (test.sides[1], outcome.scores, test.counted(result.experiment.samples))
         )
         for probe, theirs, row, kept in zip(
             test.probes.tolist(), others, scores, counted, strict=True

@@ -11,9 +11,9 @@ from biofw.api import Array, FigureRules, InputError
 from biofw.metrics import Measure, Subjects, Summary
 from biofw.metrics.targets import for_a_condition
 from biofw.results.conditions import condition_names
-from biofw.results.result import json_safe
 from biofw.scores.searches import lacks_only_sides, search_measures
 from biofw.scores.table import ScoreTable
+from biofw.storage.json_values import json_safe
 
 
 @dataclass(frozen=True)

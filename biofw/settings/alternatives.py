@@ -11,8 +11,9 @@ from operator import truediv
 from typing import Any
 
 from biofw.api import Component
-from biofw.components.recipe import Recipe, as_json, replaced
-from biofw.settings.document import Location, Place
+from biofw.components.place import Location, Place
+from biofw.components.recipe import Recipe, as_json
+from biofw.storage.nested import replaced
 
 MAX_VARIANTS = 500
 """The most values of one sweep, and the most combinations of one search."""
@@ -30,16 +31,6 @@ class Variant:
 
     body: Any
     choices: dict[str, Any]
-
-
-@dataclass(frozen=True)
-class Sweep:
-    """Which point of which method's sweep a result is."""
-
-    method: str
-    parameter: str
-    value: Any
-    position: int
 
 
 def check_sizes(methods: Iterable[tuple[Any, Place]]) -> None:

@@ -5,20 +5,20 @@ text, `010` is 8, `no` is false and a repeated key wins silently.
 """
 
 import re
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NoReturn
 
 import yaml
 
 from biofw.api import InputError
+from biofw.components.place import Place
 
 MAX_BYTES = 1_000_000
 MAX_VALUES = 200_000
 MAX_CHARACTERS = 10_000_000
 MAX_DEPTH = 50
 
-Location = tuple[str | int, ...]
 
 _WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
 _INTEGER = re.compile(r"[-+]?[0-9]{1,100}")
@@ -26,39 +26,6 @@ _FLOAT = re.compile(r"[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?")
 _UNWRITABLE = re.compile(r"[\0\ud800-\udfff]")
 _TOO_DEEP = f"the file nests deeper than the limit of {MAX_DEPTH} levels."
 _UNTAGGED = {f"tag:yaml.org,2002:{name}" for name in ("str", "seq", "map")}
-
-
-@dataclass(frozen=True)
-class Place:
-    """A position in a file or, by default, in values that came from Python."""
-
-    file: Path | None = None
-    location: Location = ()
-    lines: dict[Location, int] = field(default_factory=dict)
-    texts: dict[Location, str] = field(default_factory=dict)
-    unpacked: Path | None = None
-    """For settings that a result stored, the folder with those of their files that it kept."""
-
-    def __truediv__(self, step: str | int) -> "Place":
-        return replace(self, location=(*self.location, step))
-
-    @property
-    def text(self) -> str | None:
-        """The scalar as it was typed."""
-        return self.texts.get(self.location)
-
-    @property
-    def folder(self) -> Path:
-        """What a relative path here is relative to."""
-        return self.file.absolute().parent if self.file else self.unpacked or Path.cwd()
-
-    def fail(self, message: str) -> NoReturn:
-        if self.file is None:
-            raise InputError(message)
-        location = self.location
-        while location and location not in self.lines:
-            location = location[:-1]
-        raise InputError(f"{self.file}, line {self.lines.get(location, 1)}: {message}")
 
 
 def read_yaml(file: Path) -> tuple[Any, Place]:

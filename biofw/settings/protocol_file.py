@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any
@@ -10,14 +10,18 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from biofw.api import Comparator, InputError, Protocol
+from biofw.components.place import Place
 from biofw.components.recipe import Recipe, signature
 from biofw.components.resolving import resolve, resolve_method
 from biofw.components.validation import check_keys, mapping, validated
+from biofw.engine.benchmark import Benchmark, Conditions
 from biofw.engine.methods.chain import Chain
+from biofw.engine.methods.named import NamedMethod
 from biofw.messages import nearest
-from biofw.settings.alternatives import Sweep, check_sizes, in_words, variants
+from biofw.results.sweep import Sweep
+from biofw.settings.alternatives import check_sizes, in_words, variants
 from biofw.settings.bundled import bundled_protocols
-from biofw.settings.document import Place, read_yaml
+from biofw.settings.document import read_yaml
 
 FORMAT = 1
 _KEYS = (
@@ -37,34 +41,15 @@ _Entry = tuple[str, Any, Place]
 """A method's name, its settings as written, and where they are."""
 
 MethodChoice = str | os.PathLike[str] | Mapping[str, Any]
-Conditions = dict[str, dict[str, dict[str, list[str]]]]
-"""For each new label and each of its values, the labels that select its samples."""
 
 
 @dataclass(frozen=True)
-class NamedMethod:
-    name: str
-    recipe: Recipe
-    published: Mapping[str, Any]
-    place: Place
-    sweep: Sweep | None
-
-
-@dataclass(frozen=True)
-class ProtocolFile:
+class ProtocolFile(Benchmark):
     """Its methods are resolved only when chosen, so a missing plugin costs only its own."""
 
-    name: str
     description: str
-    dataset: Recipe
-    train_on: Recipe | None
-    conditions: Conditions
-    protocol: Recipe
-    by: Sequence[str]
     listed: Mapping[str, Any]
-    place: Place
-    protocol_settings: frozenset[str] = frozenset()
-    """The names of the protocol's settings that the file gives, and does not leave to a default."""
+    """Each method's settings as they were written, by name."""
 
     def methods(self, choices: Iterable[MethodChoice]) -> list[NamedMethod]:
         """Resolve listed names, method files and `{name: method}` mappings; by default, all."""

@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from biofw.messages import some
-from biofw.reports.figures import counted
+from biofw.messages import counted, some
 from biofw.starter.facts import Facts
 from biofw.starter.survey import Survey
 

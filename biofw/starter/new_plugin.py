@@ -4,7 +4,6 @@ import json
 import os
 import re
 import shlex
-import tempfile
 from dataclasses import dataclass
 from importlib import metadata, util
 from pathlib import Path
@@ -13,6 +12,7 @@ from string import Template
 from biofw.api import KINDS, InputError
 from biofw.messages import nearest
 from biofw.registry import registry
+from biofw.storage.atomic import draft_folder
 
 TEMPLATES = Path(__file__).with_name("plugin_templates")
 MAX_NAME = 40
@@ -95,7 +95,7 @@ def write_package(folder: Path, kind: str) -> Package:
         raise InputError(f"{folder} exists already. Choose another name, or move it away.")
     _check_free(package := Package(folder, kind))
     folder.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".partial-", dir=folder.parent) as holder:
+    with draft_folder(folder.parent) as holder:
         for path, content in package.files().items():
             (file := Path(holder, "package", path)).parent.mkdir(parents=True, exist_ok=True)
             file.write_text(content, encoding="utf-8")

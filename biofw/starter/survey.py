@@ -13,10 +13,10 @@ from biofw.api import Array, Listing, Sample
 from biofw.data.copies import OUTLINE, originals, outline
 from biofw.data.decoding import UnreadableImageError, content_digest, pixels_of, placeholders
 from biofw.data.digests import content_digests, content_ranks
-from biofw.engine.cache.keys import key
 from biofw.numerics.mapped import release_maps
 from biofw.numerics.samples import Samples
 from biofw.progress import Bars
+from biofw.storage.hashing import key
 
 BATCH = 500
 _KEPT_FIRST = ("gallery", "probe", "train", None)
@@ -70,7 +70,7 @@ def survey(
     samples, shapes, unreadable = Samples.of(listing.samples), {}, {}
     readable, failed = np.arange(len(samples)), list[str]()
     batches = [samples[start : start + BATCH] for start in range(0, len(samples), BATCH)]
-    if samples.are_features:
+    if samples.form == "features":
         with bars.waiting("Reading samples"):
             digests, failed = content_digests(samples), _placeholders(batches)
     else:
@@ -89,7 +89,7 @@ def survey(
         readable = np.flatnonzero([not look.problem for look in looks])
         digests = [looks[at].digest for at in readable]
     groups = content = content_ranks(digests)
-    if not samples.are_features and len(readable):
+    if samples.form == "images" and len(readable):
         with bars.waiting("Looking for copies"):
             outlines = np.array([looks[at].outline for at in readable], OUTLINE)
             groups = originals(outlines, content, lambda at: _pixels(samples[int(readable[at])]))

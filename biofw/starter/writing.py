@@ -12,13 +12,14 @@ from typing import Any
 import yaml
 
 from biofw.api import InputError
+from biofw.components.place import Place
 from biofw.components.resolving import resolve
-from biofw.engine.guards.leaks import check_method
 from biofw.engine.loading import load_experiment, read_dataset, refuse_doubts
+from biofw.engine.methods.permissions import check_method
 from biofw.messages import nearest
 from biofw.numerics.samples import Samples
 from biofw.progress import Bars
-from biofw.settings.document import MAX_BYTES, Place
+from biofw.settings.document import MAX_BYTES
 from biofw.settings.protocol_file import FORMAT, read_protocol
 from biofw.starter import tasks
 from biofw.starter.facts import Facts

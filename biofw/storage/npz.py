@@ -1,6 +1,5 @@
 """Arrays and JSON values in one `.npz` file, which is read without unpickling anything."""
 
-import hashlib
 import json
 import zipfile
 import zlib
@@ -97,11 +96,6 @@ class _Members:
         member = self._unread.pop(f"{name}.npy")
         with self._archive.open(member) as stream:
             return read_array(stream, member.file_size)
-
-
-def file_digest(file: Path) -> str:
-    with file.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
 def read_only(array: Array) -> Array:

@@ -7,14 +7,14 @@ from typing import Any
 from unittest import SkipTest
 
 from biofw.api import Aligner, Component, Descriptor, InputError, Listing, Sample
+from biofw.components.place import Place
 from biofw.components.recipe import Recipe, family, signature
 from biofw.components.resolving import configure, resolve
 from biofw.engine.cache.keys import forget_sources
-from biofw.engine.execution.workers import one_thread
+from biofw.engine.execution.threads import one_thread
 from biofw.engine.loading import read_dataset
 from biofw.messages import nearest
 from biofw.registry import registry
-from biofw.settings.document import Place
 from biofw.testing.data_checks import DatasetChecks, Folder, ProtocolChecks
 from biofw.testing.findings import Report, findings_of
 from biofw.testing.inputs import FACE, faces, histograms

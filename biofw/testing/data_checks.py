@@ -9,15 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from biofw.api import Block, Dataset, Fold, InputError, Listing, Outcome, Pairs, Protocol, Sample
+from biofw.api import Dataset, Fold, InputError, Listing, Outcome, Protocol, Sample
 from biofw.components.recipe import Recipe
 from biofw.data.decoding import content_digest, pixels_of
-from biofw.engine.cache.keys import key
 from biofw.engine.loading import dataset_folder, load_experiment, read_dataset
 from biofw.metrics import tally_of_whole
 from biofw.results.conditions import evaluated
 from biofw.results.experiment import Experiment
 from biofw.settings.protocol_file import read_protocol
+from biofw.storage.hashing import key
 from biofw.testing.findings import CheckError, NotCheckedError
 
 DECODED = 20
@@ -134,7 +134,7 @@ class ProtocolChecks:
         scores[rng.random(len(scores)) < failed_share] = np.nan
         outcome = Outcome(fold, given := scores.copy(), None if fold.train_pairs is None else 0.0)
         protocol: Protocol = self.recipe.build()
-        if tallied and protocol.tallying and isinstance(fold.test, Block):
+        if tallied and protocol.tallying and len(fold.test.enrolled):
             tally = tally_of_whole(scores, fold.test, samples.codes("subject"), protocol.tallying)
             outcome = replace(outcome, scores=tally)
         (evaluation,) = evaluated(protocol, self.experiment, [outcome])
@@ -148,10 +148,8 @@ class ProtocolChecks:
 
 
 def _shape(fold: Fold, samples: Sequence[Sample]) -> tuple[int, ...]:
-    if isinstance(fold.test, Pairs):
-        return (len(fold.test.probes),)
-    if isinstance(fold.test, Block):
-        return len(fold.test.probes), len(fold.test.gallery)
+    if fold.test.compares:
+        return fold.test.shape
     points = next((each.landmarks for each in samples if each.landmarks is not None), ())
     return len(fold.test.probes), len(points), 2
 

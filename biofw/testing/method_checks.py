@@ -14,14 +14,16 @@ import numpy as np
 from biofw.api import Array, Failure, Image, InputError, Sample, Training
 from biofw.components.calls import applied, blaming, shaped, stacked
 from biofw.components.declarations import is_transductive, needs_of
-from biofw.components.recipe import Recipe, family, found, label
-from biofw.engine.cache.keys import key
+from biofw.components.lifecycle import loaded
+from biofw.components.recipe import Recipe, family, label
 from biofw.engine.folds.layout import INNER_FOLDS
 from biofw.engine.graph.lazy_rows import LazyRows
 from biofw.engine.guards.fresh_state import fresh_state
 from biofw.engine.methods.chain import Chain
 from biofw.models.contents import Contents
 from biofw.storage import npz
+from biofw.storage.hashing import key
+from biofw.storage.nested import found
 from biofw.testing.findings import CheckError, NotCheckedError
 from biofw.testing.stand_ins import KernelHolder
 
@@ -161,9 +163,9 @@ class StageChecks(MethodChecks):
         (stage,) = method.stages
 
         def work(rows: LazyRows) -> list[Any]:
-            inputs: Any = rows.features if stage.kind == "transform" else rows.images
+            inputs: Any = rows.features if stage.takes == "features" else rows.images
             before = key(_arrays(inputs))
-            outputs = applied(stage, inputs)
+            outputs = applied(loaded(stage), inputs)
             self.changed += ["apply"] * (key(_arrays(inputs)) != before)
             return outputs
 

@@ -1,1 +1,5 @@
-"""What is compared, which comparisons count, and the scores that they got."""
+"""Which comparisons count, and the scores that they got. Public, for plugins too."""
+
+from biofw.trials.rules import EachPairOnce, OtherCameras
+
+__all__ = ["EachPairOnce", "OtherCameras"]

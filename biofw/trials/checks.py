@@ -4,20 +4,17 @@ from typing import Any
 
 import numpy as np
 
-from biofw.api import Block, Fold, InputError, Outcome, Pairs
+from biofw.api import Fold, InputError, Outcome
 from biofw.metrics.tally import PairTally, SearchTally, Tally
 
 
 def check_fold(fold: Fold, count: int) -> None:
-    for name, positions in {"train": fold.train, **vars(fold.test)}.items():
+    for name, positions in {"train": fold.train, **fold.test.positions}.items():
         if not isinstance(positions, np.ndarray) or positions.ndim != 1:
             raise InputError(f"a fold's '{name}' must be a one-dimensional array.")
-        if not len(positions) and name != "train":
-            raise InputError(f"a fold has no {name}.")
         if len(positions) and not _within(positions, count):
             raise InputError(f"a fold's '{name}' must hold positions among the {count} samples.")
-    if isinstance(fold.test, Pairs) and len(fold.test.probes) != len(fold.test.references):
-        raise InputError("a fold's pairs must have as many references as probes.")
+    fold.test.check()
     if fold.train_pairs is not None and not np.isin(fold.train_pairs, fold.train).all():
         raise InputError("a fold's training pairs must lie within its training samples.")
     if fold.groups is not None and len(fold.groups) != len(fold.train):
@@ -26,12 +23,11 @@ def check_fold(fold: Fold, count: int) -> None:
 
 def check_outcome(outcome: Outcome) -> None:
     test, scores = outcome.fold.test, outcome.scores
-    if isinstance(test, Block):
-        shape = len(test.probes), len(test.gallery)
-        fits = _tally_fits(scores, *shape) if isinstance(scores, Tally) else _are(scores, shape)
+    if isinstance(scores, Tally):
+        fits = len(test.shape) == 2 and _tally_fits(scores, *test.shape)
     else:
-        points = () if isinstance(test, Pairs) else (*np.shape(scores)[1:2], 2)
-        fits = _are(scores, (len(test.probes), *points))
+        points = () if test.compares else (*np.shape(scores)[1:2], 2)
+        fits = _are(scores, (*test.shape, *points))
     if not fits or not isinstance(outcome.threshold, float | int | None):
         raise InputError("a fold's scores do not fit its test.")
 

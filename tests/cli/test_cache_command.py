@@ -8,9 +8,9 @@ import pytest
 
 import toys
 from biofw.engine.cache import scratch
-from biofw.engine.cache.keys import key
+from biofw.engine.cache.folder import run_disk
 from biofw.engine.cache.store import Disk, Entry
-from biofw.engine.run import run_disk
+from biofw.storage.hashing import key
 
 DAY = 86_400
 

@@ -10,7 +10,6 @@ import pytest
 
 import biofw
 import toys
-from biofw.engine.guards.leaks import tested as under_test
 from biofw.engine.loading import load_experiment
 from biofw.settings.protocol_file import read_protocol
 from biofw.starter import tasks
@@ -72,7 +71,7 @@ def test_a_messy_folder_gives_a_file_that_runs_from_anywhere(init, tmp_path, mon
     assert not excluded & {sample.id for sample in samples}
     for fold in run.experiment.folds:
         train, test = (
-            {samples[at].subject for at in part} for part in (fold.train, under_test(fold))
+            {samples[at].subject for at in part} for part in (fold.train, fold.test.samples)
         )
         assert train and not train & test
 
@@ -192,7 +191,7 @@ def test_folders_for_training_and_test_stay_apart(init, task):
         shutil.move(f"test/{subject}", f"{part}/{subject}")
     init(".", task, "--pattern", "{role}/{subject}/{camera}", "--rename", "role", "val", "train")
     experiment = load_experiment(read_protocol("my.yaml"), None)
-    names = {name for fold in experiment.folds for name in ids(experiment, under_test(fold))}
+    names = {name for fold in experiment.folds for name in ids(experiment, fold.test.samples)}
     assert names == {f"test/s{s}/{n}.pgm" for s in range(4, 9) for n in (1, 2)}
 
 
@@ -296,7 +295,7 @@ def test_the_remedy_for_two_folders_of_the_same_people_enrols_one(cli, init, tas
         init(source, task, "--force", *options)
         experiment = ran().experiment
         probes, enrolled = (
-            ids(experiment, each) for each in vars(experiment.folds[0].test).values()
+            ids(experiment, each) for each in experiment.folds[0].test.positions.values()
         )
         assert probes == {f"Testing/s{subject}/3.pgm" for subject in range(1, 7)}
         assert len(enrolled) == 12 and all(name.startswith("Training/") for name in enrolled)

@@ -52,8 +52,8 @@ def test_any_protocol_keeps_its_tests_and_loses_its_own_training(protocol):
     )
     for fold, plain in zip(both.folds, alone.folds, strict=True):
         assert [both.samples[at].id for at in fold.train] == [f"train_on:{s.id}" for s in TRAINING]
-        for name, positions in vars(fold.test).items():
-            expected = [alone.samples[at].id for at in vars(plain.test)[name]]
+        for name, positions in fold.test.positions.items():
+            expected = [alone.samples[at].id for at in plain.test.positions[name]]
             assert [both.samples[at].id for at in positions] == expected
 
 

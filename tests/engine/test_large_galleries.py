@@ -27,7 +27,11 @@ PROTOCOLS = [
 @pytest.fixture
 def small_tiles(monkeypatch):
     """Make a toy gallery span many tiles, bands and pieces."""
-    for module, name, size in [(tiling, "TILE", 8), (tiling, "BAND", 24), (templates, "MANY", 50)]:
+    for module, name, size in [
+        (tiling, "TILE", 8),
+        (tiling, "BAND", 24),
+        (large_templates, "MANY", 50),
+    ]:
         monkeypatch.setattr(module, name, size)
     monkeypatch.setattr(large_templates, "PIECE", 32)
 

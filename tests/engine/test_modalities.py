@@ -8,12 +8,12 @@ import pytest
 import toys
 from biofw import InputError
 from biofw.api import Comparator, Failure, Kernel, Training, Transform
+from biofw.components.place import Place
 from biofw.components.resolving import resolve_method
 from biofw.engine.graph.lazy_rows import LazyRows
-from biofw.engine.methods.chain import PairDrawing
-from biofw.engine.methods.tuning import Search
+from biofw.engine.methods.pair_drawing import PairDrawing
+from biofw.engine.methods.tuning import ParameterSearch
 from biofw.settings.bundled import bundled_protocols
-from biofw.settings.document import Place
 from biofw.settings.protocol_file import read_protocol
 from modal_toys import views
 
@@ -138,7 +138,7 @@ def test_a_search_judges_trials_across_modalities_only(metric):
     samples = [replace(s, features=np.array([float(s.subject[1:])])) for s in views(12, each=3)]
     subjects = np.array([int(s.features[0]) for s in samples])
     methods = [resolve_method({"comparator": Knowing(each)}, Place()) for each in (False, True)]
-    search = Search([each.build() for each in methods], ["within", "across"], metric)
+    search = ParameterSearch([each.build() for each in methods], ["within", "across"], metric)
     rows, training = LazyRows.in_memory(samples, ("modality",)), Training(0, subjects=subjects)
     merits = [search._merit(each, rows, training, subjects < 6) for each in search.candidates]
     assert merits[1] == 1 and merits[0] < 0.2

@@ -94,9 +94,9 @@ def _bundled_methods():
 @pytest.mark.parametrize("method", _bundled_methods(), ids=lambda each: next(iter(each.values())))
 def test_bundled_components_give_integers_the_scores_of_floats(method):
     from biofw.api import Training
+    from biofw.components.place import Place
     from biofw.components.resolving import resolve_method
     from biofw.engine.graph.lazy_rows import LazyRows
-    from biofw.settings.document import Place
 
     def scores(dtype):
         rows = LazyRows.in_memory(

@@ -9,8 +9,8 @@ import biofw
 import toys
 from biofw import InputError
 from biofw.api import Comparator, Training, Transform
+from biofw.components.place import Place
 from biofw.components.resolving import resolve_method
-from biofw.settings.document import Place
 
 DRAWN = {"identification": {"enrol": 1, "test_subjects": 10}}
 IDENTITIES = {"verification": {"folds": 5, "supervision": "identities"}}

@@ -7,9 +7,10 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
+from biofw.components.place import Place
 from biofw.components.resolving import resolve_method
 from biofw.settings.alternatives import combinations, variants
-from biofw.settings.document import Place, read_yaml
+from biofw.settings.document import read_yaml
 from biofw.settings.protocol_file import read_protocol
 from fuzz.mutations import VALUES, edited, examples, refusal_allowed, restructured
 

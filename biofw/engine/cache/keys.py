@@ -2,58 +2,29 @@
 
 import hashlib
 import inspect
-import re
 import sys
 import time
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
-from importlib import metadata
 from pathlib import Path
 from typing import Any
 from weakref import WeakKeyDictionary
 
 import cloudpickle
-import numpy as np
 
 import biofw
 from biofw.api import InputError
 from biofw.components import opened_files
 from biofw.components.imports import forget_imports, imports_of, library_of
-from biofw.components.recipe import Recipe, replaced
-from biofw.registry import registry
-from biofw.storage.npz import NotPlainError, pack
-from biofw.storage.npz import file_digest as file_digest
+from biofw.components.lifecycle import forget_loaded
+from biofw.components.recipe import Recipe
+from biofw.components.versions import distributions_of, library_versions, plugin_packages
+from biofw.storage.hashing import Key, file_digest, key
+from biofw.storage.nested import replaced
+from biofw.storage.npz import NotPlainError
 
-_ENGINE = ("api.py", "engine", "metrics", "numerics")
-
-
-@dataclass(frozen=True)
-class Key:
-    """A key that is not `lasting` is sound within one run only, and so is all that follows it."""
-
-    digest: str
-    lasting: bool = True
-    plugins: frozenset[str] = frozenset()
-    """The packages whose code has a part in the value."""
-
-
-def key(*parts: Any) -> Key:
-    """Combine other keys, arrays and JSON values."""
-    lasting, plugins = True, frozenset[str]()
-
-    def inline(other: Key) -> str:
-        nonlocal lasting, plugins
-        lasting &= other.lasting
-        plugins |= other.plugins
-        return other.digest
-
-    text, arrays = pack(replaced(parts, Key, inline))
-    digest = hashlib.sha256(text.encode())
-    for array in arrays.values():
-        digest.update(f"{array.dtype.str}{array.shape}".encode())
-        digest.update(np.ascontiguousarray(array).tobytes())
-    return Key(digest.hexdigest(), lasting, plugins)
+_ENGINE = ("api", "components", "data", "engine", "metrics", "numerics", "storage", "trials")
+"""The parts of biofw whose code can change a cached value."""
 
 
 _recipe_keys: WeakKeyDictionary[Recipe, Key] = WeakKeyDictionary()
@@ -83,12 +54,13 @@ def forget_sources() -> None:
     for remembered in (_class_key, _package_key, path_key):
         remembered.cache_clear()
     forget_imports()
+    forget_loaded()
     watch_plugins()
 
 
 def watch_plugins() -> None:
     """Note the files that installed plugins open. Some do so as soon as they are imported."""
-    opened_files.watch(_owners())
+    opened_files.watch(plugin_packages())
 
 
 @cache
@@ -110,52 +82,12 @@ def engine_code() -> dict[str, str]:
     return {**library_versions(["biofw"]), "source of biofw": engine_key().digest}
 
 
-def library_versions(distributions: Iterable[str]) -> dict[str, str]:
-    """Return the versions of Python, of some distributions and of what they require."""
-    versions = {"python": "{}.{}.{}".format(*sys.version_info)}
-    for distribution in distributions:
-        versions.update(_versions(distribution))
-    return dict(sorted(versions.items()))
-
-
-def distributions_of(component: type) -> list[str]:
-    """Name the distributions whose plugins live in the same package as this class."""
-    return sorted(_owners().get(component.__module__.partition(".")[0], ()))
-
-
-@cache
-def _owners() -> dict[str, set[str]]:
-    owners: dict[str, set[str]] = {}
-    for entry_point, package in {
-        (each.entry_point, re.split("[.:]", each.plugin.target)[0]) for each in registry().all()
-    }:
-        names = owners.setdefault(package, set())
-        names.update([entry_point.dist.name] if entry_point.dist else [])
-    return owners
-
-
-@cache
-def _versions(distribution: str) -> dict[str, str]:
-    versions = {}
-    try:
-        requirements = metadata.requires(distribution) or []
-    except metadata.PackageNotFoundError:
-        return {}
-    used = [each for each in requirements if not re.search("extra == .(dask|dev|test).", each)]
-    for name in [distribution, *(re.split(r"[^\w.-]", each)[0] for each in used)]:
-        try:
-            versions[name.lower()] = metadata.version(name)
-        except metadata.PackageNotFoundError:
-            continue
-    return versions
-
-
 @cache
 def _class_key(component: type) -> Key:
     package = component.__module__.partition(".")[0]
     if package == "biofw":
         return key(component.__qualname__, engine_key())
-    if package not in _owners() or "<locals>" in component.__qualname__:
+    if package not in plugin_packages() or "<locals>" in component.__qualname__:
         # It may close over anything in a script or a notebook, which no source file would show.
         return _transient(component, component)
     packages = _packages_of(component)
@@ -171,7 +103,8 @@ def _packages_of(component: type) -> list[str]:
     return [
         each
         for each in sorted(packages - {"biofw", "__main__", *sys.stdlib_module_names})
-        if each in _owners() or not ((spec := sys.modules[each].__spec__) and library_of(spec))
+        if each in plugin_packages()
+        or not ((spec := sys.modules[each].__spec__) and library_of(spec))
     ]
 
 

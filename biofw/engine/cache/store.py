@@ -6,6 +6,7 @@ from collections import OrderedDict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from typing import IO, Any
 
@@ -13,10 +14,11 @@ import numpy as np
 from platformdirs import user_cache_path
 
 from biofw.components import opened_files
-from biofw.components.recipe import found
 from biofw.engine.cache.clock import processor_time
-from biofw.engine.cache.keys import Key
+from biofw.engine.cache.keys import forget_sources
 from biofw.storage import npz
+from biofw.storage.hashing import Key
+from biofw.storage.nested import found
 
 FORMAT = 1
 
@@ -180,3 +182,14 @@ class Cache:
     def costs(self) -> Costs:
         """What the innermost computation has used so far."""
         return self._jobs[-1].costs
+
+
+WORKER_MEMORY = 500e6
+"""The bytes of entries that a process keeps in memory, unless the budget allows fewer."""
+
+
+@lru_cache(maxsize=1)
+def memory_of(run: Disk, budget: float = WORKER_MEMORY) -> Memory:
+    """Return what this process holds for a run, dropping all that it held for the last."""
+    forget_sources()
+    return Memory(budget)

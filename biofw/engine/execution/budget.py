@@ -7,11 +7,20 @@ from pathlib import Path
 
 import numpy as np
 
-from biofw.api import Array, Block, Comparator, Component, Fold, InputError, Method, Protocol
+from biofw.api import (
+    Array,
+    Comparator,
+    Component,
+    Fold,
+    InputError,
+    Method,
+    Protocol,
+    Trials,
+)
 from biofw.components.declarations import kernels_of
 from biofw.components.recipe import family, label
 from biofw.data.amounts import bytes_in
-from biofw.engine.execution.workers import WORKER_MEMORY
+from biofw.engine.cache.store import WORKER_MEMORY
 from biofw.engine.folds.tiling import Keeping
 
 MAX_SCORES = 60_000_000
@@ -43,8 +52,8 @@ class Budget:
 
     def keeping(self, protocol: Protocol, folds: Sequence[Fold], subjects: Array) -> Keeping | None:
         """Decide whether a result keeps every score of its blocks, or a tally."""
-        blocks = [fold.test for fold in folds if isinstance(fold.test, Block)]
-        sizes = [len(each.probes) * len(each.gallery) for each in blocks]
+        blocks = [fold.test for fold in folds if len(fold.test.enrolled)]
+        sizes = [len(each.probes) * len(each.enrolled) for each in blocks]
         needed = 4 * sum(sizes) + SCORE * max(sizes, default=0)
         if protocol.tallying is not None and blocks:
             whole = sum(sizes) <= self.max_scores and PROCESS + needed <= self.memory
@@ -109,8 +118,8 @@ def in_units(size: float) -> str:
     return f"{size / 1e9:,.1f} GB" if size >= 1e9 else f"{size / 1e6:,.0f} MB"
 
 
-def _mated(test: Block, subjects: Array) -> int:
-    enrolled = np.bincount(subjects[test.gallery], minlength=subjects.max() + 1)
+def _mated(test: Trials, subjects: Array) -> int:
+    enrolled = np.bincount(subjects[test.enrolled], minlength=subjects.max() + 1)
     return int(enrolled[subjects[test.probes]].sum())
 
 

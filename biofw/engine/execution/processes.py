@@ -16,6 +16,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import IO
 
+from biofw import WORKER_OPTION
 from biofw.api import InputError
 from biofw.messages import cause
 
@@ -97,7 +98,15 @@ class _Process:
         # Dask sets this, and it makes every large array cost fresh pages.
         environment.pop("MALLOC_TRIM_THRESHOLD_", None)
         self._process = subprocess.Popen(
-            [sys.executable, "-u", "-c", _MAIN, *map(os.path.abspath, sys.path)],
+            [
+                sys.executable,
+                "-u",
+                "-X",
+                WORKER_OPTION,
+                "-c",
+                _MAIN,
+                *map(os.path.abspath, sys.path),
+            ],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=environment,
@@ -165,11 +174,6 @@ class _Process:
         if self._guard:
             with suppress(OSError):
                 os.killpg(self._guard.pid, signal.SIGKILL)
-
-
-def is_worker() -> bool:
-    """Tell whether this process answers requests, and so is not the user's own."""
-    return _MAIN in sys.orig_argv
 
 
 def serve() -> None:

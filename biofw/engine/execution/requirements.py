@@ -10,13 +10,15 @@ from pathlib import Path
 from pkgutil import resolve_name
 
 from biofw.api import InputError
-from biofw.components.recipe import Recipe, found
-from biofw.engine.cache.keys import code_of, engine_code, file_digest, path_key
+from biofw.components.recipe import Recipe
+from biofw.engine.cache.keys import code_of, engine_code, path_key
 from biofw.engine.cache.store import Disk
 from biofw.engine.execution.workers import warm_up
-from biofw.engine.graph.pipeline import Chunk
+from biofw.engine.graph.chunks import Chunk
 from biofw.messages import cause
 from biofw.numerics.mapped import Mapped, Stored
+from biofw.storage.hashing import file_digest
+from biofw.storage.nested import found
 
 _SAME = "Install the same on every machine."
 _SEE = "Every worker must see it at the same path."

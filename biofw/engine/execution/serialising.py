@@ -15,7 +15,7 @@ import cloudpickle
 
 from biofw.api import InputError
 from biofw.engine.cache.store import Disk
-from biofw.engine.graph.pipeline import Chunk
+from biofw.engine.graph.chunks import Chunk
 
 
 class Packer:

@@ -5,28 +5,25 @@ that the number of workers changes no figure.
 """
 
 import pickle
-import sys
 import threading
 import traceback
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import closing
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import partial
 from typing import Any
 
 from biofw.api import InputError
-from biofw.engine.cache.keys import forget_sources, watch_plugins
-from biofw.engine.cache.store import Cache, CacheWriteError, Disk, Memory
+from biofw.engine.cache.keys import watch_plugins
+from biofw.engine.cache.store import WORKER_MEMORY, Cache, CacheWriteError, Disk, memory_of
 from biofw.engine.execution.processes import Lost, Processes
 from biofw.engine.execution.serialising import Packer, ScratchLostError, unpacked
+from biofw.engine.execution.threads import one_thread
 from biofw.engine.graph.pipeline import Pipeline
 from biofw.messages import cause
-from biofw.numerics.blocks import limited_threads
-
-WORKER_MEMORY = 500e6
 
 Task = Callable[[Pipeline], Any]
 
@@ -234,28 +231,3 @@ def _reply(parcel: bytes, setup: Setup) -> bytes:
 def _run(task: Task, setup: Setup) -> Any:
     with one_thread():
         return task(Pipeline(Cache(memory_of(setup.disk, setup.memory), setup.disk)))
-
-
-@lru_cache(maxsize=1)
-def memory_of(run: Disk, budget: float = WORKER_MEMORY) -> Memory:
-    """Return what this process holds for a run, dropping all that it held for the last."""
-    forget_sources()
-    return Memory(budget)
-
-
-@contextmanager
-def one_thread() -> Iterator[None]:
-    # threadpoolctl limits only what is loaded, and SciPy brings a BLAS of its own.
-    import scipy.linalg  # noqa: F401
-    from threadpoolctl import threadpool_limits
-
-    with ExitStack() as stack:
-        stack.enter_context(threadpool_limits(1))
-        if cv2 := sys.modules.get("cv2"):
-            stack.callback(cv2.setNumThreads, cv2.getNumThreads())
-            cv2.setNumThreads(1)
-        if numba := sys.modules.get("numba"):
-            stack.callback(numba.set_num_threads, numba.get_num_threads())
-            numba.set_num_threads(1)
-        stack.enter_context(limited_threads(1))
-        yield

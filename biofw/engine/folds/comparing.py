@@ -1,20 +1,21 @@
 """Make a fitted method's templates and scores, in an order that hides the protocol's."""
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from biofw.api import Array, Block, Method, Pairs, Rows
+from biofw.api import Array, Block, Method, Pairs, Rows, Trials
 from biofw.engine.folds.large_templates import templates_of
 from biofw.engine.folds.tiling import TILE, Keeping, pieces, score_block
 
 
 def embed_test(
-    method: Method, rows: Rows, test: Pairs | Block, order: Array, scratch: Path | None = None
+    method: Method, rows: Rows, test: Trials, order: Array, scratch: Path | None = None
 ) -> Any:
     """Return a template for each row. `test` has positions among the rows."""
-    pairs = np.c_[test.probes, test.references][order] if isinstance(test, Pairs) else None
+    pairs = listed[order] if len(listed := test.listed_pairs) else None
     method.observe(rows, pairs)
     return method.embed(rows) if scratch is None else templates_of(method, rows, scratch)
 
@@ -22,19 +23,34 @@ def embed_test(
 def score_test(
     method: Method,
     templates: Any,
-    test: Pairs | Block,
+    test: Trials,
     order: Array,
     keeping: Keeping | None = None,
     threads: int = 1,
 ) -> Any:
     """Score in tiles of a fixed size, with the probes in `order`. Return the test's own order."""
-    if isinstance(test, Block):
-        return score_block(method, templates, test, order, keeping, threads)
-    shuffled = [
-        method.score_pairs(templates[test.probes[tile]], templates[test.references[tile]])
-        for tile in pieces(order, TILE)
-    ]
-    return np.concatenate(shuffled)[np.argsort(order)]
+    return test.scored_by(_TileScorer(method, templates, order, keeping, threads))
+
+
+@dataclass(frozen=True, eq=False)
+class _TileScorer:
+    method: Method
+    templates: Any
+    order: Array
+    keeping: Keeping | None
+    threads: int
+
+    def pairs(self, trials: Pairs) -> Any:
+        shuffled = [
+            self.method.score_pairs(*(self.templates[side[tile]] for side in trials.sides))
+            for tile in pieces(self.order, TILE)
+        ]
+        return np.concatenate(shuffled)[np.argsort(self.order)]
+
+    def block(self, trials: Block) -> Any:
+        return score_block(
+            self.method, self.templates, trials, self.order, self.keeping, self.threads
+        )
 
 
 def score_pairs_of(method: Method, rows: Rows, pairs: Array, rng: np.random.Generator) -> Array:

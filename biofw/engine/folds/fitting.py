@@ -8,14 +8,15 @@ from pathlib import Path
 
 import numpy as np
 
-from biofw.api import Array, Fold, Method, Training
+from biofw.api import Array, Fold, Method, Rows, Training
 from biofw.components.declarations import Uses
 from biofw.components.recipe import Recipe
-from biofw.engine.cache.keys import Key, key, recipe_key
+from biofw.engine.cache.keys import recipe_key
 from biofw.engine.folds.tiling import Keeping
+from biofw.engine.graph.chunks import Chunk
 from biofw.engine.graph.lazy_rows import LazyRows
-from biofw.engine.graph.pipeline import Chunk, Pipeline
-from biofw.engine.guards.fresh_state import fresh_state
+from biofw.engine.graph.pipeline import Pipeline
+from biofw.storage.hashing import Key, key
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +41,7 @@ class FoldTask:
 
     @property
     def key(self) -> Key:
-        test = type(self.fold.test).__name__, vars(self.fold.test)
+        test = type(self.fold.test).__name__, self.fold.test.positions
         kept = self.keeping and {**vars(self.keeping), "rule": vars(self.keeping.rule)}
         labels = vars(self.uses), vars(self.training), kept, self.needs_threshold
         return key("fold", recipe_key(self.method), self.data_key, self.fold.train, test, labels)
@@ -62,20 +63,22 @@ class Fitting:
     def training_rows(self) -> LazyRows:
         return self.rows[self.task.fold.train]
 
-    def fit(self, method: Method, kept: Array | None = None) -> Method:
-        """Fit a method on every training row, or on those that a mask keeps, and return it."""
-        kept = np.ones(len(self.training_rows), bool) if kept is None else kept
-        method.fit(self.training_rows[kept], self._permitted_labels.take(kept))
+    def fit(self, method: Method) -> Method:
+        """Fit a method on every training row, and return it."""
+        method.fit(*self._training_set(np.ones(len(self.training_rows), bool)))
         return method
 
     @contextmanager
     def copy(self, kept: Array) -> Iterator[Method]:
-        """Yield a copy of the method that has learned from some rows, and leaves no trace."""
-        failed = dict(self.pipeline.failed)
-        with fresh_state(method := self.task.method.build()):
-            yield self.fit(method, kept)
+        """Yield a copy of the method that has learned from the training rows that a mask keeps."""
+        method, failed = self.task.method.build(), dict(self.pipeline.failed)
+        with method.fitted_copy(*self._training_set(kept)) as copy:
+            yield copy
         if method.learns:  # What it failed on says nothing of the method that is tested.
             self.pipeline.failed = failed
+
+    def _training_set(self, kept: Array) -> tuple[Rows, Training]:
+        return self.training_rows[kept], self._permitted_labels.take(kept)
 
     @cached_property
     def _permitted_labels(self) -> Training:

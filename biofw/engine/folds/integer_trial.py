@@ -16,10 +16,10 @@ from biofw.components.recipe import family
 from biofw.engine.cache.store import Cache, Memory
 from biofw.engine.folds.comparing import score_pairs_of
 from biofw.engine.folds.fitting import Fitting
-from biofw.engine.graph.pipeline import CHUNK, Chunk, Pipeline
+from biofw.engine.graph.chunks import Chunk
+from biofw.engine.graph.pipeline import Pipeline
 from biofw.engine.guards.batch_dependence import same_scores
 from biofw.engine.guards.fresh_state import names_in
-from biofw.engine.guards.leaks import tested
 
 TRAINING_ROWS = 100
 TRIED = 12
@@ -57,11 +57,8 @@ def _minds_dtypes(component: Component) -> bool:
 def _trial_scores(fitting: Fitting, integers_as: type | None) -> Array:
     """Fit a copy on a few training rows, and score a few samples, in chunks of their own."""
     task, kept = fitting.task, _few_training_rows(fitting)
-    chosen = np.r_[task.fold.train[kept], tested(task.fold)[:TRIED]].astype(int)
-    places = [(task.chunks[each // CHUNK], each % CHUNK) for each in chosen]
-    chunks = Chunk.cut(
-        [chunk.samples[row] for chunk, row in places], [chunk.digest(row) for chunk, row in places]
-    )
+    chosen = np.r_[task.fold.train[kept], task.fold.test.samples[:TRIED]].astype(int)
+    chunks = Chunk.gathered(task.chunks, chosen)
     train, tried = np.split(np.arange(len(chosen)), [kept.sum()])
     pairs = tried[np.argwhere(np.tri(len(tried), k=-1, dtype=bool))]
     fold = Fold(train, Pairs(*pairs.T))

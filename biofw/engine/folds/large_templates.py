@@ -8,7 +8,7 @@ import numpy as np
 
 from biofw.api import Method, Rows
 from biofw.engine.cache.store import CacheWriteError
-from biofw.engine.methods.chain import Templates
+from biofw.engine.methods.templates import Templates
 from biofw.numerics.mapped import release_maps
 
 MANY = 20_000

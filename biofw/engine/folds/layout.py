@@ -5,12 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from biofw.api import Array, Fold, Training
-from biofw.engine.cache.keys import key
-from biofw.engine.graph.pipeline import CHUNK, Chunk
-from biofw.engine.guards.leaks import tested
+from biofw.api import ROW_ANNOTATIONS, Array, Fold, Training
+from biofw.engine.graph.chunks import CHUNK, Chunk
 from biofw.numerics.samples import Samples
 from biofw.results.experiment import Experiment
+from biofw.storage.hashing import key
 
 INNER_FOLDS = 5
 
@@ -27,16 +26,20 @@ class Layout:
         self.seed = seed
         trained, is_tested = np.zeros((2, len(experiment.samples)), bool)
         for fold in experiment.folds:
-            trained[fold.train] = is_tested[tested(fold)] = True
+            trained[fold.train] = is_tested[fold.test.samples] = True
         self.order = np.lexsort((experiment.content, is_tested, _apart(experiment.samples)))
         self.position = np.argsort(self.order)
         self.subjects = experiment.samples.codes("subject")[self.order]
         self._samples = samples = experiment.samples.unlabelled()[self.order]
         self.chunks = Chunk.cut(samples, np.array(experiment.digests, "S64")[self.order])
         self.training_chunks = set(np.unique(self.position[trained] // CHUNK).tolist())
-        views = [samples.coded(name) for name in ("camera", "modality")]
+        views = [samples.coded(name) for name in ROW_ANNOTATIONS]
         self.key = key([chunk.key for chunk in self.chunks], views)
         self.place(experiment.folds)
+
+    @property
+    def largest_training_set(self) -> int:
+        return max(len(fold.train) for fold, _ in self.folds)
 
     def place(self, folds: Sequence[Fold]) -> None:
         """Set `folds` to these folds of the experiment, in this order and with their labels."""

@@ -1,118 +1,157 @@
 """One method on one fold: fix its threshold, fit it, and make the comparisons."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from biofw.api import Array, Block, Failure, InputError, Method, Points, Rows
+from biofw.api import Array, InputError, Method, Trials
 from biofw.components.declarations import is_thread_safe
-from biofw.engine.cache.keys import key
 from biofw.engine.folds.comparing import embed_test, score_test
 from biofw.engine.folds.fitting import Fitting, FoldTask
 from biofw.engine.folds.integer_trial import refuse_wrapping
+from biofw.engine.folds.locating import located_points
 from biofw.engine.folds.thresholds import threshold_of_fewest_errors
-from biofw.engine.folds.tiling import TILE
-from biofw.engine.graph.lazy_rows import LazyRows
-from biofw.engine.graph.pipeline import CHUNK, Chunk, Pipeline
+from biofw.engine.folds.tiling import TILE, Keeping
+from biofw.engine.graph.chunks import CHUNK
+from biofw.engine.graph.pipeline import Pipeline
 from biofw.engine.guards.batch_dependence import scores_are_independent
-from biofw.engine.guards.leaks import tested
 from biofw.metrics.counting import warm_up
-from biofw.metrics.tally import Tally, plain_scores
+from biofw.metrics.tally import Tally, plain_scores, restored_scores
 from biofw.numerics.mapped import release_maps
+from biofw.storage.hashing import key
 
 
-def score_fold(task: FoldTask, pipeline: Pipeline) -> dict[str, Any]:
-    """Return the scores in the protocol's order, the threshold, and what failed."""
-    task_key = task.key
+@dataclass(frozen=True, eq=False)
+class FoldRecord:
+    """All that one method gave on one fold."""
 
-    def timed(step: str, work: Callable[[], Any], part: str = "") -> Any:
-        return pipeline.cache.fetch(step, key(task_key, step, part), work, shelves=())
+    scores: Array | Tally
+    """In the order of the fold's trials. Located points take their place, or a block's tally."""
+    threshold: float | None
+    failed: Mapping[int, str]
+    """The reason for each failed sample, by its position in the layout."""
+    batch_dependent: Sequence[str]
+    """The components whose output for a sample depends on the other samples."""
+    template_bytes: int | None
+    shared_seconds_per_sample: float
+    """What a test sample costs in the stages that folds share."""
+    report: Mapping[str, float | str]
 
-    fitting = Fitting(task, pipeline)
-    rows = fitting.rows
-    rng = np.random.default_rng(task.training.reseeded("order").seed)
-    threshold = timed("fit", lambda: threshold_of_fewest_errors(fitting, rng), "threshold")
-    method: Method = timed("fit", lambda: fitting.fit(task.method.build()))
-    if method.threshold is not None:
-        threshold = method.threshold
+    def stored(self) -> dict[str, Any]:
+        """Return it as arrays and JSON values, for the cache."""
+        return {**vars(self), "scores": plain_scores(self.scores)}
 
+    @classmethod
+    def restored(cls, stored: Mapping[str, Any]) -> "FoldRecord":
+        """Undo `stored`."""
+        return cls(**{**stored, "scores": restored_scores(stored["scores"])})
+
+
+def score_fold(task: FoldTask, pipeline: Pipeline) -> FoldRecord:
+    """Run one method on one fold, and charge each step's time to it."""
+    steps = _Steps(task, pipeline)
+    method, threshold = steps.fit()
     # From here on, only the fitted method counts, and no candidate that a search rejected.
     pipeline.batch_dependent.clear()
-    test, size = task.fold.test, None
-    shared: dict[str, float] = {}
+    scores, size = (
+        steps.compare(method) if task.fold.test.compares else (steps.locate(method), None)
+    )
+    _require_a_comparison(scores, pipeline.failed)
+    return FoldRecord(
+        scores=scores,
+        threshold=None if threshold is None else float(threshold),
+        failed=pipeline.failed,
+        batch_dependent=sorted(pipeline.batch_dependent),
+        template_bytes=size,
+        shared_seconds_per_sample=steps.shared_seconds_per_sample(),
+        report=method.report(),
+    )
 
-    def embedding(work: Callable[[], Any]) -> Any:
+
+class _Steps:
+    """The steps of a fold, in the order in which `score_fold` takes them."""
+
+    def __init__(self, task: FoldTask, pipeline: Pipeline) -> None:
+        self.task, self.pipeline, self.fitting = task, pipeline, Fitting(task, pipeline)
+        self._key = task.key
+        self._rng = np.random.default_rng(task.training.reseeded("order").seed)
+        self._shared_costs: dict[str, float] = {}
+
+    def fit(self) -> tuple[Method, float | None]:
+        """Return the method fitted on all training rows, and its decision threshold."""
+        fix = partial(threshold_of_fewest_errors, self.fitting, self._rng)
+        threshold = self._timed("fit", fix, "threshold")
+        method = self._timed("fit", lambda: self.fitting.fit(self.task.method.build()))
+        return method, threshold if method.threshold is None else method.threshold
+
+    def compare(self, method: Method) -> tuple[Array | Tally, int | None]:
+        """Return the scores, and the bytes of one template where that is known."""
+        task, samples = self.task, self.task.fold.test.samples
+        trials = task.fold.test.renumbered(samples.searchsorted)
+        order = self._rng.permutation(len(trials.probes))
+        scratch = None if task.uses.transduction else task.scratch
+        rows = self.fitting.rows[samples]
+        templates = self._embedded(partial(embed_test, method, rows, trials, order, scratch))
+        size = None if templates.nbytes is None else round(templates.nbytes / len(samples))
+        keeping = task.keeping and replace(task.keeping, subjects=task.keeping.subjects[samples])
+        scores, first_scores = self._scored(method, templates, trials, order, keeping)
+        del templates  # The checks map the features again, which need the room.
+        self._check(method, first_scores)
+        return scores, size
+
+    def locate(self, method: Method) -> Array:
+        """Return the (probes, points, 2) landmarks that the method's aligners find."""
+        probes = self.fitting.rows[self.task.fold.test.probes]
+        return np.asarray(self._embedded(partial(located_points, method, probes, self.task.chunks)))
+
+    def shared_seconds_per_sample(self) -> float:
+        """Return what the test's chunks cost before their templates, for each of their samples."""
+        costs = self._shared_costs.items()
+        seconds = sum(cost for name, cost in costs if not name.startswith("check"))
+        numbers = np.unique(self.task.fold.test.samples // CHUNK)
+        return seconds / sum(len(self.task.chunks[number].samples) for number in numbers)
+
+    def _scored(
+        self, method: Method, templates: Any, trials: Trials, order: Array, keeping: Keeping | None
+    ) -> tuple[Array | Tally, Array]:
+        """Return the scores or their tally, and plain scores of at least the first few trials."""
+        threads = self.task.threads if is_thread_safe(method) else 1
+        score = partial(score_test, method, templates, trials, order, keeping, threads)
+        if keeping is None or keeping.whole:
+            return (scores := self._timed("score", score)), scores
+        self._timed("check", partial(warm_up, keeping.rule), "loops")  # Compiling is not charged.
+        tally = self._timed("score", score)
+        corner = [templates[side[:TILE]] for side in trials.positions.values()]
+        return tally, self._timed("check", partial(trials.compared, method, *corner), "corner")
+
+    def _check(self, method: Method, first_scores: Array) -> None:
+        if not self.task.uses.transduction:
+            rows, test = self.fitting.rows, self.task.fold.test
+            check = partial(scores_are_independent, method, rows, test, first_scores)
+            if not self._timed("check", check):
+                self.pipeline.batch_dependent.add("the comparator")
+        self._timed("check", partial(refuse_wrapping, self.fitting), "integers")
+        release_maps()
+
+    def _embedded(self, work: Callable[[], Any]) -> Any:
+        """Do the work on the test's samples, and note the cost of the shared values it reads."""
+
         def noted() -> Any:
             result = work()
-            shared.update(pipeline.cache.costs)
+            self._shared_costs.update(self.pipeline.cache.costs)
             return result
 
-        return timed("embed", noted)
+        return self._timed("embed", noted)
 
-    if isinstance(test, Points):
-        scores = embedding(lambda: _locate(method, rows, test, task.chunks))
-    else:
-        samples = tested(task.fold)
-        local = task.fold.renumbered(lambda old: np.searchsorted(samples, old)).test
-        assert not isinstance(local, Points)
-        order = rng.permutation(len(local.probes))
-        scratch = None if task.uses.transduction else task.scratch
-        templates = embedding(lambda: embed_test(method, rows[samples], local, order, scratch))
-        keeping = task.keeping and replace(task.keeping, subjects=task.keeping.subjects[samples])
-        if keeping and not keeping.whole:  # Compiling the loops is no part of a method's time.
-            timed("check", partial(warm_up, keeping.rule), "loops")
-        threads = task.threads if is_thread_safe(method) else 1
-        scores = timed(
-            "score", lambda: score_test(method, templates, local, order, keeping, threads)
-        )
-        known = scores
-        if isinstance(scores, Tally) and isinstance(local, Block):
-            corner = local.probes[:TILE], local.gallery[:TILE]
-            known = timed(
-                "check", lambda: method.score_block(*(templates[at] for at in corner)), "corner"
-            )
-        size = None if templates.nbytes is None else round(templates.nbytes / len(samples))
-        templates = None  # The check maps the features again, which need the room.
-        if not task.uses.transduction and not timed(
-            "check", lambda: scores_are_independent(method, rows, test, known)
-        ):
-            pipeline.batch_dependent.add("the comparator")
-        timed("check", partial(refuse_wrapping, fitting), "integers")
-        release_maps()
+    def _timed(self, step: str, work: Callable[[], Any], part: str = "") -> Any:
+        """Do some work and charge it to a step. A method is not charged for the step 'check'."""
+        return self.pipeline.cache.fetch(step, key(self._key, step, part), work, shelves=())
+
+
+def _require_a_comparison(scores: Array | Tally, failed: Mapping[int, str]) -> None:
     if scores.failed == scores.comparisons if isinstance(scores, Tally) else np.isnan(scores).all():
-        why = (
-            f": samples failed in {next(iter(pipeline.failed.values()))}" if pipeline.failed else ""
-        )
+        why = f": samples failed in {next(iter(failed.values()))}" if failed else ""
         raise InputError(f"not one comparison could be made{why}.")
-    seconds = sum(cost for name, cost in shared.items() if not name.startswith("check"))
-    chunks = [task.chunks[at] for at in np.unique(tested(task.fold) // CHUNK)]
-    return {
-        "scores": plain_scores(scores),
-        "threshold": None if threshold is None else float(threshold),
-        "failed": pipeline.failed,
-        "batch_dependent": sorted(pipeline.batch_dependent),
-        "bytes": size,
-        "shared_per_sample": seconds / sum(len(chunk.samples) for chunk in chunks),
-        "report": method.report(),
-    }
-
-
-def _locate(method: Method, rows: Rows, test: Points, chunks: Sequence[Chunk]) -> Array:
-    aligned = method.apply(rows[test.probes])
-    assert isinstance(aligned, LazyRows)
-    located = aligned.landmarks()
-    truths = (sample.landmarks for chunk in chunks for sample in chunk.samples)
-    shape = next((truth.shape for truth in truths if truth is not None), (0, 2))
-    points = np.full((len(aligned), *shape), np.nan)
-    for row, found in enumerate(located):
-        if isinstance(found, Failure):
-            continue
-        if found is None or found.shape != shape:
-            raise InputError(
-                f"the method must end with an aligner that gives {shape[0]} landmarks."
-            )
-        points[row] = found
-    return points

@@ -13,21 +13,15 @@ from biofw.api import InputError, Method
 from biofw.components.declarations import kernels_of
 from biofw.components.recipe import Recipe, children
 from biofw.data.decoding import UnreadableImageError
-from biofw.engine.cache.keys import Key, key
 from biofw.engine.cache.store import Disk
 from biofw.engine.folds.fitting import FoldTask
 from biofw.engine.folds.layout import Layout
-from biofw.engine.graph.lazy_rows import root
-from biofw.engine.graph.pipeline import (
-    Chunk,
-    Frozen,
-    Node,
-    Pipeline,
-    pictures_key,
-    tile_key,
-    values_key,
-)
+from biofw.engine.graph.chunks import Chunk
+from biofw.engine.graph.nodes import Node, Snapshot, pictures_key, tile_key, values_key
+from biofw.engine.graph.pipeline import Pipeline
+from biofw.engine.graph.sources import source_of
 from biofw.engine.methods.chain import Chain
+from biofw.storage.hashing import Key, key
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +36,7 @@ class FeatureTask:
         return [node.key for node in self.nodes]
 
     def __call__(self, pipeline: Pipeline) -> None:
-        if not self.chunk.samples.are_features:
+        if source_of(self.chunk).has_pictures:
             pipeline.pictures(self.chunk)
         for node in self.nodes:
             try:
@@ -55,7 +49,7 @@ class FeatureTask:
 
 @dataclass(frozen=True, eq=False)
 class GramTask:
-    kernel: Frozen
+    kernel: Snapshot
     node: Node
     chunk: Chunk
     others: Sequence[Chunk]
@@ -79,15 +73,16 @@ class SharedWork:
     layout: Layout
     disk: Disk
     nodes: dict[Wanted, Node] = field(default_factory=dict)
-    grams: dict[Wanted, tuple[Frozen, Node]] = field(default_factory=dict)
+    grams: dict[Wanted, tuple[Snapshot, Node]] = field(default_factory=dict)
     users: dict[Key, set[Recipe]] = field(default_factory=lambda: defaultdict(set))
     """The methods that need each piece of work."""
 
     def add(self, tasks: Iterable[FoldTask]) -> None:
         for task in tasks:
             own = SharedWork(self.layout, self.disk)
+            root = Node.root(source_of(self.layout.chunks[0]), task.uses.annotations)
             with suppress(InputError):
-                own._follow(task.method.build(), root(self.layout.chunks, task.uses.annotations))
+                own._follow(task.method.build(), root)
             self.nodes |= own.nodes
             self.grams |= own.grams
             for piece, _ in [*own.nodes, *own.grams]:
@@ -102,7 +97,7 @@ class SharedWork:
                 for (_, modality), node in self.nodes.items()
                 if _has(chunk, modality) and not self.disk.has(values_key(node, chunk))
             ]
-            unchecked = not chunk.samples.are_features and not self.disk.has(pictures_key(chunk))
+            unchecked = source_of(chunk).has_pictures and not self.disk.has(pictures_key(chunk))
             if apart:
                 tasks += [FeatureTask(chunk, [])] if unchecked else []
                 tasks += [FeatureTask(chunk, [node]) for node in nodes]
@@ -138,11 +133,11 @@ class SharedWork:
             for child in children(chain.comparator):
                 if isinstance(child, Method):
                     self._follow(child, end, its_modality)
-            if not (chain.comparator.learns and end.holds_features):
+            if not (chain.comparator.learns and end.gives == "features"):
                 continue
             for kernel, own in kernels_of(chain.comparator):
                 if not kernel.learns and (None in (own, its_modality) or own == its_modality):
-                    frozen = Frozen.of(kernel)
+                    frozen = Snapshot.of(kernel)
                     self.grams[key(frozen.key, end.key), own or its_modality] = frozen, end
 
     def _ends(
@@ -151,18 +146,18 @@ class SharedWork:
         """Keep the fixed stages, and yield what reaches the comparator through no fitted one."""
         for stage in chain.stages:
             if stage.learns:
-                self._keep(node, modality, even_images=True)
+                self._keep(node, modality)
                 return
             node = node.then(stage)
         for name, branch in chain.modalities.items():
             assert isinstance(branch, Chain)
             yield from self._ends(branch, node, name)
         if not chain.modalities:
-            self._keep(node, modality, even_images=node.stage is not None)
+            self._keep(node, modality)
             yield node, modality
 
-    def _keep(self, node: Node, modality: str | None, even_images: bool) -> None:
-        if node.stage is not None if node.holds_features else even_images:
+    def _keep(self, node: Node, modality: str | None) -> None:
+        if node.stage is not None:
             self.nodes[node.key, modality] = node
 
 

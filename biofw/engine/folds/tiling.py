@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from biofw.api import Array, Block, Method, Tallying
-from biofw.engine.methods.chain import Templates
+from biofw.engine.methods.templates import Templates
 from biofw.metrics.counting import Scorer, tally_of
 from biofw.metrics.tally import Tally
 

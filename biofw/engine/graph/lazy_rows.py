@@ -8,9 +8,11 @@ from typing import Literal
 import numpy as np
 
 from biofw.api import (
+    ROW_ANNOTATIONS,
     Annotation,
     Array,
     Failure,
+    Form,
     Image,
     InputError,
     Kernel,
@@ -23,17 +25,24 @@ from biofw.components.calls import stacked
 from biofw.components.recipe import Recipe
 from biofw.components.state import restore
 from biofw.data.decoding import content_digest
-from biofw.engine.cache.keys import key, recipe_key
+from biofw.engine.cache.keys import recipe_key
 from biofw.engine.cache.store import Cache, Memory
-from biofw.engine.graph.aligned_images import LazyImages, Tracked
+from biofw.engine.graph.aligned_images import AlignedImage, LazyImages
+from biofw.engine.graph.chunks import CHUNK, Chunk
 from biofw.engine.graph.joined_rows import JoinedRows
-from biofw.engine.graph.pipeline import CHUNK, Chunk, Frozen, Node, Pipeline, Values, values_key
+from biofw.engine.graph.nodes import WRONG_FORM, Node, Snapshot, values_key
+from biofw.engine.graph.pipeline import Pipeline
+from biofw.engine.graph.sources import source_of
 from biofw.engine.graph.stage_fitting import EngineRows, learned_state
+from biofw.engine.graph.values import Values
+from biofw.storage.hashing import key
 from biofw.storage.npz import read_only
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class LazyRows(EngineRows):
+    """Some samples at one node of the graph. Nothing is computed until it is asked for."""
+
     _pipeline: Pipeline
     _chunks: Sequence[Chunk]
     _node: Node
@@ -43,8 +52,9 @@ class LazyRows(EngineRows):
     def over(
         cls, pipeline: Pipeline, chunks: Sequence[Chunk], annotations: tuple[Annotation, ...]
     ) -> "LazyRows":
+        """Return all samples of some chunks, before any stage, with the granted annotations."""
         count = sum(len(chunk.samples) for chunk in chunks)
-        return cls(pipeline, chunks, root(chunks, annotations), np.arange(count))
+        return cls(pipeline, chunks, Node.root(source_of(chunks[0]), annotations), np.arange(count))
 
     @classmethod
     def in_memory(
@@ -52,8 +62,8 @@ class LazyRows(EngineRows):
     ) -> "LazyRows":
         """Return rows that belong to no run and write nothing to disk. Zeros are values here."""
         chunks = Chunk.cut(samples, [content_digest(sample) for sample in samples])
-        rows = cls.over(Pipeline(Cache(Memory(1e9))), chunks, annotations)
-        return replace(rows, _node=replace(rows._node, zeros_fail=False))
+        root = Node.root(source_of(chunks[0], zeros_fail=False), annotations)
+        return cls(Pipeline(Cache(Memory(1e9))), chunks, root, np.arange(len(samples)))
 
     def __len__(self) -> int:
         return len(self._positions)
@@ -65,7 +75,7 @@ class LazyRows(EngineRows):
 
     @property
     def features(self) -> Array:
-        self._require_features()
+        self._require("features")
         parts = list(self._parts())
         arrays = [values["features"][local] for _, values, _, local in parts]
         joined = stacked(arrays, self._node.label, np.concatenate)
@@ -73,31 +83,29 @@ class LazyRows(EngineRows):
 
     @property
     def images(self) -> Sequence[Image]:
-        return list(LazyImages(self._tracked()))
+        return list(LazyImages(self._aligned()))
 
-    def landmarks(self) -> list[Array | Failure | None]:
-        """Return each row's landmarks, which must be positions in the original image."""
+    def located(self, name: str) -> list[Array | Failure | None]:
+        """Return an annotation that the aligners predict, as positions in the original images."""
         # A chunk holds the samples of every fold. That is waste, unless folds share a stage.
         rows = self if self._node.shares_a_stage else self._alone()
         failures = rows.failures
         succeeded = rows[np.array([failure is None for failure in failures], bool)]
         if mover := succeeded.mover():
             raise InputError(
-                f"{mover} moves the pixels, so the landmarks cannot be compared with the "
+                f"{mover} moves the pixels, so the {name} cannot be compared with the "
                 "annotated ones. End the method at the aligner that locates them."
             )
         self._pipeline.batch_dependent |= rows._pipeline.batch_dependent
         for position, failure in zip(self._positions.tolist(), failures, strict=True):
             if failure:
                 self._pipeline.failed[position] = failure.reason
-        points = (tracked.landmarks for tracked, _, _ in succeeded._tracked())
+        points = (image.annotations.get(name) for image, _, _ in succeeded._aligned())
         return [failure or next(points) for failure in failures]
 
     @property
     def failures(self) -> Sequence[Failure | None]:
         failures: list[Failure | None] = [None] * len(self)
-        if self._node.stage is None and not self._node.holds_features:
-            return failures
         for chunk, where, within in self._by_chunk():
             reasons = self._pipeline.failures(self._node, chunk)
             for row, position in zip(where, within, strict=True) if any(reasons) else ():
@@ -107,7 +115,7 @@ class LazyRows(EngineRows):
         return failures
 
     def annotation(self, name: Literal["camera", "modality"]) -> Array:
-        if name not in ("camera", "modality") or name not in self._node.annotations:
+        if name not in ROW_ANNOTATIONS or name not in self._node.annotations:
             raise InputError(f"it reads '{name}', which it must list in `needs` and be granted.")
         values = np.empty(len(self), object)
         for chunk, where, within in self._by_chunk():
@@ -117,9 +125,9 @@ class LazyRows(EngineRows):
     def gram(self, kernel: Kernel, other: Rows) -> Array:
         if not isinstance(other, LazyRows):
             return other.gram(kernel, self).T
-        self._require_features()
-        other._require_features()
-        frozen, columns = Frozen.of(kernel), list(other._places())
+        self._require("features")
+        other._require("features")
+        frozen, columns = Snapshot.of(kernel), list(other._places())
         gram = np.zeros((len(self), len(other)), np.float32)
         if not columns:
             return gram
@@ -148,33 +156,29 @@ class LazyRows(EngineRows):
         restore(stage, self._pipeline.cache.fetch("fit", fit_key, compute))
 
     def training_images(self) -> Sequence[Image]:
-        return LazyImages(self._tracked())
+        return LazyImages(self._aligned())
 
     def mover(self) -> str | None:
-        return next((each.moved_by for each, _, _ in self._tracked() if each.moved_by), None)
+        return next((each.moved_by for each, _, _ in self._aligned() if each.moved_by), None)
 
     def _alone(self) -> "LazyRows":
         """Return these rows in chunks of their own, whose order still says nothing."""
         distinct, positions = np.unique(self._positions, return_inverse=True)
-        places = [(self._chunks[at // CHUNK], at % CHUNK) for at in distinct]
-        chunks = Chunk.cut(
-            [chunk.samples[at] for chunk, at in places], [chunk.digest(at) for chunk, at in places]
-        )
+        chunks = Chunk.gathered(self._chunks, distinct)
         return LazyRows(Pipeline(Cache(Memory(1e9))), chunks, self._node, positions)
 
-    def _tracked(self) -> list[tuple[Tracked, Sample, str]]:
-        if self._node.holds_features:
-            raise InputError("it takes images, and these samples are features already.")
+    def _aligned(self) -> list[tuple[AlignedImage, Sample, str]]:
+        self._require("images")
         found = {
-            row: (Tracked(*values["images"][position]), chunk.samples[at], chunk.digest(at))
+            row: (AlignedImage(*values["images"][position]), chunk.samples[at], chunk.digest(at))
             for chunk, values, where, local in self._parts()
             for row, position, at in zip(where, local, self._positions[where] % CHUNK, strict=True)
         }
         return [found[row] for row in range(len(self))]
 
-    def _require_features(self) -> None:
-        if not self._node.holds_features:
-            raise InputError("it takes features, not images. Put a descriptor before it.")
+    def _require(self, form: Form) -> None:
+        if self._node.gives != form:
+            raise InputError(f"it {WRONG_FORM[form]}")
 
     def _by_chunk(self) -> Iterator[tuple[Chunk, Array, Array]]:
         """Yield each chunk with the rows that lie in it and their positions there."""
@@ -197,10 +201,6 @@ class LazyRows(EngineRows):
             if not succeeded[within].all():
                 raise InputError("it read a row that failed. Leave out those in rows.failures.")
             yield chunk, int(succeeded.sum()), where, np.cumsum(succeeded)[within] - 1
-
-
-def root(chunks: Sequence[Chunk], annotations: tuple[Annotation, ...]) -> Node:
-    return Node(annotations, holds_features=chunks[0].samples.are_features)
 
 
 def _in_order(joined: Array, places: list[Array]) -> Array:

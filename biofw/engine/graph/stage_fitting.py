@@ -6,6 +6,7 @@ from typing import Any
 
 from biofw.api import Image, InputError, Kernel, Rows, Stage, Training
 from biofw.components.calls import blaming
+from biofw.components.lifecycle import loaded
 from biofw.components.recipe import Recipe
 from biofw.components.state import State, state_of
 from biofw.engine.guards.shared_state import state_kept_in_place
@@ -25,8 +26,8 @@ class EngineRows(Rows):
 
 def learned_state(stage: Stage | Kernel, rows: EngineRows, training: Training) -> State:
     """Fit a fresh copy of a stage or a kernel, and return what it has learned."""
-    with blaming(fresh := Recipe.of(stage).build()):
-        takes_images = fresh.kind in ("aligner", "descriptor")
+    with blaming(fresh := loaded(Recipe.of(stage).build())):
+        takes_images = fresh.takes == "images"
         inputs: Any = rows.training_images() if takes_images else rows.features
         if takes_images and training.landmarks is not None and (mover := rows.mover()):
             raise InputError(

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from biofw.api import Array, Block, Failure, Image, Method, Pairs, Rows
+from biofw.api import Array, Failure, Image, Method, Rows, Trials
 
 RECHECKED = 3
 """How many samples or trials are computed again, apart from the rest."""
@@ -31,16 +31,15 @@ def outputs_are_independent(
     return same_outputs(outputs[few], apply(replaced)[few])
 
 
-def scores_are_independent(method: Method, rows: Rows, test: Pairs | Block, scores: Array) -> bool:
+def scores_are_independent(method: Method, rows: Rows, test: Trials, scores: Array) -> bool:
     """Tell whether the first few trials get the same scores without the rest of the test."""
-    first, second = vars(test).values()
-    score = method.score_pairs if isinstance(test, Pairs) else method.score_block
+    first, second = test.positions.values()
     few = (slice(RECHECKED),) * scores.ndim
 
     def scored(probes: Array, others: Array) -> Array:
         templates = method.embed(rows[np.r_[probes, others]])
         sides = np.split(np.arange(len(templates)), [len(probes)])
-        return score(*(templates[side[:TILE]] for side in sides))[few]
+        return test.compared(method, *(templates[side[:TILE]] for side in sides))[few]
 
     if same_scores(scores[few], scored(first[:RECHECKED], second[:RECHECKED]), scores):
         return True

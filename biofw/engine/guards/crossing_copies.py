@@ -9,27 +9,27 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from biofw.api import Array, Block, Fold, Pairs, Protocol
-from biofw.data.copies import originals
-from biofw.data.decoding import pixels_of
-from biofw.data.digests import content_ranks
-from biofw.engine.cache.keys import key
-from biofw.engine.folds.layout import Layout
-from biofw.engine.graph.pipeline import CHUNK, Pipeline, pictures_key
+from biofw.api import Array, Fold, Protocol
+from biofw.data.findings import Finding
 from biofw.engine.guards.leaks import searches_for_itself, unseen, views_of
 from biofw.engine.guards.repeats import without_repeats
-from biofw.results.experiment import Experiment, Finding
+from biofw.results.experiment import Experiment
 
 
 def with_pictures_checked(
-    experiment: Experiment, protocol: Protocol, layout: Layout, pipeline: Pipeline
+    experiment: Experiment, protocol: Protocol, content: Array, groups: Array
 ) -> Experiment:
     """Return the experiment without identical pictures where they matter, and its copies counted.
+
+    Args:
+        experiment: Its samples, in their order, are those of the two arrays.
+        protocol: Its rules say which samples training must not meet.
+        content: (samples,) integers that are equal for identical pictures.
+        groups: (samples,) integers that are equal for a picture and its copies.
 
     Raises:
         InputError: If a probe's picture is enrolled, or most of training is the test's.
     """
-    content, groups = (each[layout.position] for each in _pictures(layout, pipeline))
     experiment = without_repeats(experiment, content, protocol)
     if len(np.unique(groups)) == len(groups):
         return experiment
@@ -44,23 +44,6 @@ def with_pictures_checked(
     return experiment.noting({name: Finding.of([*each.values()]) for name, each in cases.items()})
 
 
-def _pictures(layout: Layout, pipeline: Pipeline) -> tuple[Array, Array]:
-    """Return integers that are equal for identical pictures, and others that are for copies."""
-
-    def pixels(position: int) -> Array:
-        chunk, place = layout.chunks[position // CHUNK], int(position % CHUNK)
-        return pixels_of(chunk.samples[place], chunk.digest(place))
-
-    def compute() -> tuple[Array, Array]:
-        digests, outlines = zip(*map(pipeline.pictures, layout.chunks), strict=True)
-        content = content_ranks([digest for some in digests for digest in some])
-        return content, originals(np.concatenate(outlines), content, pixels)
-
-    whole = key("copies", list(map(pictures_key, layout.chunks)))
-    content, groups = pipeline.cache.fetch("check", whole, compute)
-    return content, groups
-
-
 def _crossing(
     fold: Fold, protocol: Protocol, groups: Array, subjects: Array, views: Array
 ) -> Iterator[tuple[str, int, int]]:
@@ -71,11 +54,9 @@ def _crossing(
     hidden = unseen(fold, protocol)
     for sample in hidden[trained[groups[hidden]] >= 0].tolist():
         yield "test_samples_with_a_copy_in_training", sample, trained[groups[sample]]
-    if isinstance(test, Block):
-        for probe, enrolled in searches_for_itself(test, groups, views):
-            yield "probes_with_a_copy_in_the_gallery", probe, enrolled
-    elif isinstance(test, Pairs):
-        pairs = np.column_stack([test.probes, test.references])
-        for probe, reference in pairs[groups[test.probes] == groups[test.references]].tolist():
-            kind = "mated" if subjects[probe] == subjects[reference] else "non_mated"
-            yield f"{kind}_test_pairs_of_copies", probe, reference
+    for probe, enrolled in searches_for_itself(test, groups, views):
+        yield "probes_with_a_copy_in_the_gallery", probe, enrolled
+    pairs = test.listed_pairs
+    for probe, reference in pairs[groups[pairs[:, 0]] == groups[pairs[:, 1]]].tolist():
+        kind = "mated" if subjects[probe] == subjects[reference] else "non_mated"
+        yield f"{kind}_test_pairs_of_copies", probe, reference

@@ -13,11 +13,12 @@ from functools import partial
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
+from biofw import WORKER_OPTION
 from biofw.api import Component
 from biofw.components.declarations import is_transductive
-from biofw.components.recipe import family, found, parameters_of
-from biofw.engine.cache.keys import distributions_of
-from biofw.engine.execution.processes import is_worker
+from biofw.components.recipe import family, parameters_of
+from biofw.components.versions import distributions_of
+from biofw.storage.nested import found
 
 Variable = tuple[Any, Callable[[Any], None]]
 """A value that outlives an instance, and a function that puts another in its place."""
@@ -38,7 +39,7 @@ def fresh_state(component: Component) -> Iterator[None]:
     classes = {base for each in learners for base in type(each).__mro__ if _is_plugin_code(base)}
     functions = [member for each in classes for member in vars(each).values()]
     functions += [value for each in learners for value in found(parameters_of(each), FunctionType)]
-    watched = not is_worker() and not all(map(distributions_of, classes))
+    watched = WORKER_OPTION not in sys._xoptions and not all(map(distributions_of, classes))
     variables = [*_class_attributes(classes)] + [
         (value, assign)
         for value, assign in _outer_variables(functions)

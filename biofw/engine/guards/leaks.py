@@ -1,47 +1,12 @@
-"""Refuse folds, and methods, that would make a test unfair."""
+"""Refuse folds in which a method could meet the test in training, or a probe in the gallery."""
 
-import logging
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
-from biofw.api import Array, Block, Fold, InputError, Method, Points, Protocol, Sample
-from biofw.components.declarations import LEVELS, needs_of, supervision_of
-from biofw.components.recipe import family, label
-from biofw.engine.methods.tuning import Search
+from biofw.api import Array, Fold, InputError, Protocol, Sample, Trials
 from biofw.messages import some
 from biofw.numerics.samples import Samples
-from biofw.settings.protocol_file import NamedMethod
-
-log = logging.getLogger("biofw")
-_LABELS = {"none": "no labels", "pairs": "labelled pairs", "identities": "identities"}
-
-
-def check_method(method: NamedMethod, protocol: Protocol, folds: Sequence[Fold]) -> None:
-    """Check that the protocol grants all that a method declares."""
-    instance = method.recipe.build()
-    chains: Sequence[Any] = instance.candidates if isinstance(instance, Search) else [instance]
-    if any(chain.comparator is None for chain in chains) and not all(
-        isinstance(fold.test, Points) for fold in folds
-    ):
-        method.place.fail(f"the method '{method.name}' needs a 'comparator'.")
-    if any(chain.pairs for chain in chains) and protocol.supervision != "identities":
-        log.warning("this protocol grants no identities, so '%s' draws no 'pairs'.", method.name)
-    level = supervision_of(instance)
-    if LEVELS.index(level) > LEVELS.index(protocol.supervision):
-        part = next(each for each in family(instance) if each.supervision == level)
-        method.place.fail(
-            f"in the method '{method.name}', {label(part)} learns from {_LABELS[level]}, "
-            f"and this protocol grants {_LABELS[protocol.supervision]} only."
-        )
-    for annotation in sorted(needs_of(instance) - set(protocol.grants)):
-        part = next(each for each in family(instance) if annotation in each.needs)
-        reader = "'modalities'" if isinstance(part, Method) else label(part)
-        method.place.fail(
-            f"in the method '{method.name}', {reader} needs the annotation '{annotation}', "
-            "which this protocol does not grant. If the dataset has it, add it to 'grants'."
-        )
 
 
 def check_subjects(samples: Samples, folds: Sequence[Fold], protocol: Protocol) -> None:
@@ -50,7 +15,7 @@ def check_subjects(samples: Samples, folds: Sequence[Fold], protocol: Protocol) 
     names, subjects = samples.coded("subject")
     for number, fold in enumerate(folds, 1):
         trained = subjects[fold.train]
-        if len(shared := np.unique(trained[_among(trained, subjects[tested(fold)])])):
+        if len(shared := np.unique(trained[_among(trained, subjects[fold.test.samples])])):
             raise InputError(
                 f"fold {number} is not subject-disjoint: training and test both have "
                 f"{some(repr(names[subject]) for subject in shared)}."
@@ -77,15 +42,14 @@ def check_content(
         _, here, there = np.intersect1d(content[train], content[test], return_indices=True)
         leaks = list(zip(train[here], test[there], strict=True))
         refuse(leaks, f"both in training and in the test of fold {number}")
-        if not isinstance(block := fold.test, Block):
-            continue
-        found = [(copy, probe) for probe, copy in searches_for_itself(block, content, views)]
+        probes, enrolled = fold.test.probes, fold.test.enrolled
+        found = [(copy, probe) for probe, copy in searches_for_itself(fold.test, content, views)]
         if not protocol.probes_in_gallery:
-            found += [(each, each) for each in block.probes[_among(block.probes, block.gallery)]]
+            found += [(each, each) for each in probes[_among(probes, enrolled)]]
         refuse(found, f"both enrolled and a probe in fold {number}")
 
 
-def searches_for_itself(test: Block, content: Array, views: Array) -> list[tuple[int, int]]:
+def searches_for_itself(test: Trials, content: Array, views: Array) -> list[tuple[int, int]]:
     """Return each probe that is compared with a gallery sample of its own content, and that one.
 
     Args:
@@ -93,7 +57,7 @@ def searches_for_itself(test: Block, content: Array, views: Array) -> list[tuple
         content: (samples,) integers below the number of samples, equal for equal content.
         views: What `views_of` returns.
     """
-    gallery = test.gallery[np.bincount(content)[content[test.gallery]] > 1]
+    gallery = test.enrolled[np.bincount(content)[content[test.enrolled]] > 1]
     gallery = gallery[np.argsort(views[gallery], kind="stable")]
     # If any of a picture's gallery samples has another view than the probe, an extreme one has.
     copies = np.full(len(test.probes), -1)
@@ -119,13 +83,8 @@ def views_of(samples: Samples, protocol: Protocol) -> Array:
 
 def unseen(fold: Fold, protocol: Protocol) -> Array:
     """Return the samples that training must not meet."""
-    may_train_on_gallery = isinstance(fold.test, Block) and not protocol.subject_disjoint
-    return fold.test.probes if may_train_on_gallery else tested(fold)
-
-
-def tested(fold: Fold) -> Array:
-    """Return the samples of a fold's test, each once and in order."""
-    return np.flatnonzero(np.bincount(np.concatenate(list(vars(fold.test).values())).astype(int)))
+    may_train_on_gallery = len(fold.test.enrolled) and not protocol.subject_disjoint
+    return fold.test.probes if may_train_on_gallery else fold.test.samples
 
 
 def _among(codes: Array, others: Array) -> Array:

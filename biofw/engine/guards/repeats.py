@@ -10,10 +10,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from biofw.api import Array, Fold, InputError, Pairs, Protocol
+from biofw.api import Array, Fold, InputError, Protocol
+from biofw.data.findings import Finding
 from biofw.engine.guards.leaks import check_content, unseen
 from biofw.numerics.samples import Samples
-from biofw.results.experiment import Experiment, Finding
+from biofw.results.experiment import Experiment
 
 MOST_LOST = 0.5
 """The share of a training set past which its copies are no strays, but a mistake in the split."""
@@ -62,10 +63,9 @@ class _Cleaner:
         return {cause: Finding.of(list(lost.values())) for cause, lost in self.lost.items()}
 
     def cleaned(self, fold: Fold, number: int, protocol: Protocol) -> Fold:
-        if isinstance(test := fold.test, Pairs):
-            kept = self._pairs_kept(np.column_stack([test.probes, test.references]), "test", number)
-            if not kept.all():
-                fold = replace(fold, test=Pairs(test.probes[kept], test.references[kept]))
+        kept = self._pairs_kept(fold.test.listed_pairs, "test", number)
+        if not kept.all():
+            fold = replace(fold, test=fold.test.of_probes(kept))
         if fold.train_pairs is not None and len(fold.train_pairs):
             kept = self._pairs_kept(fold.train_pairs, "training", number)
             if not kept.all():

@@ -9,7 +9,9 @@ from typing import Any
 import cloudpickle
 
 from biofw.api import Component, InputError
-from biofw.components.recipe import family, replaced
+from biofw.components.recipe import family
+from biofw.components.state import learned_names
+from biofw.storage.nested import replaced
 
 
 @contextmanager
@@ -23,13 +25,16 @@ def state_kept_in_place(component: Component, rebuilt: bool) -> Iterator[None]:
     for (position, name), digest in _attributes(component, rebuilt).items():
         if before.get((position, name)) != digest:
             owner, _, attribute = name.partition(".")
+            if attribute in (list(family(component))[position]._loaded or ()):
+                raise InputError(
+                    f"`fit` changes {name}, which `load` made and every fold shares. Fit a copy."
+                )
             shared = ", which every fold shares" * (owner != "self")
             raise InputError(
                 f"`fit` changes {name}{shared}. Name what it learns self.{attribute.strip('_')}_, "
                 "and create it in `fit`."
             )
-    learned = (name for member in family(component) for name in vars(member) if name.endswith("_"))
-    if rebuilt and not any(learned):
+    if rebuilt and not any(map(learned_names, family(component))):
         raise InputError(
             "`fit` keeps nothing. Put what it learns in attributes such as self.mean_. "
             "Where there is nothing to learn, make its property `learns` false."
@@ -60,7 +65,7 @@ def _values(component: Component, own: bool) -> dict[str, Any]:
             if not name.endswith("_")
             and not isinstance(getattr(type(component), name, None), cached_property)
         }
-    return found
+    return found | {f"self.{name}": vars(component)[name] for name in component._loaded or ()}
 
 
 def _digest(value: Any) -> str:

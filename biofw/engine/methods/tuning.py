@@ -8,10 +8,9 @@ import numpy as np
 from pydantic import Field
 
 from biofw.api import Array, InputError, Method, Rows, Training
-from biofw.components.calls import PluginError
-from biofw.components.recipe import Recipe
-from biofw.engine.guards.fresh_state import fresh_state
-from biofw.engine.methods.chain import PairDrawing, modalities_for
+from biofw.engine.methods.base import EngineMethod
+from biofw.engine.methods.pair_drawing import PairDrawing, modalities_for
+from biofw.messages import PluginError
 from biofw.metrics import average_precision, ranking, roc
 
 MOST_SEARCHED = 2000
@@ -21,7 +20,7 @@ InnerMetric = Literal["accuracy", "auc", "eer", "map", "rank1"]
 
 
 @dataclass
-class Search(Method):
+class ParameterSearch(EngineMethod):
     """The candidate with the best mean over the inner folds is then fitted on all of them.
 
     A method that reads the modality is judged on trials across modalities only.
@@ -80,8 +79,7 @@ class Search(Method):
 
     def _merit(self, candidate: Method, rows: Rows, training: Training, held: Array) -> float:
         """Fit a fresh copy without the held rows, and judge it on them. Higher is better."""
-        with fresh_state(method := Recipe.of(candidate).build()):
-            method.fit(rows[~held], training.take(~held))
+        with candidate.fitted_copy(rows[~held], training.take(~held)) as method:
             return self._judged(method, rows[held], training.take(held))
 
     def _judged(self, method: Method, rows: Rows, labels: Training) -> float:

@@ -6,12 +6,12 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
-from biofw.engine.cache.keys import key
 from biofw.reports.plots.style import add_legend, canvas, line_style, save_plots, short, styled
 from biofw.results.folder import file_name
 from biofw.results.ranking_metric import ranking_metric
 from biofw.results.result import Result, Run
 from biofw.settings.alternatives import in_words
+from biofw.storage.hashing import key
 
 AT_EER = "accuracy@eer"
 

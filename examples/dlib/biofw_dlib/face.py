@@ -1,6 +1,5 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +8,7 @@ import dlib
 import numpy as np
 
 from biofw.api import Aligner, Array, Failure, Image
-from biofw_dlib.files import loaded
+from biofw_dlib.files import read_model
 
 CHIP = 150
 PADDING = 0.25
@@ -17,8 +16,6 @@ SEARCH_SIDE = 640
 """Larger images are searched at this size, which bounds the detectors' time and memory."""
 LEAST_SIDE = 32
 """The network raises an error for images that are smaller than its filters."""
-
-_hog = cache(dlib.get_frontal_face_detector)
 
 
 @dataclass
@@ -39,6 +36,13 @@ class Face(Aligner):
     models: Path
     centred: bool = False
 
+    def load(self) -> None:
+        points = self.models / "shape_predictor_5_face_landmarks.dat"
+        network = self.models / "mmod_human_face_detector.dat"
+        self.predictor = read_model(dlib.shape_predictor, points)
+        self.hog = dlib.get_frontal_face_detector()
+        self.network = read_model(dlib.cnn_face_detection_model_v1, network)
+
     def apply(self, images: Sequence[Image]) -> list[Image | Failure]:
         return [self._chip(image) for image in images]
 
@@ -52,16 +56,14 @@ class Face(Aligner):
                 boxes = [box for box in boxes if box.contains(size[0] // 2, size[1] // 2)]
             if boxes:
                 box = dlib.scale_rect(max(boxes, key=dlib.rectangle.area), 1 / zoom)
-                predictor = self.models / "shape_predictor_5_face_landmarks.dat"
-                points = loaded(dlib.shape_predictor, predictor)(pixels, box)
+                points = self.predictor(pixels, box)
                 return Image(dlib.get_face_chip(pixels, points, CHIP, PADDING))
         return Failure("no face was found")
 
     def _detections(self, pixels: Array) -> Iterator[list[Any]]:
         """Yield the boxes of each detector in turn, the cheapest first."""
-        yield list(_hog()(pixels, 0))
+        yield list(self.hog(pixels, 0))
         # The detectors' smallest face is 80 pixels wide, so a small image is doubled.
         doublings = int(max(pixels.shape) <= SEARCH_SIDE / 2)
-        yield list(_hog()(pixels, doublings))
-        file = self.models / "mmod_human_face_detector.dat"
-        yield [face.rect for face in loaded(dlib.cnn_face_detection_model_v1, file)(pixels, 0)]
+        yield list(self.hog(pixels, doublings))
+        yield [face.rect for face in self.network(pixels, 0)]

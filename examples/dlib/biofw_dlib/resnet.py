@@ -7,7 +7,7 @@ import numpy as np
 
 from biofw.api import Array, Descriptor, Image, InputError
 from biofw_dlib.face import CHIP
-from biofw_dlib.files import loaded
+from biofw_dlib.files import read_model
 
 
 @dataclass
@@ -25,12 +25,14 @@ class Resnet(Descriptor):
     check_input = (CHIP, CHIP)
     models: Path
 
+    def load(self) -> None:
+        file = self.models / "dlib_face_recognition_resnet_model_v1.dat"
+        self.network = read_model(dlib.face_recognition_model_v1, file)
+
     def apply(self, images: Sequence[Image]) -> list[Array]:
         if any(image.pixels.shape[:2] != (CHIP, CHIP) for image in images):
             raise InputError(
                 f"it takes faces of {CHIP} × {CHIP} pixels. Put the aligner 'dlib-face' before it."
             )
-        file = self.models / "dlib_face_recognition_resnet_model_v1.dat"
-        network = loaded(dlib.face_recognition_model_v1, file)
         chips = [np.clip(image.rgb(), 0, 255).round().astype(np.uint8) for image in images]
-        return [np.array(each, np.float32) for each in network.compute_face_descriptor(chips)]
+        return [np.array(each, np.float32) for each in self.network.compute_face_descriptor(chips)]

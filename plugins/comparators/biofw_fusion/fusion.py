@@ -1,7 +1,6 @@
 """Linear fusion of scores, by logistic regression on held-out training pairs."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from copy import deepcopy
 from dataclasses import dataclass
 from itertools import islice
 from typing import Annotated, Any, Literal
@@ -142,8 +141,15 @@ class Fusion(Comparator):
             rest, test = training.take(~held), training.take(held).reseeded(f"fold {group}")
             pairs, mated = self._trials(rows[held], test)
             if rest.mated is not None and len(set(rest.mated)) == len(set(mated)) == 2:
-                _fit(copies := deepcopy(self.methods), rows[~held], rest)
-                yield _scored(copies, rows[held], pairs), mated
+                yield self._scored_by_copies(rows[~held], rest, rows[held], pairs), mated
+
+    def _scored_by_copies(self, rest: Rows, labels: Training, held: Rows, pairs: Array) -> Array:
+        """Score pairs of the held-out rows with copies of the methods, fitted on the rest."""
+        columns = []
+        for name, method in self.methods.items():
+            with method.fitted_copy(rest, labels.reseeded(f"method {name}")) as copy:
+                columns.append(_scored({name: copy}, held, pairs))
+        return np.hstack(columns)
 
     def _trials(self, rows: Rows, labels: Training) -> tuple[Array, Array]:
         """Return the listed pairs, or with identities, many non-mated ones for each mated one."""

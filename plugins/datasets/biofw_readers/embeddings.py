@@ -11,9 +11,9 @@ from typing import IO, Literal
 import numpy as np
 
 from biofw.api import Array, InputError
+from biofw.data import read_array, read_header
 from biofw.numerics.mapped import Mapped, Stored, as_supplied, stamp_of
 from biofw.numerics.samples import objects
-from biofw.storage.npy import read_array, read_header
 from biofw_readers.labels import plain_ids
 
 _SAVE = "numpy.savez(file, ids=numpy.array(ids, dtype=str), features=numpy.stack(features))"

@@ -50,8 +50,11 @@ class Onnx(Descriptor):
     batch: PositiveInt = 32
     outside_data: bool = True
 
+    def load(self) -> None:
+        self.session = session_of(self.model)
+
     def apply(self, images: Sequence[Image]) -> Array:
-        session = session_of(self.model)
+        session = self.session
         entry, output = self._entry(session), self._output(session)
         step, parts = entry.batch or self.batch, []
         for start in range(0, len(images), step):

@@ -1,7 +1,6 @@
-"""Open a model once in a process, since every batch gets a fresh descriptor."""
+"""Open a model with onnxruntime, on one thread of the CPU."""
 
 import os
-from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -10,15 +9,6 @@ from biofw.api import InputError
 
 def session_of(model: Path) -> Any:
     """Return the session of a file, or of a folder with one model and its weights."""
-    files = sorted(model.rglob("*")) if model.is_dir() else [model]
-    stats = (file.stat() for file in files)
-    return _opened(
-        model, tuple((each.st_size, each.st_mtime_ns, each.st_ctime_ns) for each in stats)
-    )
-
-
-@lru_cache(maxsize=4)
-def _opened(model: Path, version: object) -> Any:
     try:
         import onnxruntime
     except ImportError as error:

@@ -6,7 +6,7 @@ from itertools import permutations
 
 import numpy as np
 
-from biofw.api import Array, Block, Evaluation, Outcome, Pairs, Sample
+from biofw.api import Array, Evaluation, Outcome, Sample
 from biofw.metrics import (
     Measure,
     Subjects,
@@ -24,16 +24,15 @@ def evaluation(
     subjects = np.unique([sample.subject for sample in samples], return_inverse=True)[1]
     modalities = np.array([sample.modality for sample in samples], str)
     test, cells, unmated = outcome.fold.test, {}, 0
-    assert isinstance(test, Pairs | Block)
-    others = test.references if isinstance(test, Pairs) else test.gallery
+    others, is_listed = test.sides[1].ravel(), len(test.listed_pairs) > 0
     for probe, gallery in permutations(np.unique(modalities).tolist(), 2):
         rows, columns = modalities[test.probes] == probe, modalities[others] == gallery
-        if isinstance(test, Pairs):
+        if is_listed:
             rows = columns = rows & columns
         if not (rows.any() and columns.any()):
             continue
         first, second = subjects[test.probes[rows]], subjects[others[columns]]
-        if isinstance(test, Pairs):
+        if is_listed:
             cell = _at_eer(outcome.scores[rows], first, second)
         else:
             scores, mated = outcome.scores[np.ix_(rows, columns)], first[:, None] == second

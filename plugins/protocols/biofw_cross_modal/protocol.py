@@ -6,7 +6,18 @@ import numpy as np
 from pydantic import Field, PositiveInt
 
 from biofw import api
-from biofw.api import Array, Block, Evaluation, Fold, InputError, Listing, Outcome, Pairs, Sample
+from biofw.api import (
+    Array,
+    Block,
+    Evaluation,
+    Fold,
+    InputError,
+    Listing,
+    Outcome,
+    Pairs,
+    Sample,
+    Trials,
+)
 from biofw.numerics.samples import Samples
 from biofw_cross_modal.figures import AT_EER, evaluation
 
@@ -81,7 +92,7 @@ class CrossModal(api.Protocol):
         modalities = Samples.of(samples).codes("modality")
         return np.asarray(np.not_equal(*(modalities[side] for side in test.sides)))
 
-    def figure_rules(self, test: Pairs | Block) -> api.FigureRules:
+    def figure_rules(self, test: Trials) -> api.FigureRules:
         return api.FigureRules(self.ranks, (), (), None, across_modalities=True)
 
     def _among(self, modalities: Array, side: str) -> Array:
@@ -183,8 +194,8 @@ def _paired(subjects: Array, modalities: Array) -> Array:
 
 
 def _check_fold(fold: Fold, number: int, subjects: Array, modalities: Array) -> None:
-    probes, others = vars(fold.test).values()
-    if isinstance(fold.test, Pairs):
+    probes, others = fold.test.positions.values()
+    if len(fold.test.listed_pairs):
         across = (modalities[probes] != modalities[others]).any()
     else:
         tested = np.r_[probes, others]

@@ -84,8 +84,7 @@ class Identification(Search):
 
     def searches(self, samples: Sequence[Sample], outcome: Outcome) -> Searches:
         test, subjects = outcome.fold.test, Samples.of(samples).codes("subject")
-        assert isinstance(test, Block)
-        return Searches(outcome.scores, subjects[test.probes], subjects[test.gallery], self.fusion)
+        return Searches(outcome.scores, subjects[test.probes], subjects[test.enrolled], self.fusion)
 
     def trial(
         self, samples: Samples, rng: np.random.RandomState, turn: Selector | None = None

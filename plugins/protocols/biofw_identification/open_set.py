@@ -5,7 +5,16 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field, PositiveInt
 
-from biofw.api import Block, Evaluation, FigureRules, Fold, InputError, Outcome, Pairs, Sample
+from biofw.api import (
+    Block,
+    Evaluation,
+    FigureRules,
+    Fold,
+    InputError,
+    Outcome,
+    Sample,
+    Trials,
+)
 from biofw.metrics import open_set_names
 from biofw.numerics.samples import Samples
 from biofw_identification.closed_set import Identification
@@ -41,14 +50,13 @@ class OpenSet(Identification):
         measures = searches.open_set_measures(self.fpir) | searches.rank_measures(self.ranks)
         return Evaluation(measures)
 
-    def figure_rules(self, test: Pairs | Block) -> FigureRules:
+    def figure_rules(self, test: Trials) -> FigureRules:
         return replace(super().figure_rules(test), fpir=self.fpir)
 
     def completed(self, samples: Samples, trial: Fold) -> Fold:
         probing = selected(samples, self.probes, "probes") if self.probes else None
         fold, subjects = with_distractors(samples, trial, probing), samples.codes("subject")
-        assert isinstance(fold.test, Block)
-        if np.isin(subjects[fold.test.probes], subjects[fold.test.gallery]).all():
+        if np.isin(subjects[fold.test.probes], subjects[fold.test.enrolled]).all():
             raise InputError("every probe's subject is enrolled. Set 'unknown_subjects'.")
         return fold
 
@@ -57,8 +65,7 @@ class OpenSet(Identification):
     ) -> Fold:
         fold = super().trial(samples, rng, turn)
         subjects = samples.codes("subject")
-        assert isinstance(fold.test, Block)
-        probes, gallery = fold.test.probes, fold.test.gallery
+        probes, gallery = fold.test.probes, fold.test.enrolled
         enrolled = np.unique(subjects[gallery])
         if (count := self.unknown_subjects or 0) >= len(enrolled):
             raise InputError(f"'unknown_subjects' must be below the {len(enrolled)} test subjects.")

@@ -7,8 +7,9 @@ from pydantic import Field, PositiveInt
 
 from biofw import api
 from biofw.api import Array, Block, Evaluation, Fold, InputError, Listing, Outcome, Sample
-from biofw.metrics import Searches, own_camera_mates
+from biofw.metrics import Searches
 from biofw.numerics.samples import Samples
+from biofw.trials import OtherCameras
 from biofw_identification.search import Search
 from biofw_identification.selection import (
     drawn_subjects,
@@ -73,20 +74,19 @@ class Reidentification(Search):
 
     def evaluate(self, samples: Sequence[Sample], outcome: Outcome) -> Evaluation:
         test = outcome.fold.test
-        assert isinstance(test, Block)
         subjects, cameras = map(Samples.of(samples).codes, ("subject", "camera"))
-        theirs = (cameras[test.probes], cameras[test.gallery]) if self.exclude_same_camera else None
+        theirs = (
+            (cameras[test.probes], cameras[test.enrolled]) if self.exclude_same_camera else None
+        )
         searches = Searches(
-            outcome.scores, subjects[test.probes], subjects[test.gallery], cameras=theirs
+            outcome.scores, subjects[test.probes], subjects[test.enrolled], cameras=theirs
         )
         measures = searches.rank_measures(self.ranks) | searches.precision_measures()
         return Evaluation(measures, {"probes_without_a_mate": searches.without_a_mate})
 
-    def counted(self, samples: Sequence[Sample], test: api.Pairs | Block) -> Array:
-        if not self.exclude_same_camera:
-            return np.array(True)
-        labels = map(Samples.of(samples).codes, ("subject", "camera"))
-        return ~own_camera_mates(*([codes[side] for side in test.sides] for codes in labels))
+    @property
+    def rule(self) -> api.Rule:
+        return OtherCameras() if self.exclude_same_camera else api.Rule()
 
     def _roles(self, samples: Samples) -> tuple[Array, Array, Array]:
         people = ~samples.distractors

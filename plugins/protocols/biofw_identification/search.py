@@ -52,5 +52,5 @@ class Search(api.Protocol):
     def metrics(self) -> list[str]:
         return [f"rank{rank}" for rank in self.ranks]
 
-    def figure_rules(self, test: api.Pairs | api.Block) -> api.FigureRules:
+    def figure_rules(self, test: api.Trials) -> api.FigureRules:
         return replace(super().figure_rules(test), ranks=self.ranks, fpir=())

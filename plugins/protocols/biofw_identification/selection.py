@@ -47,12 +47,11 @@ def with_distractors(samples: Samples, fold: Fold, probing: Array | None = None)
     """
     if not (strangers := samples.distractors).any():
         return fold
-    assert isinstance(fold.test, Block)
     train, probes = (strangers & with_role(samples, role) for role in ("train", "probe"))
     if probing is not None:
         probes |= strangers & probing & ~samples.having("role")
     parts = zip(
-        (fold.train, fold.test.probes, fold.test.gallery),
+        (fold.train, fold.test.probes, fold.test.enrolled),
         (train, probes, strangers & ~train & ~probes),
         strict=True,
     )

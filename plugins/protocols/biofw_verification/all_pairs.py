@@ -65,7 +65,7 @@ class AllPairs(api.Protocol):
 
     def evaluate(self, samples: Sequence[Sample], outcome: Outcome) -> Evaluation:
         test, subjects = outcome.fold.test, Samples.of(samples).codes("subject")
-        assert isinstance(test, Block) and self.tallying
+        assert self.tallying
         scores = None if isinstance(outcome.scores, PairTally) else outcome.scores
         tally = outcome.scores
         if not isinstance(tally, PairTally):
@@ -73,7 +73,7 @@ class AllPairs(api.Protocol):
         counts = {"comparisons": tally.comparisons, "failed_comparisons": tally.failed}
         return Evaluation(all_pair_measures(tally, test, subjects, self.fmr, scores), counts)
 
-    def figure_rules(self, test: api.Pairs | Block) -> api.FigureRules:
+    def figure_rules(self, test: api.Trials) -> api.FigureRules:
         both_sides = np.array_equal(test.probes, test.sides[1].ravel())
         return api.FigureRules(ranks=(), fmr=self.fmr, fpir=(), both_sides=both_sides)
 

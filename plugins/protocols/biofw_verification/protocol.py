@@ -7,7 +7,6 @@ from pydantic import Field, PositiveFloat, PositiveInt
 
 from biofw.api import (
     Array,
-    Block,
     Evaluation,
     FigureRules,
     Fold,
@@ -18,6 +17,7 @@ from biofw.api import (
     Protocol,
     Sample,
     Supervision,
+    Trials,
 )
 from biofw.metrics import Subjects, verification_measures, verification_names
 from biofw.numerics.pairs import draw_across, draw_pairs
@@ -88,15 +88,14 @@ class Verification(Protocol):
 
     def evaluate(self, samples: Sequence[Sample], outcome: Outcome) -> Evaluation:
         test = outcome.fold.test
-        assert isinstance(test, Pairs)
         codes = Samples.of(samples).codes("subject")
-        subjects = Subjects(codes[test.probes], codes[test.references])
+        subjects = Subjects(*(codes[side] for side in test.sides))
         mated = subjects.first == subjects.second
         return Evaluation(
             verification_measures(outcome.scores, mated, subjects, outcome.threshold, self.fmr)
         )
 
-    def figure_rules(self, test: Pairs | Block) -> FigureRules:
+    def figure_rules(self, test: Trials) -> FigureRules:
         return FigureRules(ranks=(), fmr=self.fmr, fpir=())
 
     @property

@@ -9,10 +9,10 @@ import pytest
 import biofw
 import toys
 from biofw.api import Comparator, Descriptor
-from biofw.engine.cache.keys import key
 from biofw.engine.graph import pipeline
 from biofw.engine.guards.batch_dependence import RECHECKED
 from biofw.storage import npz
+from biofw.storage.hashing import key
 from biofw.testing import rows
 from biofw_kernels.kernels import Chi2
 from biofw_pixels.pixels import Pixels

@@ -11,10 +11,10 @@ import pytest
 
 import biofw
 import toys
-from biofw.engine.cache.keys import key
 from biofw.engine.cache.store import Disk, Entry
 from biofw.results.gathering import gather
 from biofw.storage import npz
+from biofw.storage.hashing import key
 from trapped import FOLDS, bench, caught, is_gone, steps, until  # noqa: F401
 
 # ruff: noqa: F811

@@ -17,7 +17,7 @@ from biofw.engine.cache.store import Disk
 from biofw.engine.execution.processes import Lost
 from biofw.engine.execution.serialising import Packer, unpacked
 from biofw.engine.execution.workers import Executor, Setup, ThisMachine, answers
-from biofw.engine.graph.pipeline import Chunk
+from biofw.engine.graph.chunks import Chunk
 from trapped import FOLDS, bench, caught, is_gone, steps, until  # noqa: F401
 
 # ruff: noqa: F811

@@ -113,7 +113,9 @@ def test_a_publishers_list_loses_only_its_identical_pair():
     test = np.array([[4, 8], [4, 5], [6, 7], [4, 6], [5, 7], [5, 6]])
     split = PairSplit([np.array([[0, 1], [0, 2]])], test)
     experiment = loaded(Listing([*samples, again(samples[4])], [split]), "verification")
-    kept = experiment.samples.column("id")[np.c_[tuple(vars(experiment.folds[0].test).values())]]
+    kept = experiment.samples.column("id")[
+        np.c_[tuple(experiment.folds[0].test.positions.values())]
+    ]
     assert kept.tolist() == [[samples[each].id for each in pair] for pair in test[1:]]
     assert experiment.findings["identical_test_pairs_left_out"].example == "2-0 with 2-0 again"
 

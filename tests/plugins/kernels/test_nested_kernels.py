@@ -5,9 +5,9 @@ import pytest
 
 import biofw
 from biofw.api import Training
+from biofw.components.place import Place
 from biofw.components.resolving import resolve_method
 from biofw.numerics.pairs import draw_pairs
-from biofw.settings.document import Place
 from biofw.testing import rows
 
 rng, SUBJECTS = np.random.default_rng(0), np.arange(60) // 3

@@ -5,7 +5,7 @@ from scipy.optimize import approx_fprime
 import biofw
 import toys
 from biofw.api import Training
-from biofw.engine.methods.chain import PairDrawing
+from biofw.engine.methods.pair_drawing import PairDrawing
 from biofw.numerics.pairs import draw_pairs
 from biofw.testing import rows
 from biofw_prdc import prdc

@@ -1,0 +1,26 @@
+"""The types and the error that every other contract uses."""
+
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+    Array: TypeAlias = NDArray[Any]
+else:
+    Array = Any
+
+Supervision: TypeAlias = Literal["none", "pairs", "identities"]
+"""Which labels of the training samples may be read. Each level includes those before it."""
+Annotation: TypeAlias = Literal["box", "landmarks", "camera", "modality", "training-landmarks"]
+"""What a dataset may know of a sample besides its subject, and a protocol may grant to methods."""
+Form: TypeAlias = Literal["images", "features"]
+"""What a sample is at one point on its way through a method."""
+
+IMAGE_ANNOTATIONS: tuple[Annotation, ...] = ("box", "landmarks")
+"""The annotations that travel with an `Image`, as its fields."""
+ROW_ANNOTATIONS: tuple[Literal["camera", "modality"], ...] = ("camera", "modality")
+"""The annotations that stay with a row through every stage, for `Rows.annotation`."""
+
+
+class InputError(ValueError):
+    """Something that the user can put right. The message says what, and is shown on its own."""

@@ -1,0 +1,63 @@
+"""What the components of every kind have in common."""
+
+import copy
+from typing import Any, ClassVar, Self
+
+from biofw.api.basics import Annotation, Supervision
+
+
+class Component:
+    """The base of every kind of plugin. A method is given only what its components declare here.
+
+    A component goes through these steps, of which the second and the third are optional:
+
+    1. Its constructor keeps each parameter under its own name, as a dataclass does. Every fold gets
+       a new instance, with its own copy of the parameters.
+    2. `load` opens what is slow to open, once in each process.
+    3. `fit` learns, and keeps what it learns in attributes whose names end in an underscore.
+    4. It is applied to samples, which it must not change.
+    """
+
+    kind: ClassVar[str]
+    supervision: Supervision = "none"
+    """The labels that `fit` reads."""
+    needs: tuple[Annotation, ...] = ()
+    """The annotations that it reads."""
+    optional: tuple[Annotation, ...] = ()
+    """Those of them that a sample may lack, once the component has been fitted."""
+    outside_data: bool = False
+    """Whether it was trained on anything but the protocol's training set."""
+    gram_bytes: int | None = None
+    """What `fit` holds for each two training samples. By default 4, for a comparator's kernel."""
+    _loaded: tuple[str, ...] | None = None
+    """The attributes that `load` has set, once it has run."""
+
+    def load(self) -> None:
+        """Open weights or compile a network, and keep the result in attributes of `self`.
+
+        It runs once in each process for one set of parameters, before a component of a method is
+        fitted or applied. Every later instance is given the same attributes, so `fit` must leave
+        them as they are. They are no part of a saved model or of a cache key.
+        """
+
+    @property
+    def learns(self) -> bool:
+        """Whether `fit` is called: by default, if it has one. If not, folds share its work."""
+        fit = getattr(type(self), "fit", None)
+        return fit is not None and not fit.__module__.startswith("biofw.api.")
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        """A copy shares what `load` made, which may be large or impossible to copy."""
+        memo.update({id(vars(self)[name]): vars(self)[name] for name in self._loaded or ()})
+        twin = memo[id(self)] = copy.copy(self)
+        vars(twin).update(copy.deepcopy(vars(self), memo))
+        return twin
+
+
+def named(name: str) -> Any:
+    """Give a default to a parameter that is a component: `kernel: Kernel = named("chi2")`.
+
+    Args:
+        name: The installed component to use where a protocol file names none.
+    """
+    return name

@@ -1,0 +1,254 @@
+"""The trials of a fold: which samples are compared, and which of those comparisons count.
+
+Every array here holds positions among the experiment's samples. Each kind of trials knows its own
+shape and how it is cut, scored and stored, so other code need not ask which kind it has.
+"""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, ClassVar, Protocol, Self, TypeVar
+
+from biofw.api.basics import Array, InputError
+from biofw.api.datasets import Sample
+from biofw.api.methods import Comparator
+
+Scores = TypeVar("Scores", covariant=True)
+
+
+@dataclass(frozen=True)
+class Rule:
+    """Which comparisons count. By this one all do, and `biofw.trials` has the others.
+
+    Metrics, counts, plots and exports all ask the same rule, so they leave out the same.
+    """
+
+    def counted(self, samples: Sequence[Sample], trials: Trials, /) -> Array:
+        """Return booleans that broadcast to the shape of the scores.
+
+        Args:
+            samples: All samples of the experiment, with their labels.
+            trials: The comparisons. `trials.sides` has the two samples of each.
+        """
+        import numpy as np
+
+        return np.array(True)
+
+
+class Scorer(Protocol[Scores]):
+    """Something that scores trials, with a function for each kind. See `Trials.scored_by`."""
+
+    def pairs(self, trials: Pairs, /) -> Scores: ...
+
+    def block(self, trials: Block, /) -> Scores: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Trials(ABC):
+    """What a method is asked to do in one fold.
+
+    Args:
+        probes: (probes,) positions. The first axis of the scores follows them.
+        rule: Which comparisons count. The engine gives a fold its protocol's.
+    """
+
+    compares: ClassVar[bool] = True
+    """Whether a trial compares two samples, and so has a score."""
+
+    probes: Array
+    rule: Rule = field(default=Rule(), kw_only=True)
+
+    @property
+    def positions(self) -> dict[str, Array]:
+        """Its arrays by name, which is all that a result stores of it."""
+        return {each.name: getattr(self, each.name) for each in fields(self) if each.name != "rule"}
+
+    @property
+    def samples(self) -> Array:
+        """Every sample in the trials, once and in order."""
+        import numpy as np
+
+        every = np.concatenate(list(self.positions.values())).astype(int)
+        return np.flatnonzero(np.bincount(every))
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The shape of the scores. Located points add their own axes to it."""
+        return (len(self.probes),)
+
+    @property
+    @abstractmethod
+    def sides(self) -> tuple[Array, Array]:
+        """The two samples of each score, as arrays that broadcast to the scores' shape."""
+
+    @property
+    def listed_pairs(self) -> Array:
+        """The (pairs, 2) trials that are listed one by one. Only `Pairs` has any."""
+        import numpy as np
+
+        return np.empty((0, 2), int)
+
+    @property
+    def enrolled(self) -> Array:
+        """The gallery that every probe searches. Only a `Block` has one."""
+        return self.probes[:0]
+
+    @property
+    def decisions(self) -> Array:
+        """One row for each trial that is right or wrong as a whole: a pair, or else a probe."""
+        return self.probes[:, None]
+
+    def counted(self, samples: Sequence[Sample], /) -> Array:
+        """Return whether each score counts, in the scores' shape, given all of the samples."""
+        import numpy as np
+
+        return np.broadcast_to(self.rule.counted(samples, self), self.shape)
+
+    def of_probes(self, kept: Array | slice, /) -> Self:
+        """Return the trials of some probes, given as a mask, as positions or as a slice."""
+        return replace(self, probes=self.probes[kept])
+
+    def renumbered(self, new: Callable[[Array], Array], /) -> Self:
+        """Return the same trials with every array of positions passed through `new`."""
+        changed: dict[str, Any] = {name: new(old) for name, old in self.positions.items()}
+        return replace(self, **changed)
+
+    def check(self) -> None:
+        """Raise `InputError` if its arrays do not go together."""
+        for name, positions in self.positions.items():
+            if not len(positions):
+                raise InputError(f"a fold has no {name}.")
+
+    def scored_by(self, scorer: Scorer[Scores], /) -> Scores:
+        """Call the scorer's function for this kind of trials, and return what it gives."""
+        raise InputError("these trials compare no samples, so they have no scores.")
+
+    def compared(self, comparator: Comparator, probes: Any, others: Any, /) -> Array:
+        """Score templates in one call, as this kind of trials pairs them.
+
+        Args:
+            comparator: A fitted comparator.
+            probes: The templates of the probes.
+            others: The templates of the references, or of the gallery.
+        """
+        raise InputError("these trials compare no samples, so they have no scores.")
+
+
+@dataclass(frozen=True, eq=False)
+class Pairs(Trials):
+    """Score each probe against the reference in the same position. The scores are (pairs,).
+
+    Args:
+        probes: (pairs,) positions.
+        references: (pairs,) positions.
+    """
+
+    references: Array
+
+    @property
+    def sides(self) -> tuple[Array, Array]:
+        return self.probes, self.references
+
+    @property
+    def listed_pairs(self) -> Array:
+        import numpy as np
+
+        return np.column_stack(self.sides)
+
+    @property
+    def decisions(self) -> Array:
+        return self.listed_pairs
+
+    def of_probes(self, kept: Array | slice, /) -> Self:
+        return replace(self, probes=self.probes[kept], references=self.references[kept])
+
+    def check(self) -> None:
+        super().check()
+        if len(self.probes) != len(self.references):
+            raise InputError("a fold's pairs must have as many references as probes.")
+
+    def scored_by(self, scorer: Scorer[Scores], /) -> Scores:
+        return scorer.pairs(self)
+
+    def compared(self, comparator: Comparator, probes: Any, others: Any, /) -> Array:
+        return comparator.score_pairs(probes, others)
+
+
+@dataclass(frozen=True, eq=False)
+class Block(Trials):
+    """Score every probe against every gallery sample. The scores are (probes, gallery).
+
+    Args:
+        probes: (probes,) positions.
+        gallery: (gallery,) positions.
+    """
+
+    gallery: Array
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return len(self.probes), len(self.gallery)
+
+    @property
+    def sides(self) -> tuple[Array, Array]:
+        return self.probes[:, None], self.gallery[None, :]
+
+    @property
+    def enrolled(self) -> Array:
+        return self.gallery
+
+    def scored_by(self, scorer: Scorer[Scores], /) -> Scores:
+        return scorer.block(self)
+
+    def compared(self, comparator: Comparator, probes: Any, others: Any, /) -> Array:
+        return comparator.score_block(probes, others)
+
+
+@dataclass(frozen=True, eq=False)
+class Points(Trials):
+    """Locate each probe's landmarks, with aligners that leave the pixels where they are.
+
+    In place of scores there are (probes, points, 2) positions in the images.
+
+    Args:
+        probes: (probes,) positions.
+    """
+
+    compares = False
+
+    @property
+    def sides(self) -> tuple[Array, Array]:
+        return self.probes, self.probes  # Each probe is held against its own annotation.
+
+
+TRIAL_KINDS: dict[str, type[Trials]] = {kind.__name__: kind for kind in (Pairs, Block, Points)}
+"""Each kind of trials, by the name under which a result stores it."""
+
+
+@dataclass(frozen=True, eq=False)
+class Fold:
+    """One training set and its test.
+
+    Args:
+        train: (training samples,) positions.
+        test: The trials.
+        train_pairs: (pairs, 2) positions within `train`'s samples. Where they are given, the engine
+            also fixes a decision threshold without the test.
+        groups: An inner fold for each of `train`. By default the engine cuts them by subject.
+    """
+
+    train: Array
+    test: Trials
+    train_pairs: Array | None = None
+    groups: Array | None = None
+
+    def renumbered(self, new: Callable[[Array], Array]) -> Fold:
+        """Return the same fold with every array of positions passed through `new`."""
+        pairs = None if self.train_pairs is None else new(self.train_pairs)
+        return Fold(new(self.train), self.test.renumbered(new), pairs, self.groups)
+
+    def under(self, rule: Rule) -> Fold:
+        """Return the same fold with a rule for which of its comparisons count."""
+        return replace(self, test=replace(self.test, rule=rule))

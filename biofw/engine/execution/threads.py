@@ -1,0 +1,25 @@
+"""Hold the numerical libraries to one thread, so that every sum is taken in one order."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+
+from biofw.numerics.blocks import limited_threads
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    # threadpoolctl limits only what is loaded, and SciPy brings a BLAS of its own.
+    import scipy.linalg  # noqa: F401
+    from threadpoolctl import threadpool_limits
+
+    with ExitStack() as stack:
+        stack.enter_context(threadpool_limits(1))
+        if cv2 := sys.modules.get("cv2"):
+            stack.callback(cv2.setNumThreads, cv2.getNumThreads())
+            cv2.setNumThreads(1)
+        if numba := sys.modules.get("numba"):
+            stack.callback(numba.set_num_threads, numba.get_num_threads())
+            numba.set_num_threads(1)
+        stack.enter_context(limited_threads(1))
+        yield

@@ -1,0 +1,116 @@
+"""The graph itself: a node for the samples after each sequence of stages, and its cache keys.
+
+Two methods that begin with the same stages reach equal keys, and so share that work.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+from biofw.api import IMAGE_ANNOTATIONS, Aligner, Annotation, Form, Kernel, Stage
+from biofw.components.lifecycle import loaded
+from biofw.components.recipe import Recipe, label
+from biofw.components.state import State, restore, state_of
+from biofw.engine.cache.keys import engine_key, recipe_key
+from biofw.engine.graph.chunks import Chunk
+from biofw.engine.graph.sources import Source
+from biofw.messages import PluginError
+from biofw.storage.hashing import Key, key
+
+
+@dataclass(frozen=True, eq=False)
+class Snapshot:
+    """A stage or a kernel as it was at one moment. Every call is made on a fresh copy."""
+
+    recipe: Recipe
+    state: State
+    key: Key
+    label: str
+    moves_pixels: bool
+
+    @classmethod
+    def of(cls, component: Stage | Kernel) -> "Snapshot":
+        recipe, state = Recipe.of(component), state_of(component)
+        # What follows a fit differs from fold to fold, and is kept only if it takes every image
+        # through the stages again.
+        worth_keeping = isinstance(component, Aligner) or not component.learns
+        whole = key(recipe_key(recipe), state)
+        whole = replace(whole, lasting=whole.lasting and worth_keeping)
+        moves = isinstance(component, Aligner) and component.moves_pixels
+        return cls(recipe, state, whole, label(component), moves)
+
+    def instance(self) -> Any:
+        """Return a new instance with what the component had learned, ready to be called."""
+        component = self.recipe.build()
+        restore(component, self.state)
+        return loaded(component)
+
+
+@dataclass(frozen=True, eq=False)
+class Node:
+    """The samples after some stages. With no parent, they are as their source gives them."""
+
+    source: Source
+    annotations: tuple[Annotation, ...]
+    """Those that the method was granted."""
+    gives: Form
+    parent: "Node | None" = None
+    stage: Snapshot | None = None
+    fitted: bool = False
+    """Whether any stage on the way has learned, so that the node belongs to one fold."""
+
+    @classmethod
+    def root(cls, source: Source, annotations: tuple[Annotation, ...]) -> "Node":
+        return cls(source, annotations, source.gives)
+
+    def then(self, stage: Stage) -> "Node":
+        """Return the node that follows this one through a stage."""
+        if stage.takes != self.gives:
+            raise PluginError(f"{label(stage)} {WRONG_FORM[stage.takes]}")
+        fitted = self.fitted or stage.learns
+        return Node(self.source, self.annotations, stage.gives, self, Snapshot.of(stage), fitted)
+
+    @cached_property
+    def key(self) -> Key:
+        if self.parent is None or self.stage is None:
+            return key(engine_key(), [name in self.annotations for name in IMAGE_ANNOTATIONS])
+        return key(self.parent.key, self.stage.key)
+
+    @property
+    def shares_a_stage(self) -> bool:
+        """Whether any stage comes before the first fitted one."""
+        return self.parent is not None and (not self.fitted or self.parent.shares_a_stage)
+
+    @property
+    def label(self) -> str:
+        """Name what made it, for a message."""
+        return self.stage.label if self.stage else "the dataset"
+
+
+WRONG_FORM: dict[Form, str] = {
+    "images": "takes images, and these samples are features already.",
+    "features": "takes features, not images. Put a descriptor before it.",
+}
+"""What to say of a component that is given the other form than the one it takes."""
+
+Side = tuple[Node, Chunk]
+"""The rows or the columns of a Gram tile."""
+
+
+def values_key(node: Node, chunk: Chunk) -> Key:
+    return key("values", node.key, chunk.key)
+
+
+def pictures_key(chunk: Chunk) -> Key:
+    return key("pictures", engine_key(), chunk.hashes)
+
+
+def tile_key(kernel: Snapshot, first: Side, second: Side) -> Key:
+    sides = [values_key(*side) for side in sorted([first, second], key=side_order)]
+    whole = key("tile", kernel.key, sides)
+    return replace(whole, lasting=whole.lasting and not (first[0].fitted or second[0].fitted))
+
+
+def side_order(side: Side) -> str:
+    """Orient tiles by the data alone, since k(x, y) and k(y, x) may round differently."""
+    return side[1].key.digest

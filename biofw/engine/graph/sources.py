@@ -1,0 +1,81 @@
+"""Where a method's first input comes from: the samples' pictures, or features made elsewhere.
+
+A source is the root of the graph. From there on, features that were supplied and features that a
+descriptor made take the same path.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar
+
+from biofw.api import Annotation, Array, Failure, Form, InputError, Sample
+from biofw.components.calls import as_features
+from biofw.data.decoding import placeholders
+from biofw.engine.graph.aligned_images import AlignedImage
+from biofw.engine.graph.chunks import Chunk
+from biofw.engine.graph.values import Values, values_of, with_features
+from biofw.messages import PluginError
+
+
+class Source(ABC):
+    """Gives a chunk's values before any stage."""
+
+    gives: ClassVar[Form]
+    has_pictures: ClassVar[bool] = False
+    """Whether there is anything to decode, and so to check for copies."""
+
+    @abstractmethod
+    def values(self, chunk: Chunk, granted: tuple[Annotation, ...]) -> Values:
+        """Return the chunk's samples, with those of their annotations that are granted."""
+
+    def is_worth_holding(self, chunk: Chunk) -> bool:
+        """Tell whether to hold a chunk's values in memory, and not to read them again."""
+        return True
+
+
+class Pictures(Source):
+    """Images, whose pixels are decoded only when a stage reads them."""
+
+    gives = "images"
+    has_pictures = True
+
+    def values(self, chunk: Chunk, granted: tuple[Annotation, ...]) -> Values:
+        images = [AlignedImage.of(sample, granted) for sample in chunk.samples]
+        return values_of(images, self.gives, "the dataset")
+
+
+@dataclass(frozen=True)
+class Features(Source):
+    """Features that the samples bring. A row that is not finite is a failed sample.
+
+    Args:
+        zeros_fail: Whether a row of zeros is one too, as it is in a file of a model's embeddings.
+    """
+
+    gives = "features"
+    zeros_fail: bool = True
+
+    def values(self, chunk: Chunk, granted: tuple[Annotation, ...]) -> Values:
+        if (mapped := chunk.samples.mapped) and not placeholders(whole := mapped.read()).any():
+            notes = {"failures": [None] * len(whole), "batch_dependent": [], "narrow_integers": []}
+            return with_features(notes, whole)
+        return values_of(list(map(self._checked, chunk.samples)), self.gives, "the dataset")
+
+    def is_worth_holding(self, chunk: Chunk) -> bool:
+        return not chunk.samples.mapped
+
+    def _checked(self, sample: Sample) -> Array | Failure:
+        try:
+            features = as_features(sample.features)
+        except InputError as error:
+            raise PluginError(f"the dataset: {error}") from error
+        if isinstance(features, Failure):
+            return Failure("the dataset: its features are not finite")
+        if self.zeros_fail and not features.any():
+            return Failure("the dataset: its features are all zero")
+        return features
+
+
+def source_of(chunk: Chunk, zeros_fail: bool = True) -> Source:
+    """Return the source of a chunk's samples. `zeros_fail` is as in `Features`."""
+    return {"images": Pictures(), "features": Features(zeros_fail)}[chunk.samples.form]

@@ -1,0 +1,96 @@
+"""An experiment made ready for methods. A run, `train` and `preview` all start from one."""
+
+import operator
+from pathlib import Path
+
+import numpy as np
+
+from biofw.api import Array, Protocol
+from biofw.components.declarations import uses_of
+from biofw.data.copies import originals
+from biofw.data.decoding import pixels_of
+from biofw.data.digests import content_ranks
+from biofw.engine.cache.store import Cache, Disk, Memory
+from biofw.engine.folds.fitting import FoldTask
+from biofw.engine.folds.layout import Layout
+from biofw.engine.folds.tiling import Keeping
+from biofw.engine.graph.chunks import CHUNK
+from biofw.engine.graph.nodes import pictures_key
+from biofw.engine.graph.pipeline import Pipeline
+from biofw.engine.graph.sources import source_of
+from biofw.engine.guards.crossing_copies import with_pictures_checked
+from biofw.engine.methods.named import NamedMethod
+from biofw.results.experiment import Experiment
+from biofw.storage.hashing import key
+
+
+class Plan:
+    """An experiment with its protocol, and its samples laid out as methods meet them.
+
+    Args:
+        experiment: The samples and their folds.
+        protocol: The protocol that cut the folds.
+        seed: The seed of the methods.
+    """
+
+    def __init__(self, experiment: Experiment, protocol: Protocol, seed: int) -> None:
+        self.experiment, self.protocol = experiment, protocol
+        self.layout = Layout(experiment, seed)
+
+    def tasks(
+        self, method: NamedMethod, keeping: Keeping | None = None, scratch: Path | None = None
+    ) -> list[FoldTask]:
+        """Return a method's task for each fold.
+
+        Args:
+            method: The method.
+            keeping: Whether a block's scores are kept whole or tallied. By default, whole.
+            scratch: Where the templates of a large test may be put. By default, in memory.
+        """
+        uses, layout = uses_of(method.recipe.build(), self.protocol), self.layout
+        return [
+            FoldTask(
+                method=method.recipe,
+                uses=uses,
+                chunks=layout.chunks,
+                fold=fold,
+                training=training,
+                data_key=layout.key,
+                keeping=keeping,
+                scratch=scratch,
+                needs_threshold=self.protocol.needs_threshold,
+            )
+            for fold, training in layout.folds
+        ]
+
+    def check_pictures(self, disk: Disk) -> bool:
+        """Take identical pictures out of the folds, and count the copies. Tell if a fold changed.
+
+        It decodes each picture that the workers have not. After a change, ask for the tasks again.
+        """
+        if not source_of(self.layout.chunks[0]).has_pictures:
+            return False
+        before, pipeline = self.experiment.folds, Pipeline(Cache(Memory(0), disk))
+        content, groups = (each[self.layout.position] for each in self._pictures(pipeline))
+        self.experiment = with_pictures_checked(self.experiment, self.protocol, content, groups)
+        if all(map(operator.is_, before, self.experiment.folds)):
+            return False
+        self.layout.place(self.experiment.folds)
+        return True
+
+    def _pictures(self, pipeline: Pipeline) -> tuple[Array, Array]:
+        """Return integers that are equal for identical pictures, and others that are for copies."""
+        chunks = self.layout.chunks
+
+        def pixels(position: int) -> Array:
+            chunk, row = chunks[position // CHUNK], int(position % CHUNK)
+            return pixels_of(chunk.samples[row], chunk.digest(row))
+
+        def compute() -> tuple[Array, Array]:
+            digests, outlines = zip(*map(pipeline.pictures, chunks), strict=True)
+            content = content_ranks([digest for some in digests for digest in some])
+            return content, originals(np.concatenate(outlines), content, pixels)
+
+        whole = key("copies", list(map(pictures_key, chunks)))
+        content, groups = pipeline.cache.fetch("check", whole, compute)
+        return content, groups

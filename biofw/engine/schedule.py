@@ -1,0 +1,175 @@
+"""Take several methods through their folds: the shared work first, then each uncached fold."""
+
+import traceback
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from biofw.api import InputError
+from biofw.data.decoding import UnreadableImageError
+from biofw.engine.cache.store import Entry
+from biofw.engine.execution.processes import Lost
+from biofw.engine.execution.workers import Executor, answers
+from biofw.engine.folds.fitting import FoldTask
+from biofw.engine.folds.scoring import score_fold
+from biofw.engine.folds.shared_work import FeatureTask, GramTask, SharedWork
+from biofw.engine.folds.tiling import Keeping
+from biofw.engine.graph.pipeline import Pipeline
+from biofw.engine.guards.fresh_state import fresh_state
+from biofw.engine.methods.named import NamedMethod
+from biofw.engine.plan import Plan
+from biofw.engine.record import result_of
+from biofw.messages import cause
+from biofw.progress import Bars
+from biofw.results.result import Failed, Result
+
+
+@dataclass(frozen=True)
+class _Attempt:
+    """A fold as a worker's task. A method's error comes back as a value."""
+
+    name: str
+    task: FoldTask
+
+    def __call__(self, pipeline: Pipeline) -> Entry | Failed:
+        try:
+            task_key = self.task.key
+            with fresh_state(self.task.method.build()):
+                record = pipeline.cache.fetch(
+                    "fit", task_key, lambda: score_fold(self.task, pipeline).stored()
+                )
+        except UnreadableImageError:
+            raise
+        except (Exception, SystemExit) as error:
+            return Failed(self.name, cause(error), traceback.format_exc())
+        return Entry(record, pipeline.cache.costs)
+
+
+class Schedule:
+    """Hands a run's tasks to the workers, and keeps track of which folds are done.
+
+    Args:
+        plan: The experiment.
+        executor: The workers.
+        bars: Where progress is shown.
+        keeping: Whether a block's scores are kept whole or tallied.
+        threads: How many cores the folds may share.
+    """
+
+    def __init__(
+        self, plan: Plan, executor: Executor, bars: Bars, keeping: Keeping | None, threads: int
+    ) -> None:
+        self._plan, self._executor, self._bars = plan, executor, bars
+        self._keeping, self._threads, self._disk = keeping, threads, executor.setup.disk
+        self._failed: dict[str, Failed] = {}
+        self._tasks: dict[str, list[FoldTask]] = {}
+        self._done: dict[str, dict[int, Entry]] = {}
+
+    def results(
+        self, methods: Sequence[NamedMethod], refusals: Mapping[str, str], by: Sequence[str]
+    ) -> Iterator[Result | Failed]:
+        """Yield each method's result as soon as its last fold is done.
+
+        Args:
+            methods: The methods to run.
+            refusals: Why some of them cannot run here. They still get a result that is cached.
+            by: The labels for each value of which to give the figures too.
+        """
+        self._look_up(methods)
+        for method in filter(self._missing_folds, methods):
+            if method.name in refusals:
+                self._failed[method.name] = Failed(method.name, refusals[method.name])
+        self._prepare(methods)
+        yield from self._failed.values()
+        remaining = [method for method in methods if method.name not in self._failed]
+        for outcome in self._finished(remaining):
+            yield outcome if isinstance(outcome, Failed) else self._result(outcome, by)
+
+    def _look_up(self, methods: Sequence[NamedMethod]) -> None:
+        """Make each method's tasks, and find those that the cache has the answers to."""
+        for method in methods:
+            tasks = self._plan.tasks(method, self._keeping, self._disk.scratch)
+            cached = ((fold, self._disk.get(task.key)) for fold, task in enumerate(tasks))
+            self._tasks[method.name] = tasks
+            self._done[method.name] = {fold: entry for fold, entry in cached if entry}
+
+    def _missing_folds(self, method: NamedMethod) -> list[int]:
+        folds = range(len(self._tasks[method.name]))
+        return [fold for fold in folds if fold not in self._done[method.name]]
+
+    def _prepare(self, methods: Sequence[NamedMethod]) -> None:
+        """Do the work that folds share, and check the pictures while they are decoded anyway."""
+        waiting = filter(self._missing_folds, methods)
+        shared = SharedWork(self._plan.layout, self._disk)
+        shared.add(self._tasks[each.name][0] for each in waiting if each.name not in self._failed)
+        title = "Extracting features"
+        if not self._run_shared(title, shared, shared.feature_tasks(), until_lost=True):
+            self._run_shared(title, shared, shared.feature_tasks(apart=True))
+        if len(self._failed) < len(methods):
+            with self._bars.waiting("Looking for copies"):
+                if self._plan.check_pictures(self._disk):
+                    self._look_up(methods)
+        self._run_shared("Computing Gram matrices", shared, shared.gram_tasks())
+
+    def _run_shared(
+        self,
+        title: str,
+        shared: SharedWork,
+        tasks: Sequence[FeatureTask | GramTask],
+        until_lost: bool = False,
+    ) -> bool:
+        """Fail the methods that need a piece of work that is lost. Tell whether none was."""
+        users = {
+            piece: {name for name, folds in self._tasks.items() if folds[0].method in recipes}
+            for piece, recipes in shared.users.items()
+        }
+        pieces, none_lost = [task.pieces for task in tasks], True
+
+        def wanted(index: int) -> bool:
+            if until_lost and not none_lost:
+                return False
+            theirs = [users[piece] for piece in pieces[index]] or [set(self._tasks)]
+            return any(names - self._failed.keys() for names in theirs)
+
+        arriving = answers(self._executor, tasks, wanted)
+        for index, answer in self._bars.track(title, arriving, len(tasks)):
+            if isinstance(answer, Lost):
+                none_lost = False
+                why = f"{answer.why} while {title[0].lower()}{title[1:]}."
+                # A task of several pieces does not show which one was to blame.
+                for name in users[pieces[index][0]] if len(pieces[index]) == 1 else ():
+                    self._failed.setdefault(name, Failed(name, why))
+        return none_lost
+
+    def _finished(self, methods: Sequence[NamedMethod]) -> Iterator[NamedMethod | Failed]:
+        """Run the missing folds. Yield each method once it has them all, or its failure."""
+        yield from (method for method in methods if not self._missing_folds(method))
+        folds = [(method, fold) for method in methods for fold in self._missing_folds(method)]
+        threads = max(self._threads // max(len(folds), 1), 1)  # The cores that folds leave idle.
+        attempts = [
+            _Attempt(method.name, replace(self._tasks[method.name][fold], threads=threads))
+            for method, fold in folds
+        ]
+
+        def wanted(index: int) -> bool:
+            return attempts[index].name not in self._failed
+
+        arriving = answers(self._executor, attempts, wanted)
+        for index, answer in self._bars.track("Fitting and scoring", arriving, len(attempts)):
+            method, fold = folds[index]
+            if isinstance(answer, Lost):
+                answer = Failed(method.name, f"{answer.why} in fold {fold + 1}.")
+            if isinstance(answer, Failed):
+                self._failed[method.name] = answer
+                yield answer
+                continue
+            self._done[method.name][fold] = answer
+            if not self._missing_folds(method):
+                yield method
+
+    def _result(self, method: NamedMethod, by: Sequence[str]) -> Result | Failed:
+        entries = [entry for _, entry in sorted(self._done[method.name].items())]
+        try:
+            result = result_of(method, self._tasks[method.name][0].uses, entries, self._plan)
+            return result.split_by(by).checked()
+        except InputError as error:
+            return Failed(method.name, str(error), traceback.format_exc())

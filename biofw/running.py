@@ -1,0 +1,76 @@
+"""`biofw.run`: read a protocol file, and hand its methods to the engine."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from biofw.engine.cache.keys import forget_sources
+from biofw.engine.execution.budget import Budget
+from biofw.engine.execution.options import WorkerOptions
+from biofw.engine.run import RunOptions, run_methods
+from biofw.registry import warn_of_broken_plugins
+from biofw.results.result import Run
+from biofw.settings.protocol_file import MethodChoice, read_protocol
+
+PathLike = str | os.PathLike[str]
+
+
+def run(
+    protocol: PathLike | Mapping[str, Any],
+    methods: MethodChoice | Iterable[MethodChoice] | None = None,
+    *,
+    data: PathLike | None = None,
+    out: PathLike | None = None,
+    jobs: int | None = None,
+    seed: int = 0,
+    by: Sequence[str] = (),
+    cache: bool = True,
+    progress: bool = True,
+    timeout: float | None = None,
+    isolate: bool = False,
+    scheduler: Any = None,
+    memory: str | float | None = None,
+    max_scores: int | None = None,
+) -> Run:
+    """Run methods under a protocol, and return each one's result or the cause of its failure.
+
+    Args:
+        protocol: A bundled protocol's name, a file, or a mapping with a file's content.
+        methods: Names that the protocol lists, method files, or `{name: method}` mappings whose
+            components may be instances. By default, all that the protocol lists.
+        data: The folder with one sub-folder per dataset. By default, `$BIOFW_DATA`.
+        out: Where to write the result folders. By default, nowhere.
+        jobs: How many processes to use. By default, one per core. With 1, and no `timeout` or
+            `isolate`, everything runs in this process, where a debugger can follow it.
+        seed: The seed of the methods. It does not change the folds.
+        by: Labels of the probes, for each value of which to give the figures too.
+        cache: Whether to read and write the cache.
+        progress: Whether to show progress bars on standard error, where that is a terminal.
+        timeout: The seconds that a method may take for one fold, for the features of 256 samples,
+            or for their rows of a Gram matrix. Past it the method fails. By default, no limit.
+        isolate: Whether even one job has a process of its own, so that this one survives a crash.
+        scheduler: A Dask scheduler's address, or a Dask cluster, whose workers do the work.
+        memory: The budget, as in "8GB" or in bytes. By default, 80% of this machine's.
+        max_scores: The most scores of searches that a result stores. Past that it keeps a tally.
+
+    Raises:
+        InputError: If a file, a setting or the data is wrong, the disk is full, or a
+            cluster cannot be used.
+    """
+    options = RunOptions(
+        data=data,
+        out=None if out is None else Path(out),
+        seed=seed,
+        by=by,
+        cache=cache,
+        progress=progress,
+        workers=WorkerOptions(jobs, timeout, isolate, scheduler),
+        budget=Budget.of(memory, max_scores),
+        budget_is_stated=memory is not None,
+    )
+    warn_of_broken_plugins()
+    forget_sources()
+    file = read_protocol(protocol)
+    choices = [methods] if isinstance(methods, str | os.PathLike | Mapping) else methods or ()
+    return run_methods(file, file.methods(choices), options)

@@ -1,0 +1,22 @@
+"""`biofw.create`: one component, for use outside any run."""
+
+from typing import Any
+
+from biofw.components.lifecycle import loaded
+from biofw.components.place import Place
+from biofw.components.resolving import resolve
+from biofw.engine import methods  # noqa: F401  (A component may hold whole methods.)
+
+
+def create(kind: str, name: str, /, **parameters: Any) -> Any:
+    """Build an installed component, ready to be called.
+
+    Args:
+        kind: Its kind, such as "kernel".
+        name: Its name, as `biofw list` shows it.
+        parameters: Its settings, as a protocol file would give them.
+
+    >>> create("kernel", "linear")([[1, 2]], [[3, 4]])
+    array([[11.]])
+    """
+    return loaded(resolve(kind, {name: parameters}, Place()).build())

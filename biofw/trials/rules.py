@@ -1,0 +1,40 @@
+"""The rules by which a protocol leaves some comparisons out of its figures."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from biofw.api import Array, Protocol, Rule, Sample, Trials
+from biofw.metrics.counting import turns
+from biofw.metrics.searches import own_camera_mates
+from biofw.numerics.samples import Samples
+
+
+@dataclass(frozen=True)
+class EachPairOnce(Rule):
+    """Of two samples that are on both sides of a block, the earlier is the probe.
+
+    So no sample is compared with itself, and no pair counts twice.
+    """
+
+    def counted(self, samples: Sequence[Sample], trials: Trials) -> Array:
+        if not len(trials.enrolled):
+            return np.array(True)
+        rows, columns = turns(trials)
+        return np.asarray(rows[:, None] < columns)
+
+
+@dataclass(frozen=True)
+class OtherCameras(Rule):
+    """A probe's mates from its own camera are left out, as re-identification has it."""
+
+    def counted(self, samples: Sequence[Sample], trials: Trials) -> Array:
+        labels = map(Samples.of(samples).codes, ("subject", "camera"))
+        return ~own_camera_mates(*([codes[side] for side in trials.sides] for codes in labels))
+
+
+def rule_of(protocol: Protocol) -> Rule:
+    """Return a protocol's rule. A block that is tallied as pairs has each pair once."""
+    of_pairs = protocol.tallying is not None and protocol.tallying.kind == "pairs"
+    return EachPairOnce() if of_pairs else protocol.rule
