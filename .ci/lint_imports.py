@@ -46,7 +46,7 @@ layers =
     messages | terminal
     api
 exhaustive = true
-ignore_imports = {conveniences}
+ignored_imports = {conveniences}
 
 [importlinter:contract:engine-layers]
 name = So does each folder of the engine
@@ -69,7 +69,7 @@ exhaustive = true
 name = There is no circle of imports
 type = acyclic_siblings
 ancestors = biofw
-ignore_imports = {conveniences}
+ignored_imports = {conveniences}
 
 [importlinter:contract:engine]
 name = The engine imports no plugin
@@ -106,4 +106,4 @@ with tempfile.TemporaryDirectory() as folder:
         )
     )
     linter = Path(sys.executable).with_name("lint-imports")
-    sys.exit(subprocess.call([linter, "--no-cache", "--config", config], cwd=ROOT))
+    sys.exit(subprocess.call([linter, "--no-cache", config], cwd=ROOT))

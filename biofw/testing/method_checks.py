@@ -117,9 +117,9 @@ class MethodChecks(ABC):
         stream.seek(0)
         try:
             with np.load(stream) as arrays:
-                loaded = contents.revived(npz.unpack(arrays["tree"].tobytes().decode(), arrays))
+                revived = contents.revived(npz.unpack(arrays["tree"].tobytes().decode(), arrays))
             try:
-                same = _close(self.first, self.output(loaded, self.every))
+                same = _close(self.first, self.output(revived, self.every))
             except InputError as error:
                 raise CheckError(f"Once saved and loaded, {error} {_ON_SELF}") from error
         finally:
@@ -245,7 +245,7 @@ class KernelChecks(MethodChecks):
         assert isinstance(method.comparator, KernelHolder)
         features = np.array([sample.features for sample in samples])
         x, y = npz.read_only(features[rows]), npz.read_only(features[columns])
-        with blaming(kernel := method.comparator.kernel):
+        with blaming(kernel := loaded(method.comparator.kernel)):
             gram = shaped(kernel(x, y), (len(x), len(y)), "gram")
         unchanged = np.array_equal(x, features[rows]) and np.array_equal(y, features[columns])
         self.changed += ["gram"] * (not unchanged)

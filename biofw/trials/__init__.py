@@ -1,5 +1,5 @@
 """Which comparisons count, and the scores that they got. Public, for plugins too."""
 
-from biofw.trials.rules import EachPairOnce, OtherCameras
+from biofw.trials.rules import AcrossModalities, EachPairOnce, OtherCameras
 
-__all__ = ["EachPairOnce", "OtherCameras"]
+__all__ = ["AcrossModalities", "EachPairOnce", "OtherCameras"]

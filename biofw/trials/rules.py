@@ -34,6 +34,15 @@ class OtherCameras(Rule):
         return ~own_camera_mates(*([codes[side] for side in trials.sides] for codes in labels))
 
 
+@dataclass(frozen=True)
+class AcrossModalities(Rule):
+    """Only comparisons between two modalities count."""
+
+    def counted(self, samples: Sequence[Sample], trials: Trials) -> Array:
+        modalities = Samples.of(samples).codes("modality")
+        return np.asarray(np.not_equal(*(modalities[side] for side in trials.sides)))
+
+
 def rule_of(protocol: Protocol) -> Rule:
     """Return a protocol's rule. A block that is tallied as pairs has each pair once."""
     of_pairs = protocol.tallying is not None and protocol.tallying.kind == "pairs"

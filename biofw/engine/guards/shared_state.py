@@ -8,8 +8,8 @@ from typing import Any
 
 import cloudpickle
 
-from biofw.api import Component, InputError
-from biofw.components.recipe import family
+from biofw.api import Component, InputError, Method
+from biofw.components.recipe import children, family
 from biofw.components.state import learned_names
 from biofw.storage.nested import replaced
 
@@ -25,7 +25,7 @@ def state_kept_in_place(component: Component, rebuilt: bool) -> Iterator[None]:
     for (position, name), digest in _attributes(component, rebuilt).items():
         if before.get((position, name)) != digest:
             owner, _, attribute = name.partition(".")
-            if attribute in (list(family(component))[position]._loaded or ()):
+            if attribute in (list(_own_parts(component))[position]._loaded or ()):
                 raise InputError(
                     f"`fit` changes {name}, which `load` made and every fold shares. Fit a copy."
                 )
@@ -45,9 +45,17 @@ def _attributes(component: Component, own: bool) -> dict[tuple[int, str], str]:
     """Return a digest of each attribute, of a component and of those nested in it."""
     return {
         (position, name): _digest(value)
-        for position, member in enumerate(family(component))
+        for position, member in enumerate(_own_parts(component))
         for name, value in _values(member, own).items()
     }
+
+
+def _own_parts(component: Component) -> Iterator[Component]:
+    """Yield a component and those nested in it. A nested method checks its own parts."""
+    yield component
+    for child in children(component):
+        if not isinstance(child, Method):
+            yield from _own_parts(child)
 
 
 def _values(component: Component, own: bool) -> dict[str, Any]:

@@ -19,6 +19,7 @@ from biofw.api import (
     Trials,
 )
 from biofw.numerics.samples import Samples
+from biofw.trials import AcrossModalities
 from biofw_cross_modal.figures import AT_EER, evaluation
 
 FOLDS = 5
@@ -88,9 +89,9 @@ class CrossModal(api.Protocol):
     def evaluate(self, samples: Sequence[Sample], outcome: Outcome) -> Evaluation:
         return evaluation(samples, outcome, self.ranks, self.metrics)
 
-    def counted(self, samples: Sequence[Sample], test: Pairs | Block) -> Array:
-        modalities = Samples.of(samples).codes("modality")
-        return np.asarray(np.not_equal(*(modalities[side] for side in test.sides)))
+    @property
+    def rule(self) -> api.Rule:
+        return AcrossModalities()
 
     def figure_rules(self, test: Trials) -> api.FigureRules:
         return api.FigureRules(self.ranks, (), (), None, across_modalities=True)
