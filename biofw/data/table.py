@@ -145,9 +145,14 @@ class Table:
     def coded(self, column: int) -> values.Coded:
         """Return a column's texts, trimmed and with their accents composed."""
         if column not in self._coded:
-            texts = self.texts(column)
-            self._coded[column] = values.coded(texts) if len(texts) else values.Coded.of([])
+            self._coded[column] = values.coded(self.texts(column))
         return self._coded[column]
+
+    def cells(self, column: int) -> Array:
+        """Return the same texts as an array of objects, in which equal ones are held once."""
+        names, codes = values.distinct(self.texts(column))
+        texts: Array = np.array(names, object)[codes]
+        return texts
 
     def numbers(self, column: int) -> Array:
         """Return a column as float64, with NaN for a missing value."""

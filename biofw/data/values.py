@@ -71,12 +71,19 @@ def together(*columns: Coded) -> tuple[list[Array], list[str]]:
 
 
 def coded(texts: pa.ChunkedArray) -> Coded:
-    """Code cells without the spaces round them, and with their accents composed."""
+    """Code cells as `distinct` spells them."""
+    return Coded.of(*distinct(texts))
+
+
+def distinct(texts: pa.ChunkedArray) -> tuple[list[str], Array]:
+    """Return the different cells, trimmed and with accents composed, and which each row is."""
+    if not len(texts):
+        return [], np.empty(0, np.int32)
     encoded = texts.dictionary_encode()
     names = pc.utf8_trim_whitespace(encoded.chunks[-1].dictionary).to_pylist()
     if not "".join(names).isascii():
         names = [unicodedata.normalize("NFC", name) for name in names]
-    return Coded.of(names, np.concatenate([part.indices.to_numpy() for part in encoded.chunks]))
+    return names, np.concatenate([part.indices.to_numpy() for part in encoded.chunks])
 
 
 def numbers(texts: pa.ChunkedArray, delimiter: str, where: Callable[[int], str]) -> Array:

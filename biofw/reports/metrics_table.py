@@ -44,7 +44,12 @@ def _what_was_read(file: FileResult) -> str:
     kept: list[str] = []
     left_out: list[str] = []
     for name, count in file.counts.items():
-        words = name.replace("non_", "non-").replace("self_", "self-").replace("_", " ")
+        words = (
+            name.replace("non_", "non-")
+            .replace("self_", "self-")
+            .replace("same_", "same-")
+            .replace("_", " ")
+        )
         if count:
             (kept if name.endswith("mated") else left_out).append(f"{count:,} {words}")
     folds = len(next(iter(file.metrics.values())).folds)

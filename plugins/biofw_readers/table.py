@@ -8,7 +8,6 @@ import numpy as np
 
 from biofw.api import Array, InputError
 from biofw.data import open_table, opened
-from biofw.numerics.samples import objects
 from biofw_readers.labels import column_name
 
 MAX_BYTES = 2_000_000_000
@@ -46,9 +45,7 @@ def read_sheet(file: Path) -> Sheet:
                     f"{file} needs a header with the columns 'subject' and 'path' or 'id'. "
                     f"It starts with: {table.dialect.delimiter.join(table.head[0])[:80]!r}."
                 )
-            columns = [
-                objects(names)[codes] for codes, names in map(table.coded, range(table.width))
-            ]
+            columns = list(map(table.cells, range(table.width)))
             names = list(map(column_name, table.header))
             sheet = Sheet(names, np.column_stack(columns), table.lines, table.dialect.delimiter)
     if not {"path", "id"} & set(names):
