@@ -85,7 +85,8 @@ def evaluate(name: str, table: ScoreTable, asked: Asked) -> FileResult:
     if _resampled(table) == "linked samples":
         assert table.probes is not None and table.references is not None
         linked = Subjects.linked(table.probes, table.references, table.mated)
-        table = replace(table, linked_subjects=np.column_stack([linked.first, linked.second]))
+        both = np.stack([linked.first, linked.second], axis=1, dtype=np.int32)
+        table = replace(table, linked_subjects=both)
     folds = [_of_fold(fold, asked) for fold in table.by_fold()]
     # A condition may be in only some folds. Any other figure has no mean unless all have it.
     absent = Measure(None, "not every fold has the comparisons for it")
