@@ -17,7 +17,7 @@ from biofw.api import Component
 from biofw.engine.declarations import is_transductive
 from biofw.engine.keys import distributions_of
 from biofw.engine.processes import is_worker
-from biofw.settings.recipe import family, found, parameters_of
+from biofw.settings.recipe import family, found, markers, parameters_of
 
 Variable = tuple[Any, Callable[[Any], None]]
 """A value that outlives an instance, and a function that puts another in its place."""
@@ -44,7 +44,7 @@ def fresh_state(component: Component) -> Iterator[None]:
         for value, assign in _outer_variables(functions)
         if not (watched and isinstance(value, _RECORDS))
     ]
-    copies: dict[int, Any] = {}  # Two names for one object still name one object.
+    copies = markers(value for value, _ in variables)  # Two names for one object still name one.
     with ExitStack() as undo:
         for each in classes:
             undo.callback(_drop_attributes, each, but=set(vars(each)))

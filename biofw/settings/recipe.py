@@ -3,7 +3,7 @@
 import copy
 import inspect
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import date, time, timedelta
 from decimal import Decimal
@@ -66,6 +66,7 @@ class Recipe:
             return self.parameters
         # deepcopy takes what is in its memo for copied already.
         memo = {id(each): each for each in found(self.parameters, (Recipe, Path, ModuleType))}
+        memo |= markers(self.parameters.values())
         try:
             return copy.deepcopy(self.parameters, memo)
         except Exception as error:
@@ -74,6 +75,11 @@ class Recipe:
                 f"they cannot be copied ({error}). Give it plain parameters, such as the path of a "
                 "model in place of the model."
             ) from error
+
+
+def markers(values: Iterable[Any]) -> dict[int, Any]:
+    """Return a memo for `deepcopy` that keeps each `UNSET = object()`, which `is` must know."""
+    return {id(each): each for each in values if type(each) is object}
 
 
 def signature(component: type) -> Mapping[str, inspect.Parameter]:

@@ -108,3 +108,26 @@ def test_an_installed_plugins_dictionary_is_not_shared_either(site):
 def test_a_parameter_that_cannot_be_copied_is_refused():
     with pytest.raises(InputError, match="cannot be copied"):
         toys.run(InAParameter(threading.Lock()), SAMPLES)
+
+
+UNSET = object()
+
+
+def _sign(given=UNSET):
+    return 1 if given is UNSET else -1
+
+
+@dataclass
+class Marked(Comparator):
+    option: Any = UNSET
+
+    def fit(self, rows, training):
+        self.sign_ = min(_sign(), _sign(self.option))
+
+    def score_block(self, probes, gallery):
+        return -self.sign_ * np.linalg.norm(probes[:, None] - gallery, axis=2)
+
+
+def test_a_marker_that_code_tests_for_is_still_itself():
+    marked, plain = (toys.run(each, SAMPLES) for each in (Marked(), {"comparator": "euclidean"}))
+    assert marked.metrics["auc"].mean == pytest.approx(plain.metrics["auc"].mean)
