@@ -1,9 +1,10 @@
 """Refuse a method whose arithmetic goes wrong on integer features.
 
 Features keep their dtype, since packed codes would not survive as floats. But in `uint8`, 3 - 5 is
-254. So a method that meets narrow integers is tried on a few samples: as they are, in float32 and
-in float64. One that reads bits fails on floats, or gives other scores for each kind. One that
-converts its features gives the same for all three. Only a slip sets the integers apart alone.
+254, and no integer type holds a half. So a method that meets integers is tried on a few samples: as
+they are, in float32 and in float64. One that reads bits fails on floats, or gives other scores for
+each kind. One that converts its features gives the same for all three. Only a slip sets the
+integers apart alone.
 """
 
 from dataclasses import replace
@@ -11,7 +12,17 @@ from types import FunctionType
 
 import numpy as np
 
-from biofw.api import Array, Comparator, Component, Fold, InputError, Method, Pairs, Transform
+from biofw.api import (
+    Array,
+    Comparator,
+    Component,
+    Fold,
+    InputError,
+    Kernel,
+    Method,
+    Pairs,
+    Transform,
+)
 from biofw.engine.cache import Cache, Memory
 from biofw.engine.comparing import score_pairs_of
 from biofw.engine.fairness import tested
@@ -23,11 +34,11 @@ from biofw.settings.recipe import family
 
 TRAINING_ROWS = 100
 TRIED = 12
-_MINDFUL = {"as_floats", "vectors", "issubdtype", "kind", "uint8", "uint64", "bitwise_count"}
+_MINDFUL = {"issubdtype", "kind", "uint8", "uint64", "bitwise_count"}
 
 
 def refuse_wrapping(fitting: Fitting) -> None:
-    """Call this after the method has run, which shows whether it met any narrow integers."""
+    """Call this after the method has run, which shows whether it met any integers."""
     dtypes = fitting.pipeline.narrow_integers
     if not dtypes or all(map(_minds_dtypes, family(fitting.task.method.build()))):
         return
@@ -46,8 +57,10 @@ def refuse_wrapping(fitting: Fitting) -> None:
 
 
 def _minds_dtypes(component: Component) -> bool:
-    """Tell whether its code converts features safely, or means to treat integers apart."""
-    if not isinstance(component, Transform | Comparator) or isinstance(component, Method):
+    """Tell whether it never meets integers, or its code means to treat them apart."""
+    # A kernel is fitted on the features as they are, and called on floats.
+    meets = isinstance(component, Transform | Comparator) and not isinstance(component, Method)
+    if not meets and not (isinstance(component, Kernel) and component.learns):
         return True
     members = (each for base in type(component).__mro__ for each in vars(base).values())
     functions = (each for each in members if isinstance(each, FunctionType))

@@ -154,13 +154,13 @@ def tile_key(kernel: Frozen, first: Side, second: Side) -> Key:
 class Pipeline:
     """Computes what is asked of it, for one task of one worker.
 
-    With `integers_as`, it hands out narrow integers as that type, and needs a cache of its own.
+    With `integers_as`, it hands out integers as that type, and needs a cache of its own.
     """
 
     def __init__(self, cache: Cache, integers_as: type | None = None) -> None:
         self.cache, self._integers_as = cache, integers_as
         self.narrow_integers: set[str] = set()
-        """The dtypes, among the features handed out, whose arithmetic could wrap round."""
+        """The dtypes, among the features handed out, that could wrap round or truncate."""
         self.failed: dict[int, str] = {}
         """The reason for each failed sample that a method has asked about, by position."""
         self.batch_dependent: set[str] = set()
@@ -351,4 +351,4 @@ def _values(
 
 
 def _can_wrap(dtype: np.dtype[Any]) -> bool:
-    return dtype.kind in "biu" and dtype != np.int64
+    return dtype.kind in "biu"

@@ -9,7 +9,8 @@ from scipy.spatial.distance import cdist
 
 import toys
 from biofw import InputError
-from biofw.api import Comparator, Descriptor, Transform
+from biofw.api import Comparator, Descriptor, Kernel, Transform
+from biofw.numerics.blocks import vectors
 from biofw.registry import registry
 
 SAMPLES = [replace(s, modality=s.camera) for s in toys.clusters(subjects=24, noise=0.35)]
@@ -140,6 +141,32 @@ def test_arithmetic_that_goes_wrong_on_integers_is_refused(method):
         toys.run(method, changed(lambda x: levels(x).astype(np.uint8)))
 
 
+class ConvertsTooLate(WrapsInFitting):
+    def embed(self, rows):
+        return vectors(rows.features)
+
+
+class WrapsInAKernel(Kernel):
+    def fit(self, features, training):
+        self.weights_ = 1 / np.mean(np.abs(features[1:] - features[:-1]), axis=0)
+
+    def gram(self, x, y):
+        return x * self.weights_ @ y.T
+
+
+@pytest.mark.parametrize(
+    ("method", "dtype"),
+    [
+        (ConvertsTooLate(), "uint8"),
+        ({"comparator": {"kernel-distance": {"kernel": WrapsInAKernel()}}}, "uint8"),
+        ({"transform": Truncates(), "comparator": "euclidean"}, "int64"),
+    ],
+)
+def test_a_slip_is_found_in_any_step_and_for_any_width(method, dtype):
+    with pytest.raises(InputError, match=f"wraps round or truncates on features of {dtype}"):
+        toys.run(method, changed(lambda x: levels(x).astype(dtype)))
+
+
 class Converts(Comparator):
     def score_block(self, probes, gallery):
         return -cdist(probes, gallery)
@@ -151,9 +178,12 @@ class Views(Comparator):
         return -cdist(first, second, "hamming")
 
 
-@pytest.mark.parametrize("comparator", [Converts(), Views()])
-def test_a_method_that_is_right_on_integers_is_not_refused(comparator):
-    result = toys.run(comparator, changed(lambda x: levels(x).astype(np.uint8)))
+@pytest.mark.parametrize("dtype", [np.uint8, np.int64])
+@pytest.mark.parametrize(
+    "method", [Converts(), Views(), {"transform": "pca", "comparator": "kissme"}]
+)
+def test_a_method_that_is_right_on_integers_is_not_refused(method, dtype):
+    result = toys.run(method, changed(lambda x: levels(x).astype(dtype)))
     assert result.metrics["auc"].mean > 0.6
 
 
