@@ -36,14 +36,19 @@ class LevelsInUse(NamedTuple):
     distinct: int
     widened: bool
 
+    def fades(self, depth: int, unused: int) -> bool:
+        """Tell whether it leaves so many of a depth's bits unused, and would lose detail there."""
+        kept = 1 << (8 - unused)  # The most levels that such a picture would have left.
+        return self.highest < 1 << (depth - unused) and self.distinct > 2 * kept
+
 
 def with_depths(samples: Samples, known: int | None = None) -> Samples:
     """Return the samples with `bits` for each 16-bit file that has none yet.
 
     Args:
         samples: All of a dataset, or the pictures that a model is given.
-        known: The depth of a model's training pictures. Only a picture that it cannot hold, or
-            that was widened from 8 bits, gets another.
+        known: The depth of a model's training pictures. Only a picture that it cannot hold or
+            would leave nearly black, or that was widened from 8 bits, gets another.
 
     Raises:
         InputError: If the pictures seem to be of two depths.
@@ -61,7 +66,10 @@ def with_depths(samples: Samples, known: int | None = None) -> Samples:
     shared = known or _shared_depth(pictures)
     for index in unsettled:
         if levels := pictures.get(files[index]):
-            bits[index] = 16 if levels.widened else max(shared, depth_holding(levels.highest))
+            own = depth_holding(levels.highest)
+            # Nearly black pictures are all alike, so a model would match any two of them.
+            is_shallower = known and levels.fades(known, max(MOST_DARK))
+            bits[index] = 16 if levels.widened else own if is_shallower else max(shared, own)
     return Samples({**samples.columns, "bits": bits}, samples.conditions)
 
 
@@ -100,12 +108,7 @@ def _shared_depth(pictures: Mapping[Path, LevelsInUse]) -> int:
     brightest = max(pictures, key=lambda file: pictures[file].highest)
     depth = depth_holding(pictures[brightest].highest)
     for unused, most in MOST_DARK.items():
-        kept = 2 ** (8 - unused)  # The most levels that such a picture would have left.
-        dark = [
-            file
-            for file, levels in pictures.items()
-            if levels.highest < 2 ** (depth - unused) and levels.distinct > 2 * kept
-        ]
+        dark = [file for file, levels in pictures.items() if levels.fades(depth, unused)]
         if len(dark) > most * len(pictures):
             raise InputError(
                 f"the 16-bit files seem to be of two depths: {brightest} uses {depth} bits, and "

@@ -47,7 +47,7 @@ class About(BaseModel):
     takes: Literal["images", "features"]
     size: tuple[int, int] | None
     bits: Annotated[int, Field(ge=8, le=16)] | None = 16
-    """The depth of its 16-bit training files, if it had any. Format 1 read all as of 16 bits."""
+    """The depth of its 16-bit training files, if any. Where it is not stored, all have 16."""
     synthetic: bool
     uses: dict[str, Any]
     settings: dict[str, Any]
@@ -147,7 +147,8 @@ class Model:
         """Return the scores and the failures. Only the first few samples have to be readable."""
         for sample in samples:
             self._check(sample)
-        samples = with_depths(Samples.of(samples), self.about.bits)
+        if "bits" in self.about.model_fields_set:
+            samples = with_depths(Samples.of(samples), self.about.bits)
         failures = {}
         for at, sample in enumerate(samples):
             try:

@@ -204,6 +204,15 @@ def test_a_model_reads_new_pictures_as_it_read_its_training_pictures(tmp_path):
     np.testing.assert_allclose(searches[1:], [searches[0]] * 2, atol=1e-6)
 
 
+def test_a_model_does_not_read_a_shallower_cameras_pictures_as_black(tmp_path):
+    protocols = {bits: faces(tmp_path / str(bits), bits) for bits in (16, 10)}
+    model = biofw.train(protocols[16], {"ltp": LTP}, out="m.npz", fold="all", jobs=1)
+    deep, shallow = (
+        model.verify(*sorted((tmp_path / str(bits)).glob("*/1.png"))[:2]) for bits in protocols
+    )
+    assert shallow.score == pytest.approx(deep.score)
+
+
 def test_a_model_of_format_1_keeps_the_high_byte():
     file = Path(__file__).parents[1] / "models/stored/format-1.npz"
     assert biofw.load_model(file).about.bits == 16
