@@ -89,7 +89,11 @@ def write_protocol(
             with bars.waiting("Checking the splits"):
                 _place(text.encode(), out, overwrite)
         except InputError as error:
-            raise InputError(f"{error} {summary[0]} Nothing was written.") from error
+            said = f"{error} {summary[0]}"
+            if found.duplicates:  # They may be what the task lacks.
+                name, reason = next(iter(found.duplicates.items()))
+                said += f" Duplicates do not count, such as {name}, which is {reason}."
+            raise InputError(f"{said} Nothing was written.") from error
     return found
 
 

@@ -314,3 +314,13 @@ def test_the_remedy_for_two_folders_of_other_people_trains_on_one(cli, init, nam
         "s2",
         "s3",
     }
+
+
+def test_a_refusal_names_the_copies_that_did_not_count(cli):
+    for file in people(4, 2, "sharp").glob("*/*.pgm"):
+        for modality in ("near", "far"):
+            (folder := Path("both", modality, file.parent.name)).mkdir(parents=True, exist_ok=True)
+            shutil.copy(file, folder)
+    options = "--task", "cross-modal", "--pattern", "{modality}/{subject}/*", "--out", "my.yaml"
+    status, _, errors = cli("init", "both", *options)
+    assert status == 2 and "such as near/s1/1.pgm, which is the same as far/s1/1.pgm" in errors
