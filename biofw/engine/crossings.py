@@ -29,7 +29,7 @@ def with_pictures_checked(
     Raises:
         InputError: If a probe's picture is enrolled, or most of training is the test's.
     """
-    content, groups = (each[layout.position] for each in _pictures(layout, pipeline))
+    content, groups = pictures_of(layout, pipeline)
     experiment = without_repeats(experiment, content, protocol)
     if len(np.unique(groups)) == len(groups):
         return experiment
@@ -44,8 +44,8 @@ def with_pictures_checked(
     return experiment.noting({name: Finding.of([*each.values()]) for name, each in cases.items()})
 
 
-def _pictures(layout: Layout, pipeline: Pipeline) -> tuple[Array, Array]:
-    """Return integers that are equal for identical pictures, and others that are for copies."""
+def pictures_of(layout: Layout, pipeline: Pipeline) -> tuple[Array, Array]:
+    """Number the experiment's samples alike where they are identical, and where they are copies."""
 
     def pixels(position: int) -> Array:
         chunk, place = layout.chunks[position // CHUNK], int(position % CHUNK)
@@ -58,7 +58,7 @@ def _pictures(layout: Layout, pipeline: Pipeline) -> tuple[Array, Array]:
 
     whole = key("copies", list(map(pictures_key, layout.chunks)))
     content, groups = pipeline.cache.fetch("check", whole, compute)
-    return content, groups
+    return content[layout.position], groups[layout.position]
 
 
 def _crossing(

@@ -41,9 +41,10 @@ def without_repeats(experiment: Experiment, content: Array, protocol: Protocol) 
     return replace(experiment, folds=folds).noting(cleaner.findings())
 
 
-def training_once_each(experiment: Experiment, fold: Fold) -> Fold:
-    """Return a fold without the repeats within its training, which may include its test."""
-    return _Cleaner(experiment, experiment.content).with_training_cleaned(fold, 1, None)
+def training_once_each(experiment: Experiment, content: Array) -> Experiment:
+    """Take the repeats out of the training of an experiment's one fold, which includes its test."""
+    fold = _Cleaner(experiment, content).with_training_cleaned(experiment.folds[0], 1, None)
+    return replace(experiment, folds=[fold])
 
 
 class _Cleaner:
@@ -66,14 +67,14 @@ class _Cleaner:
             kept = self._pairs_kept(np.column_stack([test.probes, test.references]), "test", number)
             if not kept.all():
                 fold = replace(fold, test=Pairs(test.probes[kept], test.references[kept]))
-        if fold.train_pairs is not None and len(fold.train_pairs):
-            kept = self._pairs_kept(fold.train_pairs, "training", number)
-            if not kept.all():
-                fold = replace(fold, train_pairs=fold.train_pairs[kept])
         return self.with_training_cleaned(fold, number, protocol)
 
     def with_training_cleaned(self, fold: Fold, number: int, protocol: Protocol | None) -> Fold:
         """Without a protocol, there is no test to keep out of training."""
+        if fold.train_pairs is not None and len(fold.train_pairs):
+            kept = self._pairs_kept(fold.train_pairs, "training", number)
+            if not kept.all():
+                fold = replace(fold, train_pairs=fold.train_pairs[kept])
         train = np.unique(fold.train).astype(int) if self.is_repeated.any() else np.empty(0, int)
         if not self.is_repeated[train].any():
             return fold

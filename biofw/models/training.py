@@ -13,7 +13,8 @@ import numpy as np
 from biofw.api import Array, Fold, InputError, Method, Pairs, Sample
 from biofw.engine.bit_depth import usual_depth
 from biofw.engine.cache import Cache, Disk, Memory
-from biofw.engine.crossings import with_pictures_checked
+from biofw.engine.comparing import score_pairs_of
+from biofw.engine.crossings import pictures_of, with_pictures_checked
 from biofw.engine.declarations import uses_of
 from biofw.engine.fairness import check_method, tested
 from biofw.engine.fitting import Fitting, FoldTask
@@ -30,7 +31,7 @@ from biofw.engine.runner import PathLike, run_disk
 from biofw.engine.workers import WORKER_MEMORY, WorkerDiedError, one_thread, results_of
 from biofw.models.contents import Contents
 from biofw.models.file import load_model, replacing, write
-from biofw.models.held_out import TooFewSubjectsError, held_out_comparisons
+from biofw.models.held_out import HeldOut, TooFewSubjectsError, held_out_comparisons
 from biofw.models.model import About, Model, finite_threshold, scored
 from biofw.models.operating_point import DEFAULT_FMR, calibrated
 from biofw.registry import warn_of_broken_plugins
@@ -42,6 +43,8 @@ from biofw.settings.recipe import family
 FALSE_MATCHES = 100
 """A threshold rests on so many false matches, if the training set has pairs enough."""
 MOST_PAIRS = 3_000_000
+MOST_EXCESS = 3
+"""The whole fit may pass the target FMR by this factor on its own training pairs, for chance."""
 TRIAL_SAMPLES = 8
 
 log = logging.getLogger("biofw")
@@ -100,28 +103,34 @@ def train(
         with bars.waiting("Reading the dataset"):
             experiment = load_experiment(file, data, [chosen])
         check_method(chosen, rules := file.protocol.build(), experiment.folds)
-        layout = Layout(_with_fold(experiment, fold), seed)
+        layout = Layout(experiment := _with_fold(experiment, fold), seed)
         instance: Method = chosen.recipe.build()
         uses = uses_of(instance, rules)
         task = FoldTask(chosen.recipe, uses, layout.chunks, *_fold_of(layout, fold), layout.key)
         _prepare(task, layout, disk, jobs, bars)
-        if fold != "all" and not experiment.samples.are_features:
-            # As in a run, a test picture that is in training too is taken out of it.
+        if not experiment.samples.are_features:
+            # As in a run, training loses a picture that it has twice, or that is the test's.
             checker = Pipeline(Cache(Memory(0), disk))
-            experiment = with_pictures_checked(experiment, rules, layout, checker)
+            if fold == "all":
+                experiment = training_once_each(experiment, pictures_of(layout, checker)[0])
+            else:
+                experiment = with_pictures_checked(experiment, rules, layout, checker)
             layout.place(experiment.folds)
-            task = replace(task, fold=layout.folds[fold - 1][0], training=layout.folds[fold - 1][1])
+            cleaned, training = _fold_of(layout, fold)
+            task = replace(task, fold=cleaned, training=training)
         trial = _trial_samples(experiment, layout, task)
         try:
             fitting = Fitting(task, Pipeline(Cache(Memory(WORKER_MEMORY), disk)))
             with bars.waiting("Setting the threshold"), one_thread():
-                decision = _decision(fitting, fmr, threshold)
+                decision, held_out = _decision(fitting, fmr, threshold)
             with bars.waiting("Fitting"), fresh_state(instance), one_thread():
                 # Stored at once, since scoring lets a transductive method add what it observes.
                 stored = contents.stored(fitting.fit(instance))
                 refuse_wrapping(fitting)
                 expected = _trial_scores(instance, trial)
                 size = _only_size(instance, experiment.samples, trial)
+                if held_out and instance.learns:
+                    decision = _confirmed(decision, held_out, instance, fitting)
             owners = {name for each in family(instance) for name in distributions_of(type(each))}
             about = About(
                 method=chosen.name,
@@ -184,7 +193,7 @@ def _with_fold(experiment: Experiment, fold: int | str) -> Experiment:
     lists += [np.c_[each.probes, each.references] for each in tests if isinstance(each, Pairs)]
     pairs = np.unique(np.vstack(lists), axis=0) if lists else None
     whole = Fold(np.arange(len(experiment.samples)), folds[0].test, pairs)
-    return replace(experiment, folds=[training_once_each(experiment, whole)])
+    return training_once_each(replace(experiment, folds=[whole]), experiment.content)
 
 
 def _fold_of(layout: Layout, fold: int | Literal["all"]) -> tuple[Fold, Any]:
@@ -205,23 +214,48 @@ def _prepare(task: FoldTask, layout: Layout, disk: Disk, jobs: int | None, bars:
             list(bars.track(title, results_of(tasks, disk, jobs), len(tasks)))
 
 
-def _decision(fitting: Fitting, fmr: float | None, given: float | None) -> dict[str, Any]:
-    """Return what the model's file says of its threshold."""
+def _decision(
+    fitting: Fitting, fmr: float | None, given: float | None
+) -> tuple[dict[str, Any], HeldOut | None]:
+    """Return what the model's file says of its threshold, and the comparisons that set it."""
     if given is not None:
-        return {"threshold": given, "threshold_from": "user", "held_out": 0}
+        return {"threshold": given, "threshold_from": "user", "held_out": 0}, None
     wanted = min(math.ceil(FALSE_MATCHES / min(fmr or 1, DEFAULT_FMR)), MOST_PAIRS)
     try:
         held_out = held_out_comparisons(fitting, wanted)
         threshold, calibration = calibrated(held_out, fmr)
     except TooFewSubjectsError as error:
-        return {"threshold": None, "threshold_from": None, "held_out": 0, "reason": str(error)}
+        return _no_decision(str(error)), None
     learns = fitting.task.method.build().learns
     return {
         "threshold": threshold,
         "threshold_from": "held-out" if learns else "training",
         "held_out": len(np.unique(held_out.pairs)) if learns else 0,
         "calibration": calibration,
-    }
+    }, held_out
+
+
+def _confirmed(
+    decision: dict[str, Any], held_out: HeldOut, fitted: Method, fitting: Fitting
+) -> dict[str, Any]:
+    """Drop a threshold that suits the copies of a method, and not the whole fit.
+
+    A fit tells its own training subjects apart better than new people. So if even they match too
+    often, its scores are on another scale than those of the copies.
+    """
+    strangers = held_out.pairs[~held_out.mated]
+    scores = score_pairs_of(fitted, fitting.training_rows, strangers, np.random.default_rng(0))
+    share = np.mean(scores >= decision["threshold"])
+    if share <= MOST_EXCESS * decision["calibration"].target_fmr:
+        return decision
+    return _no_decision(
+        "the method's scores shift with the size of its training set, so at the threshold from "
+        f"held-out subjects {share:.1%} of its non-mated training pairs would match"
+    )
+
+
+def _no_decision(reason: str) -> dict[str, Any]:
+    return {"threshold": None, "threshold_from": None, "held_out": 0, "reason": reason}
 
 
 def _trial_samples(experiment: Experiment, layout: Layout, task: FoldTask) -> list[Sample]:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import PIL.Image
 import pytest
 from scipy.spatial.distance import cdist, pdist
 
@@ -111,3 +112,25 @@ def test_twenty_orl_people_keep_the_other_twenty_out(data, cli, task, method):
     strangers = [Sample(str(file), file.parent.name, file) for file in sorted(files)]
     assert rates_on(model, strangers)[0] <= 0.03
     assert sum(model.identify(each, "people").decision == "match" for each in strangers[::10]) <= 3
+
+
+def test_a_picture_saved_again_under_another_subject_does_not_set_the_threshold():
+    faces = toys.orl_folder(Path(), 12, 3) / "orl"
+    method = {"m": {"descriptor": "pixels", "comparator": "euclidean"}}
+    file = {"dataset": {"folders": {"path": faces}}, "protocol": {"verification": {"folds": 2}}}
+    with PIL.Image.open(faces / "s1/1.pgm") as picture:
+        picture.save(faces / "s2/4.png")
+    copied = biofw.train(file, method, "copied", fold="all", jobs=1).about
+    for name in ("s1/1.pgm", "s2/4.png"):
+        (faces / name).unlink()
+    clean = biofw.train(file, method, "clean", fold="all", jobs=1).about
+    assert copied.samples == clean.samples == 35
+    assert copied.threshold == pytest.approx(clean.threshold)
+
+
+def test_a_threshold_that_does_not_carry_over_to_the_whole_fit_gives_no_match():
+    # With few samples, the variance that BIC leaves to the rest grows fast with each further one.
+    people = toys.clusters(subjects=40, dimension=200)
+    model = train({"comparator": {"bic": {"dimension": 44}}}, people[:80])
+    strangers = model.verify(people[80], people[84])
+    assert strangers.decision == "no-threshold" and "shift with the size" in strangers.reason
