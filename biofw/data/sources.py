@@ -68,13 +68,15 @@ def _text(stream: IO[bytes], name: str) -> Iterator[str]:
         f"{name} is not text, Parquet or an xlsx workbook, or it holds control characters. "
         "Unpack it if it is an archive, or save it as CSV."
     )
-    start = stream.read(_BYTES_FOR_ENCODING)
-    found = chardet.detect(start, max_bytes=_BYTES_FOR_ENCODING, include_encodings=_ENCODINGS)
+    # ASCII is alike in all the code pages, so the sample is the first part that has more.
+    sample = stream.read(_BYTES_FOR_ENCODING)
+    while sample.isascii() and (more := stream.read(_BYTES_FOR_ENCODING)):
+        sample = more
+    found = chardet.detect(sample, max_bytes=_BYTES_FOR_ENCODING, include_encodings=_ENCODINGS)
     if found["encoding"] is None:
         raise not_text
     stream.seek(0)
-    # Ids are only compared, and escaping keeps those with stray bytes distinct.
-    text = io.TextIOWrapper(stream, found["encoding"], "backslashreplace")
+    text = io.TextIOWrapper(stream, found["encoding"])
     try:
         while block := text.read(BLOCK):
             block += (rest := text.readline(LONGEST_LINE))
@@ -86,6 +88,11 @@ def _text(stream: IO[bytes], name: str) -> Iterator[str]:
                 raise not_text
             # Joining files with `cat` leaves byte-order marks in the middle.
             yield block.replace("\ufeff", "") + "\n" * (not block.endswith("\n"))
+    except UnicodeError as error:
+        raise InputError(
+            f"{name} starts as {found['encoding']} text, and then is cut short or in another "
+            "encoding. Save all of it as UTF-8."
+        ) from error
     finally:
         if not stream.closed:
             text.detach()

@@ -230,6 +230,8 @@ class Table:
                 hint = " A field with a comma in it needs quotes." * (
                     delimiter == "," and width > self.width
                 )
+                if width == self.width + 1 and line.startswith(f'"1"{delimiter}'):
+                    hint = " If R wrote the file, write it again with row.names=FALSE."
                 return InputError(
                     f"{self.name}, line {number}: {line[:80]!r} has {width} "
                     f"field{'s' * (width != 1)}, and {model} has {self.width}. Correct or delete "

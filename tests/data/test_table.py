@@ -119,3 +119,22 @@ def test_the_size_of_a_block_changes_nothing(block, monkeypatch):
 def test_a_damaged_or_ambiguous_file_is_refused(content, message):
     with pytest.raises(InputError, match=message):
         read(content)
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8"])
+def test_the_first_accent_may_come_late(encoding, monkeypatch):
+    monkeypatch.setattr(sources, "_BYTES_FOR_ENCODING", 1000)
+    text = "name,score\n" + "Ann,1\n" * 400 + "José,2\n"
+    assert read(text.encode(encoding))[0][0][-1] == "José"
+
+
+def test_a_change_of_encoding_does_not_make_two_names_of_one(monkeypatch):
+    monkeypatch.setattr(sources, "_BYTES_FOR_ENCODING", 1000)
+    start = "name,score\n" + "José,1\n" * 400
+    with pytest.raises(InputError, match="another encoding"):
+        read(start.encode() + "José,2\n".encode("cp1252"))
+
+
+def test_rs_row_names_are_named_as_the_cause():
+    with pytest.raises(InputError, match=r"row\.names=FALSE"):
+        read(b'"name" "score"\n"1" "a" 0.5\n"2" "b" 0.25\n')
