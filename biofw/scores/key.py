@@ -1,12 +1,15 @@
 """Join scores to a key, which is a labelled list of the same trials in any order."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from biofw.api import Array, InputError
-from biofw.scores.identities import SAMPLES, numbered
+from biofw.data import Coded
+from biofw.data.values import together
+from biofw.scores.identities import SAMPLES, SUBJECTS, numbered
 from biofw.scores.trials import Trials
 
 
@@ -28,6 +31,12 @@ def joined(scored: Trials, key: Trials) -> Trials:
         for role, column in scored.columns.items()
         if role not in key.columns or role in sides
     }
+    # Subjects stay with their samples, where a file has these in the other order.
+    if sides and set(SUBJECTS) <= set(key.columns):
+        columns |= _subjects_in_order(key.columns, key.columns["probe"], columns["probe"])
+    elif not sides and set(SUBJECTS) <= set(columns):
+        own_probes = scored.columns["probe"].take(rows)
+        columns |= _subjects_in_order(columns, own_probes, key.columns["probe"])
     conditions = {name: column.take(rows) for name, column in scored.conditions.items()}
     comments = sum(each.left_out.get("comment_lines", 0) for each in (scored, key))
     return replace(
@@ -42,6 +51,17 @@ def joined(scored: Trials, key: Trials) -> Trials:
         unread=[*scored.unread, *key.unread],
         left_out={"comment_lines": comments} if comments else {},
     )
+
+
+def _subjects_in_order(columns: Mapping[str, Coded], own: Coded, probes: Coded) -> dict[str, Coded]:
+    """Exchange a file's two subjects in the rows where its `own` first sample is not the probe."""
+    swapped = np.not_equal(*together(own, probes)[0])
+    (first, second), names = together(*(columns[role] for role in SUBJECTS))
+    codes = np.where(swapped, second, first), np.where(swapped, first, second)
+    every_row = np.ones(len(swapped), bool)  # Taking rows drops the names that are not in use.
+    return {
+        role: Coded(each, names).take(every_row) for role, each in zip(SUBJECTS, codes, strict=True)
+    }
 
 
 def matching_rows(scored: Trials, key: Trials) -> Array:

@@ -12,6 +12,7 @@ from biofw.data.dialect import cells
 from biofw.data.table import Text
 from biofw.data.values import is_number_or_missing, numbers
 from biofw.scores import arrays
+from biofw.scores.columns import PROBE, PROBE_SUBJECT, matching
 from biofw.scores.identities import whole_numbers_plainly
 
 
@@ -71,11 +72,11 @@ def read_matrix(stream: IO[bytes], name: str, variable: str | None = None) -> Ma
 
 
 def _names_of_columns(row: Sequence[str]) -> list[int]:
-    """A header is all words, or it is anything after an empty corner, as pandas writes."""
+    """A header is all words, or whole numbers after a corner, as pandas writes."""
     if len(row) < 2 or not all(row[1:-1]) or not any(row):
         return []
     are_words = not any(cell and is_number_or_missing(cell) for cell in row)
-    are_whole = not row[0] and all(cell.isdecimal() for cell in row[1:])
+    are_whole = _is_corner(row[0]) and all(cell.isdecimal() for cell in row[1:])
     return list(range(1, len(row))) if are_words or are_whole else []
 
 
@@ -83,7 +84,12 @@ def _has_corner(header: Sequence[str] | None, width: int) -> bool:
     """Tell whether the header leaves room for a column of ids."""
     if not header:
         return False
-    return header[0].lower() in ("", "id", "probe", "query") or len(header) == width - 1
+    return _is_corner(header[0]) or len(header) == width - 1
+
+
+def _is_corner(cell: str) -> bool:
+    """Tell whether a cell is empty, or names the column of the rows' ids."""
+    return bool(matching([cell], ("", "id", "subject", *PROBE, *PROBE_SUBJECT)))
 
 
 def _ids(texts: Sequence[str]) -> list[str]:

@@ -115,18 +115,29 @@ def _read(file: File, side: str, by: Sequence[str]) -> _Side:
 
 
 def _ordered(side: _Side, ids: Sequence[str] | None, matrix: Matrix) -> _Side:
-    """Put a manifest's rows in the order of a matrix's own ids, where both have ids."""
-    if "id" not in side.labels:
+    """Put a manifest's rows in the order of a matrix's own ids, which may be subjects."""
+    known = [side.texts(label) for label in ("id", "subject") if label in side.labels]
+    if ids is None or (ids := list(ids)) in known:
         return side
-    places = {name: row for row, name in enumerate(side.texts("id"))}
-    if ids is None or list(ids) == side.texts("id"):
-        return side
-    if set(ids) == set(places) and len(places) == len(side):
+    # pandas numbers the rows and columns that have no names from 0, and R does so from 1.
+    numbers = list(map(str, range(len(ids) + 1)))
+    from_0, from_1 = ids == numbers[:-1], ids == numbers[1:]
+    for texts in known:
+        if sorted(texts) != sorted(ids):
+            continue
+        if from_0 or from_1 or len(set(ids)) < len(ids):
+            raise InputError(
+                f"{matrix.name} has the ids of {side.name} in another order, and they may be row "
+                "numbers or do not each name one row. Sort the manifest as the matrix is or, if "
+                "their rows are in the same order already, save the matrix without ids."
+            )
+        places = {name: row for row, name in enumerate(texts)}
         return side.take(np.array([places[name] for name in ids]))
-    # pandas numbers the rows and columns that have no names.
-    if list(ids) == list(map(str, range(len(ids)))) or list(ids) == side.texts("subject"):
+    listed = set(known[0])
+    are_rs = (from_1 or ids == [f"V{n}" for n in numbers[1:]]) and listed.isdisjoint(ids)
+    if "id" not in side.labels or from_0 or are_rs:
         return side
-    stray = next((name for name in ids if name not in places), ids[0])
+    stray = next((name for name in ids if name not in listed), ids[0])
     raise InputError(
         f"the ids of {matrix.name}, such as {stray[:60]!r}, are not one for one those of "
         f"{side.name}. Spell them alike, or save the matrix without ids, in the manifest's order."

@@ -100,3 +100,12 @@ def test_voxsrc_gives_its_published_eer(data):
         pytest.skip("there is no folder of score files beside the data")
     table = read_scores(folder / "VoxSRC2023_val_score.txt", key=folder / "VoxSRC2023_val.txt")
     assert evaluate("", table, Asked()).metrics["eer"].mean == pytest.approx(0.04095, abs=5e-6)
+
+
+@pytest.mark.parametrize("in_key", [True, False])
+def test_subjects_stay_with_their_samples_where_the_two_are_in_the_other_order(in_key):
+    with_subjects = "id1,id2,subject_1,subject_2,{}\nr1,p,A,A,{}\nr2,p,B,A,{}\n"
+    with_sides = "probe,reference,{}\np,r1,{}\np,r2,{}\n"
+    scores, key = (with_sides, with_subjects) if in_key else (with_subjects, with_sides)
+    table = read(scores.format("score", 0.75, 0.25), key.format("label", 1, 0))
+    assert (table.probe_subjects.tolist(), table.reference_subjects.tolist()) == ([0, 0], [0, 1])

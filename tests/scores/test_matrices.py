@@ -149,3 +149,26 @@ def test_a_histogram_counts_the_non_mated_scores_from_zero():
         Path("impostor").write_text(counts)
         with pytest.raises(InputError, match=message):
             read_score_pair("genuine", "impostor", format="pyeer-histogram")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        ",a,b,c\nc,0,0,9\na,9,0,0\nb,0,9,0\n",
+        "probe_id,10,20,30\n30,0,0,9\n10,9,0,0\n20,0,9,0\n",
+        '"","V1","V2","V3"\n"1",9,0,0\n"2",0,9,0\n"3",0,0,9\n',
+    ],
+    ids=["subjects", "a pivot of numbers", "R"],
+)
+def test_a_table_is_joined_to_its_manifest_by_what_surrounds_it(text):
+    Path("matrix").write_text(text)
+    ids = {} if text.startswith(",") else {"id": [30, 10, 20]}
+    table = read_score_matrix("matrix", probes=manifest("samples", subject="cab", **ids))
+    assert table.scores[table.mated].tolist() == [9, 9, 9]
+
+
+@pytest.mark.parametrize("columns", [{"subject": "201"}, {"subject": "abc", "id": "201"}])
+def test_row_numbers_that_could_be_ids_in_another_order_are_refused(columns):
+    labelled("matrix", np.eye(3), range(3), range(3))
+    with pytest.raises(InputError, match="may be row numbers"):
+        read_score_matrix("matrix", probes=manifest("samples", **columns))
