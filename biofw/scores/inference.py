@@ -116,6 +116,8 @@ def _what_is_lacking(content: "_Content", request: Request, near: Sequence[Names
         advice += ". It has no column of usual labels: name one and give --mated-label VALUE"
         if not request.scores and width == 2:
             advice += ", or give a list of mated pairs with --true-pairs"
+        elif request.scores and width > 2:
+            advice += ", or name the subjects probe_subject and reference_subject"
     is_all_words = not any(map(is_number, content.table.head[0]))
     return advice + "." + " If this line is a title, start it with '# '." * is_all_words
 
@@ -125,7 +127,11 @@ def _list_of_scores(content: "_Content") -> Names:
     width = len(content.places)
     numeric = [column for column in range(width) if content.number_share(column) > 0.5]
     scores = [column for column in numeric if content.has_fractions(column)] or numeric
-    if len(scores) > 1 and (content.is_all_numbers or content.has_fractions(scores[0])):
+    if len(scores) > 1 and (
+        content.is_all_numbers
+        or content.has_fractions(scores[0])
+        or set(content.cells(scores[-1])) in ({"1"}, {"0"}, {"-1"})  # The file's label.
+    ):
         names = (*[SKIPPED] * (width - 1), "score")
         raise InputError(
             f"{first_row(content.table)} has {len(scores)} columns that could be scores. Give "
@@ -256,6 +262,8 @@ class _Content:
         rows = len(self.table)
         if self.has_fractions(0) or (self.is_all_numbers and rows == len(names)):
             return False  # A matrix.
+        if self._has_scores_as_ids(names):
+            return False
         equal = np.equal(*self._ids(names, "claimed_id", "real_id")[0])
         if not equal.any() or rows < _FEWEST_FOR_A_PATTERN:
             return bool(equal.any())
@@ -265,8 +273,38 @@ class _Content:
             return False  # Row numbers.
         # A column of two words may be labels, and the equal ids a sample against itself.
         codes, words = self.table.coded(self.places[-2])
+        if len(words) == 2 and self._has_own_labels_as_probes(names):
+            return False
         may_be_labels = len(words) == 2 and np.ptp(codes[equal]) == 0
         return not (may_be_labels and self._are_extreme(equal))
+
+    def _has_scores_as_ids(self, names: Names) -> bool:
+        """Tell a second column of scores from ids such as 3.1, which recur and have one subject."""
+        for sample, subject in (("probe", "real_id"), ("model", "claimed_id")):
+            if sample in names and self.has_fractions(names.index(sample)):
+                count = self._distinct(names, sample)
+                if 2 * count > len(self.table) or self._distinct(names, sample, subject) > count:
+                    return True
+        return False
+
+    def _has_own_labels_as_probes(self, names: Names) -> bool:
+        """Tell labels such as 1 and 2 from the numbers of each subject's two probes.
+
+        A model meets both of a subject's probes, where a pair of samples has one label. The usual
+        labels need no such test, since a layout with labels then fits too.
+        """
+        if self.label_share(names.index("probe")) == 1:
+            return False
+        has_both = self._distinct(names, "real_id", "probe") > self._distinct(names, "real_id")
+        return has_both and self._distinct(names, *names[:-1]) == self._distinct(names, *names[:-2])
+
+    def _distinct(self, names: Names, *wanted: str) -> int:
+        """Count the different rows that some columns have."""
+        rows = np.zeros(len(self.table), np.int64)
+        for name in wanted:
+            codes, texts = self.table.coded(self.places[names.index(name)])
+            rows = np.unique(rows * len(texts) + codes, return_inverse=True)[1]
+        return int(rows.max()) + 1
 
     def _are_extreme(self, rows: Array) -> bool:
         return are_extreme(self.table.numbers(self.places[-1]), rows)

@@ -8,6 +8,7 @@ import numpy as np
 
 from biofw.api import Array, InputError
 from biofw.data import Table, open_table
+from biofw.data.values import is_number, is_number_or_missing
 from biofw.scores import columns, labels
 from biofw.scores.identities import whole_numbers_plainly
 from biofw.scores.layout import Layout, header_names, layout_of
@@ -100,6 +101,16 @@ def _classes(table: Table, layout: Layout, request: Request) -> Array | None:
 
 def _scores(table: Table, layout: Layout, request: Request) -> Array:
     column = layout.roles["score"]
+    cell = table.head[0][column]
+    if (
+        not table.header
+        and not is_number_or_missing(cell)
+        and not any(map(is_number, table.head[0]))
+    ):
+        raise InputError(
+            f"{table.where(0)}: the score {cell[:60]!r} is not a plain number. If "
+            "this line is a header, name that column 'score', or give its name with --score."
+        )
     if not table.header and not request.counts:
         _check_numbered_names(table, column)
         if not (request.columns or request.format):

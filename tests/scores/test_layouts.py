@@ -212,3 +212,46 @@ def test_strangers_are_not_mated_with_each_other():
         read(text)
     assert read(text, distractors="-1").mated.tolist() == [True, False]
     assert read(text, junk="-1").left_out == {"junk": 1}
+
+
+def grid(row):
+    """Write a row for each of 6 models and 12 probes, two of each subject."""
+    return "".join(
+        row.format(model=model, probe=probe, subject=probe // 2, take=probe % 2 + 1, **values)
+        for model in range(6)
+        for probe in range(12)
+        for values in [{"score": model / 7 + probe / 97, "kind": 1 + (model != probe // 2)}]
+    )
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        "s{model} s{subject} {score} {score}\n",
+        "{model} {probe} {score} {kind}\n",
+        "{model} {probe} {kind} {score}\n",
+    ],
+)
+def test_a_second_score_or_labels_of_ones_own_are_not_bobs_probes(row):
+    with pytest.raises(InputError, match="--columns"):
+        read(grid(row))
+
+
+@pytest.mark.parametrize("probe", ["{subject}.{take}", "{take}"])
+def test_bobs_probes_may_have_decimal_points_or_two_names(probe):
+    table = read(grid("{model} {subject} " + probe + " {score}\n"))
+    assert (table.format, table.mated.sum()) == ("bob-4col", 12)
+
+
+@pytest.mark.parametrize(
+    ("genuine", "message"),
+    [
+        ("a 55 1\nb 70 1\n", "2 columns that could be"),
+        ('"","x"\n"1",0.5\n"2",0.7\n', "is a header"),
+    ],
+)
+def test_a_lists_label_or_header_is_not_taken_for_a_score(genuine, message):
+    Path("genuine").write_text(genuine)
+    Path("impostor").write_text("0.25\n")
+    with pytest.raises(InputError, match=message):
+        read_score_pair("genuine", "impostor")
