@@ -23,7 +23,7 @@ class Component:
     """The labels that `fit` reads."""
     needs: tuple[Annotation, ...] = ()
     """The annotations that it reads."""
-    optional: tuple[Annotation, ...] = ()
+    optional_needs: tuple[Annotation, ...] = ()
     """Those of them that a sample may lack, once the component has been fitted."""
     outside_data: bool = False
     """Whether it was trained on anything but the protocol's training set."""

@@ -78,7 +78,7 @@ class Protocol(Component, ABC):
     """Whether training must share no subject with the test, the gallery included."""
     probes_in_gallery: bool = False
     """Whether a probe's own image may be in the gallery, because the metrics leave it out."""
-    junk: tuple[str, ...] = ()
+    junk_subjects: tuple[str, ...] = ()
     """The subjects that it leaves out altogether."""
     needs_threshold: bool = True
     """Whether a figure reads `outcome.threshold`. Fixing one costs further fits of a method."""
@@ -97,7 +97,7 @@ class Protocol(Component, ABC):
     def evaluate(self, samples: Sequence[Sample], outcome: Outcome, /) -> Evaluation: ...
 
     @property
-    def rule(self) -> Rule:
+    def counting_rule(self) -> Rule:
         """Which comparisons enter its figures. Counts, pictures and exports leave out the same."""
         return Rule()
 

@@ -43,7 +43,7 @@ def needs_of(component: Component, essential: bool = False) -> set[Annotation]:
     """
     needs, provided = set(component.needs), set[Annotation]()
     if essential:
-        needs -= {"training-landmarks", *component.optional}
+        needs -= {"training-landmarks", *component.optional_needs}
     for child in children(component):
         needs |= needs_of(child, essential) - provided
         if isinstance(child, Stage):

@@ -38,14 +38,16 @@ def load_experiment(
     listing = read_dataset(dataset, data)
     _check_annotation_files(dataset, data, methods)
     # A protocol's default is not the user's word on what a label means.
-    refuse_doubts(listing, settled=protocol.junk if "junk" in benchmark.protocol_settings else ())
+    refuse_doubts(
+        listing, settled=protocol.junk_subjects if "junk" in benchmark.protocol_settings else ()
+    )
     every = with_conditions(
         Samples.of(listing.samples), benchmark.conditions, benchmark.place / "conditions"
     )
     folds = _split(protocol, replace(listing, samples=every))
     findings = [_left_out(listing)]
-    if protocol.junk:
-        junk = every.column("id")[every.where("subject", protocol.junk)]
+    if protocol.junk_subjects:
+        junk = every.column("id")[every.where("subject", protocol.junk_subjects)]
         findings.append({"left_out_as_junk": Finding.of(junk.tolist())})
     outside_data = dataset.outside_data
     if benchmark.train_on is not None:
@@ -124,7 +126,7 @@ def _check_annotation_files(
     folder, missing = dataset_folder(dataset, data), dict[str, Path]()
     for member in family(dataset):
         if isinstance(member, Dataset):
-            missing.update(member.missing(folder).items())
+            missing.update(member.missing_annotations(folder).items())
     for method in methods if missing else ():
         for needed in sorted(needs_of(method.recipe.build())):
             if (annotation := needed.removeprefix("training-")) in missing:

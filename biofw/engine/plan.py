@@ -19,6 +19,7 @@ from biofw.engine.graph.nodes import pictures_key
 from biofw.engine.graph.pipeline import Pipeline
 from biofw.engine.graph.sources import source_of
 from biofw.engine.guards.crossing_copies import with_pictures_checked
+from biofw.engine.guards.repeats import training_once_each
 from biofw.engine.methods.named import NamedMethod
 from biofw.results.experiment import Experiment
 from biofw.storage.hashing import key
@@ -63,16 +64,20 @@ class Plan:
             for fold, training in layout.folds
         ]
 
-    def check_pictures(self, disk: Disk) -> bool:
+    def check_pictures(self, disk: Disk, has_test: bool = True) -> bool:
         """Take identical pictures out of the folds, and count the copies. Tell if a fold changed.
 
         It decodes each picture that the workers have not. After a change, ask for the tasks again.
+        Without a test, as when a model learns from every sample, only repeats are taken out.
         """
         if not source_of(self.layout.chunks[0]).has_pictures:
             return False
         before, pipeline = self.experiment.folds, Pipeline(Cache(Memory(0), disk))
         content, groups = (each[self.layout.position] for each in self._pictures(pipeline))
-        self.experiment = with_pictures_checked(self.experiment, self.protocol, content, groups)
+        if has_test:
+            self.experiment = with_pictures_checked(self.experiment, self.protocol, content, groups)
+        else:
+            self.experiment = training_once_each(self.experiment, content)
         if all(map(operator.is_, before, self.experiment.folds)):
             return False
         self.layout.place(self.experiment.folds)

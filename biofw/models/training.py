@@ -1,7 +1,6 @@
 """Fit a method on a protocol's training set, fix its threshold, and save it."""
 
 import logging
-import math
 import os
 from collections.abc import Mapping
 from contextlib import suppress
@@ -33,20 +32,15 @@ from biofw.engine.loading import load_experiment
 from biofw.engine.methods.named import NamedMethod
 from biofw.engine.methods.permissions import check_method
 from biofw.engine.plan import Plan
+from biofw.models.choosing_threshold import ThresholdChoice
 from biofw.models.contents import Contents
 from biofw.models.file import load_model, replacing, write
-from biofw.models.held_out import TooFewSubjectsError, held_out_comparisons
 from biofw.models.model import About, Model, finite_threshold
-from biofw.models.operating_point import DEFAULT_FMR, calibrated
 from biofw.models.trying import check_survival, only_size, trial_samples, trial_scores
 from biofw.progress import Bars
 from biofw.registry import warn_of_broken_plugins
 from biofw.results.experiment import Experiment
 from biofw.settings.protocol_file import MethodChoice, ProtocolFile, read_protocol
-
-FALSE_MATCHES = 100
-"""A threshold rests on so many false matches, if the training set has pairs enough."""
-MOST_PAIRS = 3_000_000
 
 PathLike = str | os.PathLike[str]
 log = logging.getLogger("biofw")
@@ -107,16 +101,16 @@ def train(
         plan = Plan(_with_fold(experiment, fold), rules, seed)
         index = 0 if fold == "all" else fold - 1
         _prepare(plan.tasks(chosen)[index], plan.layout, disk, jobs, bars)
-        if fold != "all":  # As in a run, a test picture that is in training too is taken out of it.
-            plan.check_pictures(disk)
-            experiment = plan.experiment
+        plan.check_pictures(disk, has_test=fold != "all")
         fitting = Fitting(plan.tasks(chosen)[index], Pipeline(Cache(Memory(WORKER_MEMORY), disk)))
-        facts: dict[str, Any] = {"fingerprint": experiment.fingerprint, "fold": fold}
         try:
-            with bars.waiting("Setting the threshold"), one_thread():
-                facts |= _decision(fitting, fmr, threshold)
+            choice = ThresholdChoice(threshold)
+            if threshold is None:
+                with bars.waiting("Setting the threshold"), one_thread():
+                    choice = ThresholdChoice.for_target(fitting, fmr)
             with bars.waiting("Fitting"):
-                model = _fitted_and_saved(chosen, plan, fitting, facts, contents, stream)
+                facts = _provenance(chosen, plan, fitting.task) | {"fold": fold}
+                model = _fitted_and_saved(plan, fitting, choice, facts, contents, stream)
         except InputError as error:
             raise MethodError(f"the method '{chosen.name}' failed: {error}") from error
     if model.about.threshold is None:
@@ -125,32 +119,33 @@ def train(
 
 
 def _fitted_and_saved(
-    chosen: NamedMethod,
     plan: Plan,
     fitting: Fitting,
+    choice: ThresholdChoice,
     facts: Mapping[str, Any],
     contents: Contents,
     stream: IO[bytes],
 ) -> Model:
     """Fit the method, write its file, and return the model that the file gives back."""
-    method: Method = chosen.recipe.build()
+    method: Method = fitting.task.method.build()
     trial = trial_samples(plan, fitting.task)
     with fresh_state(method), one_thread():
         # Stored at once, since scoring lets a transductive method add what it observes.
         stored = contents.stored(fitting.fit(method))
         refuse_wrapping(fitting)
         expected, size = trial_scores(method, trial), only_size(method, trial)
+        choice = choice.confirmed(method, fitting)
     files = [name.partition("/")[2] for name in contents.files]
-    about = About(**_provenance(chosen, plan, fitting), **facts, size=size, files=files)
+    failed = len(fitting.pipeline.failed)
+    about = About(**facts, **choice.facts(), size=size, files=files, failed=failed)
     write(stream, about, stored, contents.files)
     check_survival(model := load_model(stream.name), trial, expected)
     return model
 
 
-def _provenance(chosen: NamedMethod, plan: Plan, fitting: Fitting) -> dict[str, Any]:
+def _provenance(chosen: NamedMethod, plan: Plan, task: FoldTask) -> dict[str, Any]:
     """Return what the model's file says of its method and of its training set."""
-    experiment, task = plan.experiment, fitting.task
-    parts = family(chosen.recipe.build())
+    experiment, parts = plan.experiment, family(chosen.recipe.build())
     owners = {name for part in parts for name in distributions_of(type(part))}
     return {
         "method": chosen.name,
@@ -159,11 +154,11 @@ def _provenance(chosen: NamedMethod, plan: Plan, fitting: Fitting) -> dict[str, 
         "seed": plan.layout.seed,
         "uses": asdict(task.uses.on(experiment.outside_data)),
         "protocol": experiment.name,
+        "fingerprint": experiment.fingerprint,
         "synthetic": experiment.synthetic,
         "takes": experiment.samples.form,
         "bits": usual_depth(experiment.samples[plan.layout.order[task.fold.train]]),
         "samples": len(task.fold.train),
-        "failed": len(fitting.pipeline.failed),
     }
 
 
@@ -199,7 +194,7 @@ def _with_fold(experiment: Experiment, fold: int | str) -> Experiment:
     lists += filter(len, (each.test.listed_pairs for each in folds))
     pairs = np.unique(np.vstack(lists), axis=0) if lists else None
     whole = Fold(np.arange(len(experiment.samples)), folds[0].test, pairs)
-    return replace(experiment, folds=[training_once_each(experiment, whole)])
+    return training_once_each(replace(experiment, folds=[whole]), experiment.content)
 
 
 def _prepare(task: FoldTask, layout: Layout, disk: Disk, jobs: int | None, bars: Bars) -> None:
@@ -214,22 +209,3 @@ def _prepare(task: FoldTask, layout: Layout, disk: Disk, jobs: int | None, bars:
         tasks = [each for each in find() if each.chunk in needed]
         with suppress(WorkerDiedError):
             list(bars.track(title, results_of(tasks, disk, jobs), len(tasks)))
-
-
-def _decision(fitting: Fitting, fmr: float | None, given: float | None) -> dict[str, Any]:
-    """Return what the model's file says of its threshold."""
-    if given is not None:
-        return {"threshold": given, "threshold_from": "user", "held_out": 0}
-    wanted = min(math.ceil(FALSE_MATCHES / min(fmr or 1, DEFAULT_FMR)), MOST_PAIRS)
-    try:
-        held_out = held_out_comparisons(fitting, wanted)
-        threshold, calibration = calibrated(held_out, fmr)
-    except TooFewSubjectsError as error:
-        return {"threshold": None, "threshold_from": None, "held_out": 0, "reason": str(error)}
-    learns = fitting.task.method.build().learns
-    return {
-        "threshold": threshold,
-        "threshold_from": "held-out" if learns else "training",
-        "held_out": len(np.unique(held_out.pairs)) if learns else 0,
-        "calibration": calibration,
-    }

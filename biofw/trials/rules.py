@@ -46,4 +46,4 @@ class AcrossModalities(Rule):
 def rule_of(protocol: Protocol) -> Rule:
     """Return a protocol's rule. A block that is tallied as pairs has each pair once."""
     of_pairs = protocol.tallying is not None and protocol.tallying.kind == "pairs"
-    return EachPairOnce() if of_pairs else protocol.rule
+    return EachPairOnce() if of_pairs else protocol.counting_rule

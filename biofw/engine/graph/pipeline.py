@@ -22,7 +22,7 @@ from biofw.engine.graph.nodes import (
     tile_key,
     values_key,
 )
-from biofw.engine.graph.values import Values, among_failures, can_wrap, values_of
+from biofw.engine.graph.values import Values, among_failures, are_integers, values_of
 from biofw.engine.guards.batch_dependence import RECHECKED, outputs_are_independent, same_outputs
 from biofw.messages import PluginError
 from biofw.storage.hashing import key
@@ -42,7 +42,7 @@ class Pipeline:
 
     Args:
         cache: Where values are looked up and kept.
-        integers_as: A type to convert narrow integers to. Such a pipeline needs its own cache.
+        integers_as: A type to convert integers to. Such a pipeline needs its own cache.
     """
 
     def __init__(self, cache: Cache, integers_as: type | None = None) -> None:
@@ -51,7 +51,7 @@ class Pipeline:
         """The reason for each failed sample that a method has asked about, by position."""
         self.batch_dependent: set[str] = set()
         """The components whose output for a sample was found to depend on the other samples."""
-        self.narrow_integers: set[str] = set()
+        self.integer_dtypes: set[str] = set()
         """The dtypes, among the features handed out, whose arithmetic could wrap round."""
         self._at_hand = (Memory(IMAGE_MEMORY),)
 
@@ -64,7 +64,7 @@ class Pipeline:
         values = self._noted(
             self.cache.fetch("features", values_key(node, chunk), compute, shelves)
         )
-        if self._integers_as and "features" in values and can_wrap(values["features"]):
+        if self._integers_as and "features" in values and are_integers(values["features"]):
             return {**values, "features": read_only(values["features"].astype(self._integers_as))}
         return values
 
@@ -109,7 +109,7 @@ class Pipeline:
 
     def _noted(self, values: Values) -> Values:
         self.batch_dependent.update(values["batch_dependent"])
-        self.narrow_integers.update(values["narrow_integers"])
+        self.integer_dtypes.update(values["integer_dtypes"])
         return values
 
     def _computed(self, node: Node, chunk: Chunk) -> Values:
@@ -120,7 +120,7 @@ class Pipeline:
             outputs, dependent = self._applied(node.stage, before["features"], recheck=True)
             items = among_failures(before["failures"], outputs)
             dependent.update(before["batch_dependent"])
-            return values_of(items, node.gives, node.label, dependent, before["narrow_integers"])
+            return values_of(items, node.gives, node.label, dependent, before["integer_dtypes"])
         items, dependent = [], set()
         while len(items) < len(chunk.samples):
             outputs, found = self._batch(node, chunk, len(items))

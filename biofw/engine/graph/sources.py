@@ -57,7 +57,7 @@ class Features(Source):
 
     def values(self, chunk: Chunk, granted: tuple[Annotation, ...]) -> Values:
         if (mapped := chunk.samples.mapped) and not placeholders(whole := mapped.read()).any():
-            notes = {"failures": [None] * len(whole), "batch_dependent": [], "narrow_integers": []}
+            notes = {"failures": [None] * len(whole), "batch_dependent": [], "integer_dtypes": []}
             return with_features(notes, whole)
         return values_of(list(map(self._checked, chunk.samples)), self.gives, "the dataset")
 

@@ -3,8 +3,6 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-import numpy as np
-
 from biofw.api import Array, Failure, Form
 from biofw.components.calls import stacked
 from biofw.storage.npz import read_only
@@ -13,7 +11,7 @@ Values = dict[str, Any]
 """Each sample's `failures`, the `features` or the `images` of the rest, and two lists of notes.
 
 `batch_dependent` names the stages so far whose output depends on the rest of the batch, and
-`narrow_integers` the dtypes so far whose arithmetic could wrap round.
+`integer_dtypes` the dtypes so far whose arithmetic could wrap round.
 """
 
 
@@ -22,7 +20,7 @@ def values_of(
     form: Form,
     maker: str,
     batch_dependent: Iterable[str] = (),
-    narrow_integers: Sequence[str] = (),
+    integer_dtypes: Sequence[str] = (),
 ) -> Values:
     """Gather a chunk's outputs.
 
@@ -31,14 +29,14 @@ def values_of(
         form: Which of the first two they are.
         maker: What made them, for the error if their shapes differ.
         batch_dependent: The notes of the stages so far.
-        narrow_integers: The same.
+        integer_dtypes: The same.
     """
     failures = [item.reason if isinstance(item, Failure) else None for item in items]
     rest = [item for item in items if not isinstance(item, Failure)]
     values = {
         "failures": failures,
         "batch_dependent": sorted(batch_dependent),
-        "narrow_integers": list(narrow_integers),
+        "integer_dtypes": list(integer_dtypes),
     }
     if form == "images":
         return {**values, "images": rest}
@@ -47,8 +45,8 @@ def values_of(
 
 def with_features(values: Values, features: Array) -> Values:
     """Return values with the stacked features of the samples that did not fail."""
-    integers = values["narrow_integers"] + [features.dtype.name] * can_wrap(features)
-    return {**values, "narrow_integers": integers, "features": read_only(features)}
+    integers = values["integer_dtypes"] + [features.dtype.name] * are_integers(features)
+    return {**values, "integer_dtypes": integers, "features": read_only(features)}
 
 
 def among_failures(failures: Sequence[str | None], others: Sequence[Any]) -> list[Any]:
@@ -57,6 +55,6 @@ def among_failures(failures: Sequence[str | None], others: Sequence[Any]) -> lis
     return [next(rest) if reason is None else Failure(reason) for reason in failures]
 
 
-def can_wrap(features: Array) -> bool:
-    """Tell whether features are integers that ordinary arithmetic could take out of their range."""
-    return bool(features.dtype.kind in "biu" and features.dtype != np.int64)
+def are_integers(features: Array) -> bool:
+    """Tell whether features are integers, which arithmetic could wrap round or truncate."""
+    return features.dtype.kind in "biu"

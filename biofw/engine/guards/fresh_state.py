@@ -16,7 +16,7 @@ from typing import Any
 from biofw import WORKER_OPTION
 from biofw.api import Component
 from biofw.components.declarations import is_transductive
-from biofw.components.recipe import family, parameters_of
+from biofw.components.recipe import family, markers, parameters_of
 from biofw.components.versions import distributions_of
 from biofw.storage.nested import found
 
@@ -45,7 +45,7 @@ def fresh_state(component: Component) -> Iterator[None]:
         for value, assign in _outer_variables(functions)
         if not (watched and isinstance(value, _RECORDS))
     ]
-    copies: dict[int, Any] = {}  # Two names for one object still name one object.
+    copies = markers(value for value, _ in variables)  # Two names for one object still name one.
     with ExitStack() as undo:
         for each in classes:
             undo.callback(_drop_attributes, each, but=set(vars(each)))

@@ -91,7 +91,7 @@ class Lfw(Dataset):
     view: Annotated[int, Field(ge=1, le=2)] = 2
     people: bool = False
 
-    def missing(self, folder: Path) -> Mapping[Annotation, Path]:
+    def missing_annotations(self, folder: Path) -> Mapping[Annotation, Path]:
         file = folder / ANNOTATIONS
         return {} if file.exists() else {"box": file, "landmarks": file}
 

@@ -90,7 +90,7 @@ class CrossModal(api.Protocol):
         return evaluation(samples, outcome, self.ranks, self.metrics)
 
     @property
-    def rule(self) -> api.Rule:
+    def counting_rule(self) -> api.Rule:
         return AcrossModalities()
 
     def figure_rules(self, test: Trials) -> api.FigureRules:

@@ -42,6 +42,7 @@ class Reidentification(Search):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        self.junk_subjects = self.junk
         self.probes_in_gallery = self.exclude_same_camera
         self.tallying = api.Tallying("searches")
 
@@ -85,7 +86,7 @@ class Reidentification(Search):
         return Evaluation(measures, {"probes_without_a_mate": searches.without_a_mate})
 
     @property
-    def rule(self) -> api.Rule:
+    def counting_rule(self) -> api.Rule:
         return OtherCameras() if self.exclude_same_camera else api.Rule()
 
     def _roles(self, samples: Samples) -> tuple[Array, Array, Array]:
