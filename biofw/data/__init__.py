@@ -1,6 +1,10 @@
-"""Samples and users' files: decoding pictures, reading tables and arrays, and finding copies.
+"""Samples and users' files: finding and decoding pictures, reading tables, and finding copies.
 
-The names below are public, for plugins too.
+These are public, for plugins too:
+
+- the names below, which read tables and arrays;
+- `biofw.data.pictures`, which lists the pictures under a folder;
+- `biofw.data.selection`, which selects samples by their labels.
 """
 
 from biofw.data.tables.sources import opened

@@ -14,6 +14,7 @@ from biofw.components.place import Place
 from biofw.components.recipe import Recipe, signature
 from biofw.components.resolving import resolve, resolve_method
 from biofw.components.validation import check_keys, mapping, validated
+from biofw.data.selection import Selector
 from biofw.engine.benchmark import Benchmark, Conditions
 from biofw.engine.methods.chain import Chain
 from biofw.engine.methods.named import NamedMethod
@@ -144,10 +145,11 @@ def _conditions(given: Any, place: Place) -> Conditions:
     }
 
 
-def _selector(given: Any, label: str, place: Place) -> dict[str, list[str]]:
+def _selector(given: Any, label: str, place: Place) -> Selector:
     if not (selector := mapping(given, label, place)):
         place.fail(f"{label} must select its samples by their labels, as in {{image: [1, 2]}}.")
-    return {name: validated(selector[name], list[str], label, place / name) for name in selector}
+    checked: Selector = validated(selector, Selector, label, place)
+    return checked
 
 
 def _method_file(file: Path) -> _Entry:

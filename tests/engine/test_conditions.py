@@ -50,9 +50,9 @@ def test_names_and_values_stay_as_typed(tmp_path):
     [
         ("view: {a: {view: 05}}", "'view' is a label already"),
         ("camera: {a: {view: 05}}", "'camera' is a label already"),
-        ("pose: {a: {viev: 05}}", "the samples have no label 'viev'. Did you mean 'view'"),
-        ("pose: {a: {view: [27, 5]}}", "no sample has the view '5'. Did you mean '05'"),
-        ("pose: {a: {view: []}}", "no sample has all of these labels"),
+        ("pose: {a: {viev: 05}}", "'pose: a' selects by the label 'viev', .* Did you mean 'view'"),
+        ("pose: {a: {view: [27, 5]}}", "'pose: a' asks for the view '5', .* Did you mean '05'"),
+        ("pose: {a: {view: []}}", "no sample matches all that 'pose: a' asks for"),
         ("pose: {a: {view: 05}, b: {subject: ann}}", "the pose of 'ann_05.png' would be both"),
         ("pose: {a: }", "the pose 'a' must select its samples"),
         ("pose: [a, b]", "the condition 'pose' should be a mapping"),

@@ -8,6 +8,7 @@ import pytest
 import biofw
 import toys
 from biofw.api import Sample
+from biofw.models.gallery import read_gallery
 
 
 def face(subject, number):
@@ -131,6 +132,21 @@ def test_identify_ranks_folders_and_loose_images_beside_strays(train, command, c
     assert "[red]ann" in cli("identify", "model", face(1, 6), "--gallery", "gallery")[1]
     _, out, _ = cli("identify", "model", face(4, 6), "--gallery", "gallery", "--top", 1)
     assert "No match among 3 subjects" in out and "could be made: dee" in out
+
+
+def test_a_gallery_has_a_datasets_pictures_but_for_hidden_ones(tmp_path):
+    content = toys.save_image(tmp_path / "a.png", toys.noise(0)).read_bytes()
+    copies = ["ann/10.png", "ann/2", "ann/.3.png", "ann/@eaDir/2.png", "$RECYCLE.BIN/1.png"]
+    others = ["ann/._2", "ann/notes.txt", "bob/1.nef"]
+    for name in copies + others:
+        (file := tmp_path / "g" / name).parent.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(content if name in copies else b"text")
+    samples, strays = read_gallery(folder := tmp_path / "g")
+    files = [sample.file for sample in samples]
+    assert files == [folder / name for name in ("ann/10.png", "ann/2", "bob/1.nef")]
+    assert strays == [folder / "ann/notes.txt"]
+    listed = biofw.create("dataset", "folders", path=folder).read(None).samples
+    assert {sample.file for sample in listed} == {*files, folder / "ann/.3.png"}
 
 
 def test_a_tie_names_both_subjects(lbp, command):

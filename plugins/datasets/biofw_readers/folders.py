@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from biofw.api import InputError
+from biofw.data.pictures import find_pictures
 from biofw_readers.labels import ROLES
-from biofw_readers.pictures import find_pictures
 from biofw_readers.reader import Entries, Reader
 
 log = logging.getLogger("biofw")
@@ -57,7 +57,7 @@ class Folders(Reader):
             log.warning("left out, because outside every subject's folder: %s%s.", loose[0], more)
             names = [file.name for file in loose]
             found = replace(found, left_out={"left_out_with_no_subject": names})
-        return found, strays
+        return found, [stray.name for stray in strays]
 
 
 def _part(folder: str) -> str:

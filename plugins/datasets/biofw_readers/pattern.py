@@ -7,8 +7,8 @@ from typing import Annotated
 from pydantic import Field
 
 from biofw.api import InputError
+from biofw.data.pictures import EXTENSION, find_pictures
 from biofw_readers.labels import column_name
-from biofw_readers.pictures import EXTENSION, find_pictures
 from biofw_readers.reader import Entries, Reader
 
 _WILDCARDS = {"**/": "(?:[^/]+/)*", "*": "[^/]*"}
@@ -52,7 +52,7 @@ class Pattern(Reader):
                 f"{' or '.join(map(repr, self.pattern))}.{more} Change the pattern, or 'ignore' "
                 "what does not belong."
             )
-        return Entries.of_files(entries), strays
+        return Entries.of_files(entries), [stray.name for stray in strays]
 
 
 class Template:

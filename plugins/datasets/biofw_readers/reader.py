@@ -5,21 +5,20 @@ from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
-from pydantic import BeforeValidator
 
 from biofw.api import Array, Dataset, InputError, Listing
+from biofw.data.pictures import EXTENSION
+from biofw.data.selection import Selector, selected
 from biofw.numerics.samples import OWN_LABELS, Samples, objects
-from biofw.numerics.spelling import check_selection, loosely
+from biofw.numerics.spelling import loosely
 from biofw_readers.embeddings import read_embeddings
 from biofw_readers.labels import check_spellings, check_subjects, column_name, plain_id, role_of
-from biofw_readers.pictures import EXTENSION
 from biofw_readers.strangers import check_declared, doubts
 
 log = logging.getLogger("biofw")
-_OneOrMore = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,7 +97,7 @@ class Reader(Dataset):
     features: Path | None = None
     pretrained: bool = True
     rename: dict[str, dict[str, str]] = field(default_factory=dict)
-    only: dict[str, Annotated[list[str], _OneOrMore]] = field(default_factory=dict)
+    only: Selector = field(default_factory=dict)
     exclude: tuple[str, ...] = ()
     junk: tuple[str, ...] = ()
     distractors: tuple[str, ...] = ()
@@ -194,16 +193,14 @@ class Reader(Dataset):
         return entries.changed("role", meant)
 
     def _selected(self, entries: Entries) -> Entries:
+        """Apply `only`, in which a label is named as a column may be, and '' is no value."""
         if not self.only or not entries:
             return entries
-        kept = np.ones(len(entries), bool)
-        for typed, values in self.only.items():
-            name, wanted = _known_label(typed, entries, "only"), set(values)
-            theirs = [value or "" for value in entries.labels[name].tolist()]
-            for value in sorted(wanted.difference(theirs)):
-                raise InputError(f"'only' asks for the {name} '{value}', which no sample has.")
-            check_selection(name, wanted, theirs)
-            kept &= np.array([value in wanted for value in theirs])
+        labels = {}
+        for typed in self.only:
+            values = entries.labels[_known_label(typed, entries, "only")]
+            labels[typed] = objects(value or "" for value in values.tolist())
+        kept = selected(Samples({"id": entries.columns["id"]}, labels), self.only, "only")
         return entries.keeping(kept, "left_out_by_only")
 
 

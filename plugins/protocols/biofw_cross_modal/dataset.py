@@ -3,13 +3,13 @@ from pathlib import Path
 from typing import Annotated, ClassVar
 
 import numpy as np
-from pydantic import BeforeValidator, Field
+from pydantic import Field
 
 from biofw.api import Array, Dataset, InputError, Listing, PairSplit
+from biofw.data.selection import Selector, selected
 from biofw.numerics.samples import Samples
 
 _Name = Annotated[str, Field(min_length=1)]
-_OneOrMore = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
 
 
 @dataclass
@@ -27,7 +27,7 @@ class Modalities(Dataset):
     check_parameters: ClassVar[dict[str, str]] = {"of": "synthetic-faces", "label": "image"}
     of: Dataset
     label: _Name | None = None
-    only: dict[str, Annotated[list[str], _OneOrMore]] = field(default_factory=dict)
+    only: Selector = field(default_factory=dict)
     copies: tuple[_Name, _Name] | None = None
 
     def __post_init__(self) -> None:
@@ -46,17 +46,10 @@ class Modalities(Dataset):
 
     def _labelled(self, listing: Listing) -> Listing:
         """Pair lists are dropped, since they were not drawn across these modalities."""
-        labels = [sample.labels for sample in listing.samples]
-        known = sorted({name for each in labels for name in each})
-        for name in (self.label, *self.only):
-            if name not in known:
-                raise InputError(f"the samples have no '{name}', only: {', '.join(known)}.")
-        for name, values in self.only.items():
-            if absent := sorted(set(values) - {each.get(name) for each in labels}):
-                raise InputError(f"'only' asks for the {name} '{absent[0]}', which no sample has.")
-        every, kept = Samples.of(listing.samples), np.ones(len(labels), bool)
-        for name, values in self.only.items():
-            kept &= every.where(name, values)
+        every = Samples.of(listing.samples)
+        if self.label not in (known := sorted(every.label_names)):
+            raise InputError(f"the samples have no '{self.label}', only: {', '.join(known)}.")
+        kept = selected(every, self.only, "only")
         samples = [
             replace(sample, modality=sample.labels.get(str(self.label))) for sample in every[kept]
         ]

@@ -18,6 +18,7 @@ from biofw.api import (
     Sample,
     Trials,
 )
+from biofw.data.selection import selected
 from biofw.numerics.samples import Samples
 from biofw.trials import AcrossModalities
 from biofw_cross_modal.figures import AT_EER, evaluation
@@ -75,7 +76,11 @@ class CrossModal(api.Protocol):
     def split(self, listing: Listing) -> list[Fold]:
         subjects = np.array([sample.subject for sample in listing.samples])
         modalities = _modalities(listing.samples)
-        probes, gallery = (self._among(modalities, side) for side in ("probes", "gallery"))
+        samples = Samples.of(listing.samples)
+        probes, gallery = (
+            selected(samples, {"modality": wanted} if wanted else {}, side)
+            for side, wanted in (("probes", self.probes), ("gallery", self.gallery))
+        )
         if len(set(modalities[probes | gallery])) < 2:
             raise InputError("'probes' and 'gallery' are one modality, so nothing is across two.")
         if listing.pair_splits and not (self.folds or self.test_subjects):
@@ -95,15 +100,6 @@ class CrossModal(api.Protocol):
 
     def figure_rules(self, test: Trials) -> api.FigureRules:
         return api.FigureRules(self.ranks, (), (), None, across_modalities=True)
-
-    def _among(self, modalities: Array, side: str) -> Array:
-        present = sorted(set(modalities.tolist()))
-        if absent := [name for name in getattr(self, side) if name not in present]:
-            raise InputError(
-                f"'{side}' asks for the modality '{absent[0]}', which no sample has. "
-                f"They have: {', '.join(present)}."
-            )
-        return np.isin(modalities, getattr(self, side) or present)
 
     def _listed(self, split: api.PairSplit, probes: Array, gallery: Array) -> Fold:
         if self.ranks:

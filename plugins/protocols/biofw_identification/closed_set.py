@@ -6,17 +6,11 @@ import numpy as np
 from pydantic import Field, PositiveInt
 
 from biofw.api import Array, Block, Evaluation, Fold, InputError, Listing, Outcome, Sample, Tallying
+from biofw.data.selection import Selector, selected
 from biofw.metrics import Searches
 from biofw.numerics.samples import Samples
 from biofw_identification.search import MAX_TRIALS, Search
-from biofw_identification.selection import (
-    Selector,
-    drawn_subjects,
-    in_both,
-    selected,
-    with_distractors,
-    with_role,
-)
+from biofw_identification.selection import drawn_subjects, in_both, with_distractors, with_role
 
 
 @dataclass

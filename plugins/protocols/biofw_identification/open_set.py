@@ -15,10 +15,11 @@ from biofw.api import (
     Sample,
     Trials,
 )
+from biofw.data.selection import Selector, selected
 from biofw.metrics import open_set_names
 from biofw.numerics.samples import Samples
 from biofw_identification.closed_set import Identification
-from biofw_identification.selection import Selector, selected, with_distractors
+from biofw_identification.selection import with_distractors
 
 
 @dataclass

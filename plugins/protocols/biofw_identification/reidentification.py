@@ -7,17 +7,12 @@ from pydantic import Field, PositiveInt
 
 from biofw import api
 from biofw.api import Array, Block, Evaluation, Fold, InputError, Listing, Outcome, Sample
+from biofw.data.selection import selected
 from biofw.metrics import Searches
 from biofw.numerics.samples import Samples
 from biofw.trials import OtherCameras
 from biofw_identification.search import Search
-from biofw_identification.selection import (
-    drawn_subjects,
-    in_both,
-    selected,
-    with_distractors,
-    with_role,
-)
+from biofw_identification.selection import drawn_subjects, in_both, with_distractors, with_role
 
 _RULE = "Set 'exclude_same_camera: false' to turn the same-camera rule off."
 

@@ -6,7 +6,8 @@ from typing import Annotated, Literal
 from pydantic import Field, PositiveInt
 
 from biofw import api
-from biofw_identification.selection import Seed, Selector
+from biofw.data.selection import Selector
+from biofw_identification.selection import Seed
 
 MAX_TRIALS = 1000
 

@@ -1,41 +1,18 @@
-"""Choose samples by their labels, and subjects by lot."""
+"""Choose samples by their roles, and subjects by lot."""
 
 from typing import Annotated, TypeAlias
 
 import numpy as np
-from pydantic import BeforeValidator, Field
+from pydantic import Field
 
 from biofw.api import Array, Block, Fold, InputError
 from biofw.numerics.samples import Samples
 
-_OneOrMore = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
-Selector: TypeAlias = dict[str, Annotated[list[str], _OneOrMore]]
-"""The values that each named label may have, as in `{image: [1, 2], camera: a}`."""
 Seed: TypeAlias = Annotated[int, Field(ge=0, lt=2**32)]
 
 
-def selected(samples: Samples, selector: Selector, setting: str) -> Array:
-    """Return whether each sample matches. A value that no sample has is taken for a slip."""
-    matches = np.ones(len(samples), bool)
-    for name, wanted in selector.items():
-        present = sorted(set(samples.label(name).tolist()) - {None})
-        if not present:
-            known = ", ".join(sorted(samples.label_names))
-            raise InputError(
-                f"'{setting}' selects by '{name}', and the samples have only: {known}."
-            )
-        for value in sorted(set(wanted).difference(present)):
-            raise InputError(
-                f"'{setting}' asks for the {name} '{value}', which no sample has. "
-                f"They have: {', '.join(present[:12])}{', ...' * (len(present) > 12)}."
-            )
-        matches &= samples.where(name, wanted)
-    if not matches.any():
-        raise InputError(f"no sample matches all that '{setting}' asks for.")
-    return matches
-
-
 def with_role(samples: Samples, role: str) -> Array:
+    """Return whether each sample has a role, which perhaps none has."""
     return samples.where("role", [role])
 
 

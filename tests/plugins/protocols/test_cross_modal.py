@@ -78,7 +78,7 @@ def with_roles(samples, trained):
         (views(12)[1:], {}, "the subject 's0' is in only one modality, 'b'"),
         (views(12, "a"), {}, "every sample has the modality 'a'"),
         (toys.clusters(), {}, "'0-0' has no modality"),
-        (views(12), {"probes": ["A"]}, "'probes' asks for the modality 'A'.* a, b"),
+        (views(12), {"probes": ["A"]}, "'probes' asks for the modality 'A'.* Did you mean 'a'"),
         (views(12), {"probes": ["a"], "gallery": ["a"]}, "are one modality"),
         (views(9), {}, "needs 10 subjects .* there are 9"),
         (views(12), {"supervision": "pairs"}, "own pair lists"),

@@ -76,7 +76,7 @@ def test_drawn_identification_trials_differ_and_keep_subjects_apart():
         ({}, "say which samples are enrolled"),
         (
             {"gallery": {"imag": 1}},
-            "selects by 'imag', and the samples have only: camera, image, subject",
+            "selects by the label 'imag', which no sample has. Did you mean 'image'",
         ),
         ({"gallery": {"image": [1, 7]}}, "asks for the image '7', which no sample has"),
         ({"enrol": 1, "test_subjects": 31}, "only 30 subjects can be tested"),
