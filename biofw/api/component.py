@@ -29,7 +29,7 @@ class Component:
     """Whether it was trained on anything but the protocol's training set."""
     gram_bytes: int | None = None
     """What `fit` holds for each two training samples. By default 4, for a comparator's kernel."""
-    _loaded: tuple[str, ...] | None = None
+    _made_by_load: tuple[str, ...] | None = None
     """The attributes that `load` has set, once it has run."""
 
     def load(self) -> None:
@@ -48,9 +48,10 @@ class Component:
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         """A copy shares what `load` made, which may be large or impossible to copy."""
-        memo.update({id(vars(self)[name]): vars(self)[name] for name in self._loaded or ()})
-        twin = memo[id(self)] = copy.copy(self)
-        vars(twin).update(copy.deepcopy(vars(self), memo))
+        for name in self._made_by_load or ():
+            memo[id(vars(self)[name])] = vars(self)[name]
+        # This is what `deepcopy` does with any object, so slots and `__getstate__` are honoured.
+        twin: Self = copy._reconstruct(self, memo, *self.__reduce_ex__(4))  # type: ignore[attr-defined]
         return twin
 
 

@@ -9,6 +9,7 @@ from types import NoneType, UnionType
 from typing import Any
 
 from biofw.api import Component, InputError, Method
+from biofw.components.lifecycle import DECLARATIONS
 from biofw.components.place import Place
 from biofw.components.recipe import Recipe, signature
 from biofw.components.validation import check_keys, mapping, validated
@@ -136,7 +137,7 @@ def _recipe_of(instance: Component) -> Recipe:
             parameters[name] = _parameter(getattr(instance, name), hint, f"'{name}'", Place())
     resolved = Recipe(recipe.component, parameters)
     fresh = resolved.build()
-    for name in ("supervision", "needs", "provides", "outside_data", "threshold"):
+    for name in DECLARATIONS:
         if getattr(instance, name, None) != getattr(fresh, name, None):
             raise InputError(
                 f"'{name}' was set on an instance of {type(instance).__name__}, and every fold "

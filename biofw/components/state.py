@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from biofw.api import KINDS, Component, InputError, Method
+from biofw.components.lifecycle import loaded
 from biofw.components.place import Place
 from biofw.components.recipe import Recipe, family, label
 from biofw.components.resolving import configure, resolve_method
@@ -21,7 +22,7 @@ TAG = "biofw:stored"
 
 def learned_names(component: Component) -> list[str]:
     """Name the attributes in which a component keeps what it has learned."""
-    made = component._loaded or ()
+    made = component._made_by_load or ()
     return [name for name in vars(component) if name.endswith("_") and name not in made]
 
 
@@ -85,7 +86,7 @@ class Codec:
             return Path(entries["path"])
         if tag == "component":
             self.restore(component := self.revived(entries["recipe"]), entries["state"])
-            return component
+            return loaded(component)
         if tag != "recipe":
             raise ValueError(f"it holds a '{tag}'")
         kind, name = entries["kind"], entries["name"]

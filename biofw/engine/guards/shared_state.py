@@ -1,17 +1,14 @@
 """Refuse a `fit` that keeps what it learns where it would be lost, or where folds share it."""
 
-import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from typing import Any
 
-import cloudpickle
-
 from biofw.api import Component, InputError, Method
+from biofw.components.lifecycle import pickled_digest
 from biofw.components.recipe import children, family
 from biofw.components.state import learned_names
-from biofw.storage.nested import replaced
 
 
 @contextmanager
@@ -25,7 +22,7 @@ def state_kept_in_place(component: Component, rebuilt: bool) -> Iterator[None]:
     for (position, name), digest in _attributes(component, rebuilt).items():
         if before.get((position, name)) != digest:
             owner, _, attribute = name.partition(".")
-            if attribute in (list(_own_parts(component))[position]._loaded or ()):
+            if attribute in (list(_own_parts(component))[position]._made_by_load or ()):
                 raise InputError(
                     f"`fit` changes {name}, which `load` made and every fold shares. Fit a copy."
                 )
@@ -73,11 +70,9 @@ def _values(component: Component, own: bool) -> dict[str, Any]:
             if not name.endswith("_")
             and not isinstance(getattr(type(component), name, None), cached_property)
         }
-    return found | {f"self.{name}": vars(component)[name] for name in component._loaded or ()}
+    return found | {f"self.{name}": vars(component)[name] for name in component._made_by_load or ()}
 
 
 def _digest(value: Any) -> str:
-    try:
-        return hashlib.sha256(cloudpickle.dumps(replaced(value, Component, id))).hexdigest()
-    except Exception:
-        return str(id(value))  # A loaded model, say: only its replacement can be seen.
+    # Of what cannot be pickled, such as an open model, only a replacement can be seen.
+    return pickled_digest(value) or str(id(value))

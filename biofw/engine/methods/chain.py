@@ -129,7 +129,7 @@ class Chain(EngineMethod):
         ]
         for prefix, part in parts + ([("", self.comparator)] if self.comparator else []):
             with blaming(part):
-                for name, each in part.report().items():
+                for name, each in loaded(part).report().items():
                     found[prefix + name] = each if isinstance(each, str) else float(each)
         return found
 
