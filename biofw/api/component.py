@@ -19,6 +19,7 @@ class Component:
     """
 
     kind: ClassVar[str]
+    """Its kind of plugin, such as "kernel", which the base class of that kind sets."""
     supervision: Supervision = "none"
     """The labels that `fit` reads."""
     needs: tuple[Annotation, ...] = ()
@@ -28,7 +29,10 @@ class Component:
     outside_data: bool = False
     """Whether it was trained on anything but the protocol's training set."""
     gram_bytes: int | None = None
-    """What `fit` holds for each two training samples. By default 4, for a comparator's kernel."""
+    """The bytes that `fit` holds for each two training samples, which the memory budget counts.
+
+    By default it is 4 for a comparator that learns and has a kernel, and otherwise 0.
+    """
     _made_by_load: tuple[str, ...] | None = None
     """The attributes that `load` has set, once it has run."""
 
@@ -36,8 +40,11 @@ class Component:
         """Open weights or compile a network, and keep the result in attributes of `self`.
 
         It runs once in each process for one set of parameters, before a component of a method is
-        fitted or applied. Every later instance is given the same attributes, so `fit` must leave
-        them as they are. They are no part of a saved model or of a cache key.
+        fitted or applied. A run does not call it on a dataset or a protocol. It may fill in an
+        object that the constructor made, but may change no parameter or declaration.
+
+        Every later instance is given the same attributes, so `fit` must leave them as they are.
+        They are no part of a saved model or of a cache key.
         """
 
     @property
@@ -60,5 +67,8 @@ def named(name: str) -> Any:
 
     Args:
         name: The installed component to use where a protocol file names none.
+
+    Returns:
+        A default that biofw replaces with that component when it reads the settings.
     """
     return name

@@ -14,7 +14,31 @@ from biofw.api.component import Component
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Sample:
-    """One capture, as an image `file`, as `pixels` or as `features` computed elsewhere."""
+    """One capture of one subject, with its labels and annotations.
+
+    Its content is one of `file`, `pixels` and `features`. A dataset's samples are all images or all
+    features. Methods never see a `Sample`, only an `Image` or a row of features.
+
+    Args:
+        id: A name that no other sample of the dataset has, such as a relative path.
+        subject: Who it shows. Two samples of one subject are *mated*.
+        file: A picture file, which is decoded when it is needed.
+        pixels: A picture in memory, (height, width) or RGB (height, width, 3), from 0 to 255.
+        features: A vector or a grid that was computed elsewhere, of one shape in all samples.
+        camera: The camera that took it.
+        modality: What kind of capture it is, such as "photo" or "sketch".
+        role: The part that the publisher gives it, for protocols that follow such a split.
+        conditions: Any other labels, such as {"pose": "left"}, to select samples or split figures
+            by.
+        box: (4,) the x, y, width and height of the face or the body, in pixels.
+        landmarks: (points, 2) as (x, y), with the centre of the top left pixel at (0, 0).
+        bits: How many bits are in use, if `file` has 16. By default the engine finds out.
+        distractor: Whether it shows a stranger, whose `subject` no other sample has. Unless its
+            role says otherwise, a protocol that searches puts it in every gallery.
+
+    >>> Sample("ann/1.png", "ann", camera="a", conditions={"pose": "left"}).labels
+    {'pose': 'left', 'subject': 'ann', 'camera': 'a'}
+    """
 
     id: str
     subject: str
@@ -28,12 +52,7 @@ class Sample:
     box: Array | None = None
     landmarks: Array | None = None
     bits: int | None = None
-    """How many bits are in use, if `file` has 16. By default the engine finds out."""
     distractor: bool = False
-    """Whether it shows a stranger, whose `subject` no other sample has.
-
-    Unless its role says otherwise, a protocol that searches puts it in every gallery.
-    """
 
     @property
     def labels(self) -> dict[str, str]:
@@ -44,41 +63,74 @@ class Sample:
 
 @dataclass(frozen=True, eq=False)
 class PairSplit:
-    """A publisher's pair lists for one fold, each (pairs, 2) positions among the samples."""
+    """One fold of a publisher's pair lists: the pairs to train on, and the pairs to test.
+
+    A pair is two positions in `Listing.samples`. It needs no label, since it is mated if its two
+    samples have one subject.
+
+    Args:
+        train: The training lists, each an integer array (pairs, 2). Where there are more than
+            three, as with the nine other sets of LFW's view 2, each becomes an inner fold.
+        test: (pairs, 2) integers. The first of each pair is the probe.
+        members: For each training list, the (samples,) positions of all samples of its subjects,
+            where the publisher names them. A protocol that grants identities trains on these.
+
+    Three sets of pairs, each tested in turn:
+
+    >>> import numpy as np
+    >>> sets = [np.array([[0, 1], [0, 2]]) + 3 * number for number in range(3)]
+    >>> splits = [PairSplit(sets[:fold] + sets[fold + 1 :], sets[fold]) for fold in range(3)]
+    >>> splits[1].test.tolist()
+    [[3, 4], [3, 5]]
+    """
 
     train: Sequence[Array]
     test: Array
     members: Sequence[Array] | None = None
-    """For each training list, all the samples of its subjects, where the publisher names them."""
 
 
 @dataclass(frozen=True, eq=False)
 class Listing:
-    """A dataset's samples, in an order that does not depend on the file system."""
+    """All that a dataset holds: its samples, and whatever else a protocol or a reader should know.
+
+    Args:
+        samples: The samples, in an order that does not depend on the file system.
+        pair_splits: The publisher's pair lists, one for each fold, if there are any.
+        strays: The files that were passed over because they are not pictures.
+        left_out: The ids of the samples that were left out, under the name by which a result counts
+            them.
+        doubts: Subjects that may stand for many people, each with the error to raise if it is used.
+    """
 
     samples: Sequence[Sample]
     pair_splits: Sequence[PairSplit] = ()
     strays: Sequence[str] = ()
-    """The files that were passed over because they are not pictures."""
     left_out: Mapping[str, Sequence[str]] = field(default_factory=dict)
-    """The ids of the samples that were left out, under the name by which a result counts them."""
     doubts: Mapping[str, str] = field(default_factory=dict)
-    """Subjects that may stand for many people, each with the error to raise if it is used."""
 
 
 @dataclass(frozen=True)
 class Download:
-    """What `biofw data fetch` needs to put one file or folder, `name`, in a dataset's folder."""
+    """One file or folder that `biofw data fetch` puts in a dataset's folder.
+
+    Args:
+        name: What it is called there.
+        url: Where the publisher serves it.
+        sha256: The digest, in hexadecimal, of what the address gives.
+        archive: Whether the address gives a tar or zip archive that has `name` at its top.
+    """
 
     name: str
     url: str
     sha256: str
     archive: bool = False
-    """Whether the address gives a tar or zip archive that has `name` at its top."""
 
 
 class Dataset(Component, ABC):
-    """Lists samples. It sets `outside_data` if they are the features of a pretrained model."""
+    """A source of labelled samples. Implement `read`.
+
+    It sets `outside_data` if its samples are the features of a pretrained model.
+    """
 
     kind = "dataset"
     folder: str | None = None
@@ -88,11 +140,30 @@ class Dataset(Component, ABC):
     downloads: ClassVar[Sequence[Download]] = ()
     """Its files, where the publisher lets anyone download them."""
     synthetic: ClassVar[bool] = False
+    """Whether its samples are generated, so that its figures say nothing of real data."""
 
     @abstractmethod
     def read(self, folder: Path, /) -> Listing:
-        """List the samples without decoding them."""
+        """List the samples without decoding them.
+
+        Args:
+            folder: The dataset's own folder, which exists. If the attribute `folder` is None, this
+                is the data folder, or else the working directory.
+
+        Returns:
+            The samples, of which there must be at least one.
+
+        Raises:
+            InputError: If a file is missing or wrong. The message says what to do.
+        """
 
     def missing_annotations(self, folder: Path, /) -> Mapping[Annotation, Path]:
-        """Name the absent file of each annotation, for the error of a method that needs it."""
+        """Name the annotation files that are absent, for the error of a method that needs one.
+
+        Args:
+            folder: As in `read`.
+
+        Returns:
+            For each annotation that cannot be given, such as "box", the file that would hold it.
+        """
         return {}

@@ -10,10 +10,21 @@ from biofw.api.basics import Array
 
 @dataclass(frozen=True, eq=False)
 class Image:
-    """Pixels, (height, width) or RGB (height, width, 3), on a scale of 0 to 255.
+    """A picture as an aligner or a descriptor is given it, with no name or label.
 
-    `box` is (x, y, width, height) and `landmarks` is (points, 2) as (x, y), with the centre of
-    the top left pixel at (0, 0).
+    Positions have the centre of the top left pixel at (0, 0). An annotation is None unless the
+    method has declared it in `needs`, or an earlier aligner has found it.
+
+    Args:
+        pixels: (height, width) or RGB (height, width, 3), on a scale of 0 to 255. They are shared,
+            and so read-only.
+        box: (4,) the x, y, width and height of the face or the body.
+        landmarks: (points, 2) as (x, y).
+
+    >>> import numpy as np
+    >>> image = Image(np.full((4, 6, 3), 200, np.uint8))
+    >>> image.grey().shape, float(image.grey()[0, 0])
+    ((4, 6), 200.0)
     """
 
     pixels: Array
@@ -35,32 +46,58 @@ class Image:
 
 @dataclass(frozen=True)
 class Failure:
-    """Returned in place of one sample's output. The sample stays in every denominator."""
+    """What a stage returns for a sample that it cannot process, in place of that sample's output.
+
+    The sample stays in every denominator, so failing on hard samples cannot improve a figure.
+
+    Args:
+        reason: A few words for the user, such as "no face was found".
+    """
 
     reason: str
 
 
 @dataclass(frozen=True, eq=False)
 class Training:
-    """What is known of the training rows. Whatever was not declared and granted is None."""
+    """The labels of the training rows, as `fit` is given them.
+
+    Whatever the component has not declared, in `supervision` or `needs`, is None.
+
+    Args:
+        seed: The seed for any random numbers that the fit draws.
+        pairs: (pairs, 2) row numbers, with a supervision of "pairs" or "identities".
+        mated: (pairs,) booleans: whether each pair is of one subject.
+        subjects: (rows,) integers that say only which rows share a subject, with a supervision of
+            "identities".
+        groups: (rows,) integers that cut the rows into inner folds with no subject in common, with
+            any supervision but "none".
+        landmarks: (rows, points, 2) annotated points in the original images, NaN where there are
+            none, if it needs "training-landmarks". A stage that reads them may follow no aligner
+            that moves the pixels.
+    """
 
     seed: int = 0
     pairs: Array | None = None
-    """(pairs, 2) row numbers."""
     mated: Array | None = None
-    """(pairs,) booleans."""
     subjects: Array | None = None
-    """(rows,) integers that say only which rows share a subject."""
     groups: Array | None = None
-    """(rows,) integers that cut the rows into inner folds with no subject in common."""
     landmarks: Array | None = None
-    """(rows, points, 2) annotated points in the original images, NaN where there are none.
-
-    A stage that reads them may follow no aligner that moves the pixels.
-    """
 
     def take(self, rows: Array) -> Training:
-        """Keep the labels of `rows[these]`, for positions or a mask, and the pairs within them."""
+        """Return the labels of some of the rows, to go with the same selection of `Rows`.
+
+        Args:
+            rows: Distinct row numbers, or a (rows,) mask.
+
+        Returns:
+            Their labels. Only the pairs that lie wholly within them are kept, renumbered.
+
+        >>> import numpy as np
+        >>> training = Training(pairs=np.array([[0, 1], [1, 2]]), mated=np.array([True, False]))
+        >>> part = training.take(np.array([1, 2]))
+        >>> part.pairs.tolist(), part.mated.tolist()
+        ([[0, 1]], [False])
+        """
         import numpy as np
 
         rows = np.flatnonzero(rows) if np.asarray(rows).dtype == bool else np.asarray(rows, int)
@@ -73,6 +110,10 @@ class Training:
         return replace(self, **kept)
 
     def reseeded(self, part: str) -> Training:
-        """Return the same labels with a seed of its own for one part of a method."""
+        """Return the same labels with a seed of its own for one part of a method.
+
+        Args:
+            part: Any name for that part. The same name always gives the same seed.
+        """
         digest = hashlib.sha256(f"{self.seed}/{part}".encode()).digest()
         return replace(self, seed=int.from_bytes(digest[:4], "big"))

@@ -16,70 +16,134 @@ if TYPE_CHECKING:
 
 
 class Rows(ABC):
-    """Samples without names. Work asked of them is lazy, and shared between folds and methods."""
+    """Samples without names or labels, as a comparator is given them.
+
+    Nothing is computed until it is asked for, and the work is shared between folds and methods. The
+    engine implements this class. To make some for a test, use `biofw.testing.rows`.
+    """
 
     @abstractmethod
-    def __len__(self) -> int: ...
+    def __len__(self) -> int:
+        """Return the number of rows."""
 
     @abstractmethod
-    def __getitem__(self, selection: Array | slice) -> Rows: ...
+    def __getitem__(self, selection: Array | slice) -> Rows:
+        """Return some of the rows, computing nothing.
+
+        Args:
+            selection: An array of row numbers, a (rows,) mask or a slice, but not a lone integer.
+        """
 
     @property
     @abstractmethod
     def features(self) -> Array:
-        """One array per row, stacked: (rows, ...). Integers keep their dtype."""
+        """Each row's features, stacked and read-only: (rows, ...). Integers keep their dtype."""
 
     @property
     @abstractmethod
     def images(self) -> Sequence[Image]:
-        """One image per row, where no descriptor has run yet."""
+        """One image for each row, where no descriptor has run yet."""
 
     @property
     @abstractmethod
     def failures(self) -> Sequence[Failure | None]:
-        """Why each row failed. A comparator is never given a failed row."""
+        """Why each row failed, or None where it did not. A comparator is given no failed row.
+
+        Rows that it has itself taken through `map` may have failed since.
+        """
 
     @abstractmethod
     def annotation(self, name: Literal["camera", "modality"]) -> Array:
-        """Return each row's camera or modality, which the component must list in `needs`."""
+        """Return an annotation of every row.
+
+        Args:
+            name: "camera" or "modality", which the component must list in `needs`.
+
+        Returns:
+            (rows,) strings, empty where a sample has none.
+        """
 
     @abstractmethod
     def gram(self, kernel: Kernel, other: Rows) -> Array:
-        """Return the kernel between these rows and the other's: (len(self), len(other))."""
+        """Return a kernel between these rows and others, from tiles that the folds share.
+
+        Args:
+            kernel: The kernel. One that learns must have been fitted.
+            other: The rows that give the columns. They may be these same rows.
+
+        Returns:
+            (len(self), len(other)) floats.
+        """
 
     @abstractmethod
     def map(self, stage: Stage) -> Rows:
-        """Return the rows after a stage."""
+        """Return the rows as they are after a stage, computing nothing yet.
+
+        Args:
+            stage: An aligner, a descriptor or a transform. One that learns must have been fitted.
+        """
 
     @abstractmethod
     def joined(self, other: Rows) -> Rows:
-        """Return these rows and then the other's, which may have been through other stages."""
+        """Return these rows followed by others, such as their mirror images.
+
+        Args:
+            other: The rows to add. They may have been through other stages, to the same shape.
+        """
 
     @abstractmethod
     def fit(self, stage: Stage | Kernel, training: Training) -> None:
-        """Fit a stage or a kernel on these rows, or restore an identical earlier fit."""
+        """Fit a stage or a kernel on these rows, or restore an identical earlier fit.
+
+        Args:
+            stage: The component, which is changed in place.
+            training: The labels of these rows.
+        """
 
 
 class Stage(Component, ABC):
-    """An optional `fit`, then a map in which no sample's output depends on its batch."""
+    """One step of a method before its comparator: an aligner, a descriptor or a transform.
+
+    It has an optional `fit`, and then an `apply` in which no sample's output depends on its batch.
+    """
 
     takes: ClassVar[Form] = "images"
+    """The form of its inputs."""
     gives: ClassVar[Form] = "features"
+    """The form of its outputs."""
     provides: tuple[Annotation, ...] = ()
     """The annotations that it predicts, which later stages then need not be granted."""
 
     def fit(self, inputs: Any, training: Training, /) -> None:
-        """Learn from the training rows, which come in the form that `apply` takes.
+        """Learn from the training rows, and keep it in attributes such as `self.mean_`.
 
-        An image may be decoded each time that it is read, so that all need not fit in memory.
+        What it keeps must be arrays and JSON values, so that it can be stored.
+
+        Args:
+            inputs: The rows that have not failed, in the form that `apply` takes: a sequence of
+                `Image`, or (rows, ...) features. An image may be decoded each time that it is read,
+                so that all need not fit in memory.
+            training: Their labels, as far as the stage declares them.
         """
 
     def report(self) -> Mapping[str, float | str]:
-        """Return facts about the fit to keep in the result, such as rows that it left out."""
+        """Return facts about the fit to keep in the result, such as rows that it left out.
+
+        Returns:
+            A number or a text for each name.
+        """
         return {}
 
     @abstractmethod
-    def apply(self, inputs: Any, /) -> Any: ...
+    def apply(self, inputs: Any, /) -> Any:
+        """Process a batch of samples, each without regard to the others.
+
+        Args:
+            inputs: A sequence of `Image`, or (samples, ...) features, as `takes` says.
+
+        Returns:
+            For each sample in turn, its output in the form that `gives` says, or a `Failure`.
+        """
 
 
 class Aligner(Stage):
@@ -92,7 +156,14 @@ class Aligner(Stage):
 
     @abstractmethod
     def apply(self, images: Sequence[Image], /) -> Sequence[Image | Failure]:
-        """Return one image for each, with the box and landmarks moved along with the pixels."""
+        """Align a batch of images.
+
+        Args:
+            images: Read-only images, which may differ in size.
+
+        Returns:
+            For each, a `Failure` or an image, whose box and landmarks have moved with its pixels.
+        """
 
 
 class Descriptor(Stage):
@@ -102,7 +173,15 @@ class Descriptor(Stage):
 
     @abstractmethod
     def apply(self, images: Sequence[Image], /) -> Sequence[Array | Failure] | Array:
-        """Return one array for each image, all of one shape: a vector or a grid."""
+        """Describe a batch of images.
+
+        Args:
+            images: Read-only images, as the aligners left them.
+
+        Returns:
+            For each, a `Failure` or an array: a vector or a grid, of one shape for all images. One
+            array of (images, ...) will do too.
+        """
 
 
 class Transform(Stage):
@@ -113,33 +192,78 @@ class Transform(Stage):
 
     @abstractmethod
     def apply(self, features: Array, /) -> Sequence[Array | Failure] | Array:
-        """Map (samples, ...) to (samples, ...)."""
+        """Transform a batch of features.
+
+        Args:
+            features: (samples, ...) read-only features, in the dtype in which they were made.
+
+        Returns:
+            (samples, ...) features, or a list that has an array or a `Failure` for each sample.
+        """
 
 
 class Kernel(Component, ABC):
-    """A symmetric, positive semi-definite function of two vectors, called as `kernel(X, Y)`."""
+    """A symmetric, positive semi-definite function of two vectors.
+
+    Implement `gram`, and call it as `kernel(x, y)`.
+
+    >>> class Linear(Kernel):
+    ...     def gram(self, x, y):
+    ...         return x @ y.T
+    >>> Linear()([[1, 2], [3, 4]]).tolist()
+    [[5.0, 11.0], [11.0, 25.0]]
+    """
 
     kind = "kernel"
     takes: ClassVar[Form] = "features"
 
     def fit(self, features: Array, training: Training, /) -> None:
-        """Learn from the training rows."""
+        """Learn from the training rows, and keep it in attributes such as `self.width_`.
+
+        Args:
+            features: (rows, ...) features, neither flattened nor converted to floats.
+            training: Their labels, as far as the kernel declares them.
+        """
 
     @abstractmethod
     def gram(self, x: Array, y: Array, /) -> Array:
-        """Map floats of shapes (n, d) and (m, d) to (n, m)."""
+        """Compute the kernel between every row of `x` and every row of `y`.
+
+        Args:
+            x: (n, d) floats.
+            y: (m, d) floats of the same dtype.
+
+        Returns:
+            (n, m) floats.
+        """
 
     def __call__(self, x: ArrayLike, y: ArrayLike | None = None) -> Array:
+        """Check and flatten the arguments, and return their (n, m) `gram`.
+
+        Args:
+            x: (n, ...) numbers.
+            y: (m, ...) numbers. By default, `x`.
+        """
         from biofw.numerics.blocks import checked_gram
 
         return checked_gram(self, x, x if y is None else y)
 
 
 class Comparator(Component, ABC):
-    """Learns, turns each sample into a template once, and scores templates.
+    """The last step of a method, which says how alike two samples are.
+
+    It may learn in `fit`. Then `embed` turns each sample into a *template*, once, and `score_block`
+    scores templates. Only `score_block` must be implemented.
 
     Higher is more alike, and NaN is a comparison that could not be made. Scores need not be
-    symmetric: the probe comes first. Templates are anything that an integer array can index.
+    symmetric: the probe comes first.
+
+    >>> import numpy as np
+    >>> class Dot(Comparator):
+    ...     def score_block(self, probes, gallery):
+    ...         return probes @ gallery.T
+    >>> Dot().score_pairs(np.eye(2), np.array([[2.0, 0.0], [0.0, 3.0]])).tolist()
+    [2.0, 3.0]
     """
 
     kind = "comparator"
@@ -155,49 +279,100 @@ class Comparator(Component, ABC):
     """Whether `observe` is only for its nested methods, and so is called only if they need it."""
 
     def fit(self, rows: Rows, training: Training, /) -> None:
-        """Learn from the training rows."""
+        """Learn from the training rows, and keep it in attributes such as `self.weights_`.
+
+        Args:
+            rows: The training rows that have not failed, after the method's stages.
+            training: Their labels, as far as the comparator declares them.
+        """
 
     def observe(self, rows: Rows, pairs: Array | None, /) -> None:
-        """See the unlabelled test rows and pairs. Overriding this declares transduction."""
+        """See the test before it is scored, without labels. Overriding this declares transduction.
+
+        Args:
+            rows: Every test sample that has not failed.
+            pairs: (pairs, 2) numbers of the rows that will be compared, in a random order. It is
+                None where every probe searches a gallery.
+        """
 
     def report(self) -> Mapping[str, float | str]:
-        """Return facts about the fit to keep in the result, such as a dimension that it chose."""
+        """Return facts about the fit to keep in the result, such as a dimension that it chose.
+
+        Returns:
+            A number or a text for each name.
+        """
         return {}
 
     def embed(self, rows: Rows, /) -> Any:
-        """Return one template per row."""
+        """Turn samples into templates, doing once whatever a sample's comparisons have in common.
+
+        Args:
+            rows: Samples that have not failed. A large test comes in several calls.
+
+        Returns:
+            One template for each row, in anything that has a length and that an integer array can
+            index: an array of (rows, ...), `Rows`, or a `biofw.numerics.bundle.Bundle`. By default,
+            the rows' features.
+        """
         return rows.features
 
     @abstractmethod
     def score_block(self, probes: Any, gallery: Any, /) -> Array:
-        """Score every probe against every gallery template: (probes, gallery)."""
+        """Score every probe against every gallery template.
+
+        Args:
+            probes: Some of the templates that `embed` returned.
+            gallery: Some others, or the same.
+
+        Returns:
+            (probes, gallery) floats.
+        """
 
     def score_pairs(self, probes: Any, references: Any, /) -> Array:
-        """Score each probe against the reference in the same position: (pairs,)."""
+        """Score each probe against the reference in the same position.
+
+        By default it takes the diagonals of small blocks. Override it where pairs are cheaper.
+
+        Args:
+            probes: Some of the templates that `embed` returned.
+            references: As many others.
+
+        Returns:
+            (pairs,) floats, equal to those that `score_block` gives the same pairs.
+        """
         from biofw.numerics.blocks import diagonal
 
         return diagonal(self.score_block, probes, references)
 
 
 class Method(Comparator):
-    """Aligners, descriptors, transforms and a comparator, any of which may be absent.
+    """A whole method: aligners, descriptors, transforms and a comparator, each of them optional.
 
-    The engine implements it. A comparator nests whole methods by having parameters of this type.
+    The engine implements it. A comparator nests whole methods by having parameters of this type,
+    and uses them as it would any comparator. A sample that fails in one gets scores of NaN.
     """
 
     kind = "method"
 
     @abstractmethod
     def apply(self, rows: Rows, /) -> Rows:
-        """Return the rows after every stage that precedes the comparator."""
+        """Return rows as they are after every stage that precedes the comparator.
+
+        Args:
+            rows: Samples before the method's stages. If any stage learns, call `fit` first.
+        """
 
     @abstractmethod
     def fitted_copy(self, rows: Rows, training: Training, /) -> AbstractContextManager[Method]:
         """Fit a new copy of the method, for use within a `with` block. This one stays as it is.
 
-        It is how an inner fold is held out: nothing that the copy learns reaches any other fit.
+        It is how an inner fold is held out: nothing that the copy learns reaches any other fit. The
+        copy is built from this method's parameters, so make it before this one is fitted.
 
         Args:
             rows: The rows to learn from, such as `rows[~held]`.
             training: Their labels, such as `training.take(~held)`.
+
+        Returns:
+            A context manager that gives the fitted copy.
         """

@@ -26,11 +26,14 @@ class Rule:
     """
 
     def counted(self, samples: Sequence[Sample], trials: Trials, /) -> Array:
-        """Return booleans that broadcast to the shape of the scores.
+        """Tell which comparisons count.
 
         Args:
             samples: All samples of the experiment, with their labels.
             trials: The comparisons. `trials.sides` has the two samples of each.
+
+        Returns:
+            Booleans that broadcast to `trials.shape`.
         """
         import numpy as np
 
@@ -40,9 +43,11 @@ class Rule:
 class Scorer(Protocol[Scores]):
     """Something that scores trials, with a function for each kind. See `Trials.scored_by`."""
 
-    def pairs(self, trials: Pairs, /) -> Scores: ...
+    def pairs(self, trials: Pairs, /) -> Scores:
+        """Return the scores of listed pairs."""
 
-    def block(self, trials: Block, /) -> Scores: ...
+    def block(self, trials: Block, /) -> Scores:
+        """Return the scores of every probe against a gallery."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +68,8 @@ class Trials(ABC):
     @property
     def positions(self) -> dict[str, Array]:
         """Its arrays by name, which is all that a result stores of it."""
-        return {each.name: getattr(self, each.name) for each in fields(self) if each.name != "rule"}
+        names = (entry.name for entry in fields(self) if entry.name != "rule")
+        return {name: getattr(self, name) for name in names}
 
     @property
     def samples(self) -> Array:
@@ -101,17 +107,32 @@ class Trials(ABC):
         return self.probes[:, None]
 
     def counted(self, samples: Sequence[Sample], /) -> Array:
-        """Return whether each score counts, in the scores' shape, given all of the samples."""
+        """Tell which comparisons count, by the trials' rule.
+
+        Args:
+            samples: All samples of the experiment, with their labels.
+
+        Returns:
+            Read-only booleans in the shape of the scores.
+        """
         import numpy as np
 
         return np.broadcast_to(self.rule.counted(samples, self), self.shape)
 
     def of_probes(self, kept: Array | slice, /) -> Self:
-        """Return the trials of some probes, given as a mask, as positions or as a slice."""
+        """Return the trials of only some probes.
+
+        Args:
+            kept: A (probes,) mask, numbers among the probes, or a slice.
+        """
         return replace(self, probes=self.probes[kept])
 
     def renumbered(self, new: Callable[[Array], Array], /) -> Self:
-        """Return the same trials with every array of positions passed through `new`."""
+        """Return the same trials among samples that are numbered otherwise.
+
+        Args:
+            new: A function from an array of the old positions to an array of the new.
+        """
         changed: dict[str, Any] = {name: new(old) for name, old in self.positions.items()}
         return replace(self, **changed)
 
@@ -122,7 +143,11 @@ class Trials(ABC):
                 raise InputError(f"a fold has no {name}.")
 
     def scored_by(self, scorer: Scorer[Scores], /) -> Scores:
-        """Call the scorer's function for this kind of trials, and return what it gives."""
+        """Call the scorer's function for this kind of trials, and return what it gives.
+
+        Args:
+            scorer: An object with a function for each kind.
+        """
         raise InputError("these trials compare no samples, so they have no scores.")
 
     def compared(self, comparator: Comparator, probes: Any, others: Any, /) -> Array:
@@ -132,6 +157,9 @@ class Trials(ABC):
             comparator: A fitted comparator.
             probes: The templates of the probes.
             others: The templates of the references, or of the gallery.
+
+        Returns:
+            (pairs,) or (probes, gallery) scores.
         """
         raise InputError("these trials compare no samples, so they have no scores.")
 
@@ -143,6 +171,10 @@ class Pairs(Trials):
     Args:
         probes: (pairs,) positions.
         references: (pairs,) positions.
+
+    >>> import numpy as np
+    >>> Pairs(np.array([0, 0]), np.array([1, 5])).listed_pairs.tolist()
+    [[0, 1], [0, 5]]
     """
 
     references: Array
@@ -183,6 +215,11 @@ class Block(Trials):
     Args:
         probes: (probes,) positions.
         gallery: (gallery,) positions.
+
+    >>> import numpy as np
+    >>> block = Block(np.array([4, 5]), np.array([0, 1, 2]))
+    >>> block.shape, block.samples.tolist()
+    ((2, 3), [0, 1, 2, 4, 5])
     """
 
     gallery: Array
@@ -232,11 +269,13 @@ class Fold:
     """One training set and its test.
 
     Args:
-        train: (training samples,) positions.
+        train: (training samples,) positions. It may be empty.
         test: The trials.
-        train_pairs: (pairs, 2) positions within `train`'s samples. Where they are given, the engine
-            also fixes a decision threshold without the test.
-        groups: An inner fold for each of `train`. By default the engine cuts them by subject.
+        train_pairs: (pairs, 2) positions among the experiment's samples, each of which is in
+            `train`. Where they are given, the engine also fixes a decision threshold without the
+            test.
+        groups: (training samples,) integers: an inner fold for each of `train`. By default the
+            engine cuts them by subject.
     """
 
     train: Array
@@ -245,10 +284,18 @@ class Fold:
     groups: Array | None = None
 
     def renumbered(self, new: Callable[[Array], Array]) -> Fold:
-        """Return the same fold with every array of positions passed through `new`."""
+        """Return the same fold among samples that are numbered otherwise.
+
+        Args:
+            new: A function from an array of the old positions to an array of the new.
+        """
         pairs = None if self.train_pairs is None else new(self.train_pairs)
         return Fold(new(self.train), self.test.renumbered(new), pairs, self.groups)
 
     def under(self, rule: Rule) -> Fold:
-        """Return the same fold with a rule for which of its comparisons count."""
+        """Return the same fold under another rule.
+
+        Args:
+            rule: Which of its comparisons count.
+        """
         return replace(self, test=replace(self.test, rule=rule))

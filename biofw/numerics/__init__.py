@@ -1,1 +1,19 @@
-"""Maths that several plugins share. Its modules are public."""
+"""Maths that several plugins share. Its modules are public.
+
+blocks          Distances and kernels between rows, in blocks of a fixed size.
+bundle          Templates that have several parts.
+compiling       Compile a hot loop with numba.
+embedding       A base for comparators that score by Euclidean distance.
+hold            Histograms of oriented local differences.
+labels          Training pairs and their weights.
+logistic        Logistic losses of a pair's squared distance.
+low_rank        Learn a low-rank embedding from pairs, by gradient descent.
+mapped          Features that stay in their file.
+pairs           Draw mated and non-mated pairs from identities.
+patches         Patches about the landmarks.
+patterns        Local binary patterns and their histograms.
+rank_increment  Grow a low-rank embedding until it is optimal.
+samples         Samples held column by column.
+spelling        Labels that are spelled in two ways.
+two_views       Maps from several modalities into one space.
+"""

@@ -1,4 +1,4 @@
-"""Products in blocks of a fixed size."""
+"""Distances and kernels between rows, computed in blocks of a fixed size."""
 
 import os
 from collections.abc import Callable, Iterator
@@ -21,7 +21,11 @@ _threads: ContextVar[int | None] = ContextVar("threads", default=None)
 
 @contextmanager
 def limited_threads(count: int) -> Iterator[None]:
-    """Within this, `tiled` uses so many threads. The default is NUMBA_NUM_THREADS, or all cores."""
+    """Limit the threads that `tiled` uses, within a `with` block.
+
+    Args:
+        count: How many. Outside the block it is NUMBA_NUM_THREADS, or else all cores.
+    """
     token = _threads.set(count)
     try:
         yield
@@ -30,7 +34,16 @@ def limited_threads(count: int) -> Iterator[None]:
 
 
 def tiled(function: Callable[[Array, Array], Array], x: Array, y: Array) -> Array:
-    """Fill (n, m) with a symmetric function of row blocks, which should release the GIL."""
+    """Compute a symmetric function between all rows, a tile at a time and on several threads.
+
+    Args:
+        function: Maps (a, d) and (b, d) to (a, b). It should release the GIL.
+        x: (n, d) rows.
+        y: (m, d) rows. If it is `x` itself, only half of the tiles are computed.
+
+    Returns:
+        (n, m) values, in the dtype of the rows.
+    """
     result = np.empty((len(x), len(y)), np.result_type(x, y))
     mirrored = x is y
 
@@ -55,13 +68,34 @@ def tiled(function: Callable[[Array, Array], Array], x: Array, y: Array) -> Arra
 
 
 def diagonal(function: Callable[[Any, Any], Array], x: Any, y: Any, step: int = 16) -> Array:
-    """Return the diagonal of `function(x, y)`, at a cost that grows with its length."""
+    """Compute only the diagonal of `function(x, y)`, at a cost that grows with its length.
+
+    Args:
+        function: Maps a items of `x` and b items of `y` to (a, b).
+        x: n items, in anything that an integer array can index.
+        y: n others.
+        step: The side of the square blocks that are computed along the diagonal.
+
+    Returns:
+        (n,) values.
+    """
     parts = np.split(np.arange(len(x)), range(step, len(x), step))
     return np.concatenate([np.diagonal(function(x[part], y[part])) for part in parts])
 
 
 def squared_distances(x: Array, y: Array) -> Array:
-    """Return ‖xᵢ - yⱼ‖² for (n, d) and (m, d), in float64 because the terms cancel."""
+    """Compute the squared Euclidean distance ‖xᵢ - yⱼ‖² between every two rows.
+
+    Args:
+        x: (n, d) numbers.
+        y: (m, d) numbers.
+
+    Returns:
+        (n, m) distances, in float64 because the terms cancel.
+
+    >>> squared_distances(np.array([[0, 0], [1, 1]]), np.array([[3, 4]])).tolist()
+    [[25.0], [13.0]]
+    """
     x, y = x.astype(np.float64), y.astype(np.float64)
     if len(y) and _huddled(x, y):
         x, y = x - y[0], y - y[0]
@@ -70,13 +104,29 @@ def squared_distances(x: Array, y: Array) -> Array:
 
 
 def paired_squared_distances(x: Array, y: Array) -> Array:
-    """Return ‖xᵢ - yᵢ‖² for two arrays of shape (n, d)."""
+    """Compute the squared Euclidean distance ‖xᵢ - yᵢ‖² between rows in the same position.
+
+    Args:
+        x: (n, d) numbers.
+        y: (n, d) numbers.
+
+    Returns:
+        (n,) distances in float64.
+    """
     differences = x.astype(np.float64) - y
     return np.asarray(np.einsum("id,id->i", differences, differences))
 
 
 def pair_distances(x: Array, pairs: Array) -> Array:
-    """Return ‖xᵢ - xⱼ‖² for (n, d) and (pairs, 2), without holding all of the differences."""
+    """Compute ‖xᵢ - xⱼ‖² for listed pairs of rows, without holding all of the differences.
+
+    Args:
+        x: (n, d) numbers.
+        pairs: (pairs, 2) row numbers.
+
+    Returns:
+        (pairs,) squared distances in float64.
+    """
     if 8 * len(pairs) < len(x) ** 2:
         return _differenced(x, pairs)
     # With so many pairs, one product is the faster. It cancels where two vectors nearly coincide.
@@ -93,17 +143,39 @@ def _differenced(x: Array, pairs: Array) -> Array:
 
 
 def as_floats(features: Array) -> Array:
-    """Return features that arithmetic is safe on: integers become floats wide enough for them."""
+    """Return features that arithmetic is safe on: integers become floats wide enough for them.
+
+    Args:
+        features: Numbers of any shape. Those in float32 or float64 are returned as they are.
+    """
     return features.astype(np.result_type(features, np.float32), copy=False)
 
 
 def vectors(features: Array) -> Array:
-    """Flatten each sample's grid, from (n, ...) to (n, d) floats."""
+    """Flatten each sample's grid to a vector of floats.
+
+    Args:
+        features: (n, ...) numbers.
+
+    Returns:
+        (n, d) floats.
+
+    >>> grids = np.zeros((5, 2, 3), np.uint8)
+    >>> vectors(grids).shape, vectors(grids).dtype.name
+    ((5, 6), 'float32')
+    """
     return as_floats(features).reshape(len(features), int(np.prod(features.shape[1:])))
 
 
 def require_histograms(*arrays: Array) -> None:
-    """Refuse values that are negative or not finite."""
+    """Refuse values that a histogram cannot have.
+
+    Args:
+        arrays: Features of any shape.
+
+    Raises:
+        InputError: If a value is negative or not finite.
+    """
     for array in arrays:
         least, most = array.min(initial=0), array.max(initial=0)
         if not np.isfinite(most) or least < 0:
@@ -115,7 +187,16 @@ def require_histograms(*arrays: Array) -> None:
 
 
 def checked_gram(kernel: Kernel, x: ArrayLike, y: ArrayLike) -> Array:
-    """Call a kernel on float vectors of one length, in float32 where that loses nothing."""
+    """Call a kernel on float vectors of one length, in float32 where that loses nothing.
+
+    Args:
+        kernel: The kernel.
+        x: (n, ...) numbers.
+        y: (m, ...) numbers, as many in a row as `x` has.
+
+    Returns:
+        The (n, m) values of `kernel.gram`.
+    """
     first, second = np.asarray(x), np.asarray(y)
     if first.ndim < 2 or second.ndim < 2:
         raise InputError(

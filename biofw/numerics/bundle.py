@@ -8,7 +8,16 @@ from biofw.api import Array
 
 @dataclass(frozen=True, eq=False)
 class Bundle:
-    """Several sets of templates of the same samples, indexed together. A model can store it."""
+    """Several sets of templates of the same samples, indexed together. A model can store it.
+
+    Args:
+        parts: The sets, such as arrays of (samples, ...), all of one length.
+
+    >>> import numpy as np
+    >>> bundle = Bundle((np.zeros((5, 3)), np.ones(5)))
+    >>> [part.shape for part in bundle[np.array([0, 4])].parts]
+    [(2, 3), (2,)]
+    """
 
     parts: tuple[Any, ...]
 
@@ -20,5 +29,6 @@ class Bundle:
 
     @property
     def nbytes(self) -> float | None:
+        """The size of all parts together, or None if one does not tell its own."""
         sizes: list[Any] = [getattr(part, "nbytes", None) for part in self.parts]
         return None if None in sizes else float(sum(sizes))

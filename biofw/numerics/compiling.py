@@ -15,6 +15,9 @@ def compiled(**options: Any) -> Callable[[Function], Function]:
     numba keeps machine code in `$NUMBA_CACHE_DIR`, beside the source, or in the user's home. Where
     it can write to none of these, `cache=True` makes the import fail. A function with this
     decorator is then compiled once in each process.
+
+    Args:
+        options: Any other arguments of `numba.njit`, such as `fastmath=True`.
     """
 
     def decorate(function: Function) -> Function:

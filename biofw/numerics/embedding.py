@@ -7,10 +7,20 @@ from biofw.numerics.blocks import paired_squared_distances, squared_distances
 
 
 class SquaredDistance(Comparator):
-    """Scores (samples, k) templates by minus their squared distance."""
+    """A comparator that scores templates by minus their squared Euclidean distance.
+
+    A subclass learns a map in `fit`, and applies it in `embed` to give (rows, k) templates.
+    """
 
     def score_of(self, distances: Array) -> Array:
-        """Turn squared distances into scores. Override it to add a bias, say."""
+        """Turn squared distances into scores. Override it to add a bias, say.
+
+        Args:
+            distances: (probes, gallery) or (pairs,) squared distances.
+
+        Returns:
+            Scores of the same shape.
+        """
         return -distances
 
     def score_block(self, probes: Array, gallery: Array) -> Array:
@@ -21,7 +31,15 @@ class SquaredDistance(Comparator):
 
 
 def require_few_dimensions(rows: Rows, most: int) -> None:
-    """Refuse features too long for a (d, d) matrix, having computed only those of one row."""
+    """Refuse features too long for a (d, d) matrix, having computed only those of one row.
+
+    Args:
+        rows: The training rows.
+        most: The largest d that is allowed.
+
+    Raises:
+        InputError: If a row has more values than that.
+    """
     if (dimension := rows[:1].features.size) > most:
         raise InputError(
             f"it learns a full matrix, so it takes at most {most:,} dimensions, not "

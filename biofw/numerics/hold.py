@@ -18,10 +18,19 @@ FAINT = 1e-2
 
 
 def hold_maps(grey: Array, samples: int = 8, radius: float = 2.0, sigma: float = 4.0) -> Array:
-    """Return H = (M * k) / (I * k + ε) at every second pixel: (rows, columns, 2 samples).
+    """Compute the maps H = (M * k) / (I * k + ε) of an image, at every second pixel.
 
     M holds the magnitudes of the positive, then of the negative differences between a circle's
-    points and its centre, I says where they are not zero, and k is a Gaussian of width sigma > 1.
+    points and its centre, I says where they are not zero, and k is a Gaussian.
+
+    Args:
+        grey: (height, width) grey levels, from 0 to 255.
+        samples: How many points the circle has.
+        radius: Its radius in pixels.
+        sigma: The Gaussian's width in pixels, above 1.
+
+    Returns:
+        (rows, columns, 2 × samples) maps, of half the image's height and width.
     """
     import cv2
 
@@ -38,17 +47,23 @@ def hold_maps(grey: Array, samples: int = 8, radius: float = 2.0, sigma: float =
                 for kind in (cv2.THRESH_TOZERO, cv2.THRESH_BINARY)
             ]
     magnitudes, shares = (
-        cv2.GaussianBlur(cv2.merge(planes[at::4] + planes[at + 2 :: 4]), taps, rest)
-        for at in (0, 1)
+        cv2.GaussianBlur(cv2.merge(planes[first::4] + planes[first + 2 :: 4]), taps, rest)
+        for first in (0, 1)
     )
     return np.asarray(magnitudes / (shares + np.float32(EPSILON)))
 
 
 def hold_at(maps: Array, points: Array, cell: float, width: float = 3.0) -> Array:
-    """Describe (points, 2) positions by a 4×4 grid of cells: (points, 16 channels).
+    """Describe positions in an image, each by a 4×4 grid of cells about it.
 
-    Cells are weighted by a Gaussian of `width` cells. Each point's histogram sums to 1, and is
-    even where the image is blank. Beyond the maps, their edge is repeated.
+    Args:
+        maps: (rows, columns, channels), from `hold_maps`. Beyond them, their edge is repeated.
+        points: (points, 2) as (x, y), in the image's pixels.
+        cell: The side of a cell in pixels.
+        width: The width, in cells, of the Gaussian that weights them.
+
+    Returns:
+        (points, 16 × channels) histograms. Each sums to 1, and is even where the image is blank.
     """
     offsets, weights = _grid(width)
     rows, columns, channels = maps.shape

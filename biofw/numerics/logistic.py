@@ -9,9 +9,16 @@ from biofw.api import Array
 
 
 def logistic_loss(distances: Array, mated: Array) -> tuple[float, Array]:
-    """Return minus the log-likelihood at the best b, and its derivative by each squared distance.
+    """Compute minus the log-likelihood of the pairs' labels, at the best b.
 
     Minimising b out keeps the loss convex, and leaves a solver with the metric alone to learn.
+
+    Args:
+        distances: (pairs,) squared distances.
+        mated: (pairs,) booleans, of both kinds.
+
+    Returns:
+        The loss, and its (pairs,) derivatives by the squared distances.
     """
     signs = np.where(mated, 1.0, -1.0)
     margins = signs * (distances - best_bias(distances, mated))
@@ -20,14 +27,31 @@ def logistic_loss(distances: Array, mated: Array) -> tuple[float, Array]:
 
 
 def margin_loss(distances: Array, labels: Array, beta: float) -> tuple[float, Array]:
-    """Return PCCA's equation 4.4 and its derivative by each squared distance, for labels of ±1."""
+    """Compute PCCA's loss (equation 4.4), a smooth hinge about a squared distance of 1.
+
+    Args:
+        distances: (pairs,) squared distances.
+        labels: (pairs,) values, +1 for a mated pair and -1 for a non-mated one.
+        beta: How sharp the hinge is.
+
+    Returns:
+        The loss, and its (pairs,) derivatives by the squared distances.
+    """
     margins = beta * labels * (distances - 1)
     softplus = np.logaddexp(0, margins)
     return float(softplus.sum() / beta), labels * np.exp(margins - softplus)
 
 
 def best_bias(distances: Array, mated: Array) -> float:
-    """Return the likeliest b, at which as many false matches are expected as false non-matches."""
+    """Return the likeliest b, at which as many false matches are expected as false non-matches.
+
+    Args:
+        distances: (pairs,) squared distances.
+        mated: (pairs,) booleans, of both kinds.
+
+    >>> round(best_bias(np.array([1.0, 3.0]), np.array([True, False])), 6)
+    2.0
+    """
     from scipy.optimize import brentq
 
     near, far = distances[mated], distances[~mated]

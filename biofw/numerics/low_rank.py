@@ -18,16 +18,30 @@ Loss = Callable[[Array], tuple[float, Array]]
 
 
 class Space(Protocol):
+    """The matrix Φ of the n training samples, known only by its products."""
+
     def embed(self, weights: Array) -> Array:
-        """Return Φ W: (n, k)."""
+        """Return the (n, k) embedding Φ W.
+
+        Args:
+            weights: W, with k columns.
+        """
 
     def pull_back(self, coefficients: Array) -> Array:
-        """Return the weights of the directions Σᵢ coefficients[i] φ(xᵢ), for (n, k)."""
+        """Return the weights of the k directions Σᵢ coefficients[i] φ(xᵢ).
+
+        Args:
+            coefficients: (n, k) values.
+        """
 
 
 @dataclass(frozen=True, eq=False)
 class FeatureSpace:
-    """Φ is the (n, d) features, and W is (d, k)."""
+    """The space of a linear method: Φ is the features, and W is (d, k).
+
+    Args:
+        features: (n, d) floats.
+    """
 
     features: Array
 
@@ -43,10 +57,13 @@ class FeatureSpace:
 
 @dataclass(frozen=True, eq=False)
 class KernelSpace:
-    """Φ is the (n, n) Gram matrix K, and W is (n, k).
+    """The space of a kernel method: Φ is the Gram matrix K, and W is (n, k).
 
     The gradient by W is K G, where G is the gradient by Z. Preconditioning it by K⁻¹ leaves G, so
     there is nothing to invert (§4.1.4.3).
+
+    Args:
+        gram: (n, n) values of the kernel between the training samples.
     """
 
     gram: Array
@@ -64,17 +81,30 @@ class KernelSpace:
 
 @dataclass(frozen=True, eq=False)
 class Solution:
+    """What a solver has found.
+
+    Args:
+        weights: W, with k columns.
+        energies: The energy at the start and after each step.
+        gap: The optimality gap, where the rank increment has measured it.
+    """
+
     weights: Array
     energies: list[float]
-    """The energy at the start and after each step."""
     gap: float | None = None
-    """The optimality gap, where the rank increment has measured it."""
 
 
 def principal_axes(space: Space, count: int, dimension: int, rng: np.random.Generator) -> Array:
-    """Return the weights of the leading (kernel) principal axes, by subspace iteration.
+    """Find the leading (kernel) principal axes, by subspace iteration.
 
-    There are fewer than `dimension` where the `count` samples span fewer.
+    Args:
+        space: The training samples.
+        count: How many there are, n.
+        dimension: How many axes are wanted. There are fewer where the samples span fewer.
+        rng: For the random start.
+
+    Returns:
+        Weights with a column for each axis, the leading one first.
     """
 
     def centred_gram(block: Array) -> Array:
@@ -100,27 +130,57 @@ def principal_start(
     rng: np.random.Generator,
     pair_weights: Array | None = None,
 ) -> Array:
-    """Return the principal axes, scaled to a mean squared distance of 1 over the pairs."""
+    """Return the principal axes, scaled to a mean squared distance of 1 over the pairs.
+
+    Args:
+        space: The training samples.
+        count: How many there are, n.
+        pairs: (pairs, 2) row numbers.
+        dimension: How many axes are wanted.
+        rng: For the random start of `principal_axes`.
+        pair_weights: (pairs,) weights for the mean. By default, equal ones.
+    """
     return normalised(space, principal_axes(space, count, dimension, rng), pairs, pair_weights)
 
 
 def normalised(
     space: Space, weights: Array, pairs: Array, pair_weights: Array | None = None
 ) -> Array:
-    """Return the weights, scaled to a mean squared distance of 1 over the pairs."""
+    """Return the weights, scaled to a mean squared distance of 1 over the pairs.
+
+    Args:
+        space: The training samples.
+        weights: W, with k columns.
+        pairs: (pairs, 2) row numbers.
+        pair_weights: (pairs,) weights for the mean. By default, equal ones.
+    """
     distances = np.sum(pair_differences(space.embed(weights), pairs) ** 2, axis=1)
     return np.asarray(weights / np.sqrt(mean_distance(distances, pair_weights)))
 
 
 def mean_distance(distances: Array, pair_weights: Array | None = None) -> np.float64:
-    """Return the mean of the training pairs' squared distances, which must not be zero."""
+    """Return the mean of the training pairs' squared distances.
+
+    Args:
+        distances: (pairs,) squared distances.
+        pair_weights: (pairs,) weights. By default, equal ones.
+
+    Raises:
+        InputError: If the mean is zero.
+    """
     if not (mean := np.average(distances, weights=pair_weights)):
         raise InputError("every training pair is two equal samples, so there is nothing to learn.")
     return np.float64(mean)
 
 
 def energy_gradient(embedding: Array, pairs: Array, loss: Loss) -> tuple[float, Array]:
-    """Return the energy and its gradient by the embedding, (n, k)."""
+    """Return the energy, and its (n, k) gradient by the embedding.
+
+    Args:
+        embedding: Z, (n, k).
+        pairs: (pairs, 2) row numbers.
+        loss: The loss of their squared distances.
+    """
     differences = pair_differences(embedding, pairs)
     energy, slopes = loss(_dots(differences, differences))
     return energy, pair_sums(2 * slopes[:, None] * differences, pairs, len(embedding))
@@ -129,9 +189,18 @@ def energy_gradient(embedding: Array, pairs: Array, loss: Loss) -> tuple[float, 
 def descend(
     space: Space, weights: Array, pairs: Array, loss: Loss, steps: int, conjugate: bool = False
 ) -> Solution:
-    """Take steps of steepest descent, each to the nearest minimum along its line.
+    """Lower the energy by steepest descent, each step to the nearest minimum along its line.
 
-    With `conjugate`, the directions are conjugate gradients, by Polak and Ribière's rule.
+    Args:
+        space: The training samples.
+        weights: W at the start, with k columns.
+        pairs: (pairs, 2) row numbers.
+        loss: The loss of their squared distances.
+        steps: The most steps to take. It stops sooner where none would gain anything.
+        conjugate: Whether the directions are conjugate gradients, by Polak and Ribière's rule.
+
+    Returns:
+        The last weights, of the same shape, and the energies on the way.
     """
     embedding = space.embed(weights)
     energy, gradient = energy_gradient(embedding, pairs, loss)
@@ -160,11 +229,28 @@ def descend(
 
 
 def pair_differences(embedding: Array, pairs: Array) -> Array:
+    """Return zᵢ - zⱼ for each pair: (pairs, k).
+
+    Args:
+        embedding: Z, (n, k).
+        pairs: (pairs, 2) row numbers.
+    """
     return np.asarray(embedding[pairs[:, 0]] - embedding[pairs[:, 1]])
 
 
 def pair_sums(values: Array, pairs: Array, count: int) -> Array:
-    """The transpose of `pair_differences`: from (pairs, k) to (count, k)."""
+    """Add each pair's values to its first sample, and take them from its second.
+
+    This is the transpose of `pair_differences`.
+
+    Args:
+        values: (pairs, k) numbers.
+        pairs: (pairs, 2) row numbers.
+        count: The number of samples.
+
+    Returns:
+        (count, k) sums.
+    """
     sums = np.zeros((count, *values.shape[1:]), values.dtype)
     np.add.at(sums, pairs[:, 0], values)
     np.subtract.at(sums, pairs[:, 1], values)
@@ -172,7 +258,15 @@ def pair_sums(values: Array, pairs: Array, count: int) -> Array:
 
 
 def nearest_minimum(slope: Callable[[float], float], guess: float) -> float:
-    """Return the first step at which a slope turns upwards, doubling a guess to enclose it."""
+    """Return the first step at which a slope turns upwards, or 0 if it does not start downwards.
+
+    Args:
+        slope: The derivative of a function along a line, at any step from 0.
+        guess: A positive step, which is doubled up to 20 times to enclose the minimum.
+
+    >>> round(nearest_minimum(lambda step: step - 3, guess=1), 6)
+    3.0
+    """
     from scipy.optimize import brentq
 
     if not slope(0) < 0:

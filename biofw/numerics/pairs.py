@@ -10,10 +10,23 @@ from biofw.api import Array
 def draw_pairs(
     subjects: Array, max_mated: int, non_mated_per_mated: float, rng: np.random.RandomState
 ) -> tuple[Array, Array]:
-    """Return distinct pairs (pairs, 2), uniformly drawn, and whether each is mated.
+    """Draw distinct mated and non-mated pairs, each kind uniformly.
 
-    Where fewer pairs of a kind exist than are asked for, all are taken. The generator is NumPy's
-    legacy one because its stream is frozen: a seed gives the same pairs in every release.
+    Where fewer pairs of a kind exist than are asked for, all are taken.
+
+    Args:
+        subjects: (samples,) labels that are equal for the samples of one subject.
+        max_mated: The most mated pairs to draw.
+        non_mated_per_mated: How many non-mated pairs to draw for each mated one.
+        rng: NumPy's legacy generator, whose stream is frozen: a seed gives the same pairs in every
+            release.
+
+    Returns:
+        The (pairs, 2) positions, the mated ones first, and (pairs,) booleans that say which are.
+
+    >>> pairs, mated = draw_pairs(np.array([7, 7, 8, 8]), 100, 1, np.random.RandomState(0))
+    >>> pairs.shape, mated.tolist()
+    ((4, 2), [True, True, False, False])
     """
     order = np.argsort(subjects, kind="stable")
     rows = np.arange(len(order))
@@ -35,7 +48,19 @@ def draw_across(
     non_mated_per_mated: float,
     rng: np.random.RandomState,
 ) -> tuple[Array, Array]:
-    """Like `draw_pairs`, for pairs of a position in `first` and a position in `second`."""
+    """Draw distinct pairs that have one sample from each of two sets.
+
+    Args:
+        first: (n,) subjects of the first set.
+        second: (m,) subjects of the second.
+        max_mated: The most mated pairs to draw.
+        non_mated_per_mated: How many non-mated pairs to draw for each mated one.
+        rng: As in `draw_pairs`.
+
+    Returns:
+        The (pairs, 2) positions, in `first` and in `second`, and (pairs,) booleans that say which
+        are mated.
+    """
     order = np.argsort(second, kind="stable")
     starts, stops = (
         np.searchsorted(second[order], first),
@@ -56,7 +81,18 @@ def draw_between(
     non_mated_per_mated: float,
     rng: np.random.RandomState,
 ) -> Array:
-    """Return pairs of two modalities. Every two modalities get an equal share of `max_mated`."""
+    """Draw distinct pairs whose two samples are of different modalities.
+
+    Args:
+        subjects: (samples,) labels that are equal for the samples of one subject.
+        modalities: (samples,) labels in which a pair must differ. Cameras will do too.
+        max_mated: The most mated pairs to draw. Every two modalities get an equal share.
+        non_mated_per_mated: How many non-mated pairs to draw for each mated one.
+        rng: As in `draw_pairs`.
+
+    Returns:
+        (pairs, 2) positions.
+    """
     members = [np.flatnonzero(modalities == name) for name in np.unique(modalities)]
     couples, pairs = list(combinations(members, 2)), [np.empty((0, 2), np.int64)]
     for first, second in couples:
@@ -69,7 +105,17 @@ def draw_between(
 def draw_total(
     subjects: Array, total: int, rng: np.random.RandomState, modalities: Array | None = None
 ) -> Array:
-    """Return so many pairs, half of them mated, or all the mated ones where there are fewer."""
+    """Draw a number of pairs, half of them mated, or all the mated ones where there are fewer.
+
+    Args:
+        subjects: (samples,) labels that are equal for the samples of one subject.
+        total: How many pairs to draw.
+        rng: As in `draw_pairs`.
+        modalities: (samples,) labels in which a pair must differ, if any.
+
+    Returns:
+        (pairs, 2) positions.
+    """
     if modalities is not None:
         mated = len(draw_between(subjects, modalities, total // 2, 0, rng))
         return draw_between(subjects, modalities, total // 2, (total - mated) / max(mated, 1), rng)

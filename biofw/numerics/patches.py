@@ -12,9 +12,19 @@ Zooms = Annotated[tuple[Annotated[float, Field(ge=0.01, le=4)], ...], Field(min_
 
 
 def landmark_patches(image: Image, zooms: Sequence[float], side: int) -> Array | Failure:
-    """Return grey patches, (landmarks, zooms, side, side). Beyond the image, its edge is repeated.
+    """Cut a grey patch about each landmark, from the image at each of several sizes.
 
     A patch is placed to the nearest pixel, since interpolation would blur some more than others.
+    Beyond the image, its edge is repeated.
+
+    Args:
+        image: An image with landmarks.
+        zooms: The factors by which the image is resized.
+        side: A patch's side in pixels.
+
+    Returns:
+        (landmarks, zooms, side, side) patches. It is a `Failure` if the landmarks are missing or
+        lie outside the image, or if the patches are blank.
     """
     import cv2
 
@@ -25,13 +35,13 @@ def landmark_patches(image: Image, zooms: Sequence[float], side: int) -> Array |
     if (centre < -0.5).any() or (centre > size).any():
         return Failure("the landmarks lie outside the image")
     patches = np.empty((len(points), len(zooms), side, side), np.float32)
-    for at, zoom in enumerate(zooms):
+    for level, zoom in enumerate(zooms):
         after = np.maximum(np.round(size * zoom), 1).astype(int)
         interpolation = cv2.INTER_AREA if zoom <= 1 else cv2.INTER_LINEAR
         resized = cv2.resize(grey, after.tolist(), interpolation=interpolation)
         corners = np.round((points + 0.5) * after / size - side / 2).astype(int)
         x, y = np.clip(corners.T[..., None] + np.arange(side), 0, after[:, None, None] - 1)
-        patches[:, at] = resized.take(y[:, :, None] * after[0] + x[:, None])
+        patches[:, level] = resized.take(y[:, :, None] * after[0] + x[:, None])
     if np.ptp(patches) < 1e-3:  # Resizing leaves rounding errors in a blank image.
         return Failure("the image is blank around the landmarks")
     return patches

@@ -11,9 +11,14 @@ UNIFORM_BINS = POINTS * (POINTS - 1) + 3
 
 
 def circle_differences(grey: Array, radius: float) -> Array:
-    """Return each interpolated neighbour minus the centre: (8, height, width).
+    """Subtract each pixel from its eight interpolated neighbours on a circle.
 
-    The neighbours run anticlockwise from the right. Beyond the border, the edge is repeated.
+    Args:
+        grey: (height, width) grey levels. Beyond the border, the edge is repeated.
+        radius: The circle's radius in pixels.
+
+    Returns:
+        (8, height, width) differences. The neighbours run anticlockwise from the right.
     """
     margin = int(np.ceil(radius)) + 1
     padded = np.pad(grey.astype(np.float32), margin, mode="edge")
@@ -36,10 +41,16 @@ def circle_differences(grey: Array, radius: float) -> Array:
 
 
 def uniform_codes(bits: Array) -> Array:
-    """Number each pixel's (8, height, width) bits from 0 to 58.
+    """Number each pixel's pattern of bits, from 0 to 58.
 
     Each pattern with at most two transitions has its own number, and the rest share the last
     (Ojala, Pietikäinen and Mäenpää 2002).
+
+    Args:
+        bits: (8, height, width) booleans, such as `circle_differences(grey, 1) >= 0`.
+
+    Returns:
+        (height, width) codes.
     """
     codes = np.zeros(bits.shape[1:], np.uint8)
     for point, bit in enumerate(bits):
@@ -48,18 +59,38 @@ def uniform_codes(bits: Array) -> Array:
 
 
 def cell_histograms(codes: Array, bins: int, rows: int, columns: int) -> Array:
-    """Return the share of each code in each cell of an even grid: (rows, columns, bins)."""
+    """Compute the share of each code in each cell of an even grid.
+
+    Args:
+        codes: (height, width) integers below `bins`.
+        bins: How many codes there are.
+        rows: How many cells the grid has downwards.
+        columns: How many it has across.
+
+    Returns:
+        (rows, columns, bins) shares, which sum to 1 in each cell.
+
+    >>> cell_histograms(np.array([[0, 0, 0, 1]]), bins=2, rows=1, columns=2).tolist()
+    [[[1.0, 0.0], [0.5, 0.5]]]
+    """
     height, width = codes.shape
-    cells = (np.arange(height) * rows // height)[:, None] * columns + np.arange(
-        width
-    ) * columns // width
+    cell_rows, cell_columns = (
+        np.arange(height) * rows // height,
+        np.arange(width) * columns // width,
+    )
+    cells = cell_rows[:, None] * columns + cell_columns
     counts = np.bincount((cells * bins + codes).ravel(), minlength=rows * columns * bins)
     grid = counts.reshape(rows, columns, bins)
     return np.asarray(grid / grid.sum(axis=2, keepdims=True), np.float32)
 
 
 def unfit(grey: Array, grid: tuple[int, int]) -> Failure | None:
-    """Say why an image cannot be described on a grid of (columns, rows), if it cannot."""
+    """Return why an image cannot be described on a grid, or None if it can.
+
+    Args:
+        grey: (height, width) grey levels.
+        grid: The numbers of cells, as (columns, rows).
+    """
     if grey.shape[0] < grid[1] or grey.shape[1] < grid[0]:
         return Failure("the image has fewer pixels than the grid has cells")
     return Failure("the image is blank") if grey.min() == grey.max() else None

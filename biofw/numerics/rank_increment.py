@@ -36,8 +36,14 @@ SPARE_ROUNDS = 40
 
 
 class TracedSpace(Space, Protocol):
+    """A `Space` that can also measure its weights, as `FeatureSpace` and `KernelSpace` can."""
+
     def trace(self, weights: Array) -> float:
-        """Return tr(M), the squared norm of the directions that these weights describe."""
+        """Return tr(M), the squared norm of the directions that some weights describe.
+
+        Args:
+            weights: W, with k columns.
+        """
 
 
 def grow(
@@ -52,7 +58,19 @@ def grow(
     """Descend in rounds, and add a row to L whenever that gains more than the last round did.
 
     It stops when the gap is within the tolerance, when L needs more than `dimension` rows, or when
-    the rounds run out. The solution's gap is that of its weights in every case.
+    the rounds run out.
+
+    Args:
+        space: The training samples.
+        weights: W at the start, with a column for each row of L.
+        pairs: (pairs, 2) row numbers.
+        loss: A convex loss of their squared distances.
+        dimension: The most rows that L may have.
+        tolerance: The optimality gap that is small enough.
+        rng: For the start of each search for an eigenvector.
+
+    Returns:
+        The last weights with their gap, however it stopped, and the energies on the way.
     """
     energies: list[float] = []
     spare = SPARE_ROUNDS
@@ -83,7 +101,12 @@ def grow(
 
 
 def optimality(weights: Array, gap: float | None) -> dict[str, float]:
-    """Return what a comparator reports of the rank increment: nothing, where it did not run."""
+    """Return what a comparator reports of the rank increment: nothing, where it did not run.
+
+    Args:
+        weights: A solution's weights, with a column for each dimension.
+        gap: That solution's gap.
+    """
     return {} if gap is None else {"dimension": float(weights.shape[1]), "optimality-gap": gap}
 
 
@@ -95,11 +118,21 @@ def smallest_eigenpair(
     rng: np.random.Generator,
     precision: float,
 ) -> tuple[float, Array]:
-    """Return the smallest eigenvalue of S and the weights of its eigenvector, in any scale.
+    """Find the smallest eigenvalue of S, the gradient by M, and its eigenvector.
 
     S = Σ slope (φᵢ - φⱼ)(φᵢ - φⱼ)ᵀ = ΦᵀAΦ is never formed. ΦΦᵀA has the same eigenvalues, apart
-    from zeros, and acts on embeddings, which every space can give. The precision is relative to
-    the size of S.
+    from zeros, and acts on embeddings, which every space can give.
+
+    Args:
+        space: The training samples.
+        count: How many there are.
+        pairs: (pairs, 2) row numbers.
+        slopes: (pairs,) derivatives of the energy by the squared distances.
+        rng: For the start of the search.
+        precision: The eigenvalue's, relative to the size of S.
+
+    Returns:
+        The eigenvalue, and the eigenvector as one column of weights, in any scale.
     """
     from scipy.sparse.linalg import LinearOperator, eigs
 

@@ -12,11 +12,17 @@ from biofw.numerics.low_rank import Space
 
 @dataclass(frozen=True, eq=False)
 class BlockSpace:
-    """Φ is block-diagonal: the samples, and the weights, of one modality follow another's."""
+    """Several modalities' spaces as one `Space`, whose Φ is block-diagonal.
+
+    The samples of one modality follow another's, and so do the rows of their weights.
+
+    Args:
+        spaces: Each modality's space.
+        shapes: For each, how many samples it has and how many rows of weights.
+    """
 
     spaces: Sequence[Space]
     shapes: Sequence[tuple[int, int]]
-    """For each block, how many samples it has and how many rows of weights."""
 
     def embed(self, weights: Array) -> Array:
         parts = zip(self.spaces, self.weights_of_each(weights), strict=True)
@@ -27,6 +33,11 @@ class BlockSpace:
         return np.vstack([space.pull_back(part) for space, part in parts])
 
     def weights_of_each(self, weights: Array) -> list[Array]:
+        """Return each modality's own weights.
+
+        Args:
+            weights: Those of all modalities, one below another, with k columns.
+        """
         return np.split(weights, self._ends[:-1, 1])
 
     @cached_property
@@ -35,7 +46,12 @@ class BlockSpace:
 
 
 def whitener(scatter: Array, shrinkage: float) -> Array:
-    """Return S^-½, (d, d), once S has moved this share of the way to its mean eigenvalue."""
+    """Return the (d, d) matrix S^-½ that whitens a scatter S, after shrinking it.
+
+    Args:
+        scatter: (d, d), symmetric and positive semi-definite.
+        shrinkage: The share of the way, from 0 to 1, that each eigenvalue moves to their mean.
+    """
     if shrinkage == 1:
         return np.eye(len(scatter)) / float(np.sqrt(np.trace(scatter) / len(scatter)))
     values, vectors = np.linalg.eigh(scatter)
@@ -45,10 +61,17 @@ def whitener(scatter: Array, shrinkage: float) -> Array:
 
 
 def canonical_axes(x: Array, y: Array, dimension: int, shrinkage: float) -> tuple[Array, Array]:
-    """Return the axes (d, k) and (e, k) along which centred pairs (n, d) and (n, e) covary most.
+    """Find the axes along which two views of the same things covary most.
 
-    With no shrinkage each view is whitened first, which is CCA. With a shrinkage of 1 it is only
-    scaled, which is PLS. There are fewer than `dimension` where the pairs span fewer.
+    Args:
+        x: (n, d) centred features of the first view.
+        y: (n, e) centred features of the second, row for row.
+        dimension: How many axes are wanted, k. There are fewer where the pairs span fewer.
+        shrinkage: With 0 each view is whitened first, which is CCA. With 1 it is only scaled, which
+            is PLS.
+
+    Returns:
+        The (d, k) axes of the first view, and the (e, k) axes of the second.
     """
     if not (x.any() and y.any()):
         raise InputError("the mated training pairs are all alike, so there is nothing to learn.")
@@ -61,9 +84,16 @@ def canonical_axes(x: Array, y: Array, dimension: int, shrinkage: float) -> tupl
 def joint_axes(
     views: Sequence[Array], pairs: Array, dimension: int, shrinkage: float
 ) -> list[Array]:
-    """Like `canonical_axes` for any number of views: the sum of all covariances is the highest.
+    """Find axes in any number of views, along which the sum of all covariances is the highest.
 
-    `pairs` number the samples of one view after another's.
+    Args:
+        views: Each view's (samples, d) centred features. Both sizes may differ from view to view.
+        pairs: (pairs, 2) mated samples, numbered through one view after another.
+        dimension: The most axes to find, k.
+        shrinkage: As in `canonical_axes`.
+
+    Returns:
+        Each view's (d, k) axes.
     """
     from scipy.linalg import eigh
     from scipy.sparse import csr_array
@@ -74,7 +104,9 @@ def joint_axes(
     links = links + links.T
     whiteners = [whitener(view.T @ view / len(view), shrinkage) for view in views]
     white = [(span, view @ w) for span, view, w in zip(spans, views, whiteners, strict=True)]
-    cross = np.block([[x.T @ (links[at, to] @ y) for to, y in white] for at, x in white])
+    cross = np.block(
+        [[x.T @ (links[rows, columns] @ y) for columns, y in white] for rows, x in white]
+    )
     values, vectors = eigh(cross, subset_by_index=(max(len(cross) - dimension, 0), len(cross) - 1))
     leading = vectors[:, values >= min(1e-6 * values[-1], values[-1])][:, ::-1]
     parts = np.split(leading, np.cumsum([view.shape[1] for view in views])[:-1])
