@@ -68,12 +68,12 @@ def add_commands(commands: Commands) -> None:
 
 def _init(options: argparse.Namespace) -> int:
     from biofw.starter.findings import findings, in_words, left_out
-    from biofw.starter.writing import Source, write_protocol
+    from biofw.starter.writing import UserData, write_protocol
     from biofw.terminal import console, text
 
     if options.jobs is not None and options.jobs < 1:
         raise InputError(f"jobs must be at least 1, not {options.jobs}.")
-    source = Source(
+    source = UserData(
         options.source,
         options.features,
         options.images,

@@ -11,7 +11,7 @@ from biofw.api import Array, InputError
 
 
 @dataclass(frozen=True)
-class Stored:
+class StoredArray:
     """Where an array lies in a file. `stamp` shows whether the file is still the same."""
 
     file: Path
@@ -26,7 +26,7 @@ class Stored:
 class Mapped:
     """Some rows of a stored array. A copy for another process holds only their numbers."""
 
-    stored: Stored
+    stored: StoredArray
     rows: Array
 
     def __len__(self) -> int:
@@ -70,6 +70,6 @@ def release_maps() -> None:
 
 
 @lru_cache(maxsize=4)
-def _map(stored: Stored) -> Array:
+def _map(stored: StoredArray) -> Array:
     mapped = np.memmap(stored.file, stored.dtype, "r", stored.offset, stored.shape, stored.order)
     return np.asarray(mapped)

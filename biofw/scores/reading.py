@@ -13,10 +13,9 @@ from biofw.messages import nearest
 from biofw.scores.formats import arrays, labels, lists, matrix_labels
 from biofw.scores.formats.assembly import Meanings, score_table
 from biofw.scores.formats.key import joined
-from biofw.scores.formats.matrices import read_matrix
 from biofw.scores.formats.request import FIXED_FORMATS, Request
 from biofw.scores.formats.rows import read_trials
-from biofw.scores.formats.trials import Trials
+from biofw.scores.formats.trials import FileTrials
 from biofw.scores.formats.true_pairs import with_true_pairs
 from biofw.scores.table import ScoreTable
 
@@ -165,21 +164,20 @@ def read_score_matrix(
     rows, columns = probes or gallery, gallery or probes
     if mated_diagonal == (rows is not None) or (mated_diagonal and by):
         raise InputError("give --probes and --gallery, or else --mated-diagonal without --by.")
-    with opened(file) as stream:
-        matrix = read_matrix(stream, os.fspath(file), score)
-    if rows is None or columns is None:
-        trials = matrix_labels.with_mated_diagonal(matrix)
-    else:
-        trials = matrix_labels.with_manifests(matrix, rows, columns, _several(by))
-    return score_table(trials, Meanings(equal_ids, _several(junk), _several(distractors)), with_ids)
+    # The trials get no name here, so that their memory is freed as soon as some are left out.
+    return score_table(
+        matrix_labels.read_matrix_trials(file, score, rows, columns, _several(by)),
+        Meanings(equal_ids, _several(junk), _several(distractors)),
+        with_ids,
+    )
 
 
-def _read(file: File, request: Request) -> Trials:
+def _read(file: File, request: Request) -> FileTrials:
     with opened(file) as stream:
         return read_trials(stream, os.fspath(file), request)
 
 
-def _labelled_array(stream: IO[bytes], name: str, request: Request) -> Trials:
+def _labelled_array(stream: IO[bytes], name: str, request: Request) -> FileTrials:
     kind = arrays.kind_of(stream)
     if kind is None:
         raise InputError(f"{name} is not a whole .npy array.")
@@ -202,7 +200,7 @@ def _labelled_array(stream: IO[bytes], name: str, request: Request) -> Trials:
 
     coded = Coded.of(texts, np.searchsorted(values[column], array[:, column]))
     classes = labels.classes_of(coded, request.mated_label, where)
-    return Trials(name, kind, where, array[:, 1 - column].copy(), classes)
+    return FileTrials(name, kind, where, array[:, 1 - column].copy(), classes)
 
 
 def _check_format(format: str | None, known: Sequence[str]) -> None:

@@ -29,7 +29,7 @@ from biofw.starter.survey import Survey, survey
 
 
 @dataclass(frozen=True)
-class Source:
+class UserData:
     """Where a user's data is, and how to read it."""
 
     path: Path
@@ -57,7 +57,7 @@ class Source:
 
 
 def write_protocol(
-    source: Source, task: str, out: Path, *, seed: int, overwrite: bool, jobs: int | None
+    source: UserData, task: str, out: Path, *, seed: int, overwrite: bool, jobs: int | None
 ) -> Survey:
     """Inspect the data, write its protocol file whole or not at all, and return what was found."""
     _check_request(source, task, out, overwrite)
@@ -98,7 +98,7 @@ def write_protocol(
     return found
 
 
-def _check_request(source: Source, task: str, out: Path, overwrite: bool) -> None:
+def _check_request(source: UserData, task: str, out: Path, overwrite: bool) -> None:
     if task not in tasks():
         raise InputError(f"'{task}' is not a task. {nearest(task, tasks())}")
     for path in filter(None, (source.path, source.features, source.images)):

@@ -1,5 +1,6 @@
 """Matrices of scores, and pyeer's histograms."""
 
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
@@ -172,3 +173,47 @@ def test_row_numbers_that_could_be_ids_in_another_order_are_refused(columns):
     labelled("matrix", np.eye(3), range(3), range(3))
     with pytest.raises(InputError, match="may be row numbers"):
         read_score_matrix("matrix", probes=manifest("samples", **columns))
+
+
+def market_like(rows, columns):
+    """Save a matrix whose gallery has junk (-1) and distractors (0), and return its arguments."""
+    rng = np.random.default_rng(1)
+    np.save("m.npy", rng.random((rows, columns)))
+    probes = rng.integers(1, 100, rows), rng.integers(0, 3, rows)
+    gallery = np.arange(columns) % 100 - 1, rng.integers(0, 3, columns)
+    arguments = {
+        "probes": manifest("p.csv", subject=probes[0], camera=probes[1]),
+        "gallery": manifest("g.csv", subject=gallery[0], camera=gallery[1]),
+        "junk": ["-1"],
+        "distractors": ["0"],
+    }
+    return probes, gallery, arguments
+
+
+@pytest.mark.parametrize("columns", [127, 128, 129, 256, 32_767, 32_769])
+def test_narrow_codes_keep_every_sample_and_distractor_apart(columns):
+    probes, gallery, arguments = market_like(3, columns)
+    table = read_score_matrix("m.npy", with_ids=True, **arguments)
+    mated, same_camera = (probes[label][:, None] == gallery[label] for label in (0, 1))
+    kept = (gallery[0] != -1) & ~(mated & same_camera)
+    assert np.array_equal(table.scores, np.load("m.npy")[kept])
+    assert np.array_equal(table.mated, mated[kept])
+    column = np.nonzero(kept)[1]
+    ids = table.ids["reference"]
+    assert [ids.names[code] for code in ids.codes] == [f"column {each}" for each in column]
+    person = np.where(gallery[0] == 0, -np.arange(columns), gallery[0])[column]
+    pairs = set(zip(person, table.reference_subjects, strict=True))
+    assert len(pairs) == len(set(person)) == len(set(table.reference_subjects))
+    assert table.references.dtype == table.reference_subjects.dtype == ids.codes.dtype == np.int32
+
+
+def test_reading_a_matrix_takes_less_than_twice_the_table_that_it_gives():
+    arguments = market_like(400, 2000)[2]
+    read_score_matrix("m.npy", **arguments)  # Imports allocate too.
+    tracemalloc.start()
+    try:
+        table = read_score_matrix("m.npy", **arguments)
+        kept, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert peak < 2 * kept < 60 * len(table.scores)

@@ -8,7 +8,7 @@ import csv
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from biofw.api import InputError
 from biofw.data.tables.values import is_number, is_number_or_missing
@@ -19,20 +19,44 @@ Recogniser: TypeAlias = Callable[[Sequence[str]], Sequence[int]]
 """Given a line's cells, returns the positions of the names that make it a header, if it is one."""
 
 _MARKS = ";\t|,"
+"""The delimiters that are tried before `SPACES`, in order."""
+_NOT_BLANK = re.compile(r'[^\s,;|"\x1a]')
 
 
 @dataclass(frozen=True)
 class Dialect:
+    """How one file writes its table.
+
+    Attributes:
+        delimiter: The mark between cells, or `SPACES`.
+        width: The number of columns.
+        skip: The number of lines above the first row.
+        header: The names of the columns, if the file has them.
+        comments: How many of the skipped lines are comments. Those above a header that is no
+            comment itself are its title, and do not count.
+    """
+
     delimiter: str
     width: int
     skip: int
-    """The lines above the first row."""
     header: Sequence[str] | None = None
     comments: int = 0
-    """How many of those lines are comments. Under a header that is none, they are its title."""
+
+
+class _Header(NamedTuple):
+    """A line that may be the header, when it is split at one delimiter."""
+
+    number: int
+    delimiter: str
+    names: list[str]
+    known: Sequence[int]
+    """The positions of the names that were recognised."""
+    below: str
+    """The next line that is not blank."""
 
 
 def cells(line: str, delimiter: str) -> list[str]:
+    """Split one line into trimmed cells, minding quotes."""
     line = " ".join(line.split()) if delimiter == SPACES else line
     try:
         row = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
@@ -44,56 +68,75 @@ def cells(line: str, delimiter: str) -> list[str]:
 def find_dialect(
     head: Sequence[str], name: str, recognise: Recogniser, width: int | None = None
 ) -> Dialect | None:
-    """Read a file's first lines. Return None if they are all blank or comments.
+    """Return a file's dialect, or None if its first lines are all blank or comments.
 
-    `width`, where the number of columns is known, settles the delimiter of a file with no header.
+    Args:
+        head: The first lines.
+        name: The file's name, for messages.
+        recognise: Tells a header from other lines.
+        width: The number of columns, if it is known. It settles the delimiter without a header.
     """
-    lines = {n: line for n, line in enumerate(head, 1) if re.search(r'[^\s,;|"\x1a]', line)}
-    if found := _with_header(lines, name, recognise):
-        return found
-    for comments, (number, line) in enumerate(lines.items()):
-        delimiter = _delimiter(line, lines[max(lines)], width)
-        row = cells(line, delimiter)
-        # An id may be something like #12, and then its line is as wide as the last one.
-        is_row = line[1:2] not in " \t#" and len(row) == len(cells(lines[max(lines)], delimiter))
-        if not line.startswith("#") or (is_row and len(row) > 1):
-            return Dialect(delimiter, len(row), number - 1, None, comments)
-    return None
+    lines = {number: line for number, line in enumerate(head, 1) if _NOT_BLANK.search(line)}
+    header = _likeliest_header(lines, recognise)
+    if header is None:
+        return _without_header(lines, width)
+    _check_no_row_above(header, lines, name)
+    comments = 0
+    if lines[header.number].startswith("#"):
+        comments = sum(lines[number].startswith("#") for number in lines if number <= header.number)
+    return Dialect(header.delimiter, len(header.names), header.number, header.names, comments)
 
 
-def _with_header(lines: dict[int, str], name: str, recognise: Recogniser) -> Dialect | None:
+def _likeliest_header(lines: dict[int, str], recognise: Recogniser) -> _Header | None:
     """Take the line with the most known names, since a title may have one of them too."""
     candidates = []
     for (number, line), below in zip(lines.items(), [*list(lines.values())[1:], ""], strict=False):
         line = line.lstrip("# ")  # numpy.savetxt writes its header as a comment.
         for delimiter in [mark for mark in _MARKS if mark in line] + [SPACES]:
-            row = cells(line, delimiter)
+            names = cells(line, delimiter)
             # Any title is words between spaces, so such a header must also fit the line below it.
-            fits = delimiter != SPACES or not below or len(row) == len(cells(below, SPACES))
-            if fits and (known := recognise(row)):
-                candidates.append((known, row, delimiter, number, below))
-    if not candidates:
-        return None
-    known, header, delimiter, start, below = max(candidates, key=lambda each: len(each[0]))
-    first_row = dict(enumerate(cells(below, delimiter)))
-    for number in range(1, start):
-        row = cells(line := lines.get(number, "#"), delimiter)
-        is_prose = line.startswith("#") or (", " in line and delimiter == "," and ", " not in below)
-        # Sorting a sheet can move its header down, and the rows above must not pass for titles.
-        if len(row) >= len(header) and not is_prose:
-            numeric = [column for column in known if is_number(first_row.get(column, ""))]
-            filled = all(row[column] for column in known if column not in numeric)
-            if (
-                filled
-                and all(is_number_or_missing(row[c]) for c in numeric)
-                and any(row[1:] or row)
-            ):
-                raise InputError(
-                    f"{name}, line {number}: this looks like a row, but the header is on line "
-                    f"{start}. Move the header to the top or, if this is a title, start it with #."
-                )
-    comments = sum(line.startswith("#") for number, line in lines.items() if number <= start)
-    return Dialect(delimiter, len(header), start, header, comments * lines[start].startswith("#"))
+            fits = delimiter != SPACES or not below or len(names) == len(cells(below, SPACES))
+            if fits and (known := recognise(names)):
+                candidates.append(_Header(number, delimiter, names, known, below))
+    return max(candidates, key=lambda header: len(header.known), default=None)
+
+
+def _check_no_row_above(header: _Header, lines: dict[int, str], name: str) -> None:
+    """Refuse to skip rows as if they were titles. Sorting a sheet can move its header down."""
+    for number, line in lines.items():
+        if number < header.number and _looks_like_row(line, header):
+            raise InputError(
+                f"{name}, line {number}: this looks like a row, but the header is on line "
+                f"{header.number}. Move the header to the top or, if this is a title, start it "
+                "with #."
+            )
+
+
+def _looks_like_row(line: str, header: _Header) -> bool:
+    """Tell whether a line fills the known columns as the first row does, with numbers or text."""
+    is_sentence = header.delimiter == "," and ", " in line and ", " not in header.below
+    row = cells(line, header.delimiter)
+    if line.startswith("#") or is_sentence or len(row) < len(header.names):
+        return False
+    first_row = dict(enumerate(cells(header.below, header.delimiter)))
+    fits = all(
+        is_number_or_missing(row[column]) if is_number(first_row.get(column, "")) else row[column]
+        for column in header.known
+    )
+    return fits and any(row[1:] or row)  # A spreadsheet pads a title with empty cells.
+
+
+def _without_header(lines: dict[int, str], width: int | None) -> Dialect | None:
+    """Start the table at the first line that is no comment."""
+    for comments, (number, line) in enumerate(lines.items()):
+        last = lines[max(lines)]
+        delimiter = _delimiter(line, last, width)
+        count = len(cells(line, delimiter))
+        # An id may be something like #12, and then its line is as wide as the last one.
+        starts_with_id = line[1:2] not in " \t#" and count == len(cells(last, delimiter)) > 1
+        if not line.startswith("#") or starts_with_id:
+            return Dialect(delimiter, count, number - 1, None, comments)
+    return None
 
 
 def _delimiter(line: str, last: str, width: int | None) -> str:
@@ -109,9 +152,8 @@ def _delimiter(line: str, last: str, width: int | None) -> str:
         )
         only_aligns = mark == "\t" and (not all(row[1:-1]) or len(row) == 2 < len(words))
         is_within_ids = any(map(is_number, words)) and not any(map(is_number_or_missing, row))
-        if len(row) == width or not (
-            is_decimal or only_aligns or is_within_ids or len(words) == width
-        ):
+        spaces_fit_better = is_decimal or only_aligns or is_within_ids or len(words) == width
+        if len(row) == width or not spaces_fit_better:
             return mark
     return SPACES
 

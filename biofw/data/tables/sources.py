@@ -30,7 +30,17 @@ _BAR = "|"
 
 @contextmanager
 def opened(file: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
-    """Open a file or a pipe as bytes that can be read more than once, unpacking gzip."""
+    """Open a file or a pipe as bytes that can be read more than once, unpacking gzip.
+
+    Args:
+        file: Its path.
+
+    Yields:
+        A binary stream that can seek.
+
+    Raises:
+        InputError: If it cannot be read, at first or within the block.
+    """
     try:
         with ExitStack() as stack:
             stream: Any = stack.enter_context(open(file, "rb"))
@@ -46,7 +56,7 @@ def opened(file: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
 
 
 def starts_with(stream: IO[bytes], signature: bytes) -> bool:
-    """Look at the first bytes, and leave the stream at its start."""
+    """Tell whether a stream has these first bytes, and leave it at its start."""
     stream.seek(0)
     start = stream.read(len(signature))
     stream.seek(0)
@@ -64,6 +74,7 @@ def sheets_of(stream: IO[bytes], name: str) -> dict[str, Iterator[str]]:
 
 
 def _text(stream: IO[bytes], name: str) -> Iterator[str]:
+    """Yield the decoded text in blocks that end with a line, and not within a quoted cell."""
     not_text = InputError(
         f"{name} is not text, Parquet or an xlsx workbook, or it holds control characters. "
         "Unpack it if it is an archive, or save it as CSV."
@@ -99,6 +110,7 @@ def _text(stream: IO[bytes], name: str) -> Iterator[str]:
 
 
 def _rest_of_cell(text: IO[str]) -> str:
+    """Read on to the line that closes an open quote, for at most 100 lines."""
     lines = [text.readline(LONGEST_LINE)]
     while lines[-1] and not lines[-1].count('"') % 2 and len(lines) < 100:
         lines.append(text.readline(LONGEST_LINE))
@@ -128,7 +140,9 @@ def _workbook(stream: IO[bytes], name: str) -> dict[str, Iterator[str]]:
 
     try:
         book = CalamineWorkbook.from_filelike(stream)
-        every = (book.get_sheet_by_name(each, load_merged_cells=False) for each in book.sheet_names)
+        every = (
+            book.get_sheet_by_name(title, load_merged_cells=False) for title in book.sheet_names
+        )
         sheets = [sheet for sheet in every if sheet.height]
     except CalamineError as error:
         raise InputError(
@@ -147,7 +161,7 @@ def _lines_of_sheet(sheet: Any) -> Iterator[str]:
 
 
 def _as_shown(cell: object) -> str:
-    """A workbook holds the id 7 as 7.0, and an error such as #N/A as an object."""
+    """Return a cell as people see it. A workbook holds 7 as 7.0, and #N/A as an object."""
     if isinstance(cell, float):
         return repr(cell).removesuffix(".0")
     return str(getattr(cell, "value", cell))

@@ -19,7 +19,7 @@ import pyarrow.csv
 
 from biofw.api import Array, InputError
 from biofw.data.tables import values
-from biofw.data.tables.dialect import SPACES, Recogniser, cells, find_dialect
+from biofw.data.tables.dialect import SPACES, Dialect, Recogniser, cells, find_dialect
 from biofw.data.tables.sources import sheets_of
 
 HEAD_LINES = 200
@@ -28,8 +28,11 @@ MOST_COLUMNS = 2_000
 _ONE_COLUMN = pa.schema({"cells": pa.string()})
 
 
-class Text:
-    """A table whose dialect is known, and whose rows are yet to be read, once."""
+class TableText:
+    """A table's lines, whose dialect is known and whose rows are yet to be read, once.
+
+    It takes the arguments of `open_table`.
+    """
 
     def __init__(
         self, stream: IO[bytes], name: str, recognise: Recogniser, width: int | None = None
@@ -53,7 +56,10 @@ class Text:
         self.dialect, self._first, self._blocks = found[sheets[0]]
 
     def blocks(self) -> Iterator[tuple[int, str]]:
-        """Yield tidy lines, many at a time, with the number of the first. A blank one is empty."""
+        """Yield blocks of tidy lines, each with the number of its first line.
+
+        A blank line or a repeated header is left empty, so that the other lines keep their numbers.
+        """
         dialect = self.dialect
         *above, rest = self._first.split("\n", dialect.skip)
         header = self._tidy(above[-1] + "\n") if dialect.header else None
@@ -92,8 +98,14 @@ def open_table(
         recognise: Given a line's cells, returns the positions of the names that make it a
             header, or none. If no line is one, the table has no header.
         width: The number of columns, if it is known.
+
+    Yields:
+        The table, whose columns can be read until the block ends.
+
+    Raises:
+        InputError: If the file is empty or is no table, naming the line at fault.
     """
-    text = Text(stream, name, recognise, width)
+    text = TableText(stream, name, recognise, width)
     if text.dialect.width > MOST_COLUMNS:
         raise InputError(
             f"{name} has {text.dialect.width:,} columns, and the limit is {MOST_COLUMNS:,}."
@@ -104,23 +116,32 @@ def open_table(
 
 
 class Table:
-    """Columns go by their position, and rows are in the file's order."""
+    """A parsed table, as `open_table` gives it. Its rows are in the file's order.
 
-    def __init__(self, text: Text, spool: IO[bytes]) -> None:
+    A method's `column` is a position, from 0.
+
+    Attributes:
+        name: The file's name, for messages.
+        dialect: How the file writes the table.
+        header: The names of the columns, or None if the file has none.
+        width: The number of columns.
+        head: The cells of the first rows.
+        hashed: The lines among the rows that start with #, which may have been meant as comments.
+    """
+
+    def __init__(self, text: TableText, spool: IO[bytes]) -> None:
         self.name, self.dialect = text.name, text.dialect
         self.header, self.width = text.dialect.header, text.dialect.width
         self.head: list[list[str]] = []
-        """The cells of the first rows."""
         self.hashed: list[int] = []
-        """The lines among the rows that start with #, which may have been meant as comments."""
         self._lines: list[Sequence[int] | Array] = []
         self._coded: dict[int, values.Coded] = {}
         with pa.ipc.new_file(spool, _ONE_COLUMN) as writer:
-            for number, block in text.blocks():
+            for start, block in text.blocks():
                 if "#" in block:
-                    lines = enumerate(block.split("\n"), number)
-                    self.hashed += [at for at, line in lines if line.startswith("#")]
-                self._store(writer, *self._parsed(number, block))
+                    lines = enumerate(block.split("\n"), start)
+                    self.hashed += [number for number, line in lines if line.startswith("#")]
+                self._store(writer, *self._parsed(start, block))
         self._reader = pa.ipc.open_file(spool)
 
     def __len__(self) -> int:
@@ -128,7 +149,7 @@ class Table:
 
     @property
     def lines(self) -> Array:
-        """Each row's line in the file."""
+        """(rows,) the number of each row's line in the file, from 1."""
         return np.concatenate([np.empty(0, int), *self._lines])
 
     @property
@@ -137,10 +158,12 @@ class Table:
         return functools.partial(_place, self.name, self._lines)
 
     def texts(self, column: int) -> pa.ChunkedArray:
-        """Return a column's cells as they are written."""
+        """Return a column's (rows,) cells as they are written."""
         pa.default_memory_pool().release_unused()
         batches = range(column, self._reader.num_record_batches, self.width)
-        return pa.chunked_array([self._reader.get_batch(at)[0] for at in batches], pa.string())
+        return pa.chunked_array(
+            [self._reader.get_batch(index)[0] for index in batches], pa.string()
+        )
 
     def coded(self, column: int) -> values.Coded:
         """Return a column's texts, trimmed and with their accents composed."""
@@ -149,71 +172,65 @@ class Table:
         return self._coded[column]
 
     def cells(self, column: int) -> Array:
-        """Return the same texts as an array of objects, in which equal ones are held once."""
+        """Return what `coded` has as (rows,) objects, among which equal texts are held once."""
         names, codes = values.distinct(self.texts(column))
         texts: Array = np.array(names, object)[codes]
         return texts
 
     def numbers(self, column: int) -> Array:
-        """Return a column as float64, with NaN for a missing value."""
+        """Return a column as (rows,) float64, with NaN for a missing value."""
         return values.numbers(self.texts(column), self.dialect.delimiter, self.where)
 
     def first(self, column: int, pattern: str, matches: bool = True, start: int = 0) -> int | None:
-        """Return the first row from `start` that matches a regular expression, or does not."""
+        """Return the first row whose cell matches a pattern, or None if there is none.
+
+        Args:
+            column: The column's position.
+            pattern: A regular expression, in RE2's syntax, that may match anywhere in a cell.
+            matches: If false, look for the first cell that does not match.
+            start: The row to start from.
+        """
         row = values.first_match(self.texts(column)[start:], pattern, matches)
         return None if row is None else start + row
 
     def _store(self, writer: Any, columns: list[pa.Array], lines: Sequence[int] | Array) -> None:
+        """Write a block's columns to the temporary file, each as a batch of its own."""
         if not len(lines):
             return
         if not self.head:
-            head = (pc.utf8_trim_whitespace(each[:HEAD_LINES]).to_pylist() for each in columns)
+            head = (pc.utf8_trim_whitespace(column[:HEAD_LINES]).to_pylist() for column in columns)
             self.head = [list(row) for row in zip(*head, strict=True)]
         for column in columns:
             writer.write_batch(pa.record_batch([column], schema=_ONE_COLUMN))
         self._lines.append(lines)
 
-    def _parsed(self, number: int, block: str) -> tuple[list[pa.Array], Sequence[int] | Array]:
+    def _parsed(self, start: int, block: str) -> tuple[list[pa.Array], Sequence[int] | Array]:
         """Return a block's columns and each row's line, without the blank lines."""
-        names, content = list(map(str, range(self.width))), block.encode()
         try:
-            parsed = pyarrow.csv.read_csv(
-                pa.py_buffer(content),
-                pyarrow.csv.ReadOptions(
-                    use_threads=False, block_size=len(content) + 1, column_names=names
-                ),
-                pyarrow.csv.ParseOptions(
-                    delimiter=self.dialect.delimiter,
-                    newlines_in_values=True,
-                    ignore_empty_lines=False,
-                ),
-                pyarrow.csv.ConvertOptions(
-                    check_utf8=False,
-                    column_types=dict.fromkeys(names, pa.string()),
-                    null_values=[""],
-                    strings_can_be_null=True,
-                    quoted_strings_can_be_null=False,
-                ),
-            )
+            parsed = _read_csv(block, self.dialect)
         except pa.ArrowInvalid as error:
-            raise self._broken_line(number, block) from error
+            raise self._broken_line(start, block) from error
         columns = [column.combine_chunks() for column in parsed.columns]
-        lines: Sequence[int] | Array = range(number, number + len(parsed))
+        lines: Sequence[int] | Array = range(start, start + len(parsed))
         if '"' in block and (len(parsed) != block.count("\n") or block.count('"') % 2):
             lines = self._lines_of_long_cells(columns, np.array(lines))
         if all(column.null_count for column in columns):
+            # A row without a single value is a blank line.
             filled = functools.reduce(pc.or_, (column.is_valid() for column in columns))
             columns = [column.filter(filled) for column in columns]
             lines = np.asarray(lines)[np.array(filled)]
-        return [each.fill_null("") if each.null_count else each for each in columns], lines
+        return [column.fill_null("") if column.null_count else column for column in columns], lines
 
     def _lines_of_long_cells(self, columns: list[pa.Array], lines: Array) -> Array:
-        """Allow for cells of several lines, unless one has enough in it to be a lost row."""
+        """Return each row's line, where cells may have several lines.
+
+        Such a cell with as many delimiters as a row is refused, since it may be a lost row.
+        """
         texts = [column.fill_null("") for column in columns]
-        breaks = np.array([pc.count_substring(each, "\n") for each in texts])
-        marks = np.array([pc.count_substring(each, self.dialect.delimiter) for each in texts])
+        breaks = np.array([pc.count_substring(text, "\n") for text in texts])
+        delimiters = np.array([pc.count_substring(text, self.dialect.delimiter) for text in texts])
         lines = lines + np.cumsum(breaks.sum(axis=0)) - breaks.sum(axis=0)
-        if (swallows := ((breaks > 0) & (marks >= self.width - 1)).any(axis=0)).any():
+        if (swallows := ((breaks > 0) & (delimiters >= self.width - 1)).any(axis=0)).any():
             raise InputError(
                 f"{self.name}, line {lines[swallows.argmax()]}: a quote opens here and swallows "
                 "the next row. Close it, or put the cell on one line."
@@ -221,24 +238,46 @@ class Table:
         return np.asarray(lines)
 
     def _broken_line(self, start: int, block: str) -> InputError:
-        delimiter, in_cell = self.dialect.delimiter, None
-        model = "the header" if self.header else f"line {self.dialect.skip + 1}"
+        """Find the line for which Arrow refused a block, and return the error that names it."""
+        delimiter, open_quote = self.dialect.delimiter, None
+        example = "the header" if self.header else f"line {self.dialect.skip + 1}"
         for number, line in enumerate(block.split("\n"), start):
             if line.count('"') % 2:
-                in_cell = None if in_cell else number
-            elif line and not in_cell and (width := len(cells(line, delimiter))) != self.width:
-                hint = " A field with a comma in it needs quotes." * (
-                    delimiter == "," and width > self.width
-                )
+                open_quote = None if open_quote else number
+            elif line and not open_quote and (width := len(cells(line, delimiter))) != self.width:
+                hint = ""
+                if delimiter == "," and width > self.width:
+                    hint = " A field with a comma in it needs quotes."
                 if width == self.width + 1 and line.startswith(f'"1"{delimiter}'):
                     hint = " If R wrote the file, write it again with row.names=FALSE."
                 return InputError(
                     f"{self.name}, line {number}: {line[:80]!r} has {width} "
-                    f"field{'s' * (width != 1)}, and {model} has {self.width}. Correct or delete "
+                    f"field{'s' * (width != 1)}, and {example} has {self.width}. Correct or delete "
                     f"the one that is wrong.{hint}"
                 )
-        where = f"{self.name}, line {in_cell}" if in_cell else self.name
+        where = f"{self.name}, line {open_quote}" if open_quote else self.name
         return InputError(f"{where}: the fields cannot be told apart. Look for a stray quote.")
+
+
+def _read_csv(block: str, dialect: Dialect) -> pa.Table:
+    """Parse every line as a row of text, with a null for each cell that has nothing in it."""
+    names, content = list(map(str, range(dialect.width))), block.encode()
+    return pyarrow.csv.read_csv(
+        pa.py_buffer(content),
+        pyarrow.csv.ReadOptions(use_threads=False, block_size=len(content) + 1, column_names=names),
+        pyarrow.csv.ParseOptions(
+            delimiter=dialect.delimiter,
+            newlines_in_values=True,
+            ignore_empty_lines=False,
+        ),
+        pyarrow.csv.ConvertOptions(
+            check_utf8=False,
+            column_types=dict.fromkeys(names, pa.string()),
+            null_values=[""],
+            strings_can_be_null=True,
+            quoted_strings_can_be_null=False,
+        ),
+    )
 
 
 def _place(name: str, lines: Iterable[Sequence[int] | Array], row: int) -> str:

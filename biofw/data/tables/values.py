@@ -21,10 +21,12 @@ _NUMBER = re.compile(
 
 
 def is_number(text: str) -> bool:
+    """Tell whether a cell is one number, with a decimal point or a decimal comma."""
     return bool(_NUMBER.fullmatch(text))
 
 
 def is_number_or_missing(text: str) -> bool:
+    """Tell whether a cell is a number, or what a tool writes in place of one."""
     return is_number(text) or text.lower() in MISSING
 
 
@@ -32,6 +34,14 @@ class Coded(NamedTuple):
     """A column of text, as a code for each row and the text that each code stands for.
 
     The names are sorted and all in use, so the order of the rows changes no code.
+
+    Attributes:
+        codes: (rows,) integers, which are positions in `names`.
+        names: The different texts.
+
+    >>> column = Coded.of(["bob", "ann", "bob"])
+    >>> column.codes.tolist(), column.names
+    ([1, 0, 1], ['ann', 'bob'])
     """
 
     codes: Array
@@ -39,26 +49,41 @@ class Coded(NamedTuple):
 
     @classmethod
     def of(cls, texts: Sequence[str], codes: Array | None = None) -> "Coded":
-        """Code some texts or, given `codes`, the rows that these pick from them."""
+        """Return texts as a column with int32 codes.
+
+        Args:
+            texts: Each row's text or, with `codes`, the texts that the rows pick from.
+            codes: (rows,) positions in `texts`. If some go unused, follow with `pruned`.
+        """
         names = sorted(set(texts))
         numbers = dict(zip(names, range(len(names)), strict=True))
         renumbered = np.fromiter(map(numbers.__getitem__, texts), np.int32, len(texts))
         return cls(renumbered if codes is None else renumbered[codes], names)
 
     def text(self, row: int) -> str:
+        """Return the text of the row with this index."""
         return self.names[int(self.codes[row])]
 
     def take(self, rows: Array) -> "Coded":
-        """Keep some rows, given as positions or a mask."""
-        codes, used = self.codes[rows], np.zeros(len(self.names), bool)
-        used[codes] = True
+        """Return the column of some `rows`, given as positions or as a (rows,) mask."""
+        return Coded(self.codes[rows], self.names).pruned()
+
+    def pruned(self) -> "Coded":
+        """Return the column without the names that no row has."""
+        used = np.zeros(len(self.names), bool)
+        used[self.codes] = True
         if used.all():
-            return Coded(codes, self.names)
-        names = [self.names[code] for code in np.flatnonzero(used)]
-        return Coded((np.cumsum(used, dtype=np.int32) - 1)[codes], names)
+            return self
+        renumbered = (np.cumsum(used) - 1).astype(self.codes.dtype)
+        return Coded(renumbered[self.codes], [self.names[code] for code in np.flatnonzero(used)])
+
+    def narrowed(self) -> "Coded":
+        """Return the column in the smallest integers that hold it. Sums of those may overflow."""
+        signed = np.min_scalar_type(-len(self.names) - 1)
+        return Coded(self.codes.astype(signed, copy=False), self.names)
 
     def holds(self, test: Callable[[str], object]) -> Array:
-        """Return for each row whether its text passes a test."""
+        """Return (rows,) booleans: whether `test`, called once for each name, passes the row's."""
         passes: Array = np.array([bool(test(name)) for name in self.names], bool)[self.codes]
         return passes
 
@@ -87,12 +112,15 @@ def distinct(texts: pa.ChunkedArray) -> tuple[list[str], Array]:
 
 
 def numbers(texts: pa.ChunkedArray, delimiter: str, where: Callable[[int], str]) -> Array:
-    """Read cells as float64, with a decimal point or a decimal comma. A missing one is NaN.
+    """Read cells as numbers, with a decimal point or a decimal comma.
 
     Args:
         texts: The cells.
         delimiter: The file's. With semicolons, a point may mark thousands, and otherwise a comma.
         where: Names the place of a cell, for messages.
+
+    Returns:
+        (cells,) float64, with NaN for a missing value.
     """
 
     def refuse(row: int, why: str) -> InputError:
@@ -110,6 +138,7 @@ def numbers(texts: pa.ChunkedArray, delimiter: str, where: Callable[[int], str])
     if comma is not None and point is not None:
         why = "has another decimal mark than the scores above. Use one, and none for thousands."
         raise refuse(max(comma, point), why)
+    # 1,234 may be a thousand, unless another cell has the mark where no thousands could be.
     mark, row = (".", point) if delimiter == ";" else (",", comma)
     may_be_grouped = rf"^(?:[^{mark}]*|[-+−]?[1-9]\d{{0,2}}[{mark}]\d{{3}})$"
     if row is not None and first_match(plain, may_be_grouped, False) is None:

@@ -16,7 +16,7 @@ from biofw.engine.cache.store import Disk
 from biofw.engine.execution.workers import warm_up
 from biofw.engine.graph.chunks import Chunk
 from biofw.messages import cause
-from biofw.numerics.mapped import Mapped, Stored
+from biofw.numerics.mapped import Mapped, StoredArray
 from biofw.storage.hashing import file_digest
 from biofw.storage.nested import found
 
@@ -32,7 +32,7 @@ class Requirements:
     named_files: Mapping[Path, str]
     images: Mapping[Path, str]
     """One image of each chunk. Every other is compared with its digest when it is read."""
-    features: Mapping[Stored, Mapped]
+    features: Mapping[StoredArray, Mapped]
     """A row of each file of embeddings. Reading it shows whether the file is the same."""
     scratch: Path
     working_folder: Path

@@ -37,7 +37,7 @@ def read_numbers(stream: IO[bytes], name: str, variable: str | None = None) -> A
     kind = kind_of(stream)
     stream.seek(0)
     try:
-        array = _npy(stream) if kind == "npy" else _chosen(stream, name, str(kind), variable)
+        array = _npy(stream) if kind == "npy" else _chosen_array(stream, name, str(kind), variable)
     except InputError:
         raise
     except NotImplementedError as error:
@@ -64,19 +64,20 @@ def _npy(stream: IO[bytes]) -> Array:
     return read_array(stream, size)
 
 
-def _chosen(stream: IO[bytes], name: str, kind: str, variable: str | None) -> Array:
+def _chosen_array(stream: IO[bytes], name: str, kind: str, variable: str | None) -> Array:
+    """Read one array of an .npz or a .mat file, and only the shapes of the others."""
     if kind == "mat":
         import scipy.io
 
         with warnings.catch_warnings(action="ignore"):
-            shapes = {each: shape for each, shape, _ in scipy.io.whosmat(stream)}
-            variable = _variable(shapes, name, variable)
+            shapes = {held: shape for held, shape, _ in scipy.io.whosmat(stream)}
+            variable = _chosen_name(shapes, name, variable)
             stream.seek(0)
             array: Array = scipy.io.loadmat(stream, variable_names=[variable])[variable]
         return array
     with zipfile.ZipFile(stream) as archive:
-        shapes = {each.removesuffix(".npy"): _shape(archive, each) for each in archive.namelist()}
-        entry = archive.getinfo(_variable(shapes, name, variable) + ".npy")
+        shapes = {held.removesuffix(".npy"): _shape(archive, held) for held in archive.namelist()}
+        entry = archive.getinfo(_chosen_name(shapes, name, variable) + ".npy")
         with archive.open(entry) as member:
             return read_array(member, entry.file_size)
 
@@ -89,12 +90,12 @@ def _shape(archive: zipfile.ZipFile, member: str) -> tuple[int, ...]:
             return ()
 
 
-def _variable(shapes: dict[str, tuple[int, ...]], name: str, variable: str | None) -> str:
+def _chosen_name(shapes: dict[str, tuple[int, ...]], name: str, variable: str | None) -> str:
     if variable is not None:
         if variable not in shapes:
             raise InputError(f"{name} has no array {variable!r}. {nearest(variable, shapes)}")
         return variable
-    matrices = [each for each, shape in shapes.items() if len(shape) == 2 and min(shape) > 1]
+    matrices = [held for held, shape in shapes.items() if len(shape) == 2 and min(shape) > 1]
     if len(found := matrices or list(shapes)) != 1:
         raise InputError(
             f"{name} holds {len(found)} arrays that could be the scores: {some(map(repr, found))}. "

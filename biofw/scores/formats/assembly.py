@@ -9,14 +9,16 @@ import numpy as np
 from biofw.api import Array, FigureRules, InputError
 from biofw.data import Coded
 from biofw.metrics import own_camera_mates
-from biofw.scores.formats import identities, labels
-from biofw.scores.formats.trials import Trials
+from biofw.scores.formats import identities, labels, strangers
+from biofw.scores.formats.trials import FileTrials
 from biofw.scores.rules import MODALITIES, parsed_rules
 from biofw.scores.table import ScoreTable
 
 MOST_FOLDS = 1_000
 _IDS = (*identities.SAMPLES, *identities.SUBJECTS, "fold")
+_CAMERAS = ("probe_camera", "reference_camera")
 _NUMBERED_APART = ("bob-csv", "bob-5col", "pyeer-cmc")
+"""The formats in which the probe 1 is usually not the reference 1."""
 _ACROSS_CAMERAS = FigureRules(ranks=(1, 5, 10, 20), fpir=(), fusion=None)
 
 
@@ -27,45 +29,70 @@ class Meanings:
     equal_ids: Literal["same", "different"] | None = None
     """Whether a probe and a reference of one name are one sample. By default, the file decides."""
     junk: Collection[str] = ()
+    """Subjects to leave out."""
     distractors: Collection[str] = ()
+    """Subjects that stand for strangers, each sample a person of their own."""
     trust_labels: bool = False
     """Whether labels that contradict the subjects prevail, where they would be an error."""
 
 
-def score_table(trials: Trials, meanings: Meanings, with_ids: bool = False) -> ScoreTable:
-    """Number the subjects and samples of scored trials, without attacks and self-comparisons."""
+def score_table(trials: FileTrials, meanings: Meanings, with_ids: bool = False) -> ScoreTable:
+    """Leave out the trials that do not count, and number the subjects and samples of the rest.
+
+    Args:
+        trials: Scored trials. Each step that leaves some out copies the others, so a caller that
+            keeps no reference to them saves the memory of one copy.
+        meanings: What the user has said of the file's ids and labels.
+        with_ids: Whether the table also gets the ids as text.
+    """
     trials = _without_attacks(trials)
-    is_export = "rules" in trials.columns  # Its protocol has settled all of this.
+    is_export = "rules" in trials.columns  # Its protocol has dealt with strangers already.
     if not is_export and (trials.classes is None or meanings.junk or meanings.distractors):
-        trials = identities.with_strangers(
-            trials,
-            meanings.junk,
-            meanings.distractors,
-            strict=trials.format == "matrix",
-            named_apart=meanings.equal_ids == "different",
-        )
-    has_cameras = "probe_camera" in trials.columns
-    trials = _without_same_camera(trials) if has_cameras else trials
+        declared = {*meanings.junk, *meanings.distractors}
+        strangers.check_declared(trials, declared, strict=trials.format == "matrix")
+        trials = strangers.without_junk(trials, meanings.junk)
+        named_apart = meanings.equal_ids == "different"
+        trials = strangers.with_distractors(trials, meanings.distractors, named_apart)
+    if has_cameras := "probe_camera" in trials.columns:
+        trials = _without_same_camera(trials)
     table = _numbered(trials, meanings)
-    if table.probes is not None and table.references is not None:
-        same = table.probes == table.references
-        if meanings.equal_ids == "different" or (is_export and not meanings.equal_ids):
-            same[:] = False
-        elif meanings.equal_ids is None:
-            apart = trials.format in _NUMBERED_APART
-            same = identities.self_comparisons(trials, same, table.mated, apart)
-        if same.any():
-            del table
-            trials = trials.without(same, "self_comparisons")
-            table = _numbered(trials, meanings)
-    ids = {role: trials.columns[role] for role in _IDS if with_ids and role in trials.columns}
+    if (same := _self_comparisons(trials, table, meanings, is_export)) is not None and same.any():
+        del table  # Two tables are never in memory at once.
+        trials = trials.without(same, "self_comparisons")
+        table = _numbered(trials, meanings)
     table = replace(
-        table, folds=_folds(trials), ids=ids, rules=_ACROSS_CAMERAS if has_cameras else None
+        table,
+        folds=_folds(trials),
+        ids=_ids(trials) if with_ids else {},
+        rules=_ACROSS_CAMERAS if has_cameras else None,
     )
     return _with_rules(table, trials) if is_export else table
 
 
-def _without_attacks(trials: Trials) -> Trials:
+def _self_comparisons(
+    trials: FileTrials, table: ScoreTable, meanings: Meanings, is_export: bool
+) -> Array | None:
+    """Return which rows compare a sample with itself, or None if no row can."""
+    if table.probes is None or table.references is None:
+        return None
+    if meanings.equal_ids == "different" or (is_export and not meanings.equal_ids):
+        return None
+    equal: Array = table.probes == table.references
+    if meanings.equal_ids is not None:
+        return equal
+    return identities.self_comparisons(trials, equal, table.mated, trials.format in _NUMBERED_APART)
+
+
+def _ids(trials: FileTrials) -> dict[str, Coded]:
+    """Return the columns that say which comparison a row is, with codes of the usual width."""
+    columns = {role: trials.columns[role] for role in _IDS if role in trials.columns}
+    return {
+        role: Coded(codes.astype(np.int32, copy=False), names)
+        for role, (codes, names) in columns.items()
+    }
+
+
+def _without_attacks(trials: FileTrials) -> FileTrials:
     if "attack" in trials.columns:
         attacks = trials.columns["attack"].holds(labels.names_an_attack)
     elif trials.classes is not None:
@@ -75,23 +102,28 @@ def _without_attacks(trials: Trials) -> Trials:
     return trials.without(attacks, "presentation_attacks")
 
 
-def _without_same_camera(trials: Trials) -> Trials:
+def _without_same_camera(trials: FileTrials) -> FileTrials:
     """Leave out a probe's mates from its own camera, as re-identification does."""
+    others = {role: column for role, column in trials.columns.items() if role not in _CAMERAS}
+    return replace(trials, columns=others).without(_same_camera_mates(trials), "same_camera_mates")
+
+
+def _same_camera_mates(trials: FileTrials) -> Array:
     subjects, cameras = (
         identities.numbered(trials.name, *(trials.columns[role] for role in roles))[0]
-        for roles in (identities.SUBJECTS, ("probe_camera", "reference_camera"))
+        for roles in (identities.SUBJECTS, _CAMERAS)
     )
-    left_out = own_camera_mates(subjects, cameras)
-    if left_out.any() and left_out[subjects[0] == subjects[1]].all():
+    found = own_camera_mates(subjects, cameras)
+    if found.any() and found[subjects[0] == subjects[1]].all():
         raise InputError(
             f"{trials.name}: every probe's mates are from its own camera, and those are left out. "
             "To keep them, remove the cameras from the manifests."
         )
-    others = {role: each for role, each in trials.columns.items() if not role.endswith("_camera")}
-    return replace(trials, columns=others).without(left_out, "same_camera_mates")
+    return found
 
 
-def _numbered(trials: Trials, meanings: Meanings) -> ScoreTable:
+def _numbered(trials: FileTrials, meanings: Meanings) -> ScoreTable:
+    """Make the table. A trial is mated as its label says or, without one, as its subjects do."""
     assert trials.scores is not None
     if not len(trials.scores):
         reasons = " and ".join(reason.replace("_", " ") for reason in trials.left_out)
@@ -122,7 +154,8 @@ def _numbered(trials: Trials, meanings: Meanings) -> ScoreTable:
     )
 
 
-def _folds(trials: Trials) -> Array | None:
+def _folds(trials: FileTrials) -> Array | None:
+    """Return each row's fold, numbered in natural order, or None if the file has no folds."""
     column = trials.columns.get("fold")
     if column is None or column.names == [""]:
         return None
@@ -137,7 +170,7 @@ def _folds(trials: Trials) -> Array | None:
     return Coded.of([name.rjust(longest) for name in column.names], column.codes).codes
 
 
-def _with_rules(table: ScoreTable, trials: Trials) -> ScoreTable:
+def _with_rules(table: ScoreTable, trials: FileTrials) -> ScoreTable:
     """Add what an export says of its protocol."""
     codes, texts = trials.columns["rules"]
     rules, thresholds = zip(*(parsed_rules(text, trials.name) for text in texts), strict=True)

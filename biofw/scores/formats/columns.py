@@ -57,13 +57,13 @@ def plain(name: str) -> str:
 def matching(header: Sequence[str], names: Sequence[str]) -> list[int]:
     """Return the positions of the columns with one of these names, in the order of the names."""
     order = {plain(name): rank for rank, name in enumerate(names)}
-    found = [at for at, column in enumerate(header) if plain(column) in order]
-    return sorted(found, key=lambda at: order[plain(header[at])])
+    found = [index for index, column in enumerate(header) if plain(column) in order]
+    return sorted(found, key=lambda index: order[plain(header[index])])
 
 
 def both(header: Sequence[str], pairs: Sequence[tuple[str, str]]) -> list[int]:
     """Return the positions of the first pair of names that the header has both of, or none."""
-    places = {plain(column): at for at, column in enumerate(header)}
+    places = {plain(column): index for index, column in enumerate(header)}
     for pair in pairs:
         if all(plain(name) in places for name in pair):
             return [places[plain(name)] for name in pair]
@@ -71,14 +71,18 @@ def both(header: Sequence[str], pairs: Sequence[tuple[str, str]]) -> list[int]:
 
 
 def first(header: Sequence[str], names: Sequence[str], where: str) -> int | None:
-    """Return the column with the earliest of these names."""
+    """Return the position of the column with the earliest of these names, or None."""
     found = matching(header, names)
     return named(header, header[found[0]], where) if found else None
 
 
 def only(header: Sequence[str], names: Sequence[str], option: str, where: str) -> int | None:
-    """Return the column with one of these names, where a wrong choice would be a wrong figure."""
-    found = [header[at] for at in matching(header, names)]
+    """Return the position of the one column with any of these names, or None.
+
+    Two such columns are refused, since a wrong choice would be a wrong figure. The message offers
+    `--option` to choose with.
+    """
+    found = [header[index] for index in matching(header, names)]
     if len(set(found)) > 1:
         raise InputError(
             f"{where}: both {found[0]!r} and {found[-1]!r} could be the {option} column. "
@@ -88,7 +92,10 @@ def only(header: Sequence[str], names: Sequence[str], option: str, where: str) -
 
 
 def named(header: Sequence[str], name: str, where: str) -> int:
-    found = [at for at, column in enumerate(header) if column == name] or matching(header, [name])
+    """Return the position of a column that must be there, and only once."""
+    found = [index for index, column in enumerate(header) if column == name] or matching(
+        header, [name]
+    )
     if not found:
         choices = [repr(column)[1:-1] for column in header if column]
         raise InputError(f"{where}: there is no column {name!r}. {nearest(name, choices)}")
@@ -98,4 +105,5 @@ def named(header: Sequence[str], name: str, where: str) -> int:
 
 
 def listed(header: Sequence[str]) -> str:
+    """Quote a header's first few names, for a message."""
     return some(repr(column[:60]) for column in header)

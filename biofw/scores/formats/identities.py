@@ -1,22 +1,20 @@
 """Who and what a file's ids name: which subjects are one, and which samples are."""
 
 import re
-from collections.abc import Collection, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 
 import numpy as np
 
 from biofw.api import Array, InputError
 from biofw.data import Coded
-from biofw.data.tables.values import MISSING, together
-from biofw.scores.formats.trials import Trials
+from biofw.data.tables.values import together
+from biofw.scores.formats.trials import FileTrials
 
 SUBJECTS = ("probe_subject", "reference_subject")
 SAMPLES = ("probe", "reference")
 
 _WHOLE_AS_FLOAT = re.compile(r"(-?[0-9]+)[.,]0")
 _ROUNDED = re.compile(r"[0-9]([.,][0-9]+)?E\+[0-9]+")
-_NOBODY = {*MISSING, "-1", "?", "unknown", "distractor", "distractors", "junk", "stranger"}
 
 
 def whole_numbers_plainly(column: Coded) -> Coded:
@@ -27,70 +25,91 @@ def whole_numbers_plainly(column: Coded) -> Coded:
 
 
 def numbered(name: str, *columns: Coded) -> tuple[list[Array], list[str]]:
-    """Number several columns of ids as one, unless an id may or may not be another."""
+    """Give several columns of ids one numbering, unless a tool has made an id ambiguous.
+
+    Args:
+        name: The file's name, for messages.
+        columns: The ids.
+
+    Returns:
+        Each column's (rows,) int32 codes, and the id that each code stands for.
+    """
     codes, names = together(*columns)
     known = set(names)
-    for each in names:
-        if (match := _WHOLE_AS_FLOAT.fullmatch(each)) and match[1] in known:
+    for text in names:
+        if (match := _WHOLE_AS_FLOAT.fullmatch(text)) and match[1] in known:
             raise InputError(
-                f"{name}: the id {each!r} may or may not be {match[1]!r}. If a tool has turned "
+                f"{name}: the id {text!r} may or may not be {match[1]!r}. If a tool has turned "
                 "whole numbers into decimals, write them again as whole numbers or as text."
             )
-        if _ROUNDED.fullmatch(each):
+        if _ROUNDED.fullmatch(text):
             raise InputError(
-                f"{name}: a spreadsheet has rounded an id to {each}. Format its column as text, "
+                f"{name}: a spreadsheet has rounded an id to {text}. Format its column as text, "
                 "and enter it again."
             )
     return codes, names
 
 
-def subject_codes(trials: Trials) -> tuple[Array | None, Array | None]:
-    """Return the subjects of the probes and of the references, in one numbering."""
+def subject_codes(trials: FileTrials) -> tuple[Array | None, Array | None]:
+    """Return the subjects of the probes and of the references in one numbering, where known."""
     known = {role: trials.columns[role] for role in SUBJECTS if role in trials.columns}
+    if not known:
+        return None, None
     for column in known.values():
-        if not column.names[0]:
+        if not column.names[0]:  # The names are sorted, so an empty one has the code 0.
             where = trials.where(int(column.codes.argmin()))
             raise InputError(f"{where}: a subject's id is empty. Give every subject one.")
-    codes = (
-        dict(zip(known, numbered(trials.name, *known.values())[0], strict=True)) if known else {}
-    )
-    return codes.get(SUBJECTS[0]), codes.get(SUBJECTS[1])
+    codes = dict(zip(known, numbered(trials.name, *known.values())[0], strict=True))
+    return codes.get("probe_subject"), codes.get("reference_subject")
 
 
 def sample_codes(
-    trials: Trials, subjects: Sequence[Array | None]
+    trials: FileTrials, subjects: Sequence[Array | None]
 ) -> tuple[Array | None, Array | None]:
-    """Return the probes and the references in one numbering.
+    """Return the probes and the references in one numbering, where the file names them.
 
-    Two subjects may each have an image '1', and those are two images.
+    Two subjects may each have an image '1', and those are two images. So this needs `subjects`,
+    as `subject_codes` gives them.
     """
-    known, owners = {}, {}
-    for side, theirs in zip(SAMPLES, subjects, strict=True):
+    columns, owners = {}, {}
+    for side, side_subjects in zip(SAMPLES, subjects, strict=True):
         if (column := trials.columns.get(side)) is None or column.names == [""]:
             continue
         if not column.names[0]:
             raise InputError(
                 f"{trials.where(int(column.codes.argmin()))}: the {side}'s id is empty."
             )
-        # One name for everyone's probes only fills the column.
-        if side == "reference" or len(column.names) > 1 or theirs is None or not np.ptp(theirs):
-            known[side], owners[side] = column, theirs
-    if not known:
+        has_one_probe_name = side == "probe" and len(column.names) == 1
+        if has_one_probe_name and side_subjects is not None and np.ptp(side_subjects):
+            continue  # One name for everyone's probes only fills the column.
+        columns[side] = column
+        if side_subjects is not None:
+            owners[side] = side_subjects
+    if not columns:
         return None, None
-    every, names = numbered(trials.name, *known.values())
-    codes = dict(zip(known, every, strict=True))
-    owned = {side: theirs for side, theirs in owners.items() if theirs is not None}
-    owner = np.empty(len(names), np.int32)
-    for side, theirs in owned.items():
-        owner[codes[side]] = theirs
-    if not all(np.array_equal(owner[codes[side]], theirs) for side, theirs in owned.items()):
-        keys = [(codes[side].astype(np.int64) << 32) + owned.get(side, 0) for side in codes]
-        inverse = np.unique(np.concatenate(keys), return_inverse=True)[1].astype(np.int32)
-        codes = dict(zip(codes, np.split(inverse, len(codes)), strict=True))
+    numbers, names = numbered(trials.name, *columns.values())
+    codes = dict(zip(columns, numbers, strict=True))
+    if not _have_one_owner_each(codes, owners, len(names)):
+        codes = _numbered_with_owners(codes, owners)
     return codes.get("probe"), codes.get("reference")
 
 
-def self_comparisons(trials: Trials, equal: Array, mated: Array, numbered_apart: bool) -> Array:
+def _have_one_owner_each(codes: dict[str, Array], owners: dict[str, Array], count: int) -> bool:
+    """Tell whether each of `count` ids has the same subject in every row, on either side."""
+    last_owner = np.empty(count, np.int32)
+    for side, subjects in owners.items():
+        last_owner[codes[side]] = subjects
+    return all(np.array_equal(last_owner[codes[side]], owners[side]) for side in owners)
+
+
+def _numbered_with_owners(codes: dict[str, Array], owners: dict[str, Array]) -> dict[str, Array]:
+    """Number each side's samples by their id and their subject together."""
+    keys = [(codes[side].astype(np.int64) << 32) + owners.get(side, 0) for side in codes]
+    inverse = np.unique(np.concatenate(keys), return_inverse=True)[1].astype(np.int32)
+    return dict(zip(codes, np.split(inverse, len(codes)), strict=True))
+
+
+def self_comparisons(trials: FileTrials, equal: Array, mated: Array, numbered_apart: bool) -> Array:
     """Return which rows compare a sample with itself, of those whose two ids are `equal`.
 
     Probes and references may be named apart, so that the probe 1 is not the reference 1.
@@ -132,47 +151,3 @@ def are_extreme(scores: Array, rows: Array) -> bool:
         (own.min() >= highest - slack and np.mean(others >= own.min()) < 0.01)
         or (own.max() <= lowest + slack and np.mean(others <= own.max()) < 0.01)
     )
-
-
-def with_strangers(
-    trials: Trials,
-    junk: Collection[str],
-    distractors: Collection[str],
-    strict: bool,
-    named_apart: bool,
-) -> Trials:
-    """Leave out the subjects that are junk, and make each distractor a person of their own.
-
-    A subject such as -1 or 'unknown' that is neither is an error: if `strict`, always, and
-    otherwise where it would be mated with itself. `named_apart` says that a probe and a reference
-    of one name are two samples.
-    """
-    present = [set(trials.columns[role].names) for role in SUBJECTS if role in trials.columns]
-    for name in sorted({*junk, *distractors} - set().union(*present)):
-        raise InputError(f"{trials.name} has no subject {name!r} for --junk or --distractors.")
-    doubted = (
-        set().union(*present) if strict else present[0] & present[-1] if present[1:] else set()
-    )
-    for name in sorted(doubted - {"", *junk, *distractors}):
-        if name.lower() in _NOBODY:
-            raise InputError(
-                f"{trials.name}: the subject {name!r} may stand for many people. Give --junk "
-                f"{name} to leave those samples out, or --distractors {name} to make each a "
-                "person of their own. If it is one person, rename it."
-            )
-    if junk:
-        sides = (trials.columns[role] for role in SUBJECTS if role in trials.columns)
-        trials = trials.without(np.any([s.holds(junk.__contains__) for s in sides], 0), "junk")
-    columns = dict(trials.columns)
-    for role, side in zip(SUBJECTS, SAMPLES, strict=True):
-        if role in columns and set(columns[role].names) & set(distractors):
-            subjects = columns[role]
-            samples = columns.get(side, Coded(np.zeros_like(subjects.codes), [side]))
-            names = [
-                *subjects.names,
-                *(f"distractor\0{side * named_apart}\0{name}" for name in samples.names),
-            ]
-            own = len(subjects.names) + samples.codes
-            codes = np.where(subjects.holds(distractors.__contains__), own, subjects.codes)
-            columns[role] = Coded.of(names, codes).take(np.ones(len(codes), bool))
-    return replace(trials, columns=columns)

@@ -1,6 +1,7 @@
 """Join scores to a key, which is a labelled list of the same trials in any order."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -10,10 +11,10 @@ from biofw.api import Array, InputError
 from biofw.data import Coded
 from biofw.data.tables.values import together
 from biofw.scores.formats.identities import SAMPLES, SUBJECTS, numbered
-from biofw.scores.formats.trials import Trials
+from biofw.scores.formats.trials import FileTrials
 
 
-def joined(scored: Trials, key: Trials) -> Trials:
+def joined(scored: FileTrials, key: FileTrials) -> FileTrials:
     """Return the key's trials, each with its score.
 
     A trial that the key lists twice counts twice, as it does in published figures.
@@ -23,7 +24,7 @@ def joined(scored: Trials, key: Trials) -> Trials:
     if scored.classes is not None and key.classes is not None:
         differ = np.flatnonzero(scored.classes[rows] != key.classes)
         if len(differ):
-            raise InputError(_some(key, differ, f"with another label in {scored.name}"))
+            raise InputError(_described(key, differ, f"with another label in {scored.name}"))
     # Where only the scores say which sample is the probe, their order of the two ids holds.
     sides = SAMPLES if scored.sides_known and not key.sides_known else ()
     columns = {
@@ -38,7 +39,7 @@ def joined(scored: Trials, key: Trials) -> Trials:
         own_probes = scored.columns["probe"].take(rows)
         columns |= _subjects_in_order(columns, own_probes, key.columns["probe"])
     conditions = {name: column.take(rows) for name, column in scored.conditions.items()}
-    comments = sum(each.left_out.get("comment_lines", 0) for each in (scored, key))
+    comments = sum(file.left_out.get("comment_lines", 0) for file in (scored, key))
     return replace(
         key,
         name=scored.name,
@@ -57,91 +58,106 @@ def _subjects_in_order(columns: Mapping[str, Coded], own: Coded, probes: Coded) 
     """Exchange a file's two subjects in the rows where its `own` first sample is not the probe."""
     swapped = np.not_equal(*together(own, probes)[0])
     (first, second), names = together(*(columns[role] for role in SUBJECTS))
-    codes = np.where(swapped, second, first), np.where(swapped, first, second)
-    every_row = np.ones(len(swapped), bool)  # Taking rows drops the names that are not in use.
     return {
-        role: Coded(each, names).take(every_row) for role, each in zip(SUBJECTS, codes, strict=True)
+        "probe_subject": Coded(np.where(swapped, second, first), names).pruned(),
+        "reference_subject": Coded(np.where(swapped, first, second), names).pruned(),
     }
 
 
-def matching_rows(scored: Trials, key: Trials) -> Array:
+def matching_rows(scored: FileTrials, key: FileTrials) -> Array:
     """Return for each of the key's trials the row that scores it. Every row must be used.
 
     Unless both files say which sample is the probe, a trial may name its two in either order.
     """
     both = f"{scored.name} and {key.name}"
-    (*ours, first, second), names = numbered(
-        both, *(each.columns[side] for each in (scored, key) for side in SAMPLES)
+    (first, second, key_first, key_second), names = numbered(
+        both, *(file.columns[side] for file in (scored, key) for side in SAMPLES)
     )
-    folds: list[Array | int] = [0, 0]
+    folds: Array | int = 0
+    key_folds: Array | int = 0
     if "fold" in scored.columns and "fold" in key.columns:
-        folds = [*numbered(both, scored.columns["fold"], key.columns["fold"])[0]]
+        folds, key_folds = numbered(both, scored.columns["fold"], key.columns["fold"])[0]
 
-    def code(one: Array, other: Array, fold: Array | int) -> Array:
+    def trial_codes(one: Array, other: Array, fold: Array | int) -> Array:
+        """Return one number for each trial, made of its fold and its two samples."""
         codes = one.astype(np.int64)
         codes += np.int64(len(names)) * fold
         codes *= len(names)
         codes += other
         return codes
 
-    wanted = code(first, second, folds[1])
+    wanted = trial_codes(key_first, key_second, key_folds)
     try:
-        return _rows(scored, code(ours[0], ours[1], folds[0]), key, wanted)
+        return _rows(scored, trial_codes(first, second, folds), key, wanted)
     except _Unmatched as error:
-        unmatched = InputError(str(error))
+        as_written = InputError(str(error))
     if not (scored.sides_known and key.sides_known):
-        for in_any_order in (False, True):
-            if in_any_order:
-                wanted = code(np.minimum(first, second), np.maximum(first, second), folds[1])
-                ours = [np.maximum(*ours), np.minimum(*ours)]
-            try:
-                return _rows(scored, code(ours[1], ours[0], folds[0]), key, wanted, in_any_order)
-            except _Unmatched:
-                continue
-    raise unmatched
+        with suppress(_Unmatched):  # One file has every trial the other way round.
+            return _rows(scored, trial_codes(second, first, folds), key, wanted)
+        with suppress(_Unmatched):  # Each trial has an order of its own.
+            wanted = trial_codes(*_lower_first(key_first, key_second), key_folds)
+            first, second = _lower_first(first, second)
+            return _rows(scored, trial_codes(first, second, folds), key, wanted, strict=True)
+    raise as_written
+
+
+def _lower_first(one: Array, other: Array) -> tuple[Array, Array]:
+    return np.minimum(one, other), np.maximum(one, other)
 
 
 class _Unmatched(InputError):
     """The two files do not hold the same trials."""
 
 
-def _rows(scored: Trials, held: Array, key: Trials, wanted: Array, strict: bool = False) -> Array:
-    """Find each of the `wanted` codes among the `held` ones, by sorting both.
+def _rows(
+    scored: FileTrials, held: Array, key: FileTrials, wanted: Array, strict: bool = False
+) -> Array:
+    """Find each of the key's `wanted` codes among those `held` by the scores, by sorting both.
 
     With `strict`, the key may not repeat a code, since it could be the same two in the other order.
     """
-    assert scored.scores is not None
-    kind: Any = np.int32 if max(len(held), len(wanted)) < 2**31 else np.int64
-    ours, theirs = np.argsort(held).astype(kind), np.argsort(wanted).astype(kind)
-    held, wanted = held[ours], wanted[theirs]
-    our_repeats, their_repeats = (np.flatnonzero(each[1:] == each[:-1]) for each in (held, wanted))
-    places = np.searchsorted(held, wanted).clip(max=len(held) - 1).astype(kind)
+    dtype: Any = np.int32 if max(len(held), len(wanted)) < 2**31 else np.int64
+    scored_order, key_order = np.argsort(held).astype(dtype), np.argsort(wanted).astype(dtype)
+    held, wanted = held[scored_order], wanted[key_order]
+    scored_repeats, key_repeats = _repeats(held, scored_order), _repeats(wanted, key_order)
+    places = np.searchsorted(held, wanted).clip(max=len(held) - 1).astype(dtype)
     lacking = held[places] != wanted
-    distinct = len(held) - len(our_repeats), len(wanted) - len(their_repeats)
-    if lacking.any() or distinct[0] != distinct[1] or (strict and len(their_repeats)):
+    are_as_many = len(held) - len(scored_repeats) == len(wanted) - len(key_repeats)
+    if lacking.any() or not are_as_many or (strict and len(key_repeats)):
         extra = wanted[np.searchsorted(wanted, held).clip(max=len(wanted) - 1)] != held
         faults = [
-            _some(key, theirs[lacking], f"with no score in {scored.name}"),
-            _some(scored, ours[extra], f"that {key.name} does not list"),
+            _described(key, key_order[lacking], f"with no score in {scored.name}"),
+            _described(scored, scored_order[extra], f"that {key.name} does not list"),
         ]
         advice = "Give each trial of the key one score, which is nan if the comparison failed."
         raise _Unmatched(" ".join([*filter(None, faults), advice]))
-    one, other = (scored.scores[ours[our_repeats + step]] for step in (0, 1))
-    differ = (one != other) & ~(np.isnan(one) & np.isnan(other))
-    if differ.any():
-        later = np.maximum(ours[our_repeats], ours[our_repeats + 1])[differ]
-        raise InputError(_some(scored, later, "repeated with another score") + " Keep one.")
-    if key.classes is not None:
-        pairs = theirs[their_repeats], theirs[their_repeats + 1]
-        if (differ := key.classes[pairs[0]] != key.classes[pairs[1]]).any():
-            later = np.maximum(*pairs)[differ]
-            raise InputError(_some(key, later, "repeated with another label") + " Keep one.")
-    rows = np.empty(len(wanted), kind)
-    rows[theirs] = ours[places]
+    _check_repeats_agree(scored, scored.scores, scored_repeats, "score")
+    _check_repeats_agree(key, key.classes, key_repeats, "label")
+    rows = np.empty(len(wanted), dtype)
+    rows[key_order] = scored_order[places]
     return rows
 
 
-def _some(trials: Trials, rows: Array, what: str) -> str:
+def _repeats(codes: Array, rows: Array) -> Array:
+    """Return (repeats, 2) rows of one trial, given the sorted codes and the row of each."""
+    places = np.flatnonzero(codes[1:] == codes[:-1])
+    return np.column_stack([rows[places], rows[places + 1]])
+
+
+def _check_repeats_agree(
+    trials: FileTrials, values: Array | None, repeats: Array, what: str
+) -> None:
+    """Refuse a trial that a file has twice with different values. Two failures agree."""
+    if values is None:
+        return
+    one, other = values[repeats.T]
+    differ = (one != other) & ~(np.isnan(one) & np.isnan(other))
+    if differ.any():
+        later = repeats[differ].max(axis=1)
+        raise InputError(_described(trials, later, f"repeated with another {what}") + " Keep one.")
+
+
+def _described(trials: FileTrials, rows: Array, what: str) -> str:
     """Count some rows and show the first, or return '' if there are none."""
     if not len(rows):
         return ""

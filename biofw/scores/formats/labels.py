@@ -15,6 +15,7 @@ MATED, NON_MATED, ATTACK = 1, 0, -1
 MOST = 100
 """A column with more spellings than this holds no labels."""
 
+# Each usual label for mated, with those that go with it for non-mated.
 _OPPOSITES = {
     "1": ("0", "-1"),
     "true": ("false",),
@@ -41,6 +42,7 @@ def is_label(text: str, mated_label: str | None = None) -> bool:
 
 
 def is_mated(text: str, mated_label: str | None = None) -> bool:
+    """Tell whether a label is the one that the user calls mated or, by default, a usual one."""
     return word(text) in _OPPOSITES if mated_label is None else word(text) == word(mated_label)
 
 
@@ -79,7 +81,7 @@ def classes_of(labels: Coded, mated_label: str | None, where: Callable[[int], st
         # In a detector's file, the attacks are the second class.
         if classes[code] != MATED and words[code] in _OPPOSITES["bonafide"] and len(set(words)) > 2:
             classes[code] = ATTACK
-    others = [code for code, each in enumerate(classes) if each == NON_MATED]
+    others = [code for code, kind in enumerate(classes) if kind == NON_MATED]
     if len({words[code] for code in others}) > 1:
         rarest = others[int(np.argmin(np.bincount(codes)[others]))]
         raise refuse(rarest, f"makes a third class among {listed}. Relabel or delete such rows.")

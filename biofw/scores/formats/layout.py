@@ -19,10 +19,13 @@ _PAIRS = [*columns.REFERENCE_AND_PROBE, *columns.FIRST_AND_SECOND]
 
 
 @dataclass(frozen=True)
-class Layout:
+class ColumnLayout:
+    """Which column of a table holds what."""
+
     format: str
     """What reports call it: a format's name, or else the names of the columns."""
     names: Sequence[str]
+    """Every column's name: from the header, from the user, or inferred."""
     roles: Mapping[str, int]
     """The position of each column that is read, by its key in `columns.BY_ROLE`."""
     sides_known: bool = True
@@ -41,18 +44,21 @@ def header_names(cells: Sequence[str], request: Request) -> list[int]:
     known = columns.matching(cells, [*_NAMES, *given]) + columns.both(cells, _PAIRS)
     if has_numbers:
         return known if len(known) > 1 else []
-    # A label such as "target" is also a name for the column of labels.
-    plain_names = [at for at in known if not labels.is_label(cells[at], request.mated_label)]
-    if len(known) > 1 or scores or columns.matching([cells[at] for at in plain_names], given):
+
+    def is_label(cell: str) -> bool:
+        return labels.is_label(cell, request.mated_label)
+
+    # A lone "target" may be a row's label, as well as a name for the column of labels.
+    only_names = [cells[column] for column in known if not is_label(cells[column])]
+    if len(known) > 1 or scores or columns.matching(only_names, [*given, *columns.LABEL]):
         return known
-    if columns.matching([cells[at] for at in plain_names], columns.LABEL):
-        return known
-    is_all_words = all(cells) and not any(labels.is_label(c, request.mated_label) for c in cells)
+    # Where the user has named the columns, a line of any words is the header that those replace.
     is_renamed = len(cells) == len(request.columns) and "score" in request.columns
+    is_all_words = all(cells) and not any(map(is_label, cells))
     return list(range(len(cells))) if is_renamed and is_all_words else []
 
 
-def layout_of(table: Table, request: Request) -> Layout:
+def layout_of(table: Table, request: Request) -> ColumnLayout:
     """Choose a table's layout, or raise an error that says what would settle it."""
     header, where = table.header, f"{table.name}, line {table.dialect.skip}"
     if request.columns:
@@ -72,7 +78,8 @@ def layout_of(table: Table, request: Request) -> Layout:
     return replace(layout, format=next(known, ",".join(filled)))
 
 
-def _given(table: Table, request: Request) -> Layout:
+def _given(table: Table, request: Request) -> ColumnLayout:
+    """Return the layout that the user has spelled out, with a name for every column."""
     names = request.columns
     if len(names) != table.width:
         raise InputError(
@@ -106,7 +113,8 @@ def _is_only_a_remark(table: Table, request: Request) -> bool:
     return is_prose and header_names(header, request) == [0] and table.width > 1
 
 
-def _named(header: Sequence[str], request: Request, where: str) -> Layout:
+def _named(header: Sequence[str], request: Request, where: str) -> ColumnLayout:
+    """Find each role's column by its name. `where` says where the names are, for messages."""
     found = {
         role: columns.first(header, names, where)
         for role, names in columns.BY_ROLE.items()
@@ -121,7 +129,7 @@ def _named(header: Sequence[str], request: Request, where: str) -> Layout:
             found[role] = columns.named(header, given, where)
         elif wanted:
             found[role] = columns.only(header, columns.BY_ROLE[role], role, where)
-    roles = {role: at for role, at in found.items() if at is not None}
+    roles = {role: column for role, column in found.items() if column is not None}
     sides_known = True
     if "probe" not in roles or "reference" not in roles:
         if pair := columns.both(header, columns.REFERENCE_AND_PROBE):
@@ -130,12 +138,15 @@ def _named(header: Sequence[str], request: Request, where: str) -> Layout:
             (roles["probe"], roles["reference"]), sides_known = pair, False
     _check_roles(roles, header, request, where)
     is_bob = not request.label and columns.matching(header, columns.REFERENCE_SUBJECT[:1])
-    return Layout(request.format or ("bob-csv" if is_bob else "csv"), header, roles, sides_known)
+    return ColumnLayout(
+        request.format or ("bob-csv" if is_bob else "csv"), header, roles, sides_known
+    )
 
 
 def _check_roles(
     roles: Mapping[str, int], header: Sequence[str], request: Request, where: str
 ) -> None:
+    """Refuse a table that lacks a column which the request needs."""
     listed = f"The columns are {columns.listed(header)}."
     if request.scores and "score" not in roles:
         raise InputError(

@@ -12,14 +12,14 @@ from biofw.scores.formats import arrays, identities, matrices
 from biofw.scores.formats.assembly import Meanings
 from biofw.scores.formats.request import Request
 from biofw.scores.formats.rows import read_trials
-from biofw.scores.formats.trials import Trials
+from biofw.scores.formats.trials import FileTrials
 from biofw.scores.table import ScoreTable
 
 HISTOGRAM = "pyeer-histogram"
 MOST_IN_A_HISTOGRAM = 100_000_000
 
 
-def read_list(stream: IO[bytes], name: str, request: Request) -> Trials:
+def read_list(stream: IO[bytes], name: str, request: Request) -> FileTrials:
     """Read one of the two files. With the format `matrix`, all its cells are scores."""
     if kind := arrays.kind_of(stream):
         array = arrays.read_numbers(stream, name, request.score)
@@ -28,14 +28,14 @@ def read_list(stream: IO[bytes], name: str, request: Request) -> Trials:
                 f"{name} has shape {array.shape}, and --genuine and --impostor each take one "
                 "dimension of scores. If every element is a score, give --format matrix."
             )
-        return Trials(name, kind, lambda row: f"{name}, element {row}", array.ravel())
+        return FileTrials(name, kind, lambda row: f"{name}, element {row}", array.ravel())
     if request.format == "matrix":
         scores = matrices.read_matrix(stream, name).scores
-        return Trials(name, "matrix", lambda _: name, scores.ravel())
+        return FileTrials(name, "matrix", lambda _: name, scores.ravel())
     return replace(read_trials(stream, name, request), format="pyeer-pair")
 
 
-def from_histogram(counts: Trials) -> Trials:
+def from_histogram(counts: FileTrials) -> FileTrials:
     """Expand pyeer's histogram, whose line n, from 0, says how many scores are n."""
     values = counts.scores
     assert values is not None
@@ -54,7 +54,7 @@ def from_histogram(counts: Trials) -> Trials:
     return replace(counts, format=HISTOGRAM, scores=scores, columns={})
 
 
-def table_of_lists(mated: Trials, non_mated: Trials, meanings: Meanings) -> ScoreTable:
+def table_of_lists(mated: FileTrials, non_mated: FileTrials, meanings: Meanings) -> ScoreTable:
     """Join the two, without the mated comparisons of a sample with itself."""
     assert mated.scores is not None and non_mated.scores is not None
     scores = np.concatenate([mated.scores, non_mated.scores])
@@ -70,7 +70,7 @@ def table_of_lists(mated: Trials, non_mated: Trials, meanings: Meanings) -> Scor
     return replace(table, left_out=dict(left_out), unread=[*mated.unread, *non_mated.unread])
 
 
-def _self_comparisons(mated: Trials, meanings: Meanings) -> Array:
+def _self_comparisons(mated: FileTrials, meanings: Meanings) -> Array:
     if meanings.equal_ids == "different" or not set(identities.SAMPLES) <= set(mated.columns):
         return np.zeros(0, bool)
     equal: Array = np.equal(*together(*(mated.columns[side] for side in identities.SAMPLES))[0])

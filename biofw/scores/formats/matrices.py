@@ -9,7 +9,7 @@ import pyarrow as pa
 from biofw.api import Array, InputError
 from biofw.data import Coded
 from biofw.data.tables.dialect import cells
-from biofw.data.tables.table import Text
+from biofw.data.tables.table import TableText
 from biofw.data.tables.values import is_number_or_missing, numbers
 from biofw.scores.formats import arrays
 from biofw.scores.formats.columns import PROBE, PROBE_SUBJECT, matching
@@ -18,6 +18,8 @@ from biofw.scores.formats.identities import whole_numbers_plainly
 
 @dataclass(frozen=True, eq=False)
 class Matrix:
+    """A file's (rows, columns) float64 scores, with the file's name for messages."""
+
     name: str
     scores: Array
     rows: Sequence[str] | None = None
@@ -27,24 +29,35 @@ class Matrix:
 
 
 def read_matrix(stream: IO[bytes], name: str, variable: str | None = None) -> Matrix:
-    """Read a two-dimensional array, or a table of numbers with or without ids round it."""
-    if arrays.kind_of(stream):
-        scores = arrays.read_numbers(stream, name, variable)
-        if scores.ndim != 2:
-            raise InputError(f"{name} has shape {scores.shape}, and a matrix has two dimensions.")
-        return Matrix(name, scores)
-    text = Text(stream, name, _names_of_columns)
-    header, delimiter = text.dialect.header, text.dialect.delimiter
+    """Read a two-dimensional array, or a table of numbers with or without ids round it.
+
+    Args:
+        stream: What `biofw.data.opened` gives.
+        name: The file's name, for messages.
+        variable: The array's name, in a file that has several.
+    """
+    if not arrays.kind_of(stream):
+        return _from_text(TableText(stream, name, _names_of_columns))
+    scores = arrays.read_numbers(stream, name, variable)
+    if scores.ndim != 2:
+        raise InputError(f"{name} has shape {scores.shape}, and a matrix has two dimensions.")
+    return Matrix(name, scores)
+
+
+def _from_text(text: TableText) -> Matrix:
+    """Read the cells row by row, since a matrix may have more columns than a `Table` may."""
+    name, header, delimiter = text.name, text.dialect.header, text.dialect.delimiter
     lines: list[int] = []
-    firsts, batches, width = [], [], 0
-    has_ids, are_open_ended = None, True
+    first_cells, batches = [], []
+    width, has_ids = 0, False  # The first row settles both.
+    last_cells_are_empty = True  # MATLAB's loops often end every row with a delimiter.
     for start, block in text.blocks():
         batch: list[str] = []
         for number, line in enumerate(block.split("\n"), start):
             if not line:
                 continue
             row = cells(line, delimiter)
-            if has_ids is None:
+            if not lines:
                 width = len(row)
                 has_ids = not is_number_or_missing(row[0]) or _has_corner(header, width)
             if len(row) != width:
@@ -52,23 +65,23 @@ def read_matrix(stream: IO[bytes], name: str, variable: str | None = None) -> Ma
                     f"{name}, line {number}: this row has {len(row):,} fields, and line "
                     f"{lines[0]} has {width:,}."
                 )
-            are_open_ended &= not row[-1]  # MATLAB's loops often end a row with a delimiter.
+            last_cells_are_empty &= not row[-1]
             lines.append(number)
-            firsts.append(row[0])
-            batch += row[has_ids:]
+            first_cells.append(row[0])
+            batch += row[1:] if has_ids else row
         batches.append(pa.array(batch, pa.string()))
-    if not lines or width == has_ids:
+    count = width - 1 if has_ids else width
+    if not count:
         raise InputError(f"{name} has no scores.")
-    count = width - bool(has_ids)
     scores = numbers(
         pa.chunked_array(batches), delimiter, lambda cell: f"{name}, line {lines[cell // count]}"
     )
     scores = scores.reshape(len(lines), count)
-    if are_open_ended:
+    if last_cells_are_empty:
         scores, count = scores[:, :-1], count - 1
-    names = [each for each in header or () if each][-count:]
-    columns = _ids(names) if len(names) == count else None
-    return Matrix(name, scores, _ids(firsts) if has_ids else None, columns)
+    headings = [heading for heading in header or () if heading][-count:]
+    columns = _ids(headings) if len(headings) == count else None
+    return Matrix(name, scores, _ids(first_cells) if has_ids else None, columns)
 
 
 def _names_of_columns(row: Sequence[str]) -> list[int]:

@@ -8,10 +8,10 @@ import numpy as np
 
 from biofw.api import Array, InputError
 from biofw.data import Coded, open_table, opened
-from biofw.scores.formats import columns
+from biofw.scores.formats.columns import first, matching, named
 from biofw.scores.formats.identities import whole_numbers_plainly
-from biofw.scores.formats.matrices import Matrix
-from biofw.scores.formats.trials import Trials
+from biofw.scores.formats.matrices import Matrix, read_matrix
+from biofw.scores.formats.trials import FileTrials
 
 File = str | os.PathLike[str]
 
@@ -40,18 +40,37 @@ class _Side:
         return len(self.labels["subject"].codes)
 
     def take(self, rows: Array) -> "_Side":
-        labels, conditions = (
-            {name: column.take(rows) for name, column in each.items()}
-            for each in (self.labels, self.conditions)
+        return _Side(
+            self.name,
+            {name: column.take(rows) for name, column in self.labels.items()},
+            {name: column.take(rows) for name, column in self.conditions.items()},
         )
-        return _Side(self.name, labels, conditions)
 
     def texts(self, label: str) -> list[str]:
         codes, names = self.labels[label]
         return [names[code] for code in codes]
 
 
-def with_mated_diagonal(matrix: Matrix) -> Trials:
+def read_matrix_trials(
+    file: File, variable: str | None, probes: File | None, gallery: File | None, by: Sequence[str]
+) -> FileTrials:
+    """Read a matrix as a trial for each cell, row after row.
+
+    Args:
+        file: The matrix.
+        variable: The array's name, in a file that has several.
+        probes: The manifest of the rows. Without manifests, the diagonal is mated.
+        gallery: The manifest of the columns.
+        by: The columns of `probes` to read as conditions.
+    """
+    with opened(file) as stream:
+        matrix = read_matrix(stream, os.fspath(file), variable)
+    if probes is None or gallery is None:
+        return _with_mated_diagonal(matrix)
+    return _with_manifests(matrix, probes, gallery, by)
+
+
+def _with_mated_diagonal(matrix: Matrix) -> FileTrials:
     """Make each row's mate the column of the same number or, where all have ids, the same id."""
     rows, count = matrix.scores.shape
     if rows != count:
@@ -63,46 +82,47 @@ def with_mated_diagonal(matrix: Matrix) -> Trials:
     ids = [list(matrix.rows or ()), list(matrix.columns or ())]
     if ids[0] != ids[1] and sorted(ids[0]) == sorted(ids[1]):
         subjects = ids
-    probes, gallery = (_Side(matrix.name, {"subject": Coded.of(each)}, {}) for each in subjects)
+    probes, gallery = (_Side(matrix.name, {"subject": Coded.of(names)}, {}) for names in subjects)
     return _trials(matrix, *_with_ids(probes, gallery, alike=False))
 
 
-def with_manifests(matrix: Matrix, probes: File, gallery: File, by: Sequence[str]) -> Trials:
+def _with_manifests(matrix: Matrix, probes: File, gallery: File, by: Sequence[str]) -> FileTrials:
     """Give the rows the labels of one manifest, and the columns those of another or the same."""
-    rows, theirs = _read(probes, "probe", by), _read(gallery, "reference", ())
-    if matrix.scores.shape == (len(theirs), len(rows)) != (len(rows), len(theirs)):
+    rows, columns = _read_manifest(probes, "probe", by), _read_manifest(gallery, "reference", ())
+    if matrix.scores.shape == (len(columns), len(rows)) != (len(rows), len(columns)):
         matrix = Matrix(matrix.name, matrix.scores.T, matrix.columns, matrix.rows)
-    if matrix.scores.shape != (len(rows), len(theirs)):
+    if matrix.scores.shape != (len(rows), len(columns)):
         raise InputError(
             f"{matrix.name} has {matrix.scores.shape[0]:,} rows and {matrix.scores.shape[1]:,} "
-            f"columns, but {rows.name} has {len(rows):,} probes and {theirs.name} has "
-            f"{len(theirs):,} gallery samples. Each needs a row of its manifest, in the same order."
+            f"columns, but {rows.name} has {len(rows):,} probes and {columns.name} has "
+            f"{len(columns):,} gallery samples. Each needs a row of its manifest, in the same "
+            "order."
         )
-    rows, theirs = _ordered(rows, matrix.rows, matrix), _ordered(theirs, matrix.columns, matrix)
-    if ("camera" in rows.labels) != ("camera" in theirs.labels):
+    rows, columns = _ordered(rows, matrix.rows, matrix), _ordered(columns, matrix.columns, matrix)
+    if ("camera" in rows.labels) != ("camera" in columns.labels):
         raise InputError(
-            f"only one of {rows.name} and {theirs.name} has cameras. Give both or none."
+            f"only one of {rows.name} and {columns.name} has cameras. Give both or none."
         )
-    alike = all(rows.texts(label) == theirs.texts(label) for label in rows.labels.keys() - {"id"})
-    return _trials(matrix, *_with_ids(rows, theirs, alike))
+    alike = all(rows.texts(label) == columns.texts(label) for label in rows.labels.keys() - {"id"})
+    return _trials(matrix, *_with_ids(rows, columns, alike))
 
 
-def _read(file: File, side: str, by: Sequence[str]) -> _Side:
+def _read_manifest(file: File, side: str, by: Sequence[str]) -> _Side:
     """Read a manifest. If it has roles, keep those of this side."""
     name = os.fspath(file)
     with (
         opened(file) as stream,
-        open_table(stream, name, lambda row: columns.matching(row, _NAMES["subject"])) as table,
+        open_table(stream, name, lambda row: matching(row, _NAMES["subject"])) as table,
     ):
         if table.header is None or not len(table):
             raise InputError(f"{name} needs a header with the column 'subject', and rows below it.")
-        places = {label: columns.first(table.header, each, name) for label, each in _NAMES.items()}
+        places = {label: first(table.header, names, name) for label, names in _NAMES.items()}
         labels = {
-            label: whole_numbers_plainly(table.coded(at))
-            for label, at in places.items()
-            if at is not None and table.coded(at).names != [""]
+            label: whole_numbers_plainly(table.coded(place))
+            for label, place in places.items()
+            if place is not None and table.coded(place).names != [""]
         }
-        conditions = {each: table.coded(columns.named(table.header, each, name)) for each in by}
+        conditions = {label: table.coded(named(table.header, label, name)) for label in by}
         roles = labels.pop("role", Coded.of([""] * len(table)))
         kept = roles.holds(lambda role: role.lower() in _ROLES[side])
         if not kept.any():
@@ -133,9 +153,10 @@ def _ordered(side: _Side, ids: Sequence[str] | None, matrix: Matrix) -> _Side:
             )
         places = {name: row for row, name in enumerate(texts)}
         return side.take(np.array([places[name] for name in ids]))
+    # Ids that the manifest lacks are harmless if they are only such numbers, or R's V1, V2...
     listed = set(known[0])
-    are_rs = (from_1 or ids == [f"V{n}" for n in numbers[1:]]) and listed.isdisjoint(ids)
-    if "id" not in side.labels or from_0 or are_rs:
+    are_r_defaults = (from_1 or ids == [f"V{n}" for n in numbers[1:]]) and listed.isdisjoint(ids)
+    if "id" not in side.labels or from_0 or are_r_defaults:
         return side
     stray = next((name for name in ids if name not in listed), ids[0])
     raise InputError(
@@ -144,40 +165,40 @@ def _ordered(side: _Side, ids: Sequence[str] | None, matrix: Matrix) -> _Side:
     )
 
 
-def _with_ids(rows: _Side, theirs: _Side, alike: bool) -> tuple[_Side, _Side]:
-    """Number the samples that have no ids. Lists that are `alike` may be of the same samples."""
-    if all(
-        len(set(each.labels.get("id", Coded.of([])).names)) == len(each) for each in (rows, theirs)
-    ):
-        return rows, theirs
-    first, second = (
-        replace(
-            side, labels={**side.labels, "id": Coded.of([f"{start}{n}" for n in range(len(side))])}
-        )
-        for side, start in ((rows, "" if alike else "row "), (theirs, "" if alike else "column "))
-    )
-    return first, second
+def _with_ids(rows: _Side, columns: _Side, alike: bool) -> tuple[_Side, _Side]:
+    """Number the samples unless all have their own ids. Sides that are `alike` share numbers."""
+    if _has_own_ids(rows) and _has_own_ids(columns):
+        return rows, columns
+    return _numbered(rows, "" if alike else "row "), _numbered(columns, "" if alike else "column ")
 
 
-def _trials(matrix: Matrix, rows: _Side, theirs: _Side) -> Trials:
-    count = len(theirs)
+def _has_own_ids(side: _Side) -> bool:
+    return len(side.labels.get("id", Coded.of([])).names) == len(side)
 
-    def down(column: Coded) -> Coded:
-        return Coded(column.codes.repeat(count), column.names)
 
-    def along(column: Coded) -> Coded:
-        return Coded(np.tile(column.codes, len(rows)), column.names)
+def _numbered(side: _Side, prefix: str) -> _Side:
+    ids = Coded.of([f"{prefix}{number}" for number in range(len(side))])
+    return replace(side, labels={**side.labels, "id": ids})
 
-    found = {
-        side if label == "id" else f"{side}_{label}": spread(column)
-        for side, spread, samples in (("probe", down, rows), ("reference", along, theirs))
-        for label, column in samples.labels.items()
+
+def _trials(matrix: Matrix, rows: _Side, columns: _Side) -> FileTrials:
+    """Give every cell the labels of its row and its column, in as few bytes as hold them."""
+    name, width = matrix.name, len(columns)  # `where` must not keep the matrix in memory.
+
+    def of_rows(values: Coded) -> Coded:
+        return Coded(values.codes.repeat(width), values.names)
+
+    def of_columns(values: Coded) -> Coded:
+        return Coded(np.tile(values.codes, len(rows)), values.names)
+
+    def where(cell: int) -> str:
+        return f"{name}, row {cell // width + 1}, column {cell % width + 1}"
+
+    by_role = {
+        side if label == "id" else f"{side}_{label}": spread(values.narrowed())
+        for side, spread, samples in (("probe", of_rows, rows), ("reference", of_columns, columns))
+        for label, values in samples.labels.items()
     }
-    return Trials(
-        matrix.name,
-        "matrix",
-        lambda cell: f"{matrix.name}, row {cell // count + 1}, column {cell % count + 1}",
-        matrix.scores.ravel(),
-        columns=found,
-        conditions={name: down(column) for name, column in rows.conditions.items()},
-    )
+    conditions = {label: of_rows(values) for label, values in rows.conditions.items()}
+    scores = matrix.scores.ravel()
+    return FileTrials(name, "matrix", where, scores, columns=by_role, conditions=conditions)

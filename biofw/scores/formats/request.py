@@ -19,6 +19,8 @@ FIXED_FORMATS = {
 
 @dataclass(frozen=True)
 class Request:
+    """What is asked of one table: what it must provide, and what the user has said about it."""
+
     scores: bool = True
     """Whether it must have scores."""
     truth: bool = True
@@ -26,11 +28,15 @@ class Request:
     ids: bool = False
     """Whether it must name both samples, as a file that is joined to another does."""
     format: str | None = None
+    """The name of its format, where the content is not to decide."""
     columns: Sequence[str] = ()
     """A name for each column, in place of the header's."""
     label: str | None = None
+    """The name of the column of labels, where it has no usual one."""
     score: str | None = None
+    """The name of the column or the array of scores, where it has no usual one."""
     mated_label: str | None = None
+    """The label of mated comparisons, where it is no usual one."""
     by: Sequence[str] = ()
     """The columns to read as conditions, of those that it has."""
     counts: bool = False

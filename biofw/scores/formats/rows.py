@@ -7,17 +7,17 @@ from typing import IO
 import numpy as np
 
 from biofw.api import Array, InputError
-from biofw.data import Table, open_table
+from biofw.data import Coded, Table, open_table
 from biofw.data.tables.values import is_number, is_number_or_missing
 from biofw.scores.formats import columns, labels
 from biofw.scores.formats.identities import whole_numbers_plainly
-from biofw.scores.formats.layout import Layout, header_names, layout_of
+from biofw.scores.formats.layout import ColumnLayout, header_names, layout_of
 from biofw.scores.formats.request import SKIPPED, Request
-from biofw.scores.formats.trials import Trials
+from biofw.scores.formats.trials import FileTrials
 from biofw.scores.rules import MODALITIES
 
 
-def read_trials(stream: IO[bytes], name: str, request: Request) -> Trials:
+def read_trials(stream: IO[bytes], name: str, request: Request) -> FileTrials:
     """Read a table in the one layout that gives what the request asks for.
 
     Args:
@@ -35,32 +35,36 @@ def read_trials(stream: IO[bytes], name: str, request: Request) -> Trials:
         conditions = _conditions(layout, request.by, name)
         roles = {**layout.roles, **_of_an_export(layout, conditions)}
         read = {*roles.values(), *conditions.values()}
-        is_named = bool(table.header) and layout.names is table.header
-        comments = 0 if is_named else table.dialect.comments
-        return Trials(
+        unread = [
+            heading for column, heading in enumerate(layout.names) if heading and column not in read
+        ]
+        has_own_names = bool(table.header) and layout.names is table.header
+        comments = 0 if has_own_names else table.dialect.comments
+        return FileTrials(
             name,
             layout.format,
             table.where,
             scores=_scores(table, layout, request) if request.scores else None,
             classes=_classes(table, layout, request),
-            columns={
-                role: table.coded(at)
-                if "rules" in roles
-                else whole_numbers_plainly(table.coded(at))
-                for role, at in roles.items()
-                if role not in ("score", "label") and (role != "attack" or "label" not in roles)
-            },
-            conditions={condition: table.coded(at) for condition, at in conditions.items()},
+            columns=_text_columns(table, roles),
+            conditions={by: table.coded(column) for by, column in conditions.items()},
             sides_known=layout.sides_known,
-            header=[each for each in layout.names if each not in ("", SKIPPED)],
-            unread=[
-                each for at, each in enumerate(layout.names) if is_named and each and at not in read
-            ],
+            header=[heading for heading in layout.names if heading not in ("", SKIPPED)],
+            unread=unread if has_own_names else [],
             left_out={"comment_lines": comments} if comments else {},
         )
 
 
-def _conditions(layout: Layout, by: Sequence[str], name: str) -> dict[str, int]:
+def _text_columns(table: Table, roles: Mapping[str, int]) -> dict[str, Coded]:
+    """Read the columns of ids and the like, by role. An export's ids are exactly as written."""
+    read_otherwise = ("score", "label", "attack") if "label" in roles else ("score",)
+    found = {role: table.coded(roles[role]) for role in roles if role not in read_otherwise}
+    if "rules" in roles:
+        return found
+    return {role: whole_numbers_plainly(column) for role, column in found.items()}
+
+
+def _conditions(layout: ColumnLayout, by: Sequence[str], name: str) -> dict[str, int]:
     """Find the columns of the conditions that it has. As in a run, `pose` may mean the probe's."""
     return {
         condition: columns.named(layout.names, layout.names[places[0]], name)
@@ -69,18 +73,19 @@ def _conditions(layout: Layout, by: Sequence[str], name: str) -> dict[str, int]:
     }
 
 
-def _of_an_export(layout: Layout, conditions: Mapping[str, int]) -> dict[str, int]:
+def _of_an_export(layout: ColumnLayout, conditions: Mapping[str, int]) -> dict[str, int]:
     """Find the further columns that a protocol's rules may need, under roles of their own."""
     if "rules" not in layout.roles:
         return {}
     names = MODALITIES | {
-        f"reference:{condition}": layout.names[at].replace("probe_", "bio_ref_", 1)
-        for condition, at in conditions.items()
+        f"reference:{condition}": layout.names[column].replace("probe_", "bio_ref_", 1)
+        for condition, column in conditions.items()
     }
     return {role: layout.names.index(name) for role, name in names.items() if name in layout.names}
 
 
-def _classes(table: Table, layout: Layout, request: Request) -> Array | None:
+def _classes(table: Table, layout: ColumnLayout, request: Request) -> Array | None:
+    """Return what the labels say of each row, or None if there are none."""
     roles = layout.roles
     if "label" not in roles:
         if request.mated_label is not None and request.truth:
@@ -99,7 +104,8 @@ def _classes(table: Table, layout: Layout, request: Request) -> Array | None:
     return classes
 
 
-def _scores(table: Table, layout: Layout, request: Request) -> Array:
+def _scores(table: Table, layout: ColumnLayout, request: Request) -> Array:
+    """Read the scores, unless the first row may be a header or a comma may be a decimal one."""
     column = layout.roles["score"]
     cell = table.head[0][column]
     if (

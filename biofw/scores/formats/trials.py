@@ -10,29 +10,39 @@ from biofw.data import Coded
 
 
 @dataclass(frozen=True, eq=False)
-class Trials:
-    """One entry for each row of a file, with its ids still as text. Nothing is left out yet."""
+class FileTrials:
+    """The comparisons that a file lists, one entry for each row, with the ids still as text.
+
+    Attributes:
+        name: The file's name, for messages.
+        format: What reports call the file's layout.
+        where: Names the place of a row in the file, for messages.
+        scores: (rows,) float64, or None for a file without scores, such as a key.
+        classes: (rows,) what the labels say: `labels.MATED`, `NON_MATED` or `ATTACK`.
+        columns: By role: `probe`, `reference`, `probe_subject`, `reference_subject`, `fold` and so
+            on. Their codes may be `narrowed`, so widen them before any arithmetic.
+        conditions: The columns that the user asked to have figures by.
+        sides_known: Whether the file says which sample is the probe.
+        header: The names of the columns, for messages.
+        unread: The named columns that had no role.
+        left_out: How many rows are no longer here, by reason.
+    """
 
     name: str
     format: str
     where: Callable[[int], str]
-    """Names the place of a row, for messages."""
     scores: Array | None = None
     classes: Array | None = None
-    """What the labels say of each row: `labels.MATED`, `NON_MATED` or `ATTACK`."""
     columns: Mapping[str, Coded] = field(default_factory=dict)
-    """By role: `probe`, `reference`, `probe_subject`, `reference_subject`, `fold` and so on."""
     conditions: Mapping[str, Coded] = field(default_factory=dict)
     sides_known: bool = True
-    """Whether the file says which sample is the probe."""
     header: Sequence[str] = ()
     unread: Sequence[str] = ()
-    """The named columns that had no role."""
     left_out: Mapping[str, int] = field(default_factory=dict)
 
-    def take(self, rows: Array) -> "Trials":
+    def take(self, rows: Array) -> "FileTrials":
         """Keep the rows that a mask selects."""
-        where = self.where
+        where = self.where  # A closure over `self` would keep all the old rows in memory.
         return replace(
             self,
             where=lambda row: where(int(np.flatnonzero(rows)[row])),
@@ -42,7 +52,7 @@ class Trials:
             conditions={name: column.take(rows) for name, column in self.conditions.items()},
         )
 
-    def without(self, rows: Array, reason: str) -> "Trials":
+    def without(self, rows: Array, reason: str) -> "FileTrials":
         """Leave out the rows that a mask selects, and count them under a reason."""
         if not (count := int(np.count_nonzero(rows))):
             return self

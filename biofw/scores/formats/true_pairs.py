@@ -6,14 +6,14 @@ import numpy as np
 
 from biofw.api import InputError
 from biofw.scores.formats.identities import SAMPLES, SUBJECTS, numbered
-from biofw.scores.formats.trials import Trials
+from biofw.scores.formats.trials import FileTrials
 
 
-def with_true_pairs(scored: Trials, pairs: Trials) -> Trials:
+def with_true_pairs(scored: FileTrials, pairs: FileTrials) -> FileTrials:
     """Label the scored trials: those in `pairs` are mated, and all the others are not."""
     (probes, references, true_probes, mates), names = numbered(
         f"{scored.name} and {pairs.name}",
-        *(each.columns[side] for each in (scored, pairs) for side in SAMPLES),
+        *(file.columns[side] for file in (scored, pairs) for side in SAMPLES),
     )
     compared = probes.astype(np.int64) * len(names) + references
     true = true_probes.astype(np.int64) * len(names) + mates
@@ -34,7 +34,7 @@ def with_true_pairs(scored: Trials, pairs: Trials) -> Trials:
         scored,
         format="pyeer-cmc",
         classes=mated.astype(np.int8),
-        columns={role: each for role, each in scored.columns.items() if role not in SUBJECTS},
+        columns={role: column for role, column in scored.columns.items() if role not in SUBJECTS},
         left_out={
             **scored.left_out,
             **({"true_pairs_without_a_score": unscored} if unscored else {}),

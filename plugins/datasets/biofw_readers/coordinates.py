@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from biofw.api import Array, InputError
-from biofw_readers.table import Sheet
+from biofw_readers.table import ManifestCells
 
 BOX = ("box_x", "box_y", "box_width", "box_height")
 ABSENT = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-"}
@@ -47,7 +47,7 @@ def landmark_columns(columns: Sequence[str], file: Path) -> Sequence[str]:
     return [points[point][axis] for point in order for axis in "xy"]
 
 
-def numbers(table: Sheet, names: Sequence[str], file: Path) -> list[Array | None]:
+def numbers(table: ManifestCells, names: Sequence[str], file: Path) -> list[Array | None]:
     """Return each row's numbers in some columns, or None where it leaves them all empty."""
     places = [table.columns.index(name) for name in names]
     values = np.empty((len(table.lines), len(names)))

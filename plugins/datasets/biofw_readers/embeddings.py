@@ -12,7 +12,7 @@ import numpy as np
 
 from biofw.api import Array, InputError
 from biofw.data import read_array, read_header
-from biofw.numerics.mapped import Mapped, Stored, as_supplied, stamp_of
+from biofw.numerics.mapped import Mapped, StoredArray, as_supplied, stamp_of
 from biofw.numerics.samples import objects
 from biofw_readers.labels import plain_ids
 
@@ -48,12 +48,12 @@ def read_embeddings(file: Path, ids: list[str], rows: Array | None, count: int) 
             f"{file} has {shape[0]:,} rows, and the manifest has {count:,}. "
             "Give one for each, or an .npz with 'ids'."
         )
-    if isinstance(features, Stored):
+    if isinstance(features, StoredArray):
         return Mapped(features, rows)
     return objects(map(as_supplied(features).__getitem__, rows))
 
 
-def _arrays(file: Path) -> tuple[Array | None, Array | Stored]:
+def _arrays(file: Path) -> tuple[Array | None, Array | StoredArray]:
     try:
         with file.open("rb") as stream:
             if stream.read(2) != b"PK":
@@ -95,7 +95,7 @@ def _ids(archive: zipfile.ZipFile, file: Path) -> Array:
     return ids.astype(np.int64) if (exact & (ids == np.round(ids))).all() else ids
 
 
-def _features(archive: zipfile.ZipFile, stream: IO[bytes], file: Path) -> Array | Stored:
+def _features(archive: zipfile.ZipFile, stream: IO[bytes], file: Path) -> Array | StoredArray:
     """Only what is not compressed can be mapped."""
     entry = archive.getinfo("features.npy")
     if entry.compress_type != zipfile.ZIP_STORED:
@@ -112,11 +112,11 @@ def _member(archive: zipfile.ZipFile, name: str) -> Array:
         return read_array(member, archive.getinfo(name).file_size)
 
 
-def _stored(file: Path, stream: IO[bytes], start: int, size: int) -> Stored:
+def _stored(file: Path, stream: IO[bytes], start: int, size: int) -> StoredArray:
     stream.seek(start)
     shape, by_column, dtype, length = read_header(stream, size)
     order: Literal["C", "F"] = "F" if by_column else "C"
-    return Stored(file.absolute(), start + length, shape, dtype.str, order, stamp_of(file))
+    return StoredArray(file.absolute(), start + length, shape, dtype.str, order, stamp_of(file))
 
 
 def _joined(ids: list[str], names: Array, count: int, file: Path) -> Array:

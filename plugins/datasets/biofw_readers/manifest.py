@@ -12,7 +12,7 @@ from biofw.numerics.samples import objects
 from biofw_readers.coordinates import box_columns, landmark_columns, numbers
 from biofw_readers.labels import plain_ids
 from biofw_readers.reader import Entries, Reader
-from biofw_readers.table import Sheet, read_sheet
+from biofw_readers.table import ManifestCells, read_cells
 
 log = logging.getLogger("biofw")
 
@@ -38,7 +38,7 @@ class Manifest(Reader):
 
     def find(self, place: Path) -> tuple[Entries, list[str]]:
         file = place / self.file if place.is_dir() else place
-        table = read_sheet(file)
+        table = read_cells(file)
         self._check_columns(table.columns, file)
         paths = plain_ids(table.column("path"))
         ids = [
@@ -87,7 +87,7 @@ class Manifest(Reader):
             raise InputError(f"{file} has no column 'path'. Add it, or give 'features'.")
 
 
-def _without_repeats(table: Sheet, file: Path) -> Array:
+def _without_repeats(table: ManifestCells, file: Path) -> Array:
     """Return the rows that repeat no earlier one."""
     first: dict[tuple[str, ...], int] = {}
     rows = enumerate(map(tuple, table.cells.tolist()))

@@ -14,7 +14,7 @@ MAX_BYTES = 2_000_000_000
 
 
 @dataclass(frozen=True, eq=False)
-class Sheet:
+class ManifestCells:
     """`columns` are in lower case, and one without a name is ''."""
 
     columns: Sequence[str]
@@ -24,7 +24,7 @@ class Sheet:
     """Each row's line in the file."""
     delimiter: str
 
-    def __getitem__(self, rows: Array) -> "Sheet":
+    def __getitem__(self, rows: Array) -> "ManifestCells":
         return replace(self, cells=self.cells[rows], lines=self.lines[rows])
 
     def column(self, name: str) -> list[str]:
@@ -34,7 +34,7 @@ class Sheet:
         return list(self.cells[:, self.columns.index(name)].tolist())
 
 
-def read_sheet(file: Path) -> Sheet:
+def read_cells(file: Path) -> ManifestCells:
     """Read a table whose header names the subject, and the path or the id."""
     with opened(file) as stream:
         if file.stat().st_size > MAX_BYTES:
@@ -47,7 +47,9 @@ def read_sheet(file: Path) -> Sheet:
                 )
             columns = list(map(table.cells, range(table.width)))
             names = list(map(column_name, table.header))
-            sheet = Sheet(names, np.column_stack(columns), table.lines, table.dialect.delimiter)
+            sheet = ManifestCells(
+                names, np.column_stack(columns), table.lines, table.dialect.delimiter
+            )
     if not {"path", "id"} & set(names):
         raise InputError(
             f"{file} has no column 'path' or 'id', and its first column has no name. If that one "
