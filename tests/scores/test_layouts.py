@@ -220,7 +220,10 @@ def grid(row):
         row.format(model=model, probe=probe, subject=probe // 2, take=probe % 2 + 1, **values)
         for model in range(6)
         for probe in range(12)
-        for values in [{"score": model / 7 + probe / 97, "kind": 1 + (model != probe // 2)}]
+        for mated in [model == probe // 2]
+        for values in [
+            {"score": model / 7 + probe / 97 + mated / 2, "kind": 2 - mated, "fold": probe % 3}
+        ]
     )
 
 
@@ -233,6 +236,14 @@ def grid(row):
     ],
 )
 def test_a_second_score_or_labels_of_ones_own_are_not_bobs_probes(row):
+    with pytest.raises(InputError, match="--columns"):
+        read(grid(row))
+
+
+@pytest.mark.parametrize(
+    "row", ["{fold} {subject} {model} {score}\n", "{subject} {model} {take} 3 {score}\n"]
+)
+def test_numbered_folds_and_samples_are_not_bobs_subjects(row):
     with pytest.raises(InputError, match="--columns"):
         read(grid(row))
 

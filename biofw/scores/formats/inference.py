@@ -22,6 +22,8 @@ Names: TypeAlias = tuple[str, ...]
 
 _IDS, _LABEL, _SCORE = ("first", "second"), ("label",), ("score",)
 _BOB = FIXED_FORMATS["bob-4col"], FIXED_FORMATS["bob-5col"]
+_MUCH_CLOSER = 1.2
+"""How much better other columns must explain the scores before bob's layout is doubted."""
 _FEWEST_FOR_A_PATTERN = 20
 """In fewer rows, a column may count upwards or have two values by chance."""
 
@@ -262,7 +264,7 @@ class _Content:
         rows = len(self.table)
         if self.has_fractions(0) or (self.is_all_numbers and rows == len(names)):
             return False  # A matrix.
-        if self._has_scores_as_ids(names):
+        if self._has_scores_as_ids(names) or self._has_likelier_subjects(names):
             return False
         equal = np.equal(*self._ids(names, "claimed_id", "real_id")[0])
         if not equal.any() or rows < _FEWEST_FOR_A_PATTERN:
@@ -286,6 +288,27 @@ class _Content:
                 if 2 * count > len(self.table) or self._distinct(names, sample, subject) > count:
                     return True
         return False
+
+    def _has_likelier_subjects(self, names: Names) -> bool:
+        """Tell `fold subject subject score` and its like from bob's files, where all are numbers.
+
+        Probes that are numbered within each subject look the same. So doubt the file if the scores
+        follow the equality of two other columns more closely than that of bob's two subjects.
+        """
+        probes = self._distinct(names, "probe")
+        if not self.is_all_numbers or probes == self._distinct(names, "real_id", "probe"):
+            return False
+        scores = self.table.numbers(self.places[-1])
+        known = np.isfinite(scores)
+
+        def closeness(*columns: str) -> float:
+            equal = np.equal(*self._ids(names, *columns)[0])[known]
+            if equal.all() or not equal.any():
+                return 0
+            return float(abs((equal - equal.mean()) @ scores[known]) / equal.std())
+
+        likeliest = max(closeness(*pair) for pair in itertools.combinations(names[:-1], 2))
+        return likeliest > _MUCH_CLOSER * closeness("claimed_id", "real_id")
 
     def _has_own_labels_as_probes(self, names: Names) -> bool:
         """Tell labels such as 1 and 2 from the numbers of each subject's two probes.
