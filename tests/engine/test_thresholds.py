@@ -63,3 +63,23 @@ def test_no_copy_is_fitted_for_a_protocol_that_reads_no_threshold():
     FITS.clear()
     result = toys.run(Notes("pairs"), views(), {"cross-modal": {"folds": 2}})
     assert [len(outcome.fold.train) for outcome in result.outcomes] == FITS
+
+
+class Drifts(Comparator):
+    """Its scores are stretched and shifted by the size of its training set."""
+
+    supervision = "pairs"
+
+    def fit(self, rows, training):
+        self.count_ = len(rows)
+
+    def score_block(self, probes, gallery):
+        distances = np.linalg.norm(probes[:, None] - gallery, axis=2)
+        return self.count_ - (self.count_ / 100) ** 4 * distances
+
+
+def test_a_scale_that_changes_with_the_training_set_changes_no_decision():
+    samples = toys.clusters(subjects=60)
+    drifting, steady = (toys.run(each, samples) for each in (Drifts(), Notes("pairs")))
+    assert drifting.metrics["accuracy"].folds == steady.metrics["accuracy"].folds
+    assert drifting.metrics["accuracy"].mean > 0.85

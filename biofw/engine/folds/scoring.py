@@ -13,7 +13,12 @@ from biofw.engine.folds.comparing import embed_test, score_test
 from biofw.engine.folds.fitting import Fitting, FoldTask
 from biofw.engine.folds.integer_trial import refuse_wrapping
 from biofw.engine.folds.locating import located_points
-from biofw.engine.folds.thresholds import threshold_of_fewest_errors
+from biofw.engine.folds.thresholds import (
+    HeldOutFold,
+    held_out_folds,
+    needs_threshold,
+    threshold_of_fewest_errors,
+)
 from biofw.engine.folds.tiling import TILE, Keeping
 from biofw.engine.graph.chunks import CHUNK
 from biofw.engine.graph.pipeline import Pipeline
@@ -82,10 +87,15 @@ class _Steps:
 
     def fit(self) -> tuple[Method, float | None]:
         """Return the method fitted on all training rows, and its decision threshold."""
-        fix = partial(threshold_of_fewest_errors, self.fitting, self._rng)
-        threshold = self._timed("fit", fix, "threshold")
-        method = self._timed("fit", lambda: self.fitting.fit(self.task.method.build()))
-        return method, threshold if method.threshold is None else method.threshold
+        fitting, method = self.fitting, self.task.method.build()
+        folds: list[HeldOutFold] = []
+        if needs_threshold(fitting, method):
+            folds = self._timed("fit", partial(held_out_folds, fitting, self._rng), "copies")
+        self._timed("fit", partial(fitting.fit, method))
+        if not needs_threshold(fitting, method):  # Its fit may have given it one.
+            return method, method.threshold
+        fix = partial(threshold_of_fewest_errors, fitting, method, folds, self._rng)
+        return method, self._timed("fit", fix, "threshold")
 
     def compare(self, method: Method) -> tuple[Array | Tally, int | None]:
         """Return the scores, and the bytes of one template where that is known."""

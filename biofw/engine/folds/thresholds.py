@@ -3,13 +3,17 @@
 A method separates the samples that it was fitted on too well, even if it learns from no labels. So
 copies of it are fitted without an inner fold, and score that fold's pairs, as in scikit-learn's
 `TunedThresholdClassifierCV`. The method that is tested is then fitted on everything.
+
+Some methods' scores change their scale with the size of the training set. So each copy's scores are
+carried over to the scale of the whole fit, by way of pairs that both have learned from.
 """
 
-from contextlib import suppress
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from biofw.api import Array, InputError
+from biofw.api import Array, InputError, Method
 from biofw.engine.folds.comparing import score_pairs_of
 from biofw.engine.folds.fitting import Fitting
 from biofw.metrics import roc
@@ -17,51 +21,112 @@ from biofw.metrics import roc
 MOST_COPIES = 5
 ENOUGH_PAIRS = 500
 """No further copy is fitted once so many mated and so many non-mated pairs have been scored."""
+ANCHORS = 500
+"""How many pairs tie a copy's scale to the whole fit's."""
 
 
-def threshold_of_fewest_errors(fitting: Fitting, rng: np.random.Generator) -> float | None:
-    """Return the threshold, or None if the method has its own or the fold has no use for one."""
-    task, method = fitting.task, fitting.task.method.build()
-    pairs, mated = task.training.pairs, task.training.mated
-    if pairs is None or mated is None or method.threshold is not None or not task.needs_threshold:
-        return None
-    if task.uses.supervision != "none":
-        return _best(*_held_out_scores(fitting, pairs, mated, rng), mated)
-    if method.learns:
-        # With too few samples to spare any, a method that reads no labels still has a fair rule.
-        with suppress(InputError):
-            return _best(*_held_out_scores(fitting, pairs, mated, rng), mated)
-    _require_both_kinds(mated)
-    with fitting.copy(np.ones(len(fitting.training_rows), bool)) as copy:
-        return _best(score_pairs_of(copy, fitting.training_rows, pairs, rng), mated, mated)
+@dataclass(frozen=True, eq=False)
+class HeldOutFold:
+    """What one copy of a method gave. Each array of pairs has positions in the training pairs."""
+
+    pairs: Array
+    """Those within the inner fold that it was fitted without."""
+    scores: Array
+    anchors: Array
+    """Some of those that it was fitted on."""
+    anchor_scores: Array
+
+    def on_scale_of(self, whole_fit: Array) -> Array:
+        """Return its scores after the map that gives its anchors the whole fit's mean and spread.
+
+        Args:
+            whole_fit: The whole fit's scores of the anchors.
+        """
+        known = np.isfinite(self.anchor_scores) & np.isfinite(whole_fit)
+        scores = self.scores.astype(float)
+        if not known.any() or not np.isfinite(scores).any():
+            return scores
+        own, theirs = self.anchor_scores[known].astype(float), whole_fit[known].astype(float)
+        # A fit with as many dimensions as samples may score all of its own pairs alike.
+        is_flat = min(own.std(), theirs.std()) <= 1e-3 * scores[np.isfinite(scores)].std()
+        stretch = 1 if is_flat else theirs.std() / own.std()
+        return np.asarray((scores - own.mean()) * stretch + theirs.mean())
 
 
-def _held_out_scores(
-    fitting: Fitting, pairs: Array, mated: Array, rng: np.random.Generator
-) -> tuple[Array, Array]:
-    """Return the scores of pairs that their copy was not fitted on, and which are mated."""
-    groups = fitting.task.training.groups
-    assert groups is not None
-    scores, kinds = np.empty(0, np.float32), np.empty(0, bool)
-    usable = [each for each in np.unique(groups) if 0 < _within(groups == each, pairs).mean() < 1]
-    for group in rng.permutation(usable)[:MOST_COPIES]:
-        chosen = _within(held := groups == group, pairs)
-        with fitting.copy(~held) as copy:
-            scores = np.r_[scores, score_pairs_of(copy, fitting.training_rows, pairs[chosen], rng)]
-        kinds = np.r_[kinds, mated[chosen]]
-        if np.bincount(kinds, minlength=2).min() >= ENOUGH_PAIRS:
-            break
-    return scores, kinds
+def needs_threshold(fitting: Fitting, method: Method) -> bool:
+    """Tell whether the fold has a use for a threshold, and the method has none of its own."""
+    task = fitting.task
+    return task.needs_threshold and task.training.pairs is not None and method.threshold is None
 
 
-def _within(held: Array, pairs: Array) -> Array:
-    return np.asarray(held[pairs].all(axis=1))
+def held_out_folds(fitting: Fitting, rng: np.random.Generator) -> list[HeldOutFold]:
+    """Fit the copies, before the method itself. A method that learns nothing needs none.
+
+    With too few samples to spare any, neither does a method that reads no labels.
+    """
+    if not fitting.task.method.build().learns:
+        return []
+    try:
+        return _fitted_copies(fitting, rng)
+    except InputError:
+        if fitting.task.uses.supervision == "none":
+            return []
+        raise
 
 
-def _best(scores: Array, mated: Array, training_mated: Array) -> float:
+def threshold_of_fewest_errors(
+    fitting: Fitting, method: Method, folds: Sequence[HeldOutFold], rng: np.random.Generator
+) -> float:
+    """Return the threshold for a method that has been fitted on the whole training set.
+
+    Args:
+        fitting: The fold.
+        method: The fitted method.
+        folds: What `held_out_folds` returned. With none, the training pairs themselves decide.
+        rng: It shuffles the pairs before they are scored.
+    """
+    pairs, every_mated = _training_pairs(fitting)
+    wanted = np.concatenate([fold.anchors for fold in folds]) if folds else np.arange(len(pairs))
+    scores, mated = score_pairs_of(method, fitting.training_rows, pairs[wanted], rng), every_mated
+    if folds:
+        parts = np.split(scores, np.cumsum([len(fold.anchors) for fold in folds])[:-1])
+        scores = np.concatenate(list(map(HeldOutFold.on_scale_of, folds, parts)))
+        mated = every_mated[np.concatenate([fold.pairs for fold in folds])]
     _require_both_kinds(mated)
     # Holding subjects out loses more non-mated pairs than mated ones: restore the proportion.
-    return roc(scores[mated], scores[~mated]).best_threshold(float(training_mated.mean()))
+    return roc(scores[mated], scores[~mated]).best_threshold(float(every_mated.mean()))
+
+
+def _fitted_copies(fitting: Fitting, rng: np.random.Generator) -> list[HeldOutFold]:
+    (pairs, mated), groups = _training_pairs(fitting), fitting.task.training.groups
+    assert groups is not None
+    splits = {
+        group: (_within(groups == group, pairs), _within(groups != group, pairs)[:ANCHORS])
+        for group in np.unique(groups)
+    }
+    usable = [group for group, (held, anchors) in splits.items() if len(held) and len(anchors)]
+    folds, kinds = [], mated[:0]
+    for group in rng.permutation(usable)[:MOST_COPIES]:
+        held, anchors = splits[group]
+        with fitting.copy(groups != group) as copy:
+            scores = score_pairs_of(copy, fitting.training_rows, pairs[np.r_[held, anchors]], rng)
+        folds.append(HeldOutFold(held, scores[: len(held)], anchors, scores[len(held) :]))
+        kinds = np.r_[kinds, mated[held]]
+        if np.bincount(kinds, minlength=2).min() >= ENOUGH_PAIRS:
+            break
+    _require_both_kinds(kinds)
+    return folds
+
+
+def _training_pairs(fitting: Fitting) -> tuple[Array, Array]:
+    training = fitting.task.training
+    assert training.pairs is not None and training.mated is not None
+    return training.pairs, training.mated
+
+
+def _within(rows: Array, pairs: Array) -> Array:
+    """Return the positions of the pairs whose two rows are both in a mask."""
+    return np.flatnonzero(rows[pairs].all(axis=1))
 
 
 def _require_both_kinds(mated: Array) -> None:
