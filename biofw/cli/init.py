@@ -52,6 +52,14 @@ def add_commands(commands: Commands) -> None:
             option, action="append", default=[], metavar="LABEL", help=f"{meaning}; repeatable"
         )
     parser.add_argument(
+        "--eyes",
+        nargs=2,
+        type=_points,
+        default=[],
+        metavar="POINTS",
+        help="for landmarks, each eye's points, counted from 0, as in: 0,1 6,7",
+    )
+    parser.add_argument(
         "--images",
         type=_path,
         metavar="DIR",
@@ -82,6 +90,7 @@ def _init(options: argparse.Namespace) -> int:
         options.rename,
         options.junk,
         options.distractors,
+        options.eyes,
     )
     with stdout_reserved():
         survey = write_protocol(
@@ -102,6 +111,13 @@ def _init(options: argparse.Namespace) -> int:
     for line in (*in_words(found), *left_out(survey), done):
         console().print(text(line), soft_wrap=True)
     return 0
+
+
+def _points(typed: str) -> list[int]:
+    try:
+        return [int(point) for point in typed.split(",")]
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"{typed!r} is no list of points, such as 0,1") from None
 
 
 def _path(typed: str) -> Path:

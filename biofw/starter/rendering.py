@@ -10,6 +10,7 @@ import yaml
 from biofw.api import InputError, Sample
 from biofw.reports.terminal import printable
 from biofw.starter import TEMPLATES
+from biofw.starter.eyes import recognised_eyes
 from biofw.starter.facts import Facts
 
 
@@ -30,6 +31,7 @@ def template(name: str) -> jinja2.Template:
     )
     environment.filters["comment"] = _comment
     environment.globals["refuse"] = _refuse
+    environment.globals["recognised_eyes"] = recognised_eyes
     return environment.get_template(f"{name}.jinja")
 
 

@@ -40,6 +40,8 @@ class Source:
     """Each is a label, an old value and a new one."""
     junk: Sequence[str] = ()
     distractors: Sequence[str] = ()
+    eyes: Sequence[Sequence[int]] = ()
+    """For each eye, the landmarks whose mean is its centre."""
 
     def written(self, home: Path | None) -> dict[str, Any]:
         """Return what templates see of it, with paths as a file in the folder `home` has them."""
@@ -52,6 +54,7 @@ class Source:
             "renames": list(self.renames),
             "junk": list(self.junk),
             "distractors": list(self.distractors),
+            "eyes": list(self.eyes),
         }
 
 
@@ -100,6 +103,8 @@ def write_protocol(
 def _check_request(source: Source, task: str, out: Path, overwrite: bool) -> None:
     if task not in tasks():
         raise InputError(f"'{task}' is not a task. {nearest(task, tasks())}")
+    if source.eyes and task != "landmarks":
+        raise InputError("--eyes is for --task landmarks.")
     for path in filter(None, (source.path, source.features, source.images)):
         if not path.exists():
             raise InputError(f"{path} does not exist.")

@@ -11,7 +11,7 @@ def manifest(points=range(10), boxes=True, roles=False, subjects=8):
     samples = biofw.create("dataset", "synthetic-faces", subjects=subjects).read(Path()).samples
     header = ["path", "subject", *["role"] * roles]
     header += ["box_x", "box_y", "box_width", "box_height"] * boxes
-    lines = [header + [f"landmark_{at}_{axis}" for at in points for axis in "xy"]]
+    lines = [header + [f"landmark_{at}_{axis}" for at in range(len(points)) for axis in "xy"]]
     for each in samples:
         file = toys.save_image(Path(f"{each.id}.png"), each.pixels)
         role = ["train" if int(each.subject) > 2 else "probe"] * roles
@@ -21,8 +21,8 @@ def manifest(points=range(10), boxes=True, roles=False, subjects=8):
     return "list.csv"
 
 
-def init(cli, source):
-    return cli("init", source, "--task", "landmarks", "--out", "my.yaml", "--jobs", 1)
+def init(cli, source, *options):
+    return cli("init", source, "--task", "landmarks", "--out", "my.yaml", "--jobs", 1, *options)
 
 
 @pytest.mark.parametrize(
@@ -33,6 +33,28 @@ def test_annotated_faces_give_a_file_that_runs(cli, settings, folds):
     run, name = biofw.run("my.yaml", jobs=1), "landmark-error"
     assert len(run.experiment.folds) == folds
     assert run["cascade"].metrics[name].mean < run["mean-shape"].metrics[name].mean
+
+
+@pytest.mark.parametrize(
+    ("points", "eyes"),
+    [(range(10), ((0, 1), (6, 7))), ([7, 0, 8, 9, 2, 3], ((0,), (1,))), ([0, 7], ((0,), (1,)))],
+)
+def test_a_common_order_of_points_gives_the_eyes(cli, points, eyes):
+    assert init(cli, manifest(points))[0] == 0
+    assert read_protocol("my.yaml").protocol.build().eyes == eyes
+
+
+@pytest.mark.parametrize(
+    "points",
+    [[7, 6, 0, 1, 8], [2, 3, 0, 1, 6, 7], [0, 1, 6, 7, 8, 9, 2, 3, 4, 5]],
+    ids=["the corners of one eye first", "the mouth first", "ten in another order"],
+)
+def test_any_other_order_needs_the_eyes_to_be_named(cli, points):
+    status, _, errors = init(cli, manifest(points))
+    assert status == 2 and "--eyes" in errors
+    eyes = tuple(tuple(map(points.index, eye)) for eye in ((0, 1), (6, 7)))
+    assert init(cli, "list.csv", "--eyes", *(f"{one},{other}" for one, other in eyes))[0] == 0
+    assert read_protocol("my.yaml").protocol.build().eyes == eyes
 
 
 def test_without_boxes_a_detector_comes_first(cli):
