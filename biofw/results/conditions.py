@@ -52,12 +52,15 @@ def evaluated(
     samples, conditions = experiment.samples, conditions_of(experiment, by)
     evaluations = []
     with blaming(protocol):
+        groups = _groups_among(conditions, protocol, experiment, outcomes)
         for outcome in outcomes:
             whole = protocol.evaluate(samples, outcome)
             metrics = with_accuracy_checked(protocol, samples, outcome, whole.metrics)
             for condition, members in conditions.items():
                 if (kept := members[outcome.fold.test.probes]).any():
                     part = _with_probes(outcome, kept)
+                    if condition in groups:
+                        part = _with_gallery(part, members)
                     own = protocol.evaluate(samples, part).metrics
                     own = with_accuracy_checked(protocol, samples, part, own)
                     metrics |= {
@@ -68,6 +71,47 @@ def evaluated(
             evaluations.append(replace(whole, metrics=at_whole_thresholds(metrics)))
         evaluations = with_a_stand_in(evaluations, samples, outcomes)
         return with_directions(evaluations, protocol, samples, outcomes[0])
+
+
+def is_a_group(mated_within: int, mated_across: int, non_mated_within: int) -> bool:
+    """Tell whether a condition describes people, as a sex does, more than their captures.
+
+    All against all, a condition has the pairs with either sample in it. But a group's mated pairs
+    lie within it, so its non-mated ones must too: the easy ones across groups would hide its false
+    matches. A majority decides, so that a few mislabelled samples do not.
+
+    Args:
+        mated_within: How many mated pairs have both samples in the condition, over all folds.
+        mated_across: How many have only one.
+        non_mated_within: How many non-mated pairs have both. One person alone is no group.
+    """
+    return mated_within > mated_across and non_mated_within > 0
+
+
+def _groups_among(
+    conditions: Mapping[str, Array],
+    protocol: Protocol,
+    experiment: Experiment,
+    outcomes: Sequence[Outcome],
+) -> set[str]:
+    """Name the conditions that keep only the pairs within them. See `is_a_group`."""
+    tests = [outcome.fold.test for outcome in outcomes]
+    if not conditions or not all(
+        isinstance(test, Block) and protocol.figure_rules(test).both_sides for test in tests
+    ):
+        return set()
+    subjects, groups = experiment.samples.codes("subject"), set()
+    for condition, members in conditions.items():
+        within = across = non_mated = 0
+        for test in tests:
+            theirs = subjects[test.probes]
+            inside = np.bincount(theirs, members[test.probes])
+            within += int(inside @ (inside - 1)) // 2
+            across += int(inside @ (np.bincount(theirs) - inside))
+            non_mated += int(inside @ (inside.sum() - inside)) // 2
+        if is_a_group(within, across, non_mated):
+            groups.add(condition)
+    return groups
 
 
 def conditions_of(experiment: Experiment, by: Sequence[str]) -> dict[str, Array]:
@@ -126,6 +170,14 @@ def _with_probes(outcome: Outcome, kept: Array) -> Outcome:
     scores = outcome.scores
     scores = scores.of_probes(kept) if isinstance(scores, SearchTally) else scores[kept]
     return Outcome(fold, scores, outcome.threshold)
+
+
+def _with_gallery(outcome: Outcome, members: Array) -> Outcome:
+    test, scores = outcome.fold.test, outcome.scores
+    assert isinstance(test, Block) and not isinstance(scores, Tally)
+    kept = members[test.gallery]
+    fold = replace(outcome.fold, test=Block(test.probes, test.gallery[kept]))
+    return Outcome(fold, scores[:, kept], outcome.threshold)
 
 
 def not_whole(purpose: str) -> str:

@@ -10,7 +10,7 @@ from biofw import metrics
 from biofw.api import Array, FigureRules, InputError
 from biofw.metrics import Measure, Subjects, Summary
 from biofw.metrics.targets import for_a_condition
-from biofw.results.conditions import condition_names
+from biofw.results.conditions import condition_names, is_a_group
 from biofw.results.result import json_safe
 from biofw.scores.searches import lacks_only_sides, search_measures
 from biofw.scores.table import ScoreTable
@@ -87,7 +87,8 @@ def evaluate(name: str, table: ScoreTable, asked: Asked) -> FileResult:
         linked = Subjects.linked(table.probes, table.references, table.mated)
         both = np.stack([linked.first, linked.second], axis=1, dtype=np.int32)
         table = replace(table, linked_subjects=both)
-    folds = [_of_fold(fold, asked) for fold in table.by_fold()]
+    groups = _groups_in(table)
+    folds = [_of_fold(fold, asked, groups) for fold in table.by_fold()]
     # A condition may be in only some folds. Any other figure has no mean unless all have it.
     absent = Measure(None, "not every fold has the comparisons for it")
     figures = {
@@ -133,7 +134,22 @@ def require_both_kinds(name: str, mated: Array) -> None:
         )
 
 
-def _of_fold(table: ScoreTable, asked: Asked) -> dict[str, Measure]:
+def _groups_in(table: ScoreTable) -> set[tuple[str, str]]:
+    """Return the columns and values that keep only the pairs within them. See `is_a_group`."""
+    groups = set()
+    for column, references in table.reference_conditions.items():
+        for value in references.names:
+            first, second = (
+                side.holds(value.__eq__) for side in (table.conditions[column], references)
+            )
+            within, across = first & second, first != second
+            kinds = within & table.mated, across & table.mated, within & ~table.mated
+            if is_a_group(*(int(kind.sum()) for kind in kinds)):
+                groups.add((column, value))
+    return groups
+
+
+def _of_fold(table: ScoreTable, asked: Asked, groups: set[tuple[str, str]]) -> dict[str, Measure]:
     """Return one fold's figures, whole and in each condition. Higher scores are more alike."""
     measures = _across_modalities(table, asked) if table.modalities else _measures(table, asked)
     sides = table.conditions, table.reference_conditions
@@ -142,7 +158,8 @@ def _of_fold(table: ScoreTable, asked: Asked) -> dict[str, Measure]:
         for column in table.conditions
     }
     for (column, value), condition in condition_names(values).items():
-        rows = np.any([side[column].holds(value.__eq__) for side in sides if column in side], 0)
+        have_it = [side[column].holds(value.__eq__) for side in sides if column in side]
+        rows = np.all(have_it, 0) if (column, value) in groups else np.any(have_it, 0)
         if rows.any():
             part = (_across_modalities if table.modalities else _measures)(table.take(rows), asked)
             measures |= {

@@ -140,10 +140,40 @@ def test_all_pairs_by_condition_share_the_threshold_even_below_the_tallys_tail(t
     scores, mated = result.outcomes[0].scores[rows, columns], SUBJECTS[rows] == SUBJECTS[columns]
     matched = scores >= metrics[FNMR].measures[0].details["threshold"]
     for group in ("alike", "apart"):
-        own = (GROUPS[rows] == group) | (GROUPS[columns] == group)
+        own = (GROUPS[rows] == group) & (GROUPS[columns] == group)
         found = metrics[f"{FNMR}/{group}"]
         assert found.mean == pytest.approx(1 - matched[own & mated].mean())
         assert found.beside == ("fmr", pytest.approx(matched[own & ~mated].mean()))
+
+
+@pytest.mark.parametrize("folds", [None, 2])
+def test_all_pairs_keep_a_group_to_itself_despite_a_wrong_label_and_so_does_an_export(cli, folds):
+    samples = [replace(SAMPLES[0], conditions=SAMPLES[4].conditions), *SAMPLES[1:]]
+    groups = np.array([sample.conditions["group"] for sample in samples])
+    protocol = {"all-pairs": {"fmr": [0.05], "folds": folds}}
+    result = toys.run(EUCLIDEAN, samples, protocol, by=["group"], out="out")
+    assert cli("export", result.folder, "--out", "scores.csv")[0] == 0
+    (exported,) = json.loads(cli("metrics", "scores.csv", "--by", "group", "--json")[1])["results"]
+    for fold, outcome in enumerate(result.outcomes):
+        rows, columns = np.triu_indices(len(outcome.scores), 1)
+        scores, tested = outcome.scores[rows, columns], outcome.fold.test.probes
+        first, second = tested[rows], tested[columns]
+        mated = SUBJECTS[first] == SUBJECTS[second]
+        matched = scores >= result.metrics[FNMR].measures[fold].details["threshold"]
+        for group in ("alike", "apart"):
+            own, name = (groups[first] == group) & (groups[second] == group), f"{FNMR}/{group}"
+            fmr = pytest.approx(matched[own & ~mated].mean())
+            assert result.metrics[name].measures[fold].details["fmr"] == fmr
+            assert exported["metrics"][name]["fmr"][fold] == fmr
+            eer = pytest.approx(roc(scores[own & mated], scores[own & ~mated]).eer)
+            assert result.metrics[f"eer/{group}"].folds[fold] == eer
+
+
+def test_all_pairs_by_subject_still_compare_each_with_the_others():
+    result = toys.run(EUCLIDEAN, SAMPLES[:24], {"all-pairs": {"fmr": [0.05]}}, by=["subject"])
+    scores = result.outcomes[0].scores
+    expected = roc(scores[np.triu_indices(4, 1)], scores[:4, 4:].ravel()).auc
+    assert result.metrics["auc/s0"].mean == pytest.approx(expected)
 
 
 def test_a_condition_needs_no_non_mated_scores_of_its_own():
