@@ -17,6 +17,10 @@ APART = "Not ranked, because they use more than the protocol permits"
 _UNTESTED_NOTE = (
     f"{UNTESTED} marks a figure that cannot be tested against the best, so it may be just as good."
 )
+_BESIDE_NOTE = (
+    "All conditions share the whole set's threshold. In round brackets is the rate of false "
+    "matches that each then suffers, which the marks do not weigh."
+)
 WORDS = ("method", "uses", "gallery")
 # These only repeat a neighbouring column, and are shown when they rank the board.
 _SECONDARY = {"accuracy@eer": "eer", "hter": "accuracy", "map-trapezoid": "map"}
@@ -73,6 +77,7 @@ def sheet_of(board: Board) -> Sheet:
         figures.legend(len(board.experiment.folds)),
         f"{MARK} marks the best, and those not significantly worse at {ALPHA:.0%}. p is the paired "
         "test against the best, with Holm's correction over all pairs of methods.",
+        *[_BESIDE_NOTE] * any(_has_a_rate_beside(board, name) for name in standings),
         *[_UNTESTED_NOTE] * any(cell.untested for cell in cells),
         *[f"The table of galleries by probes gives {board.metric.partition('/')[0]}."]
         * bool(crossed.names),
@@ -80,6 +85,10 @@ def sheet_of(board: Board) -> Sheet:
         *caveats(board.results),
     ]
     return Sheet(heading(board.experiment), tables, notes)
+
+
+def _has_a_rate_beside(board: Board, metric: str) -> bool:
+    return any(metric in each.metrics and each.metrics[metric].beside for each in board.results)
 
 
 def _main_table(board: Board, others: Sequence[str]) -> Table:

@@ -65,6 +65,9 @@ def test_pairs_by_condition_share_the_threshold_and_every_table_shows_the_fmr(cl
         ["compare", *folders],
     ):
         assert f"(FMR {100 * fmr:.2f})" in cli(*command, "--metric", FNMR)[1]
+    for metric in (FNMR, "eer"):
+        table = " ".join(cli("leaderboard", "out", "--metric", metric)[1].split())
+        assert ("share the whole set's threshold" in table) == (metric == FNMR)
     rows = csv.DictReader(io.StringIO(cli("leaderboard", "out", "--format", "csv")[1]))
     assert {row["method"]: float(row[f"{FNMR}/alike fmr"]) for row in rows}["m"] == fmr
     compared = json.loads(cli("compare", *folders, "--json")[1])
