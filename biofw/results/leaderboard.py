@@ -19,7 +19,7 @@ from biofw.results.ranking_metric import (
     why_it_cannot_rank,
 )
 from biofw.results.repeats import without_repeats
-from biofw.results.result import Result, json_safe
+from biofw.results.result import Failed, Result, json_safe
 
 
 @dataclass(frozen=True, eq=False)
@@ -165,21 +165,27 @@ class Leaderboard:
 
 
 def leaderboard(
-    *sources: str | os.PathLike[str] | Result, metric: str | None = None, by: Sequence[str] = ()
+    *sources: str | os.PathLike[str] | Result | Failed,
+    metric: str | None = None,
+    by: Sequence[str] = (),
 ) -> Leaderboard:
     """Rank results, and those found under folders, with one board for each fingerprint.
+
+    A method of a run that failed is named in `unreadable`, as a damaged folder is.
 
     Args:
         metric: What ranks the boards that have it. By default, the protocol's first, or `eer` in
             place of an `accuracy` of unbalanced pairs.
         by: Labels of the probes, for each value of which to give the figures too.
     """
-    gathered = gather(each for each in sources if not isinstance(each, Result))
+    gathered = gather(each for each in sources if not isinstance(each, Result | Failed))
+    failed = [each for each in sources if isinstance(each, Failed)]
+    unreadable = [*gathered.unreadable, *(f"{each.method} failed: {each.error}" for each in failed)]
     groups: dict[str, list[Result]] = {}
     for result in [*(each for each in sources if isinstance(each, Result)), *gathered.results]:
         groups.setdefault(result.experiment.fingerprint, []).append(result)
     if not groups:
-        raise InputError(" ".join(["there is no result to rank.", *gathered.unreadable]))
+        raise InputError(" ".join(["there is no result to rank.", *unreadable]))
     labels = {name for group in groups.values() for name in group[0].experiment.labels}
     for name in by:
         if name not in labels:
@@ -192,7 +198,7 @@ def leaderboard(
         known = {name for board in boards for name in board.results[0].metrics}
         raise InputError(f"no result has the metric '{metric}'. {nearest(metric, known)}")
     boards.sort(key=lambda board: (board.experiment.name, board.experiment.fingerprint))
-    return Leaderboard(boards, gathered.unreadable)
+    return Leaderboard(boards, unreadable)
 
 
 def _board(results: Sequence[Result], metric: str | None, by: Sequence[str]) -> Board:

@@ -241,3 +241,16 @@ def test_no_command_replaces_a_file_that_is_not_its_own(run, cli):
     assert cli("leaderboard", run["weak"].folder, "--html", "mine.csv")[0] == 2
     assert Path("mine.csv").read_text() == "precious"
     assert [cli("leaderboard", run["weak"].folder, "--html", "a.html")[0] for _ in "12"] == [0, 0]
+
+
+def test_a_method_that_failed_is_named_and_the_rest_of_its_run_is_ranked():
+    class Broken(Transform):
+        def apply(self, features):
+            raise ValueError("no luck")
+
+    broken = {"transform": Broken(), "comparator": "euclidean"}
+    run = toys.run_all({"good": method(8), "bad": broken}, toys.clusters())
+    found = biofw.leaderboard(*run.results)
+    assert [result.method for result in found.boards[0].results] == ["good"]
+    (problem,) = found.unreadable
+    assert problem.startswith("bad failed") and "no luck" in problem
