@@ -277,6 +277,8 @@ class Comparator(Component, ABC):
     """How many non-mated pairs to draw for each mated one, where its method sets no `pairs`."""
     blind_to_modality: bool = False
     """Whether it claims not to know a probe's modality, which then may not choose its stages."""
+    holds_out: bool = False
+    """Whether `fit` takes inner folds for unseen, so no earlier stage may learn from labels."""
     thread_safe: bool = False
     """Whether `score_block` may run in several threads at once, on a large gallery."""
     relays: ClassVar[bool] = False

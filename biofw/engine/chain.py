@@ -108,7 +108,7 @@ class Chain(Method):
             [_Concatenation(self.descriptor)] if len(self.descriptor) > 1 else self.descriptor
         )
         self.stages: list[Stage] = [*self.aligner, *descriptor, *self.transform]
-        self.threshold = self.comparator.threshold if self.comparator else None
+        self.threshold = self._own_threshold()
         self.needs = ("modality",) if self.modalities else ()
         for name, branch in self.modalities.items():
             if not isinstance(branch, Chain) or branch.comparator:
@@ -123,6 +123,7 @@ class Chain(Method):
 
     def fit(self, rows: Rows, training: Training) -> None:
         self._check_blindness()
+        self._check_holding_out()
         # A nested method that has no setting of its own keeps the pairs that it is handed.
         if supervision_of(self) != "none" and (self.pairs or training.pairs is None):
             drawing = self.pairs or PairDrawing.default(self.comparator, training.subjects)
@@ -150,7 +151,7 @@ class Chain(Method):
             granted = _granted(training, self.comparator).reseeded("comparator")
             with blaming(self.comparator), state_kept_in_place(self.comparator, rebuilt=False):
                 self.comparator.fit(rows, granted)
-            self.threshold = self.comparator.threshold
+            self.threshold = self._own_threshold()
 
     def report(self) -> dict[str, float | str]:
         found: dict[str, float | str] = {}
@@ -219,6 +220,37 @@ class Chain(Method):
                     f"{label(each)} is not to know a probe's modality, and 'modalities' chooses "
                     "the probe's stages by it. Put the stages at the top of the method."
                 )
+
+    def _check_holding_out(self) -> None:
+        """Inner folds are too easy after a stage that has learned from their labels."""
+        if (holder := self._holding_out()) is None:
+            return
+        for each in self._before_the_comparator():
+            if each.supervision != "none":
+                raise InputError(
+                    f"{label(each)} learns from the labels of the samples that {label(holder)} "
+                    "holds out, which would give it wrong weights and a wrong threshold. Put that "
+                    "stage within each of its methods."
+                )
+
+    def _own_threshold(self) -> float | None:
+        """Return the comparator's, unless it comes from folds that the features were fitted on."""
+        if self.comparator is None:
+            return None
+        if self._holding_out() and any(
+            isinstance(each, Descriptor | Transform) and each.learns
+            for each in self._before_the_comparator()
+        ):
+            return None
+        return self.comparator.threshold
+
+    def _holding_out(self) -> Comparator | None:
+        """Return a comparator, at any depth, that takes inner folds for unseen."""
+        members = family(self.comparator) if self.comparator else ()
+        return next((c for c in members if isinstance(c, Comparator) and c.holds_out), None)
+
+    def _before_the_comparator(self) -> list[Component]:
+        return [each for part in (*self.stages, *self.modalities.values()) for each in family(part)]
 
     def _branched(self, rows: Rows) -> Rows:
         if not self.modalities:

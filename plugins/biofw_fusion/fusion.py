@@ -67,6 +67,7 @@ class Fusion(Comparator):
         if self.weights == "learned" and not self.inner_folds:
             raise InputError("learned weights need 'inner_folds' of 1 or more. Or give 'weights'.")
         self.supervision = "pairs" if self.inner_folds else "none"
+        self.holds_out = bool(self.inner_folds)
         self.threshold = 0.0 if self.inner_folds else None
         self.needs = self.optional = (self.across,) if self.across else ()
 

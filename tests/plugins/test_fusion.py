@@ -185,6 +185,29 @@ def test_nesting_is_transductive_only_if_a_member_is(inner):
     assert result.uses.transduction == (inner != "euclidean")
 
 
+@pytest.mark.parametrize("in_a_cohort", [False, True])
+def test_a_stage_may_not_learn_the_labels_of_the_folds_that_are_held_out(in_a_cohort):
+    def run(**settings):
+        comparator = {"fusion": {"methods": {"a": {"comparator": "cosine"}}, **settings}}
+        if in_a_cohort:
+            comparator = {"cohort": {"method": {"comparator": comparator}}}
+        return toys.run({"transform": "wccn", "comparator": comparator}, toys.clusters())
+
+    with pytest.raises(Exception, match="'wccn' learns from the labels"):
+        run()
+    assert run(weights="equal", inner_folds=0).metrics["auc"].mean > 0.9
+
+
+def test_after_learned_features_the_threshold_still_suits_new_people():
+    method = {
+        "transform": {"pca": {"dimension": 100, "whiten": True}},
+        "comparator": {"fusion": {"methods": {"a": {"comparator": "cosine"}}}},
+    }
+    samples = toys.clusters(60, noise=1.0, dimension=120)
+    figures = toys.run(method, samples, {"verification": {"folds": 4}}).metrics
+    assert figures["accuracy"].mean > figures["accuracy@eer"].mean - 0.04
+
+
 @pytest.mark.parametrize("top", [None, 5])
 @pytest.mark.parametrize("norm", ["z", "t", "s"])
 @pytest.mark.parametrize("across", [None, "camera"])
