@@ -41,6 +41,8 @@ class UserData:
     """Each is a label, an old value and a new one."""
     junk: Sequence[str] = ()
     distractors: Sequence[str] = ()
+    eyes: Sequence[Sequence[int]] = ()
+    """For each eye, the landmarks whose mean is its centre."""
 
     def written(self, home: Path | None) -> dict[str, Any]:
         """Return what templates see of it, with paths as a file in the folder `home` has them."""
@@ -53,6 +55,7 @@ class UserData:
             "renames": list(self.renames),
             "junk": list(self.junk),
             "distractors": list(self.distractors),
+            "eyes": list(self.eyes),
         }
 
 
@@ -101,6 +104,8 @@ def write_protocol(
 def _check_request(source: UserData, task: str, out: Path, overwrite: bool) -> None:
     if task not in tasks():
         raise InputError(f"'{task}' is not a task. {nearest(task, tasks())}")
+    if source.eyes and task != "landmarks":
+        raise InputError("--eyes is for --task landmarks.")
     for path in filter(None, (source.path, source.features, source.images)):
         if not path.exists():
             raise InputError(f"{path} does not exist.")

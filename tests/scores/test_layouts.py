@@ -222,7 +222,7 @@ def grid(row):
         for probe in range(12)
         for mated in [model == probe // 2]
         for values in [
-            {"score": model / 7 + probe / 97 + mated / 2, "kind": 2 - mated, "fold": probe % 3}
+            {"score": model / 7 + probe / 97 + mated / 2, "kind": 2 - mated, "fold": probe % 3 + 2}
         ]
     )
 

@@ -25,10 +25,15 @@ from biofw.components.declarations import (
     supervision_of,
 )
 from biofw.components.lifecycle import loaded
-from biofw.components.recipe import children, family, label
+from biofw.components.recipe import family
 from biofw.engine.graph.modal_rows import ModalRows
 from biofw.engine.guards.shared_state import state_kept_in_place
 from biofw.engine.methods.base import EngineMethod
+from biofw.engine.methods.comparator_claims import (
+    check_blindness,
+    check_holding_out,
+    trusted_threshold,
+)
 from biofw.engine.methods.concatenation import Concatenation
 from biofw.engine.methods.pair_drawing import PairDrawing, modalities_for
 from biofw.engine.methods.templates import Templates
@@ -62,7 +67,7 @@ class Chain(EngineMethod):
         )
         self.stages: list[Stage] = [*self.aligner, *descriptor, *self.transform]
         self._is_loaded = False
-        self.threshold = self.comparator.threshold if self.comparator else None
+        self.threshold = trusted_threshold(self.comparator, self._before_the_comparator)
         self.needs = ("modality",) if self.modalities else ()
         for name, branch in self.modalities.items():
             if not isinstance(branch, Chain) or branch.comparator:
@@ -76,7 +81,8 @@ class Chain(EngineMethod):
         return any(each.learns for each in family(self) if not isinstance(each, Chain))
 
     def fit(self, rows: Rows, training: Training) -> None:
-        self._check_blindness()
+        check_blindness(self, list(self.modalities.values()))
+        check_holding_out(self.comparator, self._before_the_comparator)
         training = self._with_pairs(rows, training)
         rows, training = self._fit_stages(rows, training)
         if self.comparator is not None:
@@ -118,7 +124,7 @@ class Chain(EngineMethod):
             granted = granted_to(training, comparator).reseeded("comparator")
             with blaming(comparator), state_kept_in_place(comparator, rebuilt=False):
                 comparator.fit(rows, granted)
-            self.threshold = comparator.threshold
+            self.threshold = trusted_threshold(comparator, self._before_the_comparator)
 
     def report(self) -> dict[str, float | str]:
         found: dict[str, float | str] = {}
@@ -177,17 +183,6 @@ class Chain(EngineMethod):
         whole[both] = scores
         return whole
 
-    def _check_blindness(self) -> None:
-        """Stages that a probe's true modality chooses would give that modality away."""
-        if not any(children(branch) for branch in self.modalities.values()):
-            return
-        for each in family(self):
-            if isinstance(each, Comparator) and each.blind_to_modality:
-                raise InputError(
-                    f"{label(each)} is not to know a probe's modality, and 'modalities' chooses "
-                    "the probe's stages by it. Put the stages at the top of the method."
-                )
-
     def _branched(self, rows: Rows) -> Rows:
         if not self.modalities:
             return rows
@@ -211,6 +206,10 @@ class Chain(EngineMethod):
             return np.empty(shape, np.float32)
         with blaming(self._comparator):
             return shaped(score(first.selected(), second.selected()), shape, score.__name__)
+
+    @property
+    def _before_the_comparator(self) -> list[Stage | Method]:
+        return [*self.stages, *self.modalities.values()]
 
     @property
     def _comparator(self) -> Comparator:

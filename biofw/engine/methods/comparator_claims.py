@@ -1,0 +1,52 @@
+"""What a comparator claims about itself, checked against the stages that come before it."""
+
+from collections.abc import Sequence
+
+from biofw.api import Comparator, Component, Descriptor, InputError, Method, Transform
+from biofw.components.recipe import children, family, label
+
+
+def check_blindness(method: Method, branches: Sequence[Method]) -> None:
+    """Refuse stages that a probe's true modality chooses, which would give that modality away."""
+    if not any(map(children, branches)):
+        return
+    for each in family(method):
+        if isinstance(each, Comparator) and each.blind_to_modality:
+            raise InputError(
+                f"{label(each)} is not to know a probe's modality, and 'modalities' chooses "
+                "the probe's stages by it. Put the stages at the top of the method."
+            )
+
+
+def check_holding_out(comparator: Comparator | None, before: Sequence[Component]) -> None:
+    """Refuse inner folds after a stage that has learned from their labels: they are too easy."""
+    if (holder := _holding_out(comparator)) is None:
+        return
+    for each in _members(before):
+        if each.supervision != "none":
+            raise InputError(
+                f"{label(each)} learns from the labels of the samples that {label(holder)} "
+                "holds out, which would give it wrong weights and a wrong threshold. Put that "
+                "stage within each of its methods."
+            )
+
+
+def trusted_threshold(comparator: Comparator | None, before: Sequence[Component]) -> float | None:
+    """Return the comparator's threshold, unless the features were fitted on its inner folds."""
+    if comparator is None:
+        return None
+    if _holding_out(comparator) and any(
+        isinstance(each, Descriptor | Transform) and each.learns for each in _members(before)
+    ):
+        return None
+    return comparator.threshold
+
+
+def _holding_out(comparator: Comparator | None) -> Comparator | None:
+    """Return a comparator, at any depth, that takes inner folds for unseen."""
+    members = family(comparator) if comparator else ()
+    return next((each for each in members if isinstance(each, Comparator) and each.holds_out), None)
+
+
+def _members(parts: Sequence[Component]) -> list[Component]:
+    return [each for part in parts for each in family(part)]
