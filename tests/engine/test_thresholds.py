@@ -56,7 +56,7 @@ def test_the_scores_are_those_of_a_plain_fit_on_the_whole_training_set():
 def test_no_more_copies_are_fitted_than_the_threshold_needs():
     FITS.clear()
     toys.run(Notes("pairs"), toys.clusters(subjects=500), {"verification": {"folds": 5}})
-    assert FITS == [1200, 1600] * 5
+    assert FITS == [1200, 800, 1600] * 5
 
 
 def test_no_copy_is_fitted_for_a_protocol_that_reads_no_threshold():

@@ -4,12 +4,14 @@ A method separates the samples that it was fitted on too well, even if it learns
 copies of it are fitted without an inner fold, and score that fold's pairs, as in scikit-learn's
 `TunedThresholdClassifierCV`. The method that is tested is then fitted on everything.
 
-Some methods' scores change their scale with the size of the training set. So each copy's scores are
-carried over to the scale of the whole fit, by way of pairs that both have learned from.
+Some methods' scores change their scale with the size of the training set. A copy's scores can be
+carried over to the scale of the whole fit, by way of pairs that both have learned from. For other
+methods that does harm, since they fit such pairs the more closely the fewer they have. So it is
+rehearsed one size down, from a still smaller copy to the first, and done only where it helped.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -35,6 +37,8 @@ class HeldOutFold:
     anchors: Array
     """Some of those that it was fitted on."""
     anchor_scores: Array
+    drifts: bool = False
+    """Whether its scores need carrying over. Otherwise they stand as they are."""
 
     def on_scale_of(self, whole_fit: Array) -> Array:
         """Return its scores after the map that gives its anchors the whole fit's mean and spread.
@@ -44,7 +48,7 @@ class HeldOutFold:
         """
         known = np.isfinite(self.anchor_scores) & np.isfinite(whole_fit)
         scores = self.scores.astype(float)
-        if not known.any() or not np.isfinite(scores).any():
+        if not (self.drifts and known.any() and np.isfinite(scores).any()):
             return scores
         own, theirs = self.anchor_scores[known].astype(float), whole_fit[known].astype(float)
         # A fit with as many dimensions as samples may score all of its own pairs alike.
@@ -100,22 +104,52 @@ def threshold_of_fewest_errors(
 def _fitted_copies(fitting: Fitting, rng: np.random.Generator) -> list[HeldOutFold]:
     (pairs, mated), groups = _training_pairs(fitting), fitting.task.training.groups
     assert groups is not None
+    mixed = rng.permutation(len(pairs))
     splits = {
-        group: (_within(groups == group, pairs), _within(groups != group, pairs)[:ANCHORS])
+        group: (
+            _within(groups == group, pairs),
+            mixed[_within(groups != group, pairs[mixed])[:ANCHORS]],
+        )
         for group in np.unique(groups)
     }
     usable = [group for group, (held, anchors) in splits.items() if len(held) and len(anchors)]
-    folds, kinds = [], mated[:0]
-    for group in rng.permutation(usable)[:MOST_COPIES]:
-        held, anchors = splits[group]
-        with fitting.copy(groups != group) as copy:
-            scores = score_pairs_of(copy, fitting.training_rows, pairs[np.r_[held, anchors]], rng)
-        folds.append(HeldOutFold(held, scores[: len(held)], anchors, scores[len(held) :]))
-        kinds = np.r_[kinds, mated[held]]
+    folds, kinds, order = [], mated[:0], rng.permutation(usable)
+    for group in order[:MOST_COPIES]:
+        folds.append(_scored_by_a_copy(fitting, groups != group, *splits[group], rng))
+        kinds = np.r_[kinds, mated[folds[-1].pairs]]
         if np.bincount(kinds, minlength=2).min() >= ENOUGH_PAIRS:
             break
     _require_both_kinds(kinds)
-    return folds
+    drifts = _carrying_over_helps(fitting, folds[0], ~np.isin(groups, order[:2]), rng)
+    return [replace(fold, drifts=drifts) for fold in folds]
+
+
+def _scored_by_a_copy(
+    fitting: Fitting, rows: Array, held: Array, anchors: Array, rng: np.random.Generator
+) -> HeldOutFold:
+    pairs = _training_pairs(fitting)[0][np.r_[held, anchors]]
+    with fitting.copy(rows) as copy:
+        scores = score_pairs_of(copy, fitting.training_rows, pairs, rng)
+    return HeldOutFold(held, scores[: len(held)], anchors, scores[len(held) :], drifts=True)
+
+
+def _carrying_over_helps(
+    fitting: Fitting, fold: HeldOutFold, fewer: Array, rng: np.random.Generator
+) -> bool:
+    """Tell whether a copy fitted on `fewer` rows comes closer to a fold's scores, carried over."""
+    shared = _within(fewer, _training_pairs(fitting)[0][fold.anchors])
+    if not len(shared):
+        return False
+    try:
+        smaller = _scored_by_a_copy(fitting, fewer, fold.pairs, fold.anchors[shared], rng)
+    except InputError:
+        return False
+    known = np.isfinite(smaller.scores) & np.isfinite(fold.scores)
+    carried, plain = (
+        np.linalg.norm(np.sort(scores[known]) - np.sort(fold.scores[known].astype(float)))
+        for scores in (smaller.on_scale_of(fold.anchor_scores[shared]), smaller.scores)
+    )
+    return bool(carried < plain)
 
 
 def _training_pairs(fitting: Fitting) -> tuple[Array, Array]:
