@@ -9,7 +9,11 @@ LISTED = 12
 
 
 def nearest(name: str, choices: Iterable[str]) -> str:
-    """Suggest the valid name closest to a wrong one, or list the valid ones."""
+    """Suggest the valid name closest to a wrong one, or list the valid ones.
+
+    >>> nearest("cosin", ["cosine", "euclidean"])
+    "Did you mean 'cosine'?"
+    """
     by_lower_case = {choice.lower(): choice for choice in sorted(choices)}
     if close := get_close_matches(name.lower(), by_lower_case, n=1):
         return f"Did you mean '{by_lower_case[close[0]]}'?"
@@ -19,7 +23,11 @@ def nearest(name: str, choices: Iterable[str]) -> str:
 
 
 def some(names: Iterable[str], most: int = LISTED) -> str:
-    """Join the first few names, and count the rest."""
+    """Join the first few names, and count the rest.
+
+    >>> some("abcd", most=2)
+    'a, b and 2 more'
+    """
     every = list(names)
     rest = f" and {len(every) - most} more" if len(every) > most else ""
     return ", ".join(every[:most]) + rest
@@ -35,4 +43,9 @@ class PluginError(InputError):
 
 
 def counted(count: int, noun: str) -> str:
+    """Write a count with its noun, in the singular or the plural.
+
+    >>> counted(1, "pair"), counted(6000, "pair")
+    ('1 pair', '6,000 pairs')
+    """
     return f"{count:,} {noun}{'s' * (count != 1)}"

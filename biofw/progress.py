@@ -12,6 +12,12 @@ Item = TypeVar("Item")
 
 
 class Bars:
+    """The progress bars of one command, which vanish at the end of its `with` block.
+
+    Args:
+        shown: Whether to show them. They never are unless standard error is a terminal.
+    """
+
     def __init__(self, shown: bool) -> None:
         errors = console(stderr=True)
         self._progress = progress.Progress(
@@ -34,11 +40,13 @@ class Bars:
 
     @contextmanager
     def waiting(self, title: str) -> Iterator[None]:
+        """Show a bar of unknown length for as long as a `with` block lasts."""
         bar = self._progress.add_task(title, total=None)
         yield
         self._progress.update(bar, total=1, completed=1)
 
     def track(self, title: str, items: Iterable[Item], total: int) -> Iterator[Item]:
+        """Yield some items, and advance a bar of `total` steps with each."""
         bar = self._progress.add_task(title, total=total, visible=total > 0)
         for item in items:
             self._progress.advance(bar)

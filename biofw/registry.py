@@ -18,6 +18,8 @@ hookspec = pluggy.HookspecMarker("biofw")
 
 
 class Hooks:
+    """The functions that a plugin package may implement, as pluggy specifies them."""
+
     @hookspec
     def biofw_plugins(self) -> list[Plugin]:
         """Return one record per component, without importing the component."""
@@ -26,11 +28,14 @@ class Hooks:
 
 @dataclass(frozen=True)
 class Installed:
+    """A component's record, and the entry point that gave it."""
+
     plugin: Plugin
     entry_point: metadata.EntryPoint
 
     @property
     def origin(self) -> str:
+        """Its class and its distribution, for a message."""
         distribution = self.entry_point.dist
         return f"{self.plugin.target} from {distribution.name if distribution else 'nowhere'}"
 
@@ -54,22 +59,25 @@ class Registry:
                 self.installed[plugin.kind, plugin.name].append(Installed(plugin, entry_point))
 
     def names(self, kind: str) -> list[str]:
+        """Return the names of the installed components of a kind, in order."""
         return sorted(name for its_kind, name in self.installed if its_kind == kind)
 
     def find(self, kind: str, name: str) -> Installed:
+        """Return a component's record, without importing it. Refuse an unknown or shared name."""
         if kind not in KINDS:
             raise InputError(f"'{kind}' is not a kind of plugin. {nearest(kind, KINDS)}")
         found = self.installed.get((kind, name))
         if not found:
             raise InputError(self._unknown(kind, name))
         if len(found) > 1:
-            origins = " and ".join(each.origin for each in found)
+            origins = " and ".join(record.origin for record in found)
             raise InputError(
                 f"more than one {kind} is named '{name}': {origins}. Uninstall or rename one."
             )
         return found[0]
 
     def load(self, kind: str, name: str) -> type[Component]:
+        """Import a component, and return its class."""
         target = self.find(kind, name).plugin.target
         try:
             component = resolve_name(target)
@@ -84,11 +92,12 @@ class Registry:
     def name_of(self, component: type[Component]) -> str:
         """Return the name under which a class is installed, or else the class's own."""
         target = f"{component.__module__}:{component.__qualname__}"
-        names = (each.plugin.name for each in self.all() if each.plugin.target == target)
+        names = (record.plugin.name for record in self.all() if record.plugin.target == target)
         return next(names, component.__name__)
 
     def all(self) -> list[Installed]:
-        return [each for key in sorted(self.installed) for each in self.installed[key]]
+        """Return every record, by kind and then by name."""
+        return [record for key in sorted(self.installed) for record in self.installed[key]]
 
     def _unknown(self, kind: str, name: str) -> str:
         if others := [other for other, its_name in self.installed if its_name == name]:
@@ -117,5 +126,6 @@ def registry() -> Registry:
 
 
 def warn_of_broken_plugins() -> None:
+    """Log a warning for each entry point that failed to load."""
     for problem in registry().broken:
         log.warning("%s", problem)

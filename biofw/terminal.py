@@ -8,6 +8,8 @@ from rich.console import Console
 from rich.text import Text
 
 UNLIMITED = 10_000
+_REORDERING = ("LRO", "RLO", "LRE", "RLE", "LRI", "RLI", "FSI")
+"""The bidirectional classes of the characters that change the order of those that follow."""
 
 
 def printable(value: object) -> str:
@@ -31,6 +33,7 @@ def console(stderr: bool = False, file: Any = None) -> Console:
 
 
 def as_text(renderable: Any) -> str:
+    """Return what rich would print for something, without colours or wrapping."""
     stream = io.StringIO()
     Console(file=stream, width=UNLIMITED, force_jupyter=False, force_terminal=False).print(
         renderable
@@ -39,13 +42,5 @@ def as_text(renderable: Any) -> str:
 
 
 def _is_control(character: str) -> bool:
-    reorders = unicodedata.bidirectional(character) in (
-        "LRO",
-        "RLO",
-        "LRE",
-        "RLE",
-        "LRI",
-        "RLI",
-        "FSI",
-    )
+    reorders = unicodedata.bidirectional(character) in _REORDERING
     return reorders or unicodedata.category(character) in ("Cc", "Cs")

@@ -1,6 +1,6 @@
 """The types and the error that every other contract uses."""
 
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, get_args
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -18,8 +18,14 @@ Form: TypeAlias = Literal["images", "features"]
 
 IMAGE_ANNOTATIONS: tuple[Annotation, ...] = ("box", "landmarks")
 """The annotations that travel with an `Image`, as its fields."""
-ROW_ANNOTATIONS: tuple[Literal["camera", "modality"], ...] = ("camera", "modality")
+RowAnnotation: TypeAlias = Literal["camera", "modality"]
+ROW_ANNOTATIONS: tuple[RowAnnotation, ...] = get_args(RowAnnotation)
 """The annotations that stay with a row through every stage, for `Rows.annotation`."""
+TRAINING_ANNOTATIONS: dict[Annotation, str] = {"training-landmarks": "landmarks"}
+"""The annotations of training samples alone, each with its field of `Sample` and of `Training`.
+
+They are positions in the original images.
+"""
 
 
 class InputError(ValueError):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 from dataclasses import dataclass, replace
 
-from biofw.api.basics import Array
+from biofw.api.basics import TRAINING_ANNOTATIONS, Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,7 +101,8 @@ class Training:
         import numpy as np
 
         rows = np.flatnonzero(rows) if np.asarray(rows).dtype == bool else np.asarray(rows, int)
-        labels = {name: getattr(self, name) for name in ("subjects", "groups", "landmarks")}
+        names = ("subjects", "groups", *TRAINING_ANNOTATIONS.values())
+        labels = {name: getattr(self, name) for name in names}
         kept = {name: values[rows] for name, values in labels.items() if values is not None}
         if self.pairs is not None and self.mated is not None:
             whole, order = np.isin(self.pairs, rows).all(axis=1), np.argsort(rows)

@@ -5,9 +5,9 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
-from typing import TYPE_CHECKING, Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Any, ClassVar
 
-from biofw.api.basics import Annotation, Array, Form
+from biofw.api.basics import Annotation, Array, Form, RowAnnotation
 from biofw.api.component import Component
 from biofw.api.inputs import Failure, Image, Training
 
@@ -53,7 +53,7 @@ class Rows(ABC):
         """
 
     @abstractmethod
-    def annotation(self, name: Literal["camera", "modality"]) -> Array:
+    def annotation(self, name: RowAnnotation) -> Array:
         """Return an annotation of every row.
 
         Args:

@@ -42,7 +42,11 @@ COMMANDS = (
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    """Return 0, 1 if a method failed, or 2 for wrong input."""
+    """Run one command, and return its exit status: 0, 1 if a method failed, or 2 for wrong input.
+
+    Args:
+        arguments: The words after `biofw`. By default, those of the command line.
+    """
     parser = argparse.ArgumentParser(
         prog="biofw",
         description="Evaluate biometric algorithms under standard protocols.",

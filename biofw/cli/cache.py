@@ -10,6 +10,7 @@ from biofw.data.amounts import bytes_in, seconds_in
 
 
 def add_commands(commands: Commands) -> None:
+    """Add `biofw cache` and its subcommands."""
     summary = "show the cache's folder and size, or prune it"
     parser = commands.add_parser("cache", help=summary, description=summary)
     parser.add_argument(
@@ -30,7 +31,7 @@ def _cache(options: argparse.Namespace) -> int:
     from rich.filesize import decimal
 
     from biofw.engine.cache.eviction import prune, usage
-    from biofw.engine.cache.store import cache_folder
+    from biofw.engine.cache.folder import cache_folder
     from biofw.terminal import console, text
 
     age = math.inf if options.unused_for is None else seconds_in(options.unused_for, "--unused-for")

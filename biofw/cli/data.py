@@ -11,6 +11,7 @@ from biofw.registry import registry, warn_of_broken_plugins
 
 
 def add_commands(commands: Commands) -> None:
+    """Add `biofw data` and its subcommands."""
     summary = "see which datasets are present, and download those that may be"
     parser = commands.add_parser("data", help=summary, description=summary)
     actions = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)

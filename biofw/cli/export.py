@@ -8,6 +8,7 @@ from biofw.cli.output import Commands
 
 
 def add_commands(commands: Commands) -> None:
+    """Add `biofw export`."""
     summary = "write a result's scores as bob's CSV"
     parser = commands.add_parser("export", help=summary, description=summary)
     parser.add_argument("result", metavar="RESULT", help="a result folder")

@@ -11,6 +11,7 @@ from biofw.starter import tasks
 
 
 def add_commands(commands: Commands) -> None:
+    """Add `biofw init`."""
     summary = "inspect your own images or embeddings, and write a protocol file for them"
     parser = commands.add_parser("init", help=summary, description=summary)
     parser.add_argument(

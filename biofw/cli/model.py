@@ -10,6 +10,7 @@ from biofw.cli.output import Commands, add_json_option, complain, print_json, st
 
 
 def add_commands(commands: Commands) -> None:
+    """Add the commands that train a model and use it."""
     summary = "fit a method on a protocol's training set, and save it with its threshold"
     parser = commands.add_parser("train", help=summary, description=summary)
     parser.add_argument("protocol", metavar="PROTOCOL", help="a bundled protocol's name, or a file")

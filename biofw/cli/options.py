@@ -21,6 +21,7 @@ PLOT_FORMATS = ("pdf", "svg", "png")
 
 
 def add_by_option(parser: argparse.ArgumentParser) -> None:
+    """Give a command the option `--by`."""
     parser.add_argument(
         "--by",
         action="append",
@@ -31,6 +32,7 @@ def add_by_option(parser: argparse.ArgumentParser) -> None:
 
 
 def add_plot_options(parser: argparse.ArgumentParser) -> None:
+    """Give a command the options `--plots` and `--plot-format`."""
     parser.add_argument("--plots", type=Path, metavar="DIR", help="save the plots in this folder")
     parser.add_argument(
         "--plot-format",
@@ -42,6 +44,7 @@ def add_plot_options(parser: argparse.ArgumentParser) -> None:
 
 
 def add_column_options(parser: argparse.ArgumentParser) -> None:
+    """Give a command the options that say how to read a score file, for `read_table`."""
     # argparse would take the values -1e-05, -inf and -,label,score for options.
     parser._negative_number_matcher = re.compile(r"-(\.?[0-9]|inf|,)", re.IGNORECASE)
     add = parser.add_argument_group("reading a score file").add_argument
@@ -92,6 +95,7 @@ def read_table(
 def refuse_column_options(
     options: argparse.Namespace, source: str, allowed: Sequence[str] = ()
 ) -> None:
+    """Refuse any option for reading score files, but those allowed for this source of scores."""
     for name in (*_FOR_ROWS, *_FOR_MATRICES):
         if name not in allowed and getattr(options, name) is not None:
             raise InputError(f"--{name.replace('_', '-')} does not apply to {source}.")

@@ -15,14 +15,17 @@ else:
 
 
 def add_json_option(parser: argparse.ArgumentParser) -> None:
+    """Give a command the option `--json`."""
     parser.add_argument("--json", action="store_true", help="print one JSON document")
 
 
 def print_json(document: Any) -> None:
+    """Print one document of strict JSON on standard output."""
     print(json.dumps(document, indent=1, allow_nan=False), flush=True)
 
 
 def complain(kind: str, message: str) -> None:
+    """Print a message on standard error, marked with its kind: "error" or "warning"."""
     from biofw.terminal import console, text
 
     style = "bold red" if kind == "error" else "bold yellow"

@@ -8,6 +8,7 @@ from biofw.cli.output import Commands, complain
 
 
 def add_commands(commands: Commands) -> None:
+    """Add `biofw preview`."""
     summary = "draw what a method's aligners do to a few samples"
     parser = commands.add_parser("preview", help=summary, description=summary)
     add = parser.add_argument

@@ -1,1 +1,14 @@
-"""Plugins as the engine handles them: their recipes, declarations, lifecycle and state."""
+"""Plugins as the engine handles them: their recipes, declarations, lifecycle and state.
+
+resolving     Turn a name and its settings into a recipe.
+validation    Check one setting against its type.
+place         Where a setting was written, for errors.
+recipe        A component's class and parameters, from which fresh instances are built.
+declarations  What a method says that it uses: labels, annotations, the test, outside data.
+lifecycle     Run `load` once in a process.
+calls         Call a plugin, and hold what it returns to its contract.
+state         What a component has learned, as values that can be stored.
+versions      The distributions that a component comes from.
+imports       The code that a plugin imports, for cache keys.
+opened_files  The files that a plugin opens by itself, for the same.
+"""

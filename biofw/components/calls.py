@@ -26,7 +26,7 @@ def blaming(component: Component) -> Iterator[None]:
 
 
 def applied(stage: Stage, inputs: Sequence[Image] | Array) -> list[Any]:
-    """Return an image, an array of features or a failure for each input."""
+    """Call a stage on a batch. Return an image, features or a failure for each input."""
     with blaming(stage):
         outputs = stage.apply(inputs)
         if outputs is None or len(outputs := list(outputs)) != len(inputs):
@@ -35,15 +35,21 @@ def applied(stage: Stage, inputs: Sequence[Image] | Array) -> list[Any]:
                 "samples. Return one output for each, or a Failure in its place."
             )
         check = _image if isinstance(stage, Aligner) else as_features
-        outputs = [each if isinstance(each, Failure) else check(each) for each in outputs]
+        outputs = [output if isinstance(output, Failure) else check(output) for output in outputs]
     return [
-        Failure(f"{label(stage)}: {each.reason}") if isinstance(each, Failure) else each
-        for each in outputs
+        Failure(f"{label(stage)}: {output.reason}") if isinstance(output, Failure) else output
+        for output in outputs
     ]
 
 
 def stacked(arrays: Sequence[Array], maker: str, join: Any = np.stack) -> Array:
-    """Stack samples' arrays, or with `np.concatenate` join stacks, which must agree in shape."""
+    """Join arrays into one, or say who is to blame if their shapes differ.
+
+    Args:
+        arrays: An array for each sample or, with `np.concatenate`, a stack for each chunk.
+        maker: What made them, for the error.
+        join: `np.stack` or `np.concatenate`.
+    """
     shapes = sorted({array.shape[join is np.concatenate :] for array in arrays})
     if len(shapes) > 1:
         raise PluginError(
@@ -80,6 +86,7 @@ def _image(output: Any) -> Image | Failure:
 
 
 def as_features(output: Any) -> Array | Failure:
+    """Return one sample's output as read-only features, or a `Failure` if it is not finite."""
     array = as_supplied(_numbers(output))
     if array.ndim == 0 or array.size == 0:
         raise InputError(

@@ -14,6 +14,7 @@ from biofw.api import (
     Stage,
     Supervision,
 )
+from biofw.api.basics import TRAINING_ANNOTATIONS
 from biofw.components.recipe import children, family, parameters_of
 from biofw.storage.nested import found
 
@@ -22,6 +23,15 @@ LEVELS: tuple[Supervision, ...] = get_args(Supervision)
 
 @dataclass(frozen=True)
 class Uses:
+    """What a method uses besides the bare samples, as its result records it.
+
+    Args:
+        supervision: The most that any part reads of the training labels.
+        annotations: The annotations that it must be granted.
+        transduction: Whether a score depends on test samples other than its own two.
+        outside_data: Whether any part was trained on other data than the protocol's.
+    """
+
     supervision: Supervision
     annotations: tuple[Annotation, ...]
     transduction: bool
@@ -33,6 +43,7 @@ class Uses:
 
 
 def supervision_of(component: Component) -> Supervision:
+    """Return the highest level of labels that a component, or one nested in it, reads."""
     return max((member.supervision for member in family(component)), key=LEVELS.index)
 
 
@@ -43,7 +54,7 @@ def needs_of(component: Component, essential: bool = False) -> set[Annotation]:
     """
     needs, provided = set(component.needs), set[Annotation]()
     if essential:
-        needs -= {"training-landmarks", *component.optional_needs}
+        needs -= {*TRAINING_ANNOTATIONS, *component.optional_needs}
     for child in children(component):
         needs |= needs_of(child, essential) - provided
         if isinstance(child, Stage):
@@ -52,7 +63,7 @@ def needs_of(component: Component, essential: bool = False) -> set[Annotation]:
 
 
 def is_cross_modal(component: Component) -> bool:
-    """Whether it reads the modality, so that its pairs and its inner trials cross modalities."""
+    """Tell whether it reads the modality, so that its pairs and inner trials cross modalities."""
     return "modality" in needs_of(component)
 
 
@@ -73,6 +84,7 @@ def kernels_of(comparator: Comparator) -> list[tuple[Kernel, str | None]]:
 
 
 def is_transductive(component: Component) -> bool:
+    """Tell whether a comparator within a component overrides `observe` to look at the test."""
     return any(
         isinstance(member, Comparator)
         and not (isinstance(member, Method) or member.relays)
@@ -82,6 +94,7 @@ def is_transductive(component: Component) -> bool:
 
 
 def is_thread_safe(method: Method) -> bool:
+    """Tell whether every comparator within a method may score in several threads at once."""
     return all(
         member.thread_safe
         for member in family(method)
@@ -90,6 +103,7 @@ def is_thread_safe(method: Method) -> bool:
 
 
 def uses_of(method: Method, protocol: Protocol) -> Uses:
+    """Return all that a method's components declare, as it works out under a protocol."""
     supervision = supervision_of(method)
     if supervision == "pairs" and protocol.supervision == "identities":
         supervision = "identities"  # Its pairs are drawn from them.

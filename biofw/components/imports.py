@@ -21,6 +21,8 @@ LARGEST_PROJECT = 1000
 
 @dataclass(frozen=True)
 class Imports:
+    """The code that a package depends on."""
+
     sources: Mapping[str, Path]
     """The file of each module that can change with no new version, such as a lab's own helper."""
     versions: Mapping[str, str]
@@ -54,7 +56,7 @@ def library_of(spec: ModuleSpec) -> dict[str, str]:
     """Return the names and versions of the libraries that installed a top-level module, if any."""
     places = map(Path, spec.submodule_search_locations or [spec.origin or ""])
     installed = _libraries()
-    owners = [each for place in places for each in installed.get(place, ())]
+    owners = [owner for place in places for owner in installed.get(place, ())]
     return dict(map(_name_and_version, owners))
 
 
@@ -123,11 +125,11 @@ def _named_in(file: Path, package: str) -> Iterator[str]:
     for node in ast.walk(tree):
         match node:
             case ast.Import(names=names):
-                yield from (each.name for each in names)
+                yield from (alias.name for alias in names)
             case ast.ImportFrom(module=module, names=names, level=level):
                 start = package.rsplit(".", level - 1)[0] if level else ""
                 base = ".".join(filter(None, [start, module]))
-                yield from (f"{base}.{each.name}" for each in names)
+                yield from (f"{base}.{alias.name}" for alias in names)
             case ast.Call(
                 func=ast.Attribute(attr="import_module")
                 | ast.Name(id="import_module" | "__import__"),

@@ -46,7 +46,14 @@ def watch(packages: Iterable[str]) -> None:
 
 
 def note_parameters(package: str, paths: Iterable[Path], texts: Iterable[str]) -> None:
-    """Take a text that names a file for that file, which a library may open out of sight."""
+    """Note the files that a component's parameters name, as it is built.
+
+    Args:
+        package: The package of its class.
+        paths: Its `Path` parameters, which its cache key covers already.
+        texts: Its strings. One that names a file counts as that file, which a library may open out
+            of sight.
+    """
     _no_input.update(map(Path.absolute, paths))
     for text in texts:
         if package in _packages and os.path.isfile(name := os.path.expanduser(text)):
@@ -63,6 +70,7 @@ def opened_by(packages: Collection[str]) -> Opened:
 
 
 def unchanged(opened: Mapping[str, Mapping[str, str | None]]) -> bool:
+    """Tell whether the files that a cache entry was made from still have the same content."""
     return all(
         _digest_in_this_run(name) == digest
         for files in opened.values()
@@ -124,7 +132,7 @@ def _callers(frame: FrameType | None) -> set[str]:
 
 
 def _source_of(name: str) -> str:
-    """An import reads a module's compiled copy, where that is as new as its source."""
+    """Return the source of a compiled module, which imports read in its place, or else `name`."""
     with suppress(ValueError, NotImplementedError):
         return importlib.util.source_from_cache(name) if name.endswith(".pyc") else name
     return name

@@ -11,7 +11,16 @@ Location = tuple[str | int, ...]
 
 @dataclass(frozen=True)
 class Place:
-    """A position in a file or, by default, in values that came from Python."""
+    """A position in a settings file or, by default, in values that came from Python.
+
+    `place / "key"` is the position of a key or an index within it.
+
+    Args:
+        file: The file, if there is one.
+        location: The keys and indices that lead here from the file's top.
+        lines: The line of every location in the file.
+        texts: Every scalar in the file, as it was typed.
+    """
 
     file: Path | None = None
     location: Location = ()
@@ -34,6 +43,7 @@ class Place:
         return self.file.absolute().parent if self.file else self.unpacked or Path.cwd()
 
     def fail(self, message: str) -> NoReturn:
+        """Raise an `InputError` that begins with the file and the line, where there are any."""
         if self.file is None:
             raise InputError(message)
         location = self.location

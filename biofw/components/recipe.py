@@ -26,7 +26,12 @@ _signature: Callable[[type], inspect.Signature] = cache(inspect.signature)
 
 @dataclass(frozen=True, eq=False)
 class Recipe:
-    """`parameters` is complete, defaults included, and holds recipes for nested components."""
+    """A component's class and parameters: all that is needed to build a fresh instance of it.
+
+    Args:
+        component: The class.
+        parameters: Every parameter, defaults included. A nested component is a recipe too.
+    """
 
     component: type[Component]
     parameters: Mapping[str, Any]
@@ -80,14 +85,16 @@ class Recipe:
 
 def markers(values: Iterable[Any]) -> dict[int, Any]:
     """Return a memo for `deepcopy` that keeps each `UNSET = object()`, which `is` must know."""
-    return {id(each): each for each in values if type(each) is object}
+    return {id(value): value for value in values if type(value) is object}
 
 
 def signature(component: type) -> Mapping[str, inspect.Parameter]:
+    """Return the parameters of a class's constructor, by name."""
     return _signature(component).parameters
 
 
 def parameters_of(instance: Component) -> dict[str, Any]:
+    """Return an instance's parameters, which it must keep under the constructor's names."""
     for name in signature(type(instance)):
         if not hasattr(instance, name):
             raise InputError(f"{label(instance)} must keep its parameter '{name}' in self.{name}.")

@@ -21,7 +21,13 @@ _METHOD_CLASSES: dict[str | None, tuple[type[Method], str]] = {}
 
 
 def resolve(kind: str, value: Any, place: Place) -> Recipe:
-    """Return the recipe of an installed component, or of an instance."""
+    """Return the recipe of one component, as a user gives it.
+
+    Args:
+        kind: The kind that it must be, such as "kernel".
+        value: An installed component's name, `{name: {parameter: value}}`, or an instance.
+        place: Where that was written.
+    """
     if isinstance(value, Component):
         if value.kind != kind:
             place.fail(f"{type(value).__name__} is a {value.kind}, where a {kind} is needed.")
@@ -61,7 +67,14 @@ def register_method_class(component: type[Method], label: str, key: str | None =
 
 
 def configure(component: type[Component], given: Any, label: str, place: Place) -> Recipe:
-    """Validate a class's parameters, fill in the defaults, and try its constructor."""
+    """Return the recipe of a class: check its settings, add the defaults, and try its constructor.
+
+    Args:
+        component: The class.
+        given: The settings as they were written, or None.
+        label: What a message calls the component.
+        place: Where the settings were written.
+    """
     given = mapping(given, f"the settings of {label}", place)
     check_keys(given, signature(component), label, place)
     hints = type_hints(component)
@@ -85,6 +98,7 @@ def configure(component: type[Component], given: Any, label: str, place: Place) 
 
 
 def default(component: type[Component], name: str) -> Any:
+    """Return the default of one of a class's parameters, made afresh if it has a factory."""
     field = getattr(component, "__dataclass_fields__", {}).get(name)
     if field is not None and callable(field.default_factory):
         return field.default_factory()
@@ -92,6 +106,7 @@ def default(component: type[Component], name: str) -> Any:
 
 
 def type_hints(component: type[Component]) -> dict[str, Any]:
+    """Return the type of each of a class's parameters, with any constraints on it."""
     # A dataclass's fields may come from several modules, which its __init__ cannot tell apart.
     annotated = component if hasattr(component, "__dataclass_fields__") else component.__init__
     try:
@@ -104,6 +119,7 @@ def type_hints(component: type[Component]) -> dict[str, Any]:
 
 
 def _parameter(value: Any, hint: Any, label: str, place: Place) -> Any:
+    """Check one setting against its type hint, and turn the components within it into recipes."""
     if not _holds_components(hint):
         plain = validated(value, hint, label, place)
         return replaced(plain, Path, lambda path: _existing(path, label, place))
@@ -115,7 +131,9 @@ def _parameter(value: Any, hint: Any, label: str, place: Place) -> Any:
     if origin in (list, tuple, Sequence):
         if not isinstance(value, list | tuple):
             return [] if value is None else [_parameter(value, members[0], label, place)]
-        return [_parameter(item, members[0], label, place / at) for at, item in enumerate(value)]
+        return [
+            _parameter(item, members[0], label, place / index) for index, item in enumerate(value)
+        ]
     if origin in (dict, Mapping):
         entries = mapping(value, label, place).items()
         return {str(key): _parameter(item, members[1], label, place / key) for key, item in entries}

@@ -27,10 +27,12 @@ def learned_names(component: Component) -> list[str]:
 
 
 def state_of(component: Component) -> State:
+    """Return a copy of what a component, and each one nested in it, has learned."""
     return Codec(family(component)).state_of(component)
 
 
 def restore(component: Component, state: State) -> None:
+    """Give a component what `state_of` returned for another of the same recipe."""
     Codec(family(component)).restore(component, state)
 
 
@@ -46,19 +48,24 @@ class Codec:
         self._unpackaged = {type(each) for each in unpackaged}
 
     def state_of(self, component: Component) -> State:
+        """Return what a component and those nested in it have learned, as plain values."""
         return [
             {name: self._learned(member, name) for name in learned_names(member)}
             for member in family(component)
         ]
 
     def restore(self, component: Component, state: State) -> None:
+        """Set the attributes of a component and of those nested in it from their `state_of`."""
         for member, learned in zip(family(component), state, strict=True):
             vars(member).update(self.revived(unpack(*pack(learned))))
 
     def stored(self, value: Any) -> Any:
+        """Return a value with a tagged dictionary in place of each component, recipe and path."""
         return replaced(value, self.stores, self._tagged)
 
     def revived(self, value: Any) -> Any:
+        """Undo `stored`."""
+
         def visit(entries: dict[Any, Any]) -> Any:
             if TAG in entries:
                 return self._untagged(entries[TAG], entries)

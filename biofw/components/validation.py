@@ -4,9 +4,10 @@ import reprlib
 from collections.abc import Iterable, Mapping
 from functools import reduce
 from operator import truediv
-from typing import Any
+from typing import Any, NoReturn
 
 from pydantic import ConfigDict, TypeAdapter, ValidationError
+from pydantic_core import ErrorDetails
 
 from biofw.components.place import Location, Place
 from biofw.messages import nearest
@@ -16,14 +17,22 @@ _WANTS_A_LIST = {"list_type", "tuple_type", "is_instance_of"}
 
 
 def validated(value: Any, hint: Any, label: str, place: Place) -> Any:
-    """Return the value as the type asks. One item stands for a list of one."""
+    """Return a plain value as its type hint asks. One item stands for a list of one.
+
+    Args:
+        value: The value as it was written.
+        hint: Its type, with any of pydantic's constraints.
+        label: What a message calls the setting.
+        place: Where it was written.
+    """
     adapter: TypeAdapter[Any] = TypeAdapter(tuple[hint], config=_CONFIG)
     try:
         (result,) = adapter.validate_python([value])
     except ValidationError as error:
-        problem = max(error.errors(), key=lambda each: each["type"] not in _WANTS_A_LIST)
+        problem = max(error.errors(), key=lambda complaint: complaint["type"] not in _WANTS_A_LIST)
         if _is_scalar(value) and any(
-            each["type"] in _WANTS_A_LIST and len(each["loc"]) <= 2 for each in error.errors()
+            complaint["type"] in _WANTS_A_LIST and len(complaint["loc"]) <= 2
+            for complaint in error.errors()
         ):
             try:
                 (result,) = adapter.validate_python([[value]])
@@ -31,12 +40,7 @@ def validated(value: Any, hint: Any, label: str, place: Place) -> Any:
                 problem = again.errors()[0] if again.errors()[0]["loc"] == (0, 0) else problem
             else:
                 return _as_typed(value, result, label, place)
-        inner = reduce(truediv, _steps(value, problem["loc"][1:]), place)
-        wanted = problem["msg"].split(", unable")[0].removeprefix("Value error, ")
-        wanted = wanted.replace("Input should", "should").replace("valid tuple", "list")
-        if problem["type"] == "missing":
-            wanted = "should have more items"
-        inner.fail(f"{label}: {wanted[0].lower()}{wanted[1:]}, not {_shown(problem['input'])}.")
+        _refuse(value, problem, label, place)
     return _as_typed(value, result, label, place)
 
 
@@ -50,6 +54,7 @@ def mapping(value: Any, label: str, place: Place) -> Mapping[str, Any]:
 
 
 def check_keys(given: Iterable[str], known: Iterable[str], label: str, place: Place) -> None:
+    """Refuse a setting that is not among the known ones, and suggest the nearest."""
     valid = list(known)
     for key in given:
         if key not in valid:
@@ -57,16 +62,28 @@ def check_keys(given: Iterable[str], known: Iterable[str], label: str, place: Pl
             (place / key).fail(f"{label} has no setting '{key}'. {hint}")
 
 
+def _refuse(value: Any, problem: ErrorDetails, label: str, place: Place) -> NoReturn:
+    """Raise pydantic's complaint in plain words, at the line of the item that it is about."""
+    inner: Place = reduce(truediv, _steps(value, problem["loc"][1:]), place)
+    wanted = problem["msg"].split(", unable")[0].removeprefix("Value error, ")
+    wanted = wanted.replace("Input should", "should").replace("valid tuple", "list")
+    if problem["type"] == "missing":
+        wanted = "should have more items"
+    inner.fail(f"{label}: {wanted[0].lower()}{wanted[1:]}, not {_shown(problem['input'])}.")
+
+
 def _as_typed(given: Any, result: Any, label: str, place: Place) -> Any:
     """Undo two of pydantic's conversions: true is not 1, and the name 007 is not '7'."""
     if isinstance(result, list | tuple) and isinstance(given, list | tuple):
         items = enumerate(zip(given, result, strict=True))
-        return type(result)(_as_typed(old, new, label, place / at) for at, (old, new) in items)
+        return type(result)(_as_typed(old, new, label, place / step) for step, (old, new) in items)
     if isinstance(result, list | tuple) and _is_scalar(given):
         return type(result)(_as_typed(given, new, label, place) for new in result)
     if isinstance(result, dict) and isinstance(given, Mapping):
         entries = zip(given.items(), result.items(), strict=True)
-        return {key: _as_typed(old, new, label, place / at) for (at, old), (key, new) in entries}
+        return {
+            key: _as_typed(old, new, label, place / step) for (step, old), (key, new) in entries
+        }
     if isinstance(given, bool) and not isinstance(result, bool):
         place.fail(f"{label}: should be a number, not {_shown(given)}.")
     if isinstance(result, str) and not isinstance(given, str):

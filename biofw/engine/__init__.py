@@ -1,1 +1,22 @@
-"""Run methods under a protocol. Nothing here knows an algorithm or a dataset by name."""
+"""Run methods under a protocol. Nothing here knows an algorithm or a dataset by name.
+
+In the order in which a run meets them:
+
+run         One run from start to end. Start reading here.
+benchmark   What methods are run on: a dataset and a protocol, with their settings.
+loading     Read the dataset, cut it into folds and check them, which makes an experiment.
+conditions  Give samples the conditions that a protocol file defines.
+plan        Lay the experiment out as methods meet it, and make a task of each fold.
+schedule    Hand the tasks to the workers, and keep track of which are done.
+record      Gather a method's folds into its result.
+preview     In place of a run, show what each aligner makes of a few samples.
+
+And a folder for each job, each of which imports only from those below it:
+
+execution   Where tasks run, and within what memory.
+folds       One method on one fold.
+methods     The chain of components that a protocol file calls a method.
+graph       Samples as lazy rows, whose work folds and methods share.
+guards      Checks that keep a test fair.
+cache       Computed values, by key.
+"""

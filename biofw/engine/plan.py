@@ -65,10 +65,16 @@ class Plan:
         ]
 
     def check_pictures(self, disk: Disk, has_test: bool = True) -> bool:
-        """Take identical pictures out of the folds, and count the copies. Tell if a fold changed.
+        """Take identical pictures out of the folds, and count the copies.
 
-        It decodes each picture that the workers have not. After a change, ask for the tasks again.
-        Without a test, as when a model learns from every sample, only repeats are taken out.
+        It decodes each picture that the workers have not.
+
+        Args:
+            disk: The cache, which has the outlines of the pictures that were decoded.
+            has_test: If not, as when a model learns from every sample, only repeats are taken out.
+
+        Returns:
+            Whether a fold has changed. If so, ask for the tasks again.
         """
         if not source_of(self.layout.chunks[0]).has_pictures:
             return False

@@ -5,7 +5,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from biofw.api import IMAGE_ANNOTATIONS, Aligner, Failure, Image, InputError, Method, Rows, Sample
+from biofw.api import (
+    IMAGE_ANNOTATIONS,
+    Aligner,
+    Failure,
+    Image,
+    InputError,
+    Method,
+    Rows,
+    Sample,
+    Stage,
+)
 from biofw.components.recipe import Recipe, children
 from biofw.engine.benchmark import Benchmark
 from biofw.engine.cache.folder import run_disk
@@ -30,6 +40,8 @@ MOST_STEPS = 40
 
 @dataclass(frozen=True, eq=False)
 class Step:
+    """The samples at one point of a method: a title, and an image or a failure for each."""
+
     title: str
     outputs: Sequence[Image | Failure]
 
@@ -45,7 +57,9 @@ def chosen_samples(experiment: Experiment, count: int, ids: Sequence[str]) -> li
         if name not in known:
             raise InputError(f"{experiment.name} has no sample '{name}'. {nearest(name, known)}")
     shuffled = sorted(experiment.folds[0].test.samples, key=experiment.digests.__getitem__)
-    return [known[name] for name in ids] or [experiment.samples[at] for at in shuffled[:count]]
+    return [known[name] for name in ids] or [
+        experiment.samples[position] for position in shuffled[:count]
+    ]
 
 
 def steps_of(
@@ -59,37 +73,63 @@ def steps_of(
     """Yield the input, then each aligner's output. A step that methods share comes once.
 
     Aligners are fitted on the rows and with the seeds of a run's first fold, and so share its fits.
+
+    Args:
+        benchmark: The protocol file's settings.
+        experiment: Its samples and folds.
+        methods: The methods whose aligners to show.
+        samples: The few samples to take through them.
+        seed: The seed of the methods.
+        cache: Whether to read and write the cache.
     """
     forget_sources()
     protocol = benchmark.protocol.build()
     for method in methods:
         check_method(method, protocol, folds=())  # Nothing is scored, so no comparator is needed.
-    routes = [(each, route) for each in methods for route in _routes(each.recipe.build(), [])]
-    count = len({_key(route[: at + 1]) for _, route in routes for at in range(len(route))})
+    routes = _checked_routes(methods)
+    plan, shown = Plan(experiment, protocol, seed), set[Key]()
+    with run_disk(cache) as disk, one_thread():
+        pipeline = Pipeline(Cache(memory_of(disk), disk))
+        for method, route in routes:
+            task = plan.tasks(method)[0]
+            given = [name for name in IMAGE_ANNOTATIONS if name in task.uses.annotations]
+            inputs = LazyRows.in_memory(samples, task.uses.annotations)
+            aligners = _fitted_aligners(route, Fitting(task, pipeline))
+            for done, rows in enumerate(_after_each(aligners, inputs)):
+                if (mark := key(given, _key(route[:done]))) not in shown:
+                    shown.add(mark)
+                    yield Step(f"{method.name}: {_title(route[:done], given)}", _outputs(rows))
+
+
+def _checked_routes(methods: Sequence[NamedMethod]) -> list[tuple[NamedMethod, list[Recipe]]]:
+    """Return each method with each of its routes, if one sheet can show all of their steps."""
+    routes = [(method, route) for method in methods for route in _routes(method.recipe.build(), [])]
+    count = len({_key(route[: last + 1]) for _, route in routes for last in range(len(route))})
     if not 1 <= count <= MOST_STEPS:
         raise InputError(
             f"a preview shows 1 to {MOST_STEPS} aligners, and this would have {count}. "
             "Choose another --method."
         )
-    plan, shown = Plan(experiment, protocol, seed), set[Key]()
-    with run_disk(cache) as disk, one_thread():
-        pipeline = Pipeline(Cache(memory_of(disk), disk))
-        for method, route in routes:
-            instance, task = method.recipe.build(), plan.tasks(method)[0]
-            uses = task.uses
-            chain = Chain([each.build() for each in route], pairs=getattr(instance, "pairs", None))
-            Fitting(task, pipeline).fit(chain)
-            rows: Rows = LazyRows.in_memory(samples, uses.annotations)
-            given = [name for name in IMAGE_ANNOTATIONS if name in uses.annotations]
-            title = f"{method.name}: input" + f" with {' and '.join(given)}" * bool(given)
-            for at in range(len(route) + 1):
-                if at:
-                    rows = rows.map(chain.stages[at - 1])
-                    names = (registry().name_of(each.component) for each in route[:at])
-                    title = f"{method.name}: {' → '.join(names)}"
-                if (mark := key(given, _key(route[:at]))) not in shown:
-                    shown.add(mark)
-                    yield Step(title, _outputs(rows))
+    return routes
+
+
+def _fitted_aligners(route: Sequence[Recipe], fitting: Fitting) -> Sequence[Stage]:
+    pairs = getattr(fitting.task.method.build(), "pairs", None)
+    fitting.fit(chain := Chain([recipe.build() for recipe in route], pairs=pairs))
+    return chain.stages
+
+
+def _after_each(stages: Sequence[Stage], rows: Rows) -> Iterator[Rows]:
+    """Yield the rows as they are, and then after each stage."""
+    yield rows
+    for stage in stages:
+        yield (rows := rows.map(stage))
+
+
+def _title(done: Sequence[Recipe], annotations: Sequence[str]) -> str:
+    if done:
+        return " → ".join(registry().name_of(recipe.component) for recipe in done)
+    return f"input with {' and '.join(annotations)}" if annotations else "input"
 
 
 def _routes(method: Method, before: list[Recipe]) -> Iterator[list[Recipe]]:
@@ -104,10 +144,10 @@ def _routes(method: Method, before: list[Recipe]) -> Iterator[list[Recipe]]:
 
 
 def _key(route: Sequence[Recipe]) -> Key:
-    return key([recipe_key(each) for each in route])
+    return key([recipe_key(recipe) for recipe in route])
 
 
 def _outputs(rows: Rows) -> list[Image | Failure]:
     failures = rows.failures
-    images = iter(rows[np.array([each is None for each in failures])].images)
-    return [each or next(images) for each in failures]
+    images = iter(rows[np.array([failure is None for failure in failures])].images)
+    return [failure or next(images) for failure in failures]

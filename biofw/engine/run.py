@@ -89,7 +89,9 @@ def _refusals(plan: Plan, methods: Sequence[NamedMethod], options: RunOptions) -
     if options.workers.on_cluster and not options.budget_is_stated:
         return {}  # A cluster's machines may be larger than this one.
     samples = plan.layout.largest_training_set
-    reasons = {each.name: options.budget.refusal(each.recipe.build(), samples) for each in methods}
+    reasons = {
+        method.name: options.budget.refusal(method.recipe.build(), samples) for method in methods
+    }
     return {name: reason for name, reason in reasons.items() if reason}
 
 

@@ -7,8 +7,9 @@ from dataclasses import dataclass, replace
 from biofw.api import InputError
 from biofw.data.decoding import UnreadableImageError
 from biofw.engine.cache.store import Entry
+from biofw.engine.execution.dispatch import answers
 from biofw.engine.execution.processes import Lost
-from biofw.engine.execution.workers import Executor, answers
+from biofw.engine.execution.workers import Executor
 from biofw.engine.folds.fitting import FoldTask
 from biofw.engine.folds.scoring import score_fold
 from biofw.engine.folds.shared_work import FeatureTask, GramTask, SharedWork
@@ -100,7 +101,9 @@ class Schedule:
         """Do the work that folds share, and check the pictures while they are decoded anyway."""
         waiting = filter(self._missing_folds, methods)
         shared = SharedWork(self._plan.layout, self._disk)
-        shared.add(self._tasks[each.name][0] for each in waiting if each.name not in self._failed)
+        shared.add(
+            self._tasks[method.name][0] for method in waiting if method.name not in self._failed
+        )
         title = "Extracting features"
         if not self._run_shared(title, shared, shared.feature_tasks(), until_lost=True):
             self._run_shared(title, shared, shared.feature_tasks(apart=True))

@@ -17,9 +17,9 @@ from biofw.data.bit_depth import usual_depth
 from biofw.engine.cache.folder import run_disk
 from biofw.engine.cache.keys import forget_sources
 from biofw.engine.cache.store import WORKER_MEMORY, Cache, Disk, Memory
+from biofw.engine.execution.dispatch import WorkerDiedError, results_of
 from biofw.engine.execution.options import WorkerOptions
 from biofw.engine.execution.threads import one_thread
-from biofw.engine.execution.workers import WorkerDiedError, results_of
 from biofw.engine.folds.fitting import Fitting, FoldTask
 from biofw.engine.folds.integer_trial import refuse_wrapping
 from biofw.engine.folds.layout import Layout

@@ -27,11 +27,14 @@ Folder = str | os.PathLike[str] | None
 
 
 class DatasetChecks:
+    """The checks of a dataset. `TITLES` in `findings` says what each `check_` method asserts."""
+
     def __init__(self, recipe: Recipe, data: Folder) -> None:
         self.recipe, self.data = recipe, data
 
     @property
     def checks(self) -> dict[str, Callable[[], None]]:
+        """Each check by its name, in the order in which they must be made."""
         return {"listing": self.check_listing, "repeatable": self.check_repeatable}
 
     def check_listing(self) -> None:
@@ -69,6 +72,8 @@ class _Given(Dataset):
 
 
 class ProtocolChecks:
+    """The checks of a protocol, on a listing. `TITLES` in `findings` says what each asserts."""
+
     def __init__(self, recipe: Recipe, listing: Listing) -> None:
         self.recipe, self.listing = recipe, listing
         self.before = _facts(listing)
@@ -76,6 +81,7 @@ class ProtocolChecks:
 
     @property
     def checks(self) -> dict[str, Callable[[], None]]:
+        """Each check by its name, in the order in which they must be made."""
         names = ("folds", "metrics", "inputs", "repeatable")
         return {name: getattr(self, f"check_{name}") for name in names}
 

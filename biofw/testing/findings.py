@@ -34,6 +34,15 @@ class NotCheckedError(Exception):
 
 @dataclass(frozen=True)
 class Finding:
+    """The outcome of one check.
+
+    Args:
+        check: The check's name, such as "batch".
+        status: Whether it passed, failed or was skipped.
+        message: What to change, or why it was skipped.
+        traceback: That of the component's own error, if it raised one.
+    """
+
     check: str
     status: Literal["passed", "failed", "skipped"]
     message: str = ""
@@ -42,7 +51,13 @@ class Finding:
 
 @dataclass(frozen=True)
 class Report:
-    """The findings on one component, in the order of the checks."""
+    """The findings on one component. Print it to read them.
+
+    Args:
+        kind: The component's kind.
+        name: Its name.
+        findings: One for each check that was made, in order.
+    """
 
     kind: str
     name: str
@@ -51,15 +66,23 @@ class Report:
     @property
     def failed(self) -> dict[str, str]:
         """What to change, for each check that failed."""
-        return {each.check: each.message for each in self.findings if each.status == "failed"}
+        return {
+            finding.check: finding.message
+            for finding in self.findings
+            if finding.status == "failed"
+        }
 
     @property
     def status(self) -> Literal["passed", "failed", "skipped"]:
+        """The verdict: failed if any check did, skipped if none could be made, or else passed."""
         if self.failed:
             return "failed"
-        return "passed" if any(each.status == "passed" for each in self.findings) else "skipped"
+        return (
+            "passed" if any(finding.status == "passed" for finding in self.findings) else "skipped"
+        )
 
     def to_json(self) -> dict[str, Any]:
+        """Return the report as JSON values, without the tracebacks."""
         checks = [asdict(each) for each in self.findings]
         for each in checks:
             del each["traceback"]
@@ -68,9 +91,9 @@ class Report:
     def __str__(self) -> str:
         verdict = {"passed": "passes", "failed": "fails", "skipped": "was not checked"}
         lines = [f"The {self.kind} '{self.name}' {verdict[self.status]}."]
-        for each in self.findings:
-            lines.append(f"  {each.status:8} {TITLES[each.check]}")
-            lines += [f"{'':11}{each.message}"] * bool(each.message)
+        for finding in self.findings:
+            lines.append(f"  {finding.status:8} {TITLES[finding.check]}")
+            lines += [f"{'':11}{finding.message}"] * bool(finding.message)
         return "\n".join(lines)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from biofw.api import Array, Image, Rows, Sample
+from biofw.api import IMAGE_ANNOTATIONS, Array, Image, Rows, Sample
 from biofw.engine.graph.lazy_rows import LazyRows
 
 FACE = (96, 96)
@@ -16,14 +16,22 @@ _POINTS = np.array([-18, -7, -11, 11, 0, 0, 7, 18, -6, 6]) + 1j * np.array(
 
 
 def rows(values: Array | Sequence[Image]) -> Rows:
-    """Return features, or images, in the form that a comparator takes."""
+    """Return features or images as `Rows`, to call a comparator's `fit` or `embed` with.
+
+    Args:
+        values: (rows, ...) features, or a sequence of images. They are given with any box and
+            landmarks that they have.
+
+    >>> rows(np.eye(3))[1:].features.shape
+    (2, 3)
+    """
     samples = [
         Sample("", "", pixels=value.pixels, box=value.box, landmarks=value.landmarks)
         if isinstance(value, Image)
         else Sample("", "", features=np.asarray(value))
         for value in values
     ]
-    return LazyRows.in_memory(samples, ("box", "landmarks"))
+    return LazyRows.in_memory(samples, IMAGE_ANNOTATIONS)
 
 
 def histograms(subjects: int, shape: tuple[int, ...]) -> list[Sample]:

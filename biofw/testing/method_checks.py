@@ -35,7 +35,12 @@ _ON_SELF = (
 
 
 class MethodChecks(ABC):
-    """The last few samples are the test, and the others are for training."""
+    """The checks that every component of a method gets. `TITLES` in `findings` describes each.
+
+    Args:
+        recipe: The component.
+        samples: What it is tried on. The last few are the test, and the others are for training.
+    """
 
     def __init__(self, recipe: Recipe, samples: Sequence[Sample]) -> None:
         self.recipe = recipe
@@ -44,6 +49,7 @@ class MethodChecks(ABC):
 
     @property
     def checks(self) -> dict[str, Callable[[], None]]:
+        """Each check by its name, in the order in which they must be made."""
         names = ("output", "inputs", "seed", "batch", *self.own_checks, "saves")
         return {name: getattr(self, f"check_{name}") for name in names}
 
@@ -128,6 +134,7 @@ class MethodChecks(ABC):
             raise CheckError(f"Once saved and loaded, it gives different output. {_ON_SELF}")
 
     def fitted(self, samples: Sequence[Sample]) -> Chain:
+        """Return a new method that holds the component, fitted on some samples."""
         method = self.chain(self.recipe.build())
         subjects = np.unique([sample.subject for sample in samples], return_inverse=True)[1]
         training = Training(seed=1, subjects=subjects, groups=subjects % INNER_FOLDS)
@@ -152,10 +159,13 @@ class MethodChecks(ABC):
         return result
 
     def tested(self, method: Chain, positions: Array, function: str, work: Any) -> Any:
-        return self.guarded(function, [self.test[at] for at in positions], work, method)
+        """Like `guarded`, for some of the test samples."""
+        return self.guarded(function, [self.test[position] for position in positions], work, method)
 
 
 class StageChecks(MethodChecks):
+    """The checks of an aligner, a descriptor or a transform, whose output is that of `apply`."""
+
     def chain(self, component: Any) -> Chain:
         return Chain(**{component.kind: [component]})  # type: ignore[arg-type]
 
@@ -172,7 +182,7 @@ class StageChecks(MethodChecks):
         return [_arrays(each) for each in self.tested(method, positions, "apply", work)]
 
     def part(self, positions: Array) -> list[Any]:
-        return [self.first[at] for at in positions]
+        return [self.first[position] for position in positions]
 
     def check_output(self) -> None:
         super().check_output()
@@ -192,8 +202,8 @@ class StageChecks(MethodChecks):
         if stage.kind != "aligner":
             stacked(outputs, label(stage))
             return
-        for at, name in ((1, "box"), (2, "landmarks")):
-            if name in stage.provides and any(each[at] is None for each in outputs):
+        for index, name in ((1, "box"), (2, "landmarks")):
+            if name in stage.provides and any(each[index] is None for each in outputs):
                 raise CheckError(
                     f"It lists '{name}' in `provides`, and returns an image without. Return "
                     f"Image(pixels, {name}=...), or a Failure."
@@ -203,6 +213,8 @@ class StageChecks(MethodChecks):
 
 
 class KernelChecks(MethodChecks):
+    """The checks of a kernel, whose output is a Gram matrix of the test samples."""
+
     own_checks = ("symmetric", "definite")
 
     def chain(self, component: Any) -> Chain:
@@ -253,7 +265,7 @@ class KernelChecks(MethodChecks):
 
 
 class ComparatorChecks(MethodChecks):
-    """Its output is the score of each sample against each, asked for as pairs."""
+    """The checks of a comparator, whose output is the score of every pair of test samples."""
 
     own_checks = ("pairs",)
 

@@ -16,11 +16,15 @@ from biofw.numerics.blocks import squared_distances, vectors
 
 
 class Unaligned(Aligner):
+    """An aligner that changes nothing."""
+
     def apply(self, images: Sequence[Image]) -> Sequence[Image]:
         return images
 
 
 class Thumbnail(Descriptor):
+    """A descriptor: 6×6 of the grey levels, as a histogram."""
+
     def apply(self, images: Sequence[Image]) -> list[Array]:
         levels = (image.grey() + 1 for image in images)
         small = (
@@ -31,16 +35,22 @@ class Thumbnail(Descriptor):
 
 
 class Unchanged(Transform):
+    """A transform that changes nothing."""
+
     def apply(self, features: Array) -> Array:
         return features
 
 
 class Dot(Kernel):
+    """The linear kernel."""
+
     def gram(self, x: Array, y: Array) -> Array:
         return np.asarray(x @ y.T)
 
 
 class Distance(Comparator):
+    """A comparator: minus the squared Euclidean distance."""
+
     def score_block(self, probes: Array, gallery: Array) -> Array:
         return -squared_distances(vectors(probes), vectors(gallery))
 

@@ -14,14 +14,23 @@ from biofw.engine.cache.scratch import clear, entries, is_abandoned, scratch_fil
 
 @dataclass(frozen=True)
 class Usage:
+    """What the cache holds.
+
+    Args:
+        entries: How many values it keeps.
+        bytes: Their size.
+        running_bytes: The size of the scratch folders of runs that are still going.
+        leftover_bytes: The size of those that killed runs left.
+    """
+
     entries: int
     bytes: int
-    """Of the entries alone."""
     running_bytes: int
     leftover_bytes: int
 
 
 def usage(folder: Path) -> Usage:
+    """Measure the cache in a folder."""
     if folder.exists():
         next(folder.iterdir(), None)  # A folder that cannot be read is not an empty one.
     scratch = {True: 0, False: 0}
@@ -32,7 +41,16 @@ def usage(folder: Path) -> Usage:
 
 
 def prune(folder: Path, unused_for: float = math.inf, max_bytes: float = math.inf) -> int:
-    """Delete what killed runs left, then entries from the longest unused. Return the bytes."""
+    """Delete what killed runs left, and then entries, beginning with the longest unused.
+
+    Args:
+        folder: The cache.
+        unused_for: The seconds past which an unused entry goes.
+        max_bytes: The size to which the entries are brought down.
+
+    Returns:
+        The bytes that were freed.
+    """
     freed = sum(clear(each) for each in scratch_folders(folder) if is_abandoned(each))
     found, now = sorted(entries(folder), key=lambda each: each.used), time.time()
     left = sum(each.size for each in found)

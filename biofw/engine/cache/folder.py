@@ -1,28 +1,51 @@
-"""Open the cache for one run, with a scratch folder of its own."""
+"""Where the cache is, and opening it for one run with a scratch folder of its own."""
 
 import logging
+import os
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+from platformdirs import user_cache_path
+
 from biofw.api import InputError
 from biofw.engine.cache.scratch import scratch_folder
-from biofw.engine.cache.store import (
-    CacheWriteError,
-    Disk,
-    cache_folder,
-    lacks_default_folder,
-    memory_of,
-)
+from biofw.engine.cache.store import CacheWriteError, Disk, memory_of
 
 log = logging.getLogger("biofw")
 
 
+def cache_folder() -> Path:
+    """Return `$BIOFW_CACHE`, or else this system's usual place for a user's caches."""
+    return Path(os.environ.get("BIOFW_CACHE") or user_cache_path("biofw")).expanduser().absolute()
+
+
+def _lacks_default_folder() -> bool:
+    """Whether the user has named no cache, and the usual folder cannot be written."""
+    if os.environ.get("BIOFW_CACHE"):
+        return False
+    try:
+        cache_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=cache_folder()).close()
+    except OSError:
+        return True
+    return False
+
+
 @contextmanager
 def run_disk(lasting: bool, shared: bool = False) -> Iterator[Disk]:
-    """A run that is `shared` with other machines has its scratch folder in the cache regardless."""
-    if lasting and not shared and lacks_default_folder():
+    """Open the cache for one run, and delete the run's scratch folder afterwards.
+
+    Args:
+        lasting: Whether entries outlive the run. If not, they all go in its scratch folder.
+        shared: Whether other machines take part. The scratch folder is then in the cache, which
+            they can see, even if nothing lasts.
+
+    Raises:
+        InputError: If the folder cannot be written, at the start or at any time within.
+    """
+    if lasting and not shared and _lacks_default_folder():
         log.warning(
             "cannot write to %s, so nothing is cached. Set BIOFW_CACHE to keep a cache elsewhere.",
             cache_folder(),
@@ -56,6 +79,7 @@ def run_disk(lasting: bool, shared: bool = False) -> Iterator[Disk]:
 
 
 def how_to_resume(cached: bool) -> str:
+    """Tell the user what is kept of a run that has stopped, with or without the cache."""
     if cached:
         return "Finished folds are kept, and the same command goes on from them."
     return "Results already saved are kept. Without the cache, the same command starts again."

@@ -32,7 +32,7 @@ _recipe_keys: WeakKeyDictionary[Recipe, Key] = WeakKeyDictionary()
 
 
 def recipe_key(recipe: Recipe) -> Key:
-    """Cover a component's source, imports, parameters, named files and nested components."""
+    """Return a key for a component's source, imports, parameters, named files and nested parts."""
     if recipe not in _recipe_keys:
         _recipe_keys[recipe] = _recipe_key(recipe)
     return _recipe_keys[recipe]
@@ -65,6 +65,7 @@ def watch_plugins() -> None:
 
 @cache
 def engine_key() -> Key:
+    """Return a key for biofw's own code and the versions of its libraries."""
     root = Path(biofw.__file__).parent
     return key(_source_key([root / part for part in _ENGINE]), library_versions(["biofw"]))
 
@@ -79,6 +80,7 @@ def code_of(component: type) -> dict[str, str]:
 
 
 def engine_code() -> dict[str, str]:
+    """Return what `code_of` does, for biofw itself."""
     return {**library_versions(["biofw"]), "source of biofw": engine_key().digest}
 
 
@@ -101,10 +103,10 @@ def _packages_of(component: type) -> list[str]:
     """Name the packages of a class and of its bases. A library among them counts by its version."""
     packages = {base.__module__.partition(".")[0] for base in component.__mro__}
     return [
-        each
-        for each in sorted(packages - {"biofw", "__main__", *sys.stdlib_module_names})
-        if each in plugin_packages()
-        or not ((spec := sys.modules[each].__spec__) and library_of(spec))
+        package
+        for package in sorted(packages - {"biofw", "__main__", *sys.stdlib_module_names})
+        if package in plugin_packages()
+        or not ((spec := sys.modules[package].__spec__) and library_of(spec))
     ]
 
 
@@ -117,7 +119,10 @@ def _package_key(package: str) -> Key:
 
 
 def _source_key(paths: list[Path]) -> Key:
-    """Code edited since this process began may still run as it was: keep nothing that it makes."""
+    """Return a key for source files, which is not lasting if one was edited since biofw's import.
+
+    The code that runs may then still be the old, so nothing that it makes may be kept.
+    """
     changes = (file.stat().st_mtime for path in paths for file in _files(path))
     edited = any(biofw._IMPORTED_AT < change <= time.time() for change in changes)
     return Key(key([_files_key(path) for path in paths]).digest, lasting=not edited)
@@ -125,6 +130,7 @@ def _source_key(paths: list[Path]) -> Key:
 
 @cache
 def path_key(path: Path) -> Key:
+    """Return a key for the content of a file, or of all files in a folder, read once a run."""
     return _files_key(path)
 
 
@@ -140,6 +146,7 @@ def _files(path: Path) -> list[Path]:
 
 
 def _transient(value: Any, component: type) -> Key:
+    """Return a key that holds for this run only, from a value's pickle."""
     try:
         return Key(hashlib.sha256(cloudpickle.dumps(value)).hexdigest(), lasting=False)
     except Exception as error:

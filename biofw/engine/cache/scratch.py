@@ -25,7 +25,7 @@ _ENTRY = re.compile(r"[0-9a-f]{64}\.npz")
 
 
 @dataclass(frozen=True)
-class Stored:
+class CacheFile:
     """A file that biofw wrote. `used` is when it was last written or read."""
 
     path: Path
@@ -50,38 +50,45 @@ def scratch_folder(parent: Path) -> Iterator[Path]:
 
 
 def scratch_folders(parent: Path) -> list[Path]:
-    """The first release's have no lock, and are known by their entries."""
+    """Return the runs' scratch folders in a folder. One with no lock is known by its entries."""
     found = _folders(parent, _FOLDER)
     marks = _LOCK, _host_mark()
-    return [each for each in found if any(_stored(each / mark) for mark in marks) or entries(each)]
+    return [
+        each for each in found if any(_cache_file(each / mark) for mark in marks) or entries(each)
+    ]
 
 
-def scratch_files(folder: Path) -> list[Stored]:
-    own = (Path(each.path) for each in _listing(folder) if _OWN.fullmatch(each.name))
-    return [*entries(folder), *filter(None, map(_stored, own))]
+def scratch_files(folder: Path) -> list[CacheFile]:
+    """Return the files that biofw wrote in a scratch folder, and none that anybody else did."""
+    own = (Path(entry.path) for entry in _listing(folder) if _OWN.fullmatch(entry.name))
+    return [*entries(folder), *filter(None, map(_cache_file, own))]
 
 
-def entries(root: Path) -> list[Stored]:
+def entries(root: Path) -> list[CacheFile]:
     """Return the cache entries under a folder. They are known by name, and no link is followed."""
     files = (
-        Path(each.path)
+        Path(entry.path)
         for version in _folders(root, _VERSION)
         for shard in _folders(version, _SHARD)
-        for each in _listing(shard)
-        if _ENTRY.fullmatch(each.name) and each.name.startswith(shard.name)
+        for entry in _listing(shard)
+        if _ENTRY.fullmatch(entry.name) and entry.name.startswith(shard.name)
     )
-    return list(filter(None, map(_stored, files)))
+    return list(filter(None, map(_cache_file, files)))
 
 
 def is_abandoned(folder: Path) -> bool:
-    """A lock ends with its process, however that ends. It may not be seen from another machine."""
+    """Tell whether a scratch folder's run has ended.
+
+    A lock ends with its process, however that ends. Another machine's lock may not be seen from
+    here, so its folder goes by the time of the last write.
+    """
     try:
         if (folder / _host_mark()).exists():
             with FileLock(folder / _LOCK, timeout=0):
                 return True
     except OSError:  # Timeout is one.
         return False
-    written = max((each.used for each in scratch_files(folder)), default=time.time())
+    written = max((file.used for file in scratch_files(folder)), default=time.time())
     return time.time() - written > UNSEEN
 
 
@@ -105,7 +112,7 @@ def _host_mark() -> str:
 
 
 def _listing(folder: Path) -> list[os.DirEntry[str]]:
-    """Anything may vanish at any moment, since other runs go on."""
+    """List a folder, which may vanish at any moment, since other runs go on."""
     try:
         return list(os.scandir(folder))
     except OSError:
@@ -114,15 +121,15 @@ def _listing(folder: Path) -> list[os.DirEntry[str]]:
 
 def _folders(parent: Path, name: re.Pattern[str]) -> list[Path]:
     return [
-        Path(each.path)
-        for each in _listing(parent)
-        if name.fullmatch(each.name) and each.is_dir(follow_symlinks=False)
+        Path(entry.path)
+        for entry in _listing(parent)
+        if name.fullmatch(entry.name) and entry.is_dir(follow_symlinks=False)
     ]
 
 
-def _stored(path: Path) -> Stored | None:
+def _cache_file(path: Path) -> CacheFile | None:
     try:
         status = path.lstat()
     except OSError:
         return None
-    return Stored(path, status.st_size, status.st_mtime) if S_ISREG(status.st_mode) else None
+    return CacheFile(path, status.st_size, status.st_mtime) if S_ISREG(status.st_mode) else None

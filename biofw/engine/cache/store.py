@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
-from platformdirs import user_cache_path
 
 from biofw.components import opened_files
 from biofw.engine.cache.clock import processor_time
@@ -26,22 +25,6 @@ Costs = dict[str, float]
 """Processor seconds for each piece of work, named `step/key` so that shared work counts once."""
 
 
-def cache_folder() -> Path:
-    return Path(os.environ.get("BIOFW_CACHE") or user_cache_path("biofw")).expanduser().absolute()
-
-
-def lacks_default_folder() -> bool:
-    """Whether the user has named no cache, and the usual folder cannot be written."""
-    if os.environ.get("BIOFW_CACHE"):
-        return False
-    try:
-        cache_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=cache_folder()).close()
-    except OSError:
-        return True
-    return False
-
-
 class CacheWriteError(BaseException):
     """The disk is full, say, which stops the whole run.
 
@@ -52,27 +35,32 @@ class CacheWriteError(BaseException):
 
 @dataclass(frozen=True)
 class Entry:
+    """A computed value, and the cost of every piece of work that went into it."""
+
     value: Any
     costs: Costs
 
 
 class Memory:
-    """The most recently used entries, within a number of bytes."""
+    """A shelf in memory, which keeps the most recently used entries within a number of bytes."""
 
     def __init__(self, budget: float) -> None:
         self._free = budget
         self._entries: OrderedDict[Key, tuple[Entry, int]] = OrderedDict()
 
     def has(self, key: Key) -> bool:
+        """Tell whether an entry is here."""
         return key in self._entries
 
     def get(self, key: Key) -> Entry | None:
+        """Return an entry, or None if it is absent."""
         if key not in self._entries:
             return None
         self._entries.move_to_end(key)
         return self._entries[key][0]
 
     def put(self, key: Key, entry: Entry) -> None:
+        """Keep an entry, and drop the longest unused until there is room for it."""
         size = sum(array.nbytes for array in found(entry.value, np.ndarray))
         self._entries[key] = entry, size
         self._free -= size
@@ -82,12 +70,18 @@ class Memory:
 
 @dataclass(frozen=True)
 class Disk:
-    """Lasting entries go under one folder, and the others under the run's own scratch folder."""
+    """A shelf on disk, which every worker of a run shares.
+
+    Args:
+        lasting: The folder of the entries whose keys outlive the run.
+        scratch: The run's own folder, for the others.
+    """
 
     lasting: Path
     scratch: Path
 
     def has(self, key: Key) -> bool:
+        """Tell whether an entry's file is there, without reading it."""
         return self._file(key).is_file()
 
     def get(self, key: Key) -> Entry | None:
@@ -106,6 +100,7 @@ class Disk:
         return Entry(value, costs)
 
     def put(self, key: Key, entry: Entry) -> None:
+        """Write an entry, with the digests of the files that its plugins have opened."""
         opened = opened_files.opened_by(key.plugins)
         with self.writing(self._file(key)) as stream:
             npz.write(stream, (entry.value, entry.costs, opened, self.scratch.name))
@@ -130,6 +125,8 @@ class Disk:
 
 @dataclass
 class _Job:
+    """A computation under way: what it has fetched, and the seconds that fetching took."""
+
     costs: Costs = field(default_factory=dict)
     delegated: float = 0.0
 
@@ -137,8 +134,11 @@ class _Job:
 class Cache:
     """Looks values up or computes them, and charges their cost to whatever asked for them.
 
-    A cached value is charged as if it had been computed, so a method's time is the same whether
-    it ran first, second or yesterday.
+    A cached value is charged as if it had been computed, so a method's time is the same whether it
+    ran first, second or yesterday.
+
+    Args:
+        shelves: Where values are kept, the quickest first.
     """
 
     def __init__(self, *shelves: Memory | Disk) -> None:
@@ -152,6 +152,14 @@ class Cache:
         compute: Callable[[], Any],
         shelves: tuple[Memory | Disk, ...] | None = None,
     ) -> Any:
+        """Return a value from the first shelf that has it, or else compute it and keep it.
+
+        Args:
+            step: What its cost is charged to, such as "features" or "fit".
+            key: A key for all that determines it.
+            compute: Makes the value. What it fetches in turn is charged to those values' steps.
+            shelves: Others than the cache's own. With none at all, the work is only timed.
+        """
         start = processor_time()
         missing = []
         for shelf in self._shelves if shelves is None else shelves:
@@ -167,6 +175,7 @@ class Cache:
         return entry.value
 
     def has(self, key: Key) -> bool:
+        """Tell whether any shelf has a value."""
         return any(shelf.has(key) for shelf in self._shelves)
 
     def _computed(self, name: str, compute: Callable[[], Any]) -> Entry:

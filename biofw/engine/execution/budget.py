@@ -36,11 +36,19 @@ MATED = 100
 
 @dataclass(frozen=True)
 class Budget:
+    """The limits of a run.
+
+    Args:
+        memory: The bytes that all of its processes may take together.
+        max_scores: The most scores of blocks that a result keeps whole.
+    """
+
     memory: float
     max_scores: int = MAX_SCORES
 
     @classmethod
     def of(cls, memory: str | float | None, max_scores: int | None = None) -> "Budget":
+        """Return the budget that `--memory` and `--max-scores` give. None is the default."""
         if max_scores is not None and max_scores < 0:
             raise InputError(f"--max-scores must be at least 0, not {max_scores}.")
         size = bytes_in(memory, "--memory") if isinstance(memory, str) else memory
@@ -53,12 +61,12 @@ class Budget:
     def keeping(self, protocol: Protocol, folds: Sequence[Fold], subjects: Array) -> Keeping | None:
         """Decide whether a result keeps every score of its blocks, or a tally."""
         blocks = [fold.test for fold in folds if len(fold.test.enrolled)]
-        sizes = [len(each.probes) * len(each.enrolled) for each in blocks]
+        sizes = [len(block.probes) * len(block.enrolled) for block in blocks]
         needed = 4 * sum(sizes) + SCORE * max(sizes, default=0)
         if protocol.tallying is not None and blocks:
             whole = sum(sizes) <= self.max_scores and PROCESS + needed <= self.memory
             if protocol.tallying.kind == "pairs" or not (whole or protocol.tallying.fusion):
-                self._check_mated(max(_mated(each, subjects) for each in blocks))
+                self._check_mated(max(_mated(block, subjects) for block in blocks))
             return Keeping(protocol.tallying, subjects, whole)
         if PROCESS + needed > self.memory:
             raise InputError(
@@ -92,9 +100,11 @@ class Budget:
     def workers(self, wanted: int, methods: Sequence[Method], samples: int) -> tuple[int, float]:
         """Return how many workers fit, and the bytes that each may keep at hand."""
         grams = (_gram_bytes(part) for method in methods for part in family(method))
-        each = PROCESS + max(grams, default=0) * samples**2
-        count = max(min(wanted, int((self.memory - PROCESS) // (each + WORKER_MEMORY / 2))), 1)
-        spare = (self.memory - PROCESS) / count - each
+        per_worker = PROCESS + max(grams, default=0) * samples**2
+        count = max(
+            min(wanted, int((self.memory - PROCESS) // (per_worker + WORKER_MEMORY / 2))), 1
+        )
+        spare = (self.memory - PROCESS) / count - per_worker
         return count, min(max(spare, WORKER_MEMORY / 10), WORKER_MEMORY)
 
 
@@ -115,6 +125,7 @@ def machine_memory() -> float:
 
 
 def in_units(size: float) -> str:
+    """Write a number of bytes in MB or GB."""
     return f"{size / 1e9:,.1f} GB" if size >= 1e9 else f"{size / 1e6:,.0f} MB"
 
 
@@ -124,6 +135,7 @@ def _mated(test: Trials, subjects: Array) -> int:
 
 
 def _gram_bytes(part: Component) -> int:
+    """Return the bytes that a component's fit holds for each two training samples."""
     if part.gram_bytes is not None:
         return part.gram_bytes
     is_own = isinstance(part, Comparator) and not isinstance(part, Method)

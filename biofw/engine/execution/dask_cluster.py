@@ -24,7 +24,10 @@ log = logging.getLogger("biofw")
 
 
 class Cluster(Executor):
-    """Every worker is checked against the requirements before its first task, however late."""
+    """The executor whose workers are those of a Dask scheduler.
+
+    Every worker is checked against the requirements before its first task, however late it joins.
+    """
 
     shares_memory = False
 

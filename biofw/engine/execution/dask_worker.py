@@ -36,6 +36,7 @@ def relay(run: str, opening: bytes, request: bytes, timeout: float | None) -> by
 
 
 def release(run: str) -> None:
+    """End the idle processes of a run that is over."""
     if processes := _runs.get(run):
         threading.Thread(target=processes.end_idle, daemon=True).start()
 

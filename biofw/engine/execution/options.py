@@ -35,6 +35,7 @@ class WorkerOptions:
 
     @property
     def on_cluster(self) -> bool:
+        """Whether the work goes to a Dask scheduler."""
         return self.scheduler is not None
 
     @property
@@ -49,7 +50,7 @@ class WorkerOptions:
         if self.on_cluster:
             requirements = Requirements.of(methods, layout.chunks, disk)
             return Cluster(Setup(disk, WORKER_MEMORY, self.timeout), self.scheduler, requirements)
-        built = [each.build() for each in methods]
+        built = [recipe.build() for recipe in methods]
         count, at_hand = budget.workers(self.threads, built, layout.largest_training_set)
         isolated = self.isolate or self.jobs != 1
         return local_executor(Setup(disk, at_hand, self.timeout), count, isolated)

@@ -45,9 +45,11 @@ class UnfitWorkerError(InputError):
 
 
 class Processes:
-    """As many processes as there are threads that ask at once.
+    """A pool of worker processes, which grows to as many as there are threads that ask at once.
 
-    Each first answers `opening`, which is not timed, with nothing or with why it is unfit.
+    Args:
+        opening: A request that each process answers first, untimed: with nothing, or with why it is
+            unfit.
     """
 
     def __init__(self, opening: bytes) -> None:
@@ -86,6 +88,8 @@ class Processes:
 
 
 class _Process:
+    """One worker process, and the two pipes to it."""
+
     def __init__(self) -> None:
         # The guard kills its process group when its input closes, as that does even if this
         # process is killed. The worker could not do so itself while C code holds its interpreter.

@@ -26,6 +26,8 @@ _SEE = "Every worker must see it at the same path."
 
 @dataclass(frozen=True)
 class Requirements:
+    """The code, the files and the folders that a worker on another machine must have as here."""
+
     engine: Mapping[str, str]
     classes: Mapping[str, Mapping[str, str]]
     """The code of each class that a worker imports, by `module:Class`."""
@@ -39,6 +41,7 @@ class Requirements:
 
     @classmethod
     def of(cls, methods: Sequence[Recipe], chunks: Sequence[Chunk], disk: Disk) -> "Requirements":
+        """Return what it takes to run some methods on some samples, with a run's cache."""
         recipes = [each for method in methods for each in _family(method)]
         # A class from a script or a notebook is sent along, and its bases are not.
         classes = {base for each in recipes for base in each.component.__mro__ if _imported(base)}

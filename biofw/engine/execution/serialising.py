@@ -19,13 +19,15 @@ from biofw.engine.graph.chunks import Chunk
 
 
 class Packer:
+    """Turns the tasks of one run into bytes, and remembers which chunks it has written where."""
+
     def __init__(self, disk: Disk) -> None:
         self._disk = disk
         self._files: list[str] = []
         self._places: dict[Chunk, tuple[int, int]] = {}
 
     def packed(self, task: object) -> bytes:
-        """The chunks that no earlier task had go into one file together."""
+        """Return a task as bytes. The chunks that no earlier task had go into one new file."""
         places, number, new = self._places, len(self._files), list[Chunk]()
         used: set[int] = set()
 
@@ -45,10 +47,11 @@ class Packer:
             self._files.append(name := f"{hashlib.sha256(content).hexdigest()}.chunk")
             with self._disk.writing(self._disk.scratch / name) as file:
                 file.write(content)
-        return pickle.dumps(({at: self._files[at] for at in used}, stream.getvalue()))
+        return pickle.dumps(({index: self._files[index] for index in used}, stream.getvalue()))
 
 
 def unpacked(parcel: bytes, disk: Disk) -> Any:
+    """Undo `Packer.packed`, in a worker."""
     files, task = pickle.loads(parcel)
 
     class Unpickler(pickle.Unpickler):
@@ -59,12 +62,12 @@ def unpacked(parcel: bytes, disk: Disk) -> Any:
 
 
 class ScratchLostError(InputError):
-    """No method is to blame for this, and it stops the whole run."""
+    """A file of the run's scratch folder is gone or changed. That stops the whole run."""
 
 
 @cache
 def _chunks(file: Path) -> Any:
-    """A worker's process serves one run, and so keeps what it has read."""
+    """Return the chunks in a file. A worker's process serves one run, so it reads each once."""
     advice = "Run the same command again to go on."
     try:
         content = file.read_bytes()

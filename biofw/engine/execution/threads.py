@@ -9,6 +9,7 @@ from biofw.numerics.blocks import limited_threads
 
 @contextmanager
 def one_thread() -> Iterator[None]:
+    """Within this, BLAS, OpenCV, numba and biofw's own tiles each use a single thread."""
     # threadpoolctl limits only what is loaded, and SciPy brings a BLAS of its own.
     import scipy.linalg  # noqa: F401
     from threadpoolctl import threadpool_limits

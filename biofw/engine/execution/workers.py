@@ -1,4 +1,4 @@
-"""Run tasks side by side, each task on one thread.
+"""The executors that run tasks on this machine, and what a worker does with a task.
 
 One thread a task keeps the cores from being oversubscribed, and keeps every sum in one order, so
 that the number of workers changes no figure.
@@ -8,10 +8,8 @@ import pickle
 import threading
 import traceback
 from abc import ABC, abstractmethod
-from collections import deque
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from contextlib import closing
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -28,10 +26,6 @@ from biofw.messages import cause
 Task = Callable[[Pipeline], Any]
 
 
-class WorkerDiedError(Exception):
-    """A task gave no answer, even at a second try."""
-
-
 @dataclass(frozen=True)
 class Setup:
     """What every worker of a run is told."""
@@ -44,7 +38,7 @@ class Setup:
 
 
 class Executor(ABC):
-    """Somewhere to run tasks. `answers` is the one way in which they are used."""
+    """Somewhere to run tasks. `dispatch.answers` is the one way in which they are used."""
 
     shares_memory = True
     """Whether one task may die for the memory that others take."""
@@ -75,7 +69,7 @@ class Executor(ABC):
 
 
 class ThisProcess(Executor):
-    """No workers at all, for debuggers and for classes that no other process can import."""
+    """Runs each task at once and in this process, for debuggers and for unimportable classes."""
 
     capacity = 1
 
@@ -141,62 +135,26 @@ def cores() -> int:
 
 
 def local_executor(setup: Setup, jobs: int | None, isolate: bool = False) -> Executor:
-    """One job means this process, unless something must be able to stop a task."""
+    """Return an executor on this machine.
+
+    Args:
+        setup: What every worker is told.
+        jobs: How many workers. By default, one for each core. One job means this process, unless
+            there is a time limit.
+        isolate: Whether even one job has a process of its own.
+    """
     if jobs == 1 and not isolate and setup.timeout is None:
         return ThisProcess(setup)
     return ThisMachine(setup, jobs or cores())
 
 
-def answers(
-    executor: Executor, tasks: Sequence[Task], wanted: Callable[[int], bool] = lambda _: True
-) -> Iterator[tuple[int, Any]]:
-    """Yield each task's position and its value or `Lost`, as it finishes, while it is `wanted`.
-
-    A worker may die through no fault of its task, so the task gets one more try. Where workers
-    share their memory, it has that try alone.
-    """
-    waiting, again, died = deque(range(len(tasks))), deque[int](), set[int]()
-    running: dict[Future[Any], int] = {}
-
-    def may_start() -> bool:
-        if executor.shares_memory and running and (again or died & {*running.values()}):
-            return False
-        return bool(again or waiting) and len(running) < executor.capacity
-
-    while waiting or again or running:
-        while may_start():
-            if wanted(at := (again or waiting).popleft()):
-                running[executor.start(tasks[at])] = at
-        # Waking now and then lets a cluster that has grown be given more.
-        for future in wait(running, 1, FIRST_COMPLETED).done:
-            if not wanted(at := running.pop(future)):
-                executor.stop(future)
-                continue
-            answer = executor.answer(future)
-            if isinstance(answer, Lost) and answer.may_recover and at not in died:
-                died.add(at)
-                again.append(at)
-            else:
-                yield at, answer
-        for future in [future for future, at in running.items() if not wanted(at)]:
-            del running[future]
-            executor.stop(future)
-
-
-def results_of(tasks: Sequence[Task], disk: Disk, jobs: int | None) -> Iterator[tuple[int, Any]]:
-    """Yield each task's position and value as it finishes, from workers of their own."""
-    with closing(local_executor(Setup(disk), jobs)) as executor:
-        for at, answer in answers(executor, tasks):
-            if isinstance(answer, Lost):
-                raise WorkerDiedError(answer.why)
-            yield at, answer
-
-
 def request_for(task: Task, setup: Setup, packer: Packer) -> bytes:
+    """Return the bytes that make a worker's process run a task."""
     return pickle.dumps(partial(_reply, packer.packed(task), setup))
 
 
 def opened(reply: bytes | Lost) -> Any:
+    """Return the value in a worker's reply, or raise the error in it. `Lost` is passed on."""
     if isinstance(reply, Lost):
         return reply
     value, error = pickle.loads(reply)
@@ -213,6 +171,7 @@ def warm_up() -> None:
 
 
 def _reply(parcel: bytes, setup: Setup) -> bytes:
+    """Run a task in a worker, and return its value or its error as bytes."""
     try:
         try:
             task = unpacked(parcel, setup.disk)

@@ -14,7 +14,15 @@ from biofw.engine.folds.tiling import TILE, Keeping, pieces, score_block
 def embed_test(
     method: Method, rows: Rows, test: Trials, order: Array, scratch: Path | None = None
 ) -> Any:
-    """Return a template for each row. `test` has positions among the rows."""
+    """Let a method observe the test, and return its template for each row.
+
+    Args:
+        method: A fitted method.
+        rows: The test's samples.
+        test: The trials, as positions among those rows.
+        order: A shuffle of the probes, in which listed pairs are shown.
+        scratch: Where the templates of a large test may be put. By default, in memory.
+    """
     pairs = listed[order] if len(listed := test.listed_pairs) else None
     method.observe(rows, pairs)
     return method.embed(rows) if scratch is None else templates_of(method, rows, scratch)
@@ -28,7 +36,19 @@ def score_test(
     keeping: Keeping | None = None,
     threads: int = 1,
 ) -> Any:
-    """Score in tiles of a fixed size, with the probes in `order`. Return the test's own order."""
+    """Score the trials in tiles of a fixed size.
+
+    Args:
+        method: A fitted method.
+        templates: What `embed_test` returned.
+        test: The trials, as positions among the templates.
+        order: A shuffle of the probes, in which the method meets them.
+        keeping: Whether a block's scores are kept whole or tallied. By default, whole.
+        threads: How many tiles of a block may be scored at once.
+
+    Returns:
+        The scores in the trials' own order and shape, or their tally.
+    """
     return test.scored_by(_TileScorer(method, templates, order, keeping, threads))
 
 

@@ -16,7 +16,10 @@ PIECE = 2048
 
 
 def templates_of(method: Method, rows: Rows, scratch: Path) -> Any:
-    """Only plain arrays of one type can be joined. Other templates are made all at once."""
+    """Return a method's templates of some rows, in a file in `scratch` if they are many.
+
+    Only plain arrays of one type can be joined in a file. Other templates are made all at once.
+    """
     if len(rows) <= MANY:
         return method.embed(rows)
     positions, count, kinds = [], 0, set()

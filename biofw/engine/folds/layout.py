@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from biofw.api import ROW_ANNOTATIONS, Array, Fold, Training
+from biofw.api.basics import TRAINING_ANNOTATIONS
 from biofw.engine.graph.chunks import CHUNK, Chunk
 from biofw.numerics.samples import Samples
 from biofw.results.experiment import Experiment
@@ -15,11 +17,21 @@ INNER_FOLDS = 5
 
 
 class Layout:
-    """Samples are ordered by the hash of their content, which shuffles them alike on any machine.
+    """An experiment's samples in the order in which methods meet them, and its folds in that order.
 
+    Samples are ordered by the hash of their content, which shuffles them alike on any machine.
     Those that are never tested come first, which keeps Gram tiles between test samples from being
     computed for nothing. Any finer grouping of the tested samples would hint at their subjects.
     Modalities are kept apart where that hints at none, so that each runs only its own stages.
+
+    Attributes:
+        order: For each position here, the sample's position in the experiment.
+        position: For each sample of the experiment, its position here.
+        subjects: (samples,) integers for the subjects, in this order. No method sees them.
+        chunks: The samples without their labels, in this order.
+        training_chunks: The numbers of the chunks that any fold trains on.
+        key: A cache key for all that a method can know of the samples.
+        folds: Each fold in these positions, with the labels of its training rows.
     """
 
     def __init__(self, experiment: Experiment, seed: int) -> None:
@@ -39,15 +51,16 @@ class Layout:
 
     @property
     def largest_training_set(self) -> int:
+        """The most samples that any fold trains on."""
         return max(len(fold.train) for fold, _ in self.folds)
 
     def place(self, folds: Sequence[Fold]) -> None:
         """Set `folds` to these folds of the experiment, in this order and with their labels."""
         self.folds = [
             self._prepared(
-                fold.renumbered(self.position.take), Training(self.seed).reseeded(f"fold {at}")
+                fold.renumbered(self.position.take), Training(self.seed).reseeded(f"fold {index}")
             )
-            for at, fold in enumerate(folds)
+            for index, fold in enumerate(folds)
         ]
 
     def _prepared(self, fold: Fold, training: Training) -> tuple[Fold, Training]:
@@ -59,22 +72,22 @@ class Layout:
             pairs = np.searchsorted(train, rng.permutation(fold.train_pairs))
             mated = subjects[pairs[:, 0]] == subjects[pairs[:, 1]]
         groups = _inner_folds(subjects, pairs, rng) if fold.groups is None else fold.groups[first]
+        annotations: dict[str, Any] = {
+            field: self._stacked(field, train) for field in TRAINING_ANNOTATIONS.values()
+        }
         labels = replace(
-            training,
-            pairs=pairs,
-            mated=mated,
-            subjects=subjects,
-            groups=groups,
-            landmarks=self._landmarks(train),
+            training, pairs=pairs, mated=mated, subjects=subjects, groups=groups, **annotations
         )
         return Fold(train, fold.test), labels
 
-    def _landmarks(self, rows: Array) -> Array | None:
-        points = self._samples.column("landmarks")[rows].tolist()
-        known = next((each for each in points if each is not None), None)
+    def _stacked(self, field: str, rows: Array) -> Array | None:
+        """Return some rows' annotation, with NaN for a row that lacks it, or None if all do."""
+        values = self._samples.column(field)[rows].tolist()
+        known = next((value for value in values if value is not None), None)
         if known is None:
             return None
-        return np.array([np.full(known.shape, np.nan) if each is None else each for each in points])
+        absent = np.full(known.shape, np.nan)
+        return np.array([absent if value is None else value for value in values])
 
 
 def _apart(samples: Samples) -> Array:

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from biofw.api import InputError, Method
+from biofw.api import Comparator, InputError, Method
 from biofw.components.declarations import kernels_of
 from biofw.components.recipe import Recipe, children
 from biofw.data.decoding import UnreadableImageError
@@ -33,6 +33,7 @@ class FeatureTask:
 
     @property
     def pieces(self) -> list[Key]:
+        """The pieces of work that it does a part of, by which a crash is traced to methods."""
         return [node.key for node in self.nodes]
 
     def __call__(self, pipeline: Pipeline) -> None:
@@ -49,6 +50,8 @@ class FeatureTask:
 
 @dataclass(frozen=True, eq=False)
 class GramTask:
+    """Compute a kernel's tiles between one chunk and some others, at one node."""
+
     kernel: Snapshot
     node: Node
     chunk: Chunk
@@ -56,6 +59,7 @@ class GramTask:
 
     @property
     def pieces(self) -> list[Key]:
+        """As in `FeatureTask`."""
         return [key(self.kernel.key, self.node.key)]
 
     def __call__(self, pipeline: Pipeline) -> None:
@@ -70,6 +74,8 @@ Wanted = tuple[Key, str | None]
 
 @dataclass
 class SharedWork:
+    """The features and the Gram tiles that some methods need in every fold."""
+
     layout: Layout
     disk: Disk
     nodes: dict[Wanted, Node] = field(default_factory=dict)
@@ -78,6 +84,7 @@ class SharedWork:
     """The methods that need each piece of work."""
 
     def add(self, tasks: Iterable[FoldTask]) -> None:
+        """Note the work of more methods, given any one fold's task of each."""
         for task in tasks:
             own = SharedWork(self.layout, self.disk)
             root = Node.root(source_of(self.layout.chunks[0]), task.uses.annotations)
@@ -109,36 +116,43 @@ class SharedWork:
         """Return the missing tiles between the training samples and all others, longest first."""
         tasks = []
         for (_, modality), (kernel, node) in self.grams.items():
-            chunks = [each for each in enumerate(self.layout.chunks) if _has(each[1], modality)]
-            for at, chunk in chunks:
+            chunks = [
+                numbered
+                for numbered in enumerate(self.layout.chunks)
+                if _has(numbered[1], modality)
+            ]
+            for own_number, chunk in chunks:
                 others = [
                     other
                     for number, other in chunks
-                    if number <= at
-                    and {at, number} & self.layout.training_chunks
+                    if number <= own_number
+                    and {own_number, number} & self.layout.training_chunks
                     and not self.disk.has(tile_key(kernel, (node, chunk), (node, other)))
                 ]
                 tasks += [GramTask(kernel, node, chunk, others)] if others else []
         return sorted(tasks, key=lambda task: -len(task.others))
 
     def _follow(self, chain: Method, node: Node, modality: str | None = None) -> None:
+        """Walk a method from a node, for as long as no stage learns, and note its work."""
         if not isinstance(chain, Chain):
             for candidate in children(chain):
                 if isinstance(candidate, Method):
                     self._follow(candidate, node, modality)
             return
         for end, its_modality in self._ends(chain, node, modality):
-            if chain.comparator is None:
-                continue
-            for child in children(chain.comparator):
-                if isinstance(child, Method):
-                    self._follow(child, end, its_modality)
-            if not (chain.comparator.learns and end.gives == "features"):
-                continue
-            for kernel, own in kernels_of(chain.comparator):
-                if not kernel.learns and (None in (own, its_modality) or own == its_modality):
-                    frozen = Snapshot.of(kernel)
-                    self.grams[key(frozen.key, end.key), own or its_modality] = frozen, end
+            if chain.comparator is not None:
+                self._follow_comparator(chain.comparator, end, its_modality)
+
+    def _follow_comparator(self, comparator: Comparator, node: Node, modality: str | None) -> None:
+        """Note the work of its nested methods, and the Gram tiles that its fit will ask for."""
+        for child in children(comparator):
+            if isinstance(child, Method):
+                self._follow(child, node, modality)
+        for kernel, own in kernels_of(comparator) if comparator.learns else ():
+            meets_these_rows = None in (own, modality) or own == modality
+            if kernel.takes == node.gives and meets_these_rows and not kernel.learns:
+                snapshot = Snapshot.of(kernel)
+                self.grams[key(snapshot.key, node.key), own or modality] = snapshot, node
 
     def _ends(
         self, chain: Chain, node: Node, modality: str | None

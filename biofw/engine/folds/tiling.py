@@ -22,7 +22,13 @@ BAND = 8 * TILE
 
 @dataclass(frozen=True, eq=False)
 class Keeping:
-    """How a fold's block is kept. Only the engine reads `subjects`, which has each sample's."""
+    """How the scores of a fold's block are kept: whole, or as a tally.
+
+    Args:
+        rule: What the protocol needs of a tally.
+        subjects: (samples,) integers for the subjects, which only the engine reads.
+        whole: Whether every score is kept.
+    """
 
     rule: Tallying
     subjects: Array
@@ -37,7 +43,16 @@ def score_block(
     keeping: Keeping | None = None,
     threads: int = 1,
 ) -> Array | Tally:
-    """`test` has positions among the templates, and `order` shuffles its probes."""
+    """Return a block's (probes, gallery) scores or their tally.
+
+    Args:
+        method: A fitted method.
+        templates: Its templates.
+        test: The block, as positions among the templates.
+        order: A shuffle of the probes.
+        keeping: Whether to keep the scores whole, as by default, or to tally them.
+        threads: How many tiles may be scored at once.
+    """
     tiles, bands = tiling(test, order, keeping)
 
     def against(columns: Array) -> Scorer:
@@ -50,14 +65,13 @@ def score_block(
         return score
 
     with ThreadPoolExecutor(threads) as pool:
-        each: Callable[..., Any] = pool.map if threads > 1 else map
+        mapper: Callable[..., Any] = pool.map if threads > 1 else map
         if keeping is not None and not keeping.whole:
-            return tally_of(against, tiles, bands, test, keeping.subjects, keeping.rule, each)
-        scores = np.zeros((len(test.probes), len(test.gallery)), np.float32)
+            return tally_of(against, tiles, bands, test, keeping.subjects, keeping.rule, mapper)
+        scores = np.zeros(test.shape, np.float32)
         for columns in bands:
-            for rows, cell in zip(
-                tiles, each(partial(_joined, against(columns)), tiles), strict=True
-            ):
+            cells = mapper(partial(_joined, against(columns)), tiles)
+            for rows, cell in zip(tiles, cells, strict=True):
                 scores = scores.astype(np.result_type(scores, cell), copy=False)
                 scores[np.ix_(rows, columns)] = cell
     return scores
@@ -86,10 +100,11 @@ def tiling(test: Block, order: Array, keeping: Keeping | None) -> tuple[list[Arr
     rows = np.argsort(its_band[order], kind="stable")
     tiles = [order[np.sort(tile)] for tile in pieces(rows, TILE)]
     bands = [band[np.argsort(test.gallery[band])] for band in np.split(columns, cuts)]
-    return [tiles[at] for at in rng.permutation(len(tiles))], bands
+    return [tiles[index] for index in rng.permutation(len(tiles))], bands
 
 
 def pieces(positions: Array, size: int) -> list[Array]:
+    """Cut an array into pieces of one size, of which the last may be shorter."""
     return [positions[start : start + size] for start in range(0, len(positions), size)]
 
 

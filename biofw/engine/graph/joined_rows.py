@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
 from biofw.api import Array, Failure, Image, Kernel, Rows, Stage, Training
+from biofw.api.basics import RowAnnotation
 from biofw.components.calls import stacked
 from biofw.components.state import restore
 from biofw.engine.graph.stage_fitting import EngineRows, first_mover, learned_state
@@ -15,7 +16,7 @@ from biofw.storage.npz import read_only
 
 @dataclass(frozen=True, eq=False, repr=False)
 class JoinedRows(EngineRows):
-    """Each part keeps its own stages, so that its work is still shared."""
+    """Two sets of rows as one. Each part keeps its own stages, so that its work is still shared."""
 
     parts: tuple[Rows, Rows]
     order: Array
@@ -23,6 +24,7 @@ class JoinedRows(EngineRows):
 
     @classmethod
     def of(cls, first: Rows, second: Rows) -> "JoinedRows":
+        """Return all rows of the first, and then all of the second."""
         return cls((first, second), np.arange(len(first) + len(second)))
 
     def __len__(self) -> int:
@@ -46,7 +48,7 @@ class JoinedRows(EngineRows):
     def failures(self) -> Sequence[Failure | None]:
         return self._gathered(lambda part: part.failures)
 
-    def annotation(self, name: Literal["camera", "modality"]) -> Array:
+    def annotation(self, name: RowAnnotation) -> Array:
         return read_only(np.array(self._gathered(lambda part: part.annotation(name)), str))
 
     def gram(self, kernel: Kernel, other: Rows) -> Array:
@@ -66,4 +68,4 @@ class JoinedRows(EngineRows):
 
     def _gathered(self, values: Callable[[Rows], Any]) -> list[Any]:
         every = [value for part in self.parts for value in values(part)]
-        return [every[at] for at in self.order]
+        return [every[position] for position in self.order]

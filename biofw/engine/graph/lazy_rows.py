@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Literal
 
 import numpy as np
 
@@ -21,6 +20,7 @@ from biofw.api import (
     Stage,
     Training,
 )
+from biofw.api.basics import RowAnnotation
 from biofw.components.calls import stacked
 from biofw.components.recipe import Recipe
 from biofw.components.state import restore
@@ -114,7 +114,7 @@ class LazyRows(EngineRows):
                     self._pipeline.failed[int(self._positions[row])] = reason
         return failures
 
-    def annotation(self, name: Literal["camera", "modality"]) -> Array:
+    def annotation(self, name: RowAnnotation) -> Array:
         if name not in ROW_ANNOTATIONS or name not in self._node.annotations:
             raise InputError(f"it reads '{name}', which it must list in `needs` and be granted.")
         values = np.empty(len(self), object)
@@ -127,16 +127,13 @@ class LazyRows(EngineRows):
             return other.gram(kernel, self).T
         self._require("features")
         other._require("features")
-        frozen, columns = Snapshot.of(kernel), list(other._places())
+        snapshot, theirs = Snapshot.of(kernel), list(other._places())
         gram = np.zeros((len(self), len(other)), np.float32)
-        if not columns:
+        if not theirs:
             return gram
-        starts = np.cumsum([0] + [count for _, count, _, _ in columns])
-        wanted = np.concatenate([at + part[3] for at, part in zip(starts, columns, strict=False)])
-        wanted = _in_order(wanted, [where for _, _, where, _ in columns])
+        sides, wanted = [(other._node, chunk) for chunk, *_ in theirs], _columns_in_band(theirs)
         for chunk, _, where, local in self._places():
-            side = self._node, chunk
-            tiles = [self._pipeline.tile(frozen, side, (other._node, part[0])) for part in columns]
+            tiles = [self._pipeline.tile(snapshot, (self._node, chunk), side) for side in sides]
             band = np.hstack(tiles)
             gram = gram.astype(np.result_type(gram, band), copy=False)
             gram[where] = band[local].take(wanted, axis=1)
@@ -159,7 +156,7 @@ class LazyRows(EngineRows):
         return LazyImages(self._aligned())
 
     def mover(self) -> str | None:
-        return next((each.moved_by for each, _, _ in self._aligned() if each.moved_by), None)
+        return next((image.moved_by for image, _, _ in self._aligned() if image.moved_by), None)
 
     def _alone(self) -> "LazyRows":
         """Return these rows in chunks of their own, whose order still says nothing."""
@@ -169,11 +166,12 @@ class LazyRows(EngineRows):
 
     def _aligned(self) -> list[tuple[AlignedImage, Sample, str]]:
         self._require("images")
-        found = {
-            row: (AlignedImage(*values["images"][position]), chunk.samples[at], chunk.digest(at))
-            for chunk, values, where, local in self._parts()
-            for row, position, at in zip(where, local, self._positions[where] % CHUNK, strict=True)
-        }
+        found = {}
+        for chunk, values, where, local in self._parts():
+            in_chunk = self._positions[where] % CHUNK
+            for row, among_kept, among_all in zip(where, local, in_chunk, strict=True):
+                image = AlignedImage(*values["images"][among_kept])
+                found[row] = image, chunk.samples[among_all], chunk.digest(among_all)
         return [found[row] for row in range(len(self))]
 
     def _require(self, form: Form) -> None:
@@ -201,6 +199,14 @@ class LazyRows(EngineRows):
             if not succeeded[within].all():
                 raise InputError("it read a row that failed. Leave out those in rows.failures.")
             yield chunk, int(succeeded.sum()), where, np.cumsum(succeeded)[within] - 1
+
+
+def _columns_in_band(places: Sequence[tuple[Chunk, int, Array, Array]]) -> Array:
+    """Return each row's column in a band that has its chunks' whole tiles side by side."""
+    _, counts, rows, positions = zip(*places, strict=True)
+    starts = np.cumsum([0, *counts[:-1]])
+    columns = [start + local for start, local in zip(starts, positions, strict=True)]
+    return _in_order(np.concatenate(columns), list(rows))
 
 
 def _in_order(joined: Array, places: list[Array]) -> Array:

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
 from biofw.api import Array, Failure, Image, InputError, Kernel, Rows, Stage, Training
+from biofw.api.basics import RowAnnotation
 from biofw.components.state import restore
 from biofw.engine.graph.joined_rows import JoinedRows
 from biofw.engine.graph.stage_fitting import EngineRows, first_mover, learned_state
@@ -15,7 +16,10 @@ from biofw.storage.npz import read_only
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ModalRows(EngineRows):
-    """Each branch has all the rows, lazily, and is only ever asked for those of its modality."""
+    """Rows that have each gone through their own modality's stages.
+
+    Each modality's branch has all the rows, lazily, and is only ever asked for its own.
+    """
 
     _branches: Mapping[str, Rows]
     _modalities: Array
@@ -44,7 +48,7 @@ class ModalRows(EngineRows):
     def failures(self) -> Sequence[Failure | None]:
         return self._gathered("failures")
 
-    def annotation(self, name: Literal["camera", "modality"]) -> Array:
+    def annotation(self, name: RowAnnotation) -> Array:
         return next(iter(self._branches.values())).annotation(name)
 
     def gram(self, kernel: Kernel, other: Rows) -> Array:
@@ -100,7 +104,7 @@ class ModalRows(EngineRows):
 
 
 def _require_one_space(features: Mapping[str, Array]) -> None:
-    sizes = {" × ".join(map(str, each.shape[1:])): name for name, each in features.items()}
+    sizes = {" × ".join(map(str, values.shape[1:])): name for name, values in features.items()}
     if len(sizes) > 1:
         (size, name), (other_size, other_name), *_ = sizes.items()
         raise InputError(

@@ -13,7 +13,7 @@ from biofw.components.recipe import Recipe, label
 from biofw.components.state import State, restore, state_of
 from biofw.engine.cache.keys import engine_key, recipe_key
 from biofw.engine.graph.chunks import Chunk
-from biofw.engine.graph.sources import Source
+from biofw.engine.graph.sources import SampleSource
 from biofw.messages import PluginError
 from biofw.storage.hashing import Key, key
 
@@ -30,6 +30,7 @@ class Snapshot:
 
     @classmethod
     def of(cls, component: Stage | Kernel) -> "Snapshot":
+        """Return a component's recipe and a copy of what it has learned so far."""
         recipe, state = Recipe.of(component), state_of(component)
         # What follows a fit differs from fold to fold, and is kept only if it takes every image
         # through the stages again.
@@ -50,7 +51,7 @@ class Snapshot:
 class Node:
     """The samples after some stages. With no parent, they are as their source gives them."""
 
-    source: Source
+    source: SampleSource
     annotations: tuple[Annotation, ...]
     """Those that the method was granted."""
     gives: Form
@@ -60,7 +61,8 @@ class Node:
     """Whether any stage on the way has learned, so that the node belongs to one fold."""
 
     @classmethod
-    def root(cls, source: Source, annotations: tuple[Annotation, ...]) -> "Node":
+    def root(cls, source: SampleSource, annotations: tuple[Annotation, ...]) -> "Node":
+        """Return the node before any stage, for a method that is granted some annotations."""
         return cls(source, annotations, source.gives)
 
     def then(self, stage: Stage) -> "Node":
@@ -72,6 +74,7 @@ class Node:
 
     @cached_property
     def key(self) -> Key:
+        """A cache key for the stages so far, and for the annotations that they could read."""
         if self.parent is None or self.stage is None:
             return key(engine_key(), [name in self.annotations for name in IMAGE_ANNOTATIONS])
         return key(self.parent.key, self.stage.key)
@@ -98,19 +101,25 @@ Side = tuple[Node, Chunk]
 
 
 def values_key(node: Node, chunk: Chunk) -> Key:
+    """Return the cache key of a chunk's samples at a node."""
     return key("values", node.key, chunk.key)
 
 
 def pictures_key(chunk: Chunk) -> Key:
+    """Return the cache key of the digests and outlines of a chunk's decoded pictures."""
     return key("pictures", engine_key(), chunk.hashes)
 
 
 def tile_key(kernel: Snapshot, first: Side, second: Side) -> Key:
+    """Return the cache key of a Gram tile, which is that of its transpose too."""
     sides = [values_key(*side) for side in sorted([first, second], key=side_order)]
     whole = key("tile", kernel.key, sides)
     return replace(whole, lasting=whole.lasting and not (first[0].fitted or second[0].fitted))
 
 
 def side_order(side: Side) -> str:
-    """Orient tiles by the data alone, since k(x, y) and k(y, x) may round differently."""
+    """Return what decides which side of a tile is computed as its rows.
+
+    It follows from the data alone, since k(x, y) and k(y, x) may round differently.
+    """
     return side[1].key.digest

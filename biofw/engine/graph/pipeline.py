@@ -108,11 +108,13 @@ class Pipeline:
         return digests, outlines.view(OUTLINE)
 
     def _noted(self, values: Values) -> Values:
+        """Take note of what some values say of their stages, and return them."""
         self.batch_dependent.update(values["batch_dependent"])
         self.integer_dtypes.update(values["integer_dtypes"])
         return values
 
     def _computed(self, node: Node, chunk: Chunk) -> Values:
+        """Compute a chunk at a node: features all at once, and images a batch at a time."""
         if node.parent is None or node.stage is None:
             return node.source.values(chunk, node.annotations)
         if node.parent.gives == "features":
@@ -145,11 +147,8 @@ class Pipeline:
             )
 
         outputs = apply(inputs) if len(inputs) else []
-        if (
-            recheck
-            and len(inputs) > RECHECKED
-            and self.cache.fetch("check", stage.key, depends, ())
-        ):
+        recheck = recheck and len(inputs) > RECHECKED
+        if recheck and self.cache.fetch("check", stage.key, depends, ()):
             return outputs, {stage.label}
         return outputs, set()
 
@@ -164,13 +163,14 @@ class Pipeline:
         return outputs, dependent
 
     def _through_last_stage(self, node: Node, chunk: Chunk, start: int) -> Batch:
+        """Return what the node's own stage gives for the batch that begins at row `start`."""
         assert node.stage is not None
         inputs, dependent = self._before_last_stage(node, chunk, start)
         decoded: Sequence[Array | None] = [None] * len(inputs)
-        if any(isinstance(each, AlignedImage) and each.pixels is None for each in inputs):
+        if any(isinstance(item, AlignedImage) and item.pixels is None for item in inputs):
             decoded = self._decoded(chunk, start)
             inputs = inputs[: len(decoded)]
-        kept = [row for row, each in enumerate(inputs) if isinstance(each, AlignedImage)]
+        kept = [row for row, item in enumerate(inputs) if isinstance(item, AlignedImage)]
         images = [inputs[row].image(decoded[row]) for row in kept]
         outputs, found = self._applied(node.stage, images, recheck=start == 0)
         mover = node.stage.label if node.stage.moves_pixels else None
@@ -178,7 +178,7 @@ class Pipeline:
             inputs[row].after(image, output, mover) if isinstance(output, Image) else output
             for row, image, output in zip(kept, images, outputs, strict=True)
         ]
-        failures = [each.reason if isinstance(each, Failure) else None for each in inputs]
+        failures = [item.reason if isinstance(item, Failure) else None for item in inputs]
         return among_failures(failures, outputs), dependent | found
 
     def _before_last_stage(self, node: Node, chunk: Chunk, start: int) -> Batch:
@@ -193,11 +193,13 @@ class Pipeline:
         if not is_stored and not (node.fitted and not parent.fitted):
             return self._batch(parent, chunk, start)
         before = self.values(parent, chunk)
-        images = [AlignedImage(*each) for each in before["images"]]
+        images = [AlignedImage(*stored) for stored in before["images"]]
         items = among_failures(before["failures"], images)
         return items[start : start + BATCH], set(before["batch_dependent"])
 
     def _decoded(self, chunk: Chunk, start: int) -> list[Array]:
+        """Return the pixels of the batch that begins at row `start`, which sets its length."""
+
         def compute() -> list[Array]:
             batch: list[Array] = []
             for row in range(start, min(start + BATCH, len(chunk.samples))):

@@ -17,7 +17,7 @@ from biofw.engine.graph.values import Values, values_of, with_features
 from biofw.messages import PluginError
 
 
-class Source(ABC):
+class SampleSource(ABC):
     """Gives a chunk's values before any stage."""
 
     gives: ClassVar[Form]
@@ -33,7 +33,7 @@ class Source(ABC):
         return True
 
 
-class Pictures(Source):
+class Pictures(SampleSource):
     """Images, whose pixels are decoded only when a stage reads them."""
 
     gives = "images"
@@ -45,7 +45,7 @@ class Pictures(Source):
 
 
 @dataclass(frozen=True)
-class Features(Source):
+class Features(SampleSource):
     """Features that the samples bring. A row that is not finite is a failed sample.
 
     Args:
@@ -76,6 +76,6 @@ class Features(Source):
         return features
 
 
-def source_of(chunk: Chunk, zeros_fail: bool = True) -> Source:
+def source_of(chunk: Chunk, zeros_fail: bool = True) -> SampleSource:
     """Return the source of a chunk's samples. `zeros_fail` is as in `Features`."""
     return {"images": Pictures(), "features": Features(zeros_fail)}[chunk.samples.form]

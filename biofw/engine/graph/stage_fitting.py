@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from biofw.api import Image, InputError, Kernel, Rows, Stage, Training
+from biofw.api.basics import TRAINING_ANNOTATIONS
 from biofw.components.calls import blaming
 from biofw.components.lifecycle import loaded
 from biofw.components.recipe import Recipe
@@ -29,11 +30,8 @@ def learned_state(stage: Stage | Kernel, rows: EngineRows, training: Training) -
     with blaming(fresh := loaded(Recipe.of(stage).build())):
         takes_images = fresh.takes == "images"
         inputs: Any = rows.training_images() if takes_images else rows.features
-        if takes_images and training.landmarks is not None and (mover := rows.mover()):
-            raise InputError(
-                f"it learns from landmarks in the original images, and {mover} has moved "
-                f"the pixels. Put it before {mover}."
-            )
+        if takes_images:
+            _require_pixels_in_place(rows, training)
         with state_kept_in_place(fresh, rebuilt=True):
             fresh.fit(inputs, training)
     return state_of(fresh)
@@ -43,3 +41,12 @@ def first_mover(parts: Iterable[Rows]) -> str | None:
     """Name the first aligner that has moved the pixels in any of several sets of rows."""
     movers = (part.mover() for part in parts if isinstance(part, EngineRows))
     return next(filter(None, movers), None)
+
+
+def _require_pixels_in_place(rows: EngineRows, training: Training) -> None:
+    for field in TRAINING_ANNOTATIONS.values():
+        if getattr(training, field) is not None and (mover := rows.mover()):
+            raise InputError(
+                f"it learns from {field} in the original images, and {mover} has moved "
+                f"the pixels. Put it before {mover}."
+            )

@@ -50,10 +50,11 @@ def scores_are_independent(method: Method, rows: Rows, test: Trials, scores: Arr
 
 def same_outputs(first: Sequence[Any], second: Sequence[Any]) -> bool:
     """Tell whether a stage's outputs differ by no more than rounding could explain."""
-    return all(_same(*each) for each in zip(first, second, strict=True))
+    return all(_same(*pair) for pair in zip(first, second, strict=True))
 
 
 def same_scores(some: Array, again: Array, every: Array) -> bool:
+    """Tell whether two arrays of scores agree, to a small share of the spread of `every` score."""
     finite = every[np.isfinite(every)].astype(float)
     spread = finite.std() if len(finite) else 0
     return np.allclose(some, again, rtol=1e-4, atol=TOLERANCE * spread + 1e-12, equal_nan=True)

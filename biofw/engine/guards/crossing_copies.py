@@ -41,7 +41,9 @@ def with_pictures_checked(
             # What recurs in several folds counts once: a sample, or a pair in either order.
             case = frozenset((sample, copy)) if name.endswith("pairs_of_copies") else sample
             cases[name].setdefault(case, f"{ids[sample]} and {ids[copy]}")
-    return experiment.noting({name: Finding.of([*each.values()]) for name, each in cases.items()})
+    return experiment.noting(
+        {name: Finding.of([*examples.values()]) for name, examples in cases.items()}
+    )
 
 
 def _crossing(

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from biofw.api import Array, Fold, InputError, Protocol, Sample, Trials
+from biofw.api import ROW_ANNOTATIONS, Array, Fold, InputError, Protocol, Sample, Trials
 from biofw.messages import some
 from biofw.numerics.samples import Samples
 
 
 def check_subjects(samples: Samples, folds: Sequence[Fold], protocol: Protocol) -> None:
+    """Refuse a fold that trains on a subject of its test, if the protocol forbids that."""
     if not protocol.subject_disjoint:
         return
     names, subjects = samples.coded("subject")
@@ -25,11 +26,18 @@ def check_subjects(samples: Samples, folds: Sequence[Fold], protocol: Protocol) 
 def check_content(
     samples: Samples, content: Array, folds: Sequence[Fold], protocol: Protocol
 ) -> None:
-    """Check that no method has met a test image already. Equal images have equal `content`."""
+    """Refuse a fold in which a test image is in training too, or a probe's is in the gallery.
+
+    Args:
+        samples: All samples, to name the culprits.
+        content: (samples,) integers that are equal for equal images.
+        folds: The folds.
+        protocol: Its rules say which samples training must not meet.
+    """
 
     def refuse(pairs: Sequence[tuple[int, int]], roles: str) -> None:
         if pairs:
-            one, other = (_name(samples[each]) for each in pairs[0])
+            one, other = (_name(samples[position]) for position in pairs[0])
             what = f"{one} is" if one == other else f"{one} and {other} are the same image,"
             more = f" So are {len(pairs) - 1} more." * (len(pairs) > 1)
             raise InputError(f"{what} {roles}.{more} Remove one of the two.")
@@ -45,7 +53,7 @@ def check_content(
         probes, enrolled = fold.test.probes, fold.test.enrolled
         found = [(copy, probe) for probe, copy in searches_for_itself(fold.test, content, views)]
         if not protocol.probes_in_gallery:
-            found += [(each, each) for each in probes[_among(probes, enrolled)]]
+            found += [(position, position) for position in probes[_among(probes, enrolled)]]
         refuse(found, f"both enrolled and a probe in fold {number}")
 
 
@@ -75,7 +83,7 @@ def views_of(samples: Samples, protocol: Protocol) -> Array:
     if not protocol.probes_in_gallery or (protocol.tallying and protocol.tallying.kind == "pairs"):
         return np.arange(len(samples))  # At most, a sample's comparison with itself is left out.
     views = np.zeros(len(samples), np.intp)
-    for name in ("subject", "camera", "modality"):
+    for name in ("subject", *ROW_ANNOTATIONS):
         codes = samples.codes(name)
         views = np.unique(views * (codes.max() + 1) + codes, return_inverse=True)[1]
     return views

@@ -13,9 +13,13 @@ from biofw.components.state import learned_names
 
 @contextmanager
 def state_kept_in_place(component: Component, rebuilt: bool) -> Iterator[None]:
-    """Refuse a `fit` that keeps what it learns where the next fold would find it.
+    """Refuse a `fit`, made within this, that keeps what it learns in the wrong place.
 
-    A component that is `rebuilt` from its learned state also loses whatever is kept elsewhere.
+    Args:
+        component: The one that is fitted. It may change nothing that the next fold would find: its
+            classes' attributes, and what `load` made.
+        rebuilt: Whether it will be built anew from its learned state, as a stage is. It would then
+            lose whatever it keeps in other attributes of its own, so that is refused too.
     """
     before = _attributes(component, rebuilt)
     yield

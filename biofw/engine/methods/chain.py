@@ -44,9 +44,15 @@ from biofw.registry import registry
 
 @dataclass
 class Chain(EngineMethod):
-    """Several descriptors are concatenated. Several aligners or transforms run in turn.
+    """A method made of stages in a row, and then a comparator. Its parameters are a method's keys.
 
-    After those, each sample goes through the stages that `modalities` gives its own modality.
+    Args:
+        aligner: The aligners, which run in turn.
+        descriptor: The descriptors, whose features are concatenated.
+        transform: The transforms, which run in turn.
+        modalities: For each modality, further stages that only its samples go through.
+        comparator: The comparator. A method that only locates landmarks needs none.
+        pairs: How many training pairs to draw. By default, as the comparator wants.
     """
 
     aligner: Sequence[Aligner] = ()
@@ -73,7 +79,7 @@ class Chain(EngineMethod):
 
     @property
     def learns(self) -> bool:
-        return any(each.learns for each in family(self) if not isinstance(each, Chain))
+        return any(part.learns for part in family(self) if not isinstance(part, Chain))
 
     def fit(self, rows: Rows, training: Training) -> None:
         self._check_blindness()
@@ -100,7 +106,7 @@ class Chain(EngineMethod):
                 rows.fit(stage, granted_to(training, stage).reseeded(f"stage {position}"))
             rows = rows.map(stage)
         for name, branch in self.modalities.items():
-            if any(each.learns for each in family(branch) if isinstance(each, Stage)):
+            if any(part.learns for part in family(branch) if isinstance(part, Stage)):
                 branch.fit(*rows_of_modality(name, rows, training.reseeded(f"modality {name}")))
         return self._branched(rows), training
 
@@ -178,17 +184,18 @@ class Chain(EngineMethod):
         return whole
 
     def _check_blindness(self) -> None:
-        """Stages that a probe's true modality chooses would give that modality away."""
+        """Refuse stages for each modality before a comparator that claims not to know a probe's."""
         if not any(children(branch) for branch in self.modalities.values()):
             return
-        for each in family(self):
-            if isinstance(each, Comparator) and each.blind_to_modality:
+        for part in family(self):
+            if isinstance(part, Comparator) and part.blind_to_modality:
                 raise InputError(
-                    f"{label(each)} is not to know a probe's modality, and 'modalities' chooses "
+                    f"{label(part)} is not to know a probe's modality, and 'modalities' chooses "
                     "the probe's stages by it. Put the stages at the top of the method."
                 )
 
     def _branched(self, rows: Rows) -> Rows:
+        """Return the rows after the stages of their own modalities."""
         if not self.modalities:
             return rows
         modalities = rows.annotation("modality")
@@ -214,6 +221,7 @@ class Chain(EngineMethod):
 
     @property
     def _comparator(self) -> Comparator:
+        """The comparator, loaded and ready to be called."""
         if self.comparator is None:
             raise PluginError("a method that must give scores needs a 'comparator'.")
         if not self._is_loaded:

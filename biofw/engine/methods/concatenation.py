@@ -20,8 +20,8 @@ class Concatenation(Descriptor):
     def apply(self, images: Sequence[Image]) -> list[Array | Failure]:
         joined: list[Array | Failure] = []
         for outputs in zip(*(applied(part, images) for part in self.parts), strict=True):
-            failure = next((each for each in outputs if isinstance(each, Failure)), None)
-            joined.append(failure or np.concatenate([each.ravel() for each in outputs]))
+            failure = next((output for output in outputs if isinstance(output, Failure)), None)
+            joined.append(failure or np.concatenate([output.ravel() for output in outputs]))
         return joined
 
     @property

@@ -42,7 +42,12 @@ class PairDrawing(Component):
         return cls(min(comparator.non_mated_wanted, max(cls.max_mated / mated, 1)))
 
     def drawn(self, training: Training, modalities: Array | None = None) -> Training:
-        """With each row's modality, only pairs of two modalities are drawn."""
+        """Return the labels with pairs drawn from their subjects, or as they are if they have none.
+
+        Args:
+            training: The labels.
+            modalities: Each row's modality, to draw only pairs of two modalities.
+        """
         if (subjects := training.subjects) is None:
             return training
         rng = np.random.RandomState(training.reseeded("pairs").seed)

@@ -29,13 +29,13 @@ def check_method(method: NamedMethod, protocol: Protocol, folds: Sequence[Fold])
         log.warning("this protocol grants no identities, so '%s' draws no 'pairs'.", method.name)
     level = supervision_of(instance)
     if LEVELS.index(level) > LEVELS.index(protocol.supervision):
-        part = next(each for each in family(instance) if each.supervision == level)
+        part = next(member for member in family(instance) if member.supervision == level)
         method.place.fail(
             f"in the method '{method.name}', {label(part)} learns from {_LABELS[level]}, "
             f"and this protocol grants {_LABELS[protocol.supervision]} only."
         )
     for annotation in sorted(needs_of(instance) - set(protocol.grants)):
-        part = next(each for each in family(instance) if annotation in each.needs)
+        part = next(member for member in family(instance) if annotation in member.needs)
         reader = "'modalities'" if isinstance(part, Method) else label(part)
         method.place.fail(
             f"in the method '{method.name}', {reader} needs the annotation '{annotation}', "

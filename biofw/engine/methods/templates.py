@@ -8,7 +8,12 @@ from biofw.api import Array
 
 @dataclass(frozen=True, eq=False)
 class Templates:
-    """The comparator's templates, with position -1 for each sample that failed."""
+    """A method's templates, with a place for every sample, even one that failed.
+
+    Args:
+        inner: The comparator's own templates, of the samples that did not fail.
+        positions: (samples,) each sample's position in `inner`, or -1 if it failed.
+    """
 
     inner: Any
     positions: Array
@@ -20,6 +25,7 @@ class Templates:
         return Templates(self.inner, self.positions[selection])
 
     def selected(self) -> Any:
+        """Return the comparator's own templates of these samples, none of which may have failed."""
         return self.inner[self.positions]
 
     @property

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from biofw.api import Array, Component, Method, Rows, Training
+from biofw.api.basics import TRAINING_ANNOTATIONS
 from biofw.components.declarations import needs_of, supervision_of
 from biofw.components.recipe import family
 from biofw.engine.methods.pair_drawing import PairDrawing
@@ -20,8 +21,8 @@ def granted_to(training: Training, component: Component) -> Training:
     draws_pairs = level == "pairs" and any(isinstance(each, Method) for each in family(component))
     if level != "identities" and not draws_pairs:
         withheld.add("subjects")
-    if "training-landmarks" not in needs_of(component):
-        withheld.add("landmarks")
+    needs = needs_of(component)
+    withheld.update(field for name, field in TRAINING_ANNOTATIONS.items() if name not in needs)
     labels: dict[str, Any] = {
         name: None if name in withheld else read_only(values)
         for name, values in vars(training).items()
@@ -31,6 +32,7 @@ def granted_to(training: Training, component: Component) -> Training:
 
 
 def without_failed_rows(rows: Rows, training: Training) -> tuple[Rows, Training]:
+    """Return the rows that have not failed, with their labels. There must be some."""
     if not len(rows):
         raise PluginError("the method learns, and the protocol gives it no training samples.")
     kept = np.flatnonzero(succeeded_rows(rows))
@@ -40,6 +42,7 @@ def without_failed_rows(rows: Rows, training: Training) -> tuple[Rows, Training]
 
 
 def succeeded_rows(rows: Rows) -> Array:
+    """Return a (rows,) mask of those that have not failed."""
     return np.array([failure is None for failure in rows.failures], bool)
 
 

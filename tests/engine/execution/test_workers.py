@@ -14,9 +14,10 @@ import biofw
 import toys
 from biofw.api import Comparator
 from biofw.engine.cache.store import Disk
+from biofw.engine.execution.dispatch import answers
 from biofw.engine.execution.processes import Lost
 from biofw.engine.execution.serialising import Packer, unpacked
-from biofw.engine.execution.workers import Executor, Setup, ThisMachine, answers
+from biofw.engine.execution.workers import Executor, Setup, ThisMachine
 from biofw.engine.graph.chunks import Chunk
 from trapped import FOLDS, bench, caught, is_gone, steps, until  # noqa: F401
 
