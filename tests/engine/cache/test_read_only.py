@@ -14,7 +14,7 @@ def unwritable(tmp_path):
 def test_a_run_goes_on_where_the_usual_cache_cannot_be_written(monkeypatch, unwritable, caplog):
     expected = toys.scores(toys.run({"comparator": "cosine"}, toys.clusters()))
     monkeypatch.delenv("BIOFW_CACHE")
-    monkeypatch.setattr("biofw.engine.cache.store.user_cache_path", lambda _: unwritable)
+    monkeypatch.setattr("biofw.engine.cache.folder.user_cache_path", lambda _: unwritable)
     assert (toys.scores(toys.run({"comparator": "cosine"}, toys.clusters())) == expected).all()
     assert "nothing is cached" in caplog.text
 
