@@ -18,10 +18,12 @@ _BYTES = {"b": 1} | {
 
 
 def bytes_in(given: str, option: str) -> float:
+    """Return the bytes in a size such as '5GB'. `option` names it in an error."""
     return _amount(given, option, _BYTES, "500MB or 5GB")
 
 
 def seconds_in(given: str, option: str) -> float:
+    """Return the seconds in an age such as '30d'. `option` names it in an error."""
     return _amount(given, option, _SECONDS, "12h, 30d or 8w")
 
 

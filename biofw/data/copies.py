@@ -143,7 +143,7 @@ def differences(first: Array, second: Array, grey: Array = LUMA) -> Array:
     fading = np.exp(-np.square(np.arange(DETAIL) / reach[..., None]), dtype=np.float32)
     window = fading[:, 0, :, None] * fading[:, 1, None, :]
     (one, its_contrast), (other, contrast) = (
-        _normalised(each * window) for each in (_grey(first, grey), _grey(second, LUMA))
+        _normalised(luma * window) for luma in (_grey(first, grey), _grey(second, LUMA))
     )
     drawn = _cosines(2 * DETAIL).T @ (one - other) @ _cosines(2 * DETAIL)
     noise = np.minimum(COMPRESSION_LEVELS * np.sqrt((reach / sizes).prod(axis=1)), MOST_LEVELS)
@@ -173,9 +173,9 @@ def _alike_in_detail(first: Array, second: Array, height: int, width: int) -> bo
 
     cells = (
         cv2.resize(
-            each.clip(0, 255).astype(np.uint8), (width, height), interpolation=cv2.INTER_AREA
+            picture.clip(0, 255).astype(np.uint8), (width, height), interpolation=cv2.INTER_AREA
         )
-        for each in (first, second)
+        for picture in (first, second)
     )
     gaps = np.subtract(*map(np.atleast_3d, cells), dtype=np.float32)
     if gaps.shape[2] >= 3:
@@ -208,12 +208,12 @@ def _copied_pairs(outlines: Array, among: Array, pixels: Pixels) -> Array:
     if len(among) < 2:
         return pairs[0]
     is_grey = np.concatenate(
-        [np.abs(outlines["colour"][each]).max(axis=(1, 2, 3)) < 0.5 for each in _pieces(among)]
+        [np.abs(outlines["colour"][part]).max(axis=(1, 2, 3)) < 0.5 for part in _pieces(among)]
     )
     every, grey, coloured = np.arange(len(among)), np.flatnonzero(is_grey), np.flatnonzero(~is_grey)
     searches = [(every, every, LUMA)]
     if len(grey) and len(coloured):
-        searches += [(coloured, grey, np.array(each, np.float32)) for each in OTHER_GREYS]
+        searches += [(coloured, grey, np.array(mix, np.float32)) for mix in OTHER_GREYS]
     for searching, searched, weights in searches:
         rows, columns = _candidates(outlines, among[searching], among[searched], weights)
         found = np.column_stack([searching[rows], searched[columns]])
@@ -247,7 +247,7 @@ def _candidates(
 def _points(outlines: Array, among: Array, grey: Array) -> tuple[Array, Array]:
     """Return the places in `among` of the pictures that are not blank, and their coordinates."""
     lowest = [
-        _grey(outlines[each], grey)[:, :SEARCHED, :SEARCHED].copy() for each in _pieces(among)
+        _grey(outlines[piece], grey)[:, :SEARCHED, :SEARCHED].copy() for piece in _pieces(among)
     ]
     points, contrast = _normalised(np.concatenate(lowest))
     judged = np.flatnonzero(contrast >= LEAST_CONTRAST)

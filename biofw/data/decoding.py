@@ -36,7 +36,11 @@ _UPRIGHT = {
 
 
 class UnreadableImageError(PluginError):
-    """No plugin is to blame for this, and it stops the whole run."""
+    """A picture that cannot be read or decoded. No plugin is to blame, and it stops the run.
+
+    Attributes:
+        why: The cause alone, without the file's name or advice.
+    """
 
     why: str = "it changed while it was read"
 
@@ -124,7 +128,7 @@ def opened(
 
 
 def _with_depth(digest: str, bits: int | None) -> str:
-    """One file read at two depths is two pictures, to the cache and to a leaderboard."""
+    """Add a depth to a file's digest, since one file read at two depths is two pictures."""
     return digest if bits in (None, 16) else key(digest, bits).digest
 
 

@@ -20,21 +20,21 @@ def content_digests(samples: Samples) -> list[str]:
         return list(map(content_digest, samples))
     example = mapped[:1].read()[0]
     heading = pack((None, example))[0] + f"{example.dtype.str}{example.shape}"
-    begun, digests = hashlib.sha256(heading.encode()), []
+    after_heading, digests = hashlib.sha256(heading.encode()), []
     step = max(int(PIECE_BYTES // example.nbytes), 1)
     for start in range(0, len(samples), step):
         piece = mapped[start : start + step].read().reshape(-1, example.size)
         for row in piece:
-            (whole := begun.copy()).update(row)  # type: ignore[arg-type]
+            (whole := after_heading.copy()).update(row)  # type: ignore[arg-type]
             digests.append(whole.hexdigest())
-        for at in np.flatnonzero(placeholders(piece)).tolist():
-            digests[start + at] = content_digest(samples[start + at])
+        for index in np.flatnonzero(placeholders(piece)).tolist():
+            digests[start + index] = content_digest(samples[start + index])
         release_maps()
     return digests
 
 
 def content_ranks(digests: Sequence[str]) -> Array:
-    """Number hexadecimal digests in their order, with one number for equal ones."""
+    """Return (digests,) ranks of hexadecimal SHA-256 digests, with one rank for equal ones."""
     words = np.frombuffer(bytes.fromhex("".join(digests)), ">u8").reshape(-1, 4)
     ranks = np.unique(words[:, 0].astype(np.uint64), return_inverse=True)[1]
     # The first word tells nearly all apart, so only the rest need a slower sort.

@@ -21,7 +21,10 @@ log = logging.getLogger("biofw")
 
 
 def fetch(download: Download, folder: Path) -> bool:
-    """Return whether it had to be downloaded. Nothing that is in the folder is replaced."""
+    """Put one download in a folder, and return whether it was not there yet.
+
+    Nothing that is in the folder is replaced.
+    """
     target = folder / download.name
     if target.is_dir() and not any(target.iterdir()):
         target.rmdir()

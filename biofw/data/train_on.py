@@ -18,7 +18,14 @@ PREFIX = "train_on:"
 def trained_on(
     training: Sequence[Sample], samples: Sequence[Sample], folds: Sequence[Fold], disjoint: bool
 ) -> tuple[list[Sample], list[Fold]]:
-    """Return the samples of both sets, and the folds with `training` in place of their own."""
+    """Return the samples of both sets, and the folds with `training` in place of their own.
+
+    Args:
+        training: The dataset to train on. Its samples come last, under `PREFIX`.
+        samples: The dataset to test on.
+        folds: The protocol's folds of `samples`.
+        disjoint: Whether the protocol allows no subject in both training and test.
+    """
     _check_alike(training, samples)
     if disjoint:
         _check_strangers(training, samples)
@@ -26,10 +33,16 @@ def trained_on(
         if sample.id.startswith(PREFIX) or sample.subject.startswith(PREFIX):
             raise InputError(f"'{PREFIX}' is kept for training samples. Rename '{sample.id}'.")
     borrowed = [
-        replace(s, id=PREFIX + s.id, subject=PREFIX + s.subject, role="train", conditions={})
-        for s in training
+        replace(
+            sample,
+            id=PREFIX + sample.id,
+            subject=PREFIX + sample.subject,
+            role="train",
+            conditions={},
+        )
+        for sample in training
     ]
-    own, subjects = (np.array([each.subject for each in part]) for part in (samples, training))
+    own, subjects = (np.array([sample.subject for sample in part]) for part in (samples, training))
     train = len(samples) + np.arange(len(training))
     changed = []
     for fold in folds:
@@ -56,7 +69,9 @@ def _check_alike(training: Sequence[Sample], samples: Sequence[Sample]) -> None:
     here, there = (_content(part[0]) for part in (samples, training))
     if here != there:
         raise InputError(f"'dataset' has {here} and 'train_on' has {there}. Give both alike.")
-    counts = {len(s.landmarks) for s in (*samples, *training) if s.landmarks is not None}
+    counts = {
+        len(sample.landmarks) for sample in (*samples, *training) if sample.landmarks is not None
+    }
     if len(counts) > 1:
         raise InputError(
             f"'dataset' and 'train_on' have different landmarks: {min(counts)} and {max(counts)} "
@@ -69,9 +84,12 @@ def _content(sample: Sample) -> str:
 
 
 def _check_strangers(training: Sequence[Sample], samples: Sequence[Sample]) -> None:
-    """Two sets number their subjects as they please, but a name or a folder may be one person's."""
+    """Refuse people who seem to be in both sets.
+
+    Two sets number their subjects as they please, but a name or a folder may be one person's.
+    """
     here, there = (
-        {(each.subject, each.file and each.file.parent) for each in part}
+        {(sample.subject, sample.file and sample.file.parent) for sample in part}
         for part in (samples, training)
     )
     if shared := sorted({subject for subject, folder in here & there if folder}):
@@ -79,8 +97,8 @@ def _check_strangers(training: Sequence[Sample], samples: Sequence[Sample]) -> N
             f"'dataset' and 'train_on' read the same subjects from the same folder: "
             f"{some(map(repr, shared))}. Leave them out of one of the two."
         )
-    names = {each.subject for each in samples if not each.distractor}
-    names &= {each.subject for each in training}
+    names = {sample.subject for sample in samples if not sample.distractor}
+    names &= {sample.subject for sample in training}
     if shared := sorted(name for name in names if not name.isdigit()):
         raise InputError(
             f"'dataset' and 'train_on' both have subjects named {some(map(repr, shared))}. If they "

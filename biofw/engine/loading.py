@@ -33,6 +33,16 @@ from biofw.trials.rules import rule_of
 def load_experiment(
     benchmark: Benchmark, data: str | os.PathLike[str] | None, methods: Sequence[NamedMethod] = ()
 ) -> Experiment:
+    """Read a benchmark's data and cut its folds, without leaks or repeated samples.
+
+    Args:
+        benchmark: The dataset and the protocol.
+        data: The folder with a sub-folder for each dataset. By default, BIOFW_DATA.
+        methods: Those to be run, so that a missing file of annotations is named at once.
+
+    Returns:
+        The experiment, with only the samples that some fold uses.
+    """
     dataset: Dataset = benchmark.dataset.build()
     protocol: Protocol = benchmark.protocol.build()
     listing = read_dataset(dataset, data)
@@ -137,6 +147,7 @@ def _check_annotation_files(
 
 
 def read_dataset(dataset: Dataset, data: str | os.PathLike[str] | None) -> Listing:
+    """Return a dataset's checked listing, with `Samples` that know their bit depth."""
     folder = dataset_folder(dataset, data)
     with blaming(dataset):
         listing = dataset.read(folder)
@@ -158,6 +169,7 @@ def data_folder(given: str | os.PathLike[str] | None) -> Path | None:
 
 
 def dataset_folder(dataset: Dataset, given: str | os.PathLike[str] | None) -> Path:
+    """Return the folder that a dataset reads, within the `given` data folder or BIOFW_DATA."""
     data = data_folder(given)
     if dataset.folder is None:
         return data or Path.cwd()

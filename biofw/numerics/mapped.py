@@ -12,7 +12,16 @@ from biofw.api import Array, InputError
 
 @dataclass(frozen=True)
 class StoredArray:
-    """Where an array lies in a file. `stamp` shows whether the file is still the same."""
+    """Where an array lies in a file.
+
+    Attributes:
+        file: The file, as an absolute path.
+        offset: The number of bytes before the first value.
+        shape: The array's shape, (rows, ...).
+        dtype: The type of its values, as `numpy.dtype.str` gives it.
+        order: "C" if it is stored row by row, and "F" if column by column.
+        stamp: The file's `stamp_of`, which shows whether it is still the same.
+    """
 
     file: Path
     offset: int
@@ -24,7 +33,12 @@ class StoredArray:
 
 @dataclass(frozen=True, eq=False)
 class Mapped:
-    """Some rows of a stored array. A copy for another process holds only their numbers."""
+    """Some rows of a stored array. A copy for another process holds only their numbers.
+
+    Attributes:
+        stored: The whole array.
+        rows: (rows,) positions in it.
+    """
 
     stored: StoredArray
     rows: Array
@@ -36,7 +50,7 @@ class Mapped:
         return replace(self, rows=self.rows[selection])
 
     def read(self) -> Array:
-        """Return (rows, ...) features."""
+        """Return the (rows, ...) features, `as_supplied`. A file that has changed is an error."""
         try:
             if stamp_of(self.stored.file) != self.stored.stamp:
                 raise InputError(f"{self.stored.file} changed during the run. Run it again.")
@@ -47,9 +61,12 @@ class Mapped:
 
 
 def as_supplied(values: Array) -> Array:
-    """Return read-only features of their own dtype, in this machine's byte order.
+    """Return features read-only, in their own dtype and in this machine's byte order.
 
     Half precision alone is widened, which loses nothing: its sums would overflow.
+
+    Args:
+        values: Real numbers of any shape, which the result keeps.
     """
     dtype = values.dtype.newbyteorder("=")
     if dtype.kind == "f":
@@ -60,6 +77,7 @@ def as_supplied(values: Array) -> Array:
 
 
 def stamp_of(file: Path) -> tuple[int, int]:
+    """Return a file's size in bytes and the time of its last change in nanoseconds."""
     status = file.stat()
     return status.st_size, status.st_mtime_ns
 

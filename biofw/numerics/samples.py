@@ -13,35 +13,48 @@ from biofw.numerics.mapped import Mapped
 from biofw.numerics.spelling import check_selection
 
 OWN_LABELS = ("subject", "camera", "modality", "role")
-_FIELDS = [each.name for each in fields(Sample)]
+_FIELDS = [declared.name for declared in fields(Sample)]
 _PIECE = 4096
 _ABSENT = dict.fromkeys(_FIELDS) | {"distractor": False}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Samples(Sequence[Sample]):
-    """A sequence of samples that an array or a slice can index too.
+    """A sequence of samples, held as columns, that an array or a slice can index too.
 
-    A column is an array of objects, with None for a sample that has no value.
+    A column is an array of (samples,) objects, with None for a sample that has no value. A *field*
+    is an attribute of `Sample`, such as `id` or `box`. A *label* is one of `OWN_LABELS`, or the
+    name of a condition.
+
+    Attributes:
+        columns: The fields that any sample has, by name. `features` may be `Mapped`.
+        conditions: The conditions, by name.
+        originals: The `Sample` objects that the columns were made from, if there were any.
+
+    >>> samples = Samples.of([Sample("1", "bob"), Sample("2", "ann"), Sample("3", "bob")])
+    >>> samples.codes("subject").tolist()
+    [1, 0, 1]
+    >>> [sample.id for sample in samples[samples.where("subject", ["bob"])]]
+    ['1', '3']
     """
 
     columns: Mapping[str, Any]
-    """By the names of `Sample`'s fields. `features` may be `Mapped`."""
     conditions: Mapping[str, Array] = field(default_factory=dict)
     originals: Array | None = None
     _coded: dict[str, tuple[list[str], Array]] = field(default_factory=dict, init=False)
 
     @classmethod
     def of(cls, samples: Sequence[Sample]) -> "Samples":
+        """Return any sequence of samples as `Samples`. One that is so already is not copied."""
         if isinstance(samples, Samples):
             return samples
         columns = {name: objects(map(attrgetter(name), samples)) for name in _FIELDS}
-        theirs = columns.pop("conditions")
+        per_sample = columns.pop("conditions")
         if not columns["distractor"].any():
             del columns["distractor"]
-        names = dict.fromkeys(name for each in theirs for name in each)
-        conditions = {name: objects(each.get(name) for each in theirs) for name in names}
-        kept = {name: each for name, each in columns.items() if name == "id" or _has_any(each)}
+        names = dict.fromkeys(name for own in per_sample for name in own)
+        conditions = {name: objects(own.get(name) for own in per_sample) for name in names}
+        kept = {name: columns[name] for name in columns if name == "id" or _has_any(columns[name])}
         return cls(kept, conditions, objects(samples))
 
     def __len__(self) -> int:
@@ -74,8 +87,12 @@ class Samples(Sequence[Sample]):
             if mapped := piece.mapped:
                 columns["features"] = mapped.read()
             columns["conditions"] = (
-                {name: each[at] for name, each in piece.conditions.items() if each[at] is not None}
-                for at in range(len(piece))
+                {
+                    name: values[row]
+                    for name, values in piece.conditions.items()
+                    if values[row] is not None
+                }
+                for row in range(len(piece))
             )
             yield from map(Sample, *(columns.get(name, repeat(_ABSENT[name])) for name in _FIELDS))
 
@@ -92,7 +109,7 @@ class Samples(Sequence[Sample]):
 
     @property
     def distractors(self) -> Array:
-        """Whether each sample is a distractor."""
+        """(samples,) booleans: whether each is a distractor."""
         return np.asarray(self.columns.get("distractor", np.zeros(len(self))), bool)
 
     @property
@@ -102,24 +119,30 @@ class Samples(Sequence[Sample]):
         return [name for name in names if _has_any(self.label(name))]
 
     def column(self, name: str) -> Array:
-        """Return one field of every sample, other than its conditions and mapped features."""
+        """Return the field `name` as (samples,) objects. Conditions are under `label`.
+
+        Features that are `mapped` are returned as that, and not read.
+        """
         return self.columns[name] if name in self.columns else np.full(len(self), None)
 
     def having(self, name: str) -> Array:
-        """Return whether each sample has a value in a field."""
+        """Return (samples,) booleans: whether each has a value in the field `name`."""
         if name not in self.columns or (name == "features" and self.mapped):
             return np.full(len(self), name in self.columns)
         return np.array([value is not None for value in self.columns[name].tolist()], bool)
 
     def label(self, name: str) -> Array:
-        """Return what `Sample.labels` has under a name, for every sample."""
+        """Return the label `name` as (samples,) texts, with None where a sample lacks it."""
         own = self.columns.get(name) if name in OWN_LABELS else None
         if (condition := self.conditions.get(name)) is None:
             return np.full(len(self), None) if own is None else own
         return condition if own is None else np.where(self.having(name), own, condition)
 
     def coded(self, name: str) -> tuple[list[str], Array]:
-        """Return a label's values in order, and each sample's place among them. None is ''."""
+        """Return the sorted values of the label `name`, and (samples,) positions among them.
+
+        A sample that lacks the label has the value ''.
+        """
         if name not in self.columns and name not in self.conditions:
             return [""], np.zeros(len(self), np.intp)
         if name not in self._coded:
@@ -132,11 +155,21 @@ class Samples(Sequence[Sample]):
         return self._coded[name]
 
     def codes(self, name: str) -> Array:
-        """Return integers that are equal, and ordered, as a label's values are."""
+        """Return (samples,) integers that are equal, and ordered, as the label `name` is."""
         return self.coded(name)[1]
 
     def where(self, name: str, values: Iterable[str]) -> Array:
-        """Return whether each sample has one of some values of a label.
+        """Return which samples have one of some values of a label.
+
+        A label or a value that no sample has is no error here. For a user's setting, in which it
+        would be a slip, use `biofw.data.selection.selected`.
+
+        Args:
+            name: The label.
+            values: The values that it may have.
+
+        Returns:
+            (samples,) booleans.
 
         Raises:
             InputError: If that would pass over a condition that is only spelled otherwise.
@@ -155,7 +188,7 @@ class Samples(Sequence[Sample]):
 
 
 def objects(values: Iterable[Any]) -> Array:
-    """Return a column: one object for each value, even if the values are arrays."""
+    """Return `values` as a column of (values,) objects, even if each value is an array."""
     return np.fromiter(values, object)
 
 

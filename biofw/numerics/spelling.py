@@ -10,7 +10,11 @@ _NUMBER = re.compile(r"\+?(-?)0*([1-9][0-9]*|0)([.,]0+)?")
 
 
 def loosely(value: str) -> str:
-    """Drop what people change without meaning to: letter case, spaces and leading zeros."""
+    """Return a label's value without what people change by accident: case, spaces, leading zeros.
+
+    >>> loosely("Ann  Lee"), loosely("007"), loosely("7.0")
+    ('ann lee', '7', '7')
+    """
     if not value.isascii():
         value = "".join(filter(str.isprintable, unicodedata.normalize("NFKC", value)))
     number = _NUMBER.fullmatch(value)
@@ -18,7 +22,16 @@ def loosely(value: str) -> str:
 
 
 def check_selection(name: str, wanted: Collection[str], values: Iterable[str | None]) -> None:
-    """Refuse to select a label's value 'indoor' and pass over its value 'Indoor'."""
+    """Refuse to select a label's value 'indoor' and pass over its value 'Indoor'.
+
+    Args:
+        name: The label, for the message.
+        wanted: The values that are selected.
+        values: Every sample's value, or None where it has none.
+
+    Raises:
+        InputError: If a value that is not wanted is `loosely` the same as one that is.
+    """
     asked = {loosely(value): value for value in sorted(wanted)}
     for value in dict.fromkeys(values):
         if value and value not in wanted and loosely(value) in asked:

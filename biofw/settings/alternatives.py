@@ -61,9 +61,9 @@ def check_sizes(methods: Iterable[tuple[Any, Place]]) -> None:
 def combinations(value: Any, word: str) -> int:
     """Count a sweep's variants, or those of the largest search among them."""
     if options := _options(value, word):
-        return min(sum(combinations(each, word) for each in options), _COUNTLESS)
+        return min(sum(combinations(option, word) for option in options), _COUNTLESS)
     if options := _options(value, "sweep"):
-        return max(combinations(each, word) for each in options)
+        return max(combinations(option, word) for option in options)
     count = 1
     for _, item in _items(value):
         count = min(count * combinations(item, word), _COUNTLESS)
@@ -84,12 +84,13 @@ def variants(body: Any, word: str, place: Place) -> list[Variant]:
         chosen = _with_values(body, dict(zip(marked, values, strict=True)), ())
         # A value that is a whole component may hold marks of its own.
         found += [
-            Variant(each.body, choices | each.choices) for each in variants(chosen, word, place)
+            Variant(inner.body, choices | inner.choices) for inner in variants(chosen, word, place)
         ]
     return found
 
 
 def in_words(choices: Mapping[str, Any]) -> str:
+    """Return a variant's choices as they appear in a method's name, such as 'cell=8, grey=true'."""
     return ", ".join(
         f"{name}={value if isinstance(value, str) else json.dumps(value)}"
         for name, value in choices.items()
@@ -124,32 +125,35 @@ def _values(value: Any) -> int:
     return 1 + sum(len(str(step)) // 100 + _values(item) for step, item in _items(value))
 
 
-def _marks(value: Any, word: str, top: Place, at: Location) -> Iterator[tuple[Location, list[Any]]]:
-    if at and _is_mark(value, word):
-        place, values = reduce(truediv, at, top), value[word]
+def _marks(
+    value: Any, word: str, top: Place, location: Location
+) -> Iterator[tuple[Location, list[Any]]]:
+    """Yield the location and the values of each outermost mark within a value."""
+    if location and _is_mark(value, word):
+        place, values = reduce(truediv, location, top), value[word]
         if not isinstance(values, list | tuple) or not values:
             place.fail(f"a {word} needs a list of values, as in {{{word}: [1, 2, 4]}}.")
-        if len({repr(each) for each in values}) < len(values):
+        if len({repr(option) for option in values}) < len(values):
             place.fail(f"this {word} has one value twice.")
-        yield at, list(values)
+        yield location, list(values)
     else:
         for step, item in _items(value):
-            yield from _marks(item, word, top, (*at, step))
+            yield from _marks(item, word, top, (*location, step))
 
 
-def _with_values(value: Any, chosen: Mapping[Location, Any], at: Location) -> Any:
-    if at in chosen:
-        return chosen[at]
+def _with_values(value: Any, chosen: Mapping[Location, Any], location: Location) -> Any:
+    if location in chosen:
+        return chosen[location]
     if isinstance(value, Mapping):
-        return {step: _with_values(item, chosen, (*at, step)) for step, item in value.items()}
+        return {step: _with_values(item, chosen, (*location, step)) for step, item in value.items()}
     if isinstance(value, list | tuple):
-        return [_with_values(item, chosen, (*at, step)) for step, item in enumerate(value)]
+        return [_with_values(item, chosen, (*location, step)) for step, item in enumerate(value)]
     return value
 
 
 def _names(locations: list[Location]) -> list[str]:
     """Name each parameter by the shortest end of its location that tells it from the others."""
-    ends = Counter(each[start:] for each in locations for start in range(len(each)))
+    ends = Counter(steps[start:] for steps in locations for start in range(len(steps)))
 
     def name(location: Location) -> str:
         for length in range(1, len(location) + 1):

@@ -16,6 +16,9 @@ def create(kind: str, name: str, /, **parameters: Any) -> Any:
         name: Its name, as `biofw list` shows it.
         parameters: Its settings, as a protocol file would give them.
 
+    Returns:
+        The component, loaded and not yet fitted.
+
     >>> create("kernel", "linear")([[1, 2]], [[3, 4]])
     array([[11.]])
     """

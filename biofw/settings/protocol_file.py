@@ -46,7 +46,10 @@ MethodChoice = str | os.PathLike[str] | Mapping[str, Any]
 
 @dataclass(frozen=True)
 class ProtocolFile(Benchmark):
-    """Its methods are resolved only when chosen, so a missing plugin costs only its own."""
+    """A protocol file that has been read: a benchmark, and the methods listed for it.
+
+    Its methods are resolved only when chosen, so a missing plugin costs only its own.
+    """
 
     description: str
     listed: Mapping[str, Any]
@@ -55,9 +58,9 @@ class ProtocolFile(Benchmark):
     def methods(self, choices: Iterable[MethodChoice]) -> list[NamedMethod]:
         """Resolve listed names, method files and `{name: method}` mappings; by default, all."""
         protocol = self.protocol.build()
-        unique = {each if isinstance(each, str) else id(each): each for each in choices}
+        unique = {choice if isinstance(choice, str) else id(choice): choice for choice in choices}
         entries = [
-            each for choice in unique.values() or self.listed for each in self._entries(choice)
+            entry for choice in unique.values() or self.listed for entry in self._entries(choice)
         ]
         if not entries:
             self.place.fail("the file lists no methods. Add one under 'methods', or use --method.")
@@ -153,6 +156,7 @@ def _selector(given: Any, label: str, place: Place) -> Selector:
 
 
 def _method_file(file: Path) -> _Entry:
+    """Read a method file. Without a `name`, the method takes its file's or its folder's."""
     content, place = read_yaml(file)
     body = dict(mapping(content, "a method file", place))
     _check_format(body, place)
@@ -178,7 +182,7 @@ def _methods(name: str, body: Any, place: Place, protocol: Protocol) -> list[Nam
     for position, variant in enumerate(variants(body, "sweep", place)):
         if len(variant.choices) > 1:
             place.fail(f"a method may sweep one parameter, not {' and '.join(variant.choices)}.")
-        sweep = next((Sweep(name, *each, position) for each in variant.choices.items()), None)
+        sweep = next((Sweep(name, *choice, position) for choice in variant.choices.items()), None)
         if sweep and published:
             (place / "published").fail("a published figure is for one setting, not for a sweep.")
         full_name = f"{name}[{in_words(variant.choices)}]" if sweep else name
@@ -188,6 +192,7 @@ def _methods(name: str, body: Any, place: Place, protocol: Protocol) -> list[Nam
 
 
 def _searching(body: dict[str, Any], place: Place, protocol: Protocol) -> Recipe:
+    """Return a method's recipe, as a choice among candidates if any value is marked `search`."""
     options = mapping(body.pop("search", None), "'search'", place / "search")
     check_keys(options, ("metric", "folds"), "'search'", place / "search")
     found = variants(body, "search", place)

@@ -10,4 +10,5 @@ TEMPLATES = Path(__file__).with_name("templates")
 
 
 def tasks() -> list[str]:
+    """Return the names that `biofw init --task` takes."""
     return sorted(file.stem for file in (TEMPLATES / "tasks").glob("*.jinja"))

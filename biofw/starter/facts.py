@@ -11,9 +11,11 @@ from biofw.numerics.samples import Samples
 
 @dataclass(frozen=True)
 class Facts:
+    """Counts of some samples' subjects and labels, from which a template chooses its settings."""
+
     samples: Samples
     shapes: Mapping[str, tuple[int, ...]]
-    """Of the images, by id."""
+    """The shape of each image, by id."""
 
     @cached_property
     def subjects(self) -> Counter[str]:
@@ -31,6 +33,7 @@ class Facts:
         return {name: self._counts(name) for name in self.samples.label_names}
 
     def values(self, label: str) -> list[str]:
+        """Return the values that the samples have for a label, in order."""
         return sorted(self._counts(label))
 
     def having(self, name: str) -> int:
@@ -40,12 +43,15 @@ class Facts:
         return self._counts(name).total()
 
     def all_have(self, name: str) -> bool:
+        """Tell whether every sample has what `having` counts."""
         return self.having(name) == len(self.samples)
 
     def where(self, label: str, values: Collection[str]) -> "Facts":
+        """Return the facts of the samples that have one of these values, which perhaps none has."""
         return Facts(self.samples[self.samples.where(label, values)], self.shapes)
 
     def without(self, label: str, values: Collection[str]) -> "Facts":
+        """Return the facts of the samples that `where` leaves out."""
         return Facts(self.samples[~self.samples.where(label, values)], self.shapes)
 
     @property
@@ -55,9 +61,11 @@ class Facts:
 
     @property
     def distractors(self) -> int:
+        """How many samples are distractors."""
         return int(self.samples.distractors.sum())
 
     def shares_subjects_with(self, other: "Facts") -> bool:
+        """Tell whether anybody has samples both here and there."""
         return not self.subjects.keys().isdisjoint(other.subjects)
 
     def best_probes(self, label: str) -> tuple[str, int]:

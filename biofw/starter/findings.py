@@ -33,6 +33,7 @@ def findings(survey: Survey) -> dict[str, Any]:
 
 
 def in_words(found: dict[str, Any]) -> Iterator[str]:
+    """Yield the sentences that tell of `findings`, with the summary first."""
     yield (
         f"Found {counted(found['samples'], found['kind'])} of "
         f"{counted(found['subjects'], 'subject')}, with "
@@ -62,6 +63,7 @@ def in_words(found: dict[str, Any]) -> Iterator[str]:
 
 
 def left_out(survey: Survey) -> Iterator[str]:
+    """Yield a sentence for each of the first few samples that were left out, and count the rest."""
     for reasons in (survey.unreadable, survey.duplicates):
         yield from (f"Left out {name}: {why}." for name, why in list(reasons.items())[:SHOWN])
         if len(reasons) > SHOWN:

@@ -21,24 +21,28 @@ _NAME = re.compile(r"[A-Za-z0-9]+([-_][A-Za-z0-9]+)*")
 
 @dataclass(frozen=True)
 class Package:
-    """The component has the folder's name as typed. Python's names are derived from it."""
+    """A new plugin's package, of one kind, and the folder to write it in."""
 
     folder: Path
     kind: str
 
     @property
     def name(self) -> str:
+        """The component's name, which is the folder's as typed."""
         return self.folder.name
 
     @property
     def module(self) -> str:
+        """The name by which Python imports the package."""
         return f"biofw_{self.name.lower().replace('-', '_')}"
 
     @property
     def source(self) -> Path:
+        """The file with the component's code, relative to the folder."""
         return Path(self.module, f"{self.kind}.py")
 
     def files(self) -> dict[Path, str]:
+        """Return the text of each file, by its path within the folder."""
         words = "".join(word[0].upper() + word[1:] for word in re.split("[-_]", self.name))
         kind = self.kind.capitalize()
         values = {
@@ -65,6 +69,7 @@ class Package:
         }
 
     def next_steps(self) -> list[str]:
+        """Return the shell commands that install the plugin, check it and try it."""
         # Without the ./ pip would look for a package of that name elsewhere.
         folder = os.path.join(os.curdir, self.folder)
         protocol: str | Path = "orl-identification"

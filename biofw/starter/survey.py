@@ -41,7 +41,15 @@ class _Copy(NamedTuple):
 
 @dataclass(frozen=True)
 class Survey:
-    """`unreadable` and `duplicates` give the reason for each id that is left out."""
+    """What reading every sample has shown.
+
+    Attributes:
+        listing: What the reader listed.
+        shapes: Each readable picture's shape, by id.
+        unreadable: Why each picture that cannot be read is left out, by id.
+        duplicates: Why each copy is left out, by id.
+        placeholders: The ids of the embeddings that are zero or not finite. They stay in.
+    """
 
     listing: Listing
     shapes: Mapping[str, tuple[int, ...]]
@@ -51,22 +59,32 @@ class Survey:
 
     @property
     def excluded(self) -> dict[str, str]:
+        """The reason for each id that is left out."""
         return {**self.unreadable, **self.duplicates}
 
     @property
     def samples(self) -> Samples:
+        """All the samples that were listed."""
         return Samples.of(self.listing.samples)
 
     @property
     def kept(self) -> Samples:
+        """The samples that are not left out."""
         excluded = self.excluded
-        return self.samples[np.array([each not in excluded for each in self.samples.column("id")])]
+        return self.samples[np.array([name not in excluded for name in self.samples.column("id")])]
 
 
 def survey(
     listing: Listing, may_repeat: Callable[[Sample, Sample], bool], jobs: int | None, bars: Bars
 ) -> Survey:
-    """`may_repeat` tells whether the task allows a copy beside the sample that is kept."""
+    """Read every sample, and find those that are unreadable or copies of others.
+
+    Args:
+        listing: What the reader listed.
+        may_repeat: Given a sample that is kept and a copy, tells whether the task allows both.
+        jobs: How many processes decode pictures. By default, one for each core.
+        bars: Where to show progress.
+    """
     samples, shapes, unreadable = Samples.of(listing.samples), {}, {}
     readable, failed = np.arange(len(samples)), list[str]()
     batches = [samples[start : start + BATCH] for start in range(0, len(samples), BATCH)]
@@ -79,7 +97,7 @@ def survey(
         )
         answers = workers(map(joblib.delayed(_looks), batches))
         looks = [
-            each for some in bars.track("Reading samples", answers, len(batches)) for each in some
+            look for batch in bars.track("Reading samples", answers, len(batches)) for look in batch
         ]
         for name, look in zip(samples.column("id"), looks, strict=True):
             if look.problem:
@@ -87,16 +105,20 @@ def survey(
             else:
                 shapes[name] = look.shape
         readable = np.flatnonzero([not look.problem for look in looks])
-        digests = [looks[at].digest for at in readable]
+        digests = [looks[index].digest for index in readable]
     groups = content = content_ranks(digests)
     if samples.form == "images" and len(readable):
         with bars.waiting("Looking for copies"):
-            outlines = np.array([looks[at].outline for at in readable], OUTLINE)
-            groups = originals(outlines, content, lambda at: _pixels(samples[int(readable[at])]))
+            outlines = np.array([looks[index].outline for index in readable], OUTLINE)
+            groups = originals(
+                outlines, content, lambda index: _pixels(samples[int(readable[index])])
+            )
     alike, duplicates = defaultdict(list), {}
-    for at in np.flatnonzero(np.bincount(groups)[groups] > 1):
-        sample = samples[int(readable[at])]
-        alike[groups[at]].append(_Copy(sample, content[at], math.prod(shapes.get(sample.id, ()))))
+    for index in np.flatnonzero(np.bincount(groups)[groups] > 1):
+        sample = samples[int(readable[index])]
+        alike[groups[index]].append(
+            _Copy(sample, content[index], math.prod(shapes.get(sample.id, ())))
+        )
     for group in alike.values():
         duplicates.update(_left_out(group, may_repeat))
     return Survey(listing, shapes, unreadable, duplicates, failed)
@@ -135,25 +157,30 @@ def _left_out(
 
     A distractor claims no subject, so it gives way to a copy that has one.
     """
-    first, *others = sorted(
-        copies, key=lambda c: (c.sample.distractor, _KEPT_FIRST.index(c.sample.role), -c.size)
-    )
+    first, *others = sorted(copies, key=_preference)
     subject = first.sample.subject
-    rivals = (c for c in others if c.sample.subject != subject and not c.sample.distractor)
+    rivals = (
+        other for other in others if other.sample.subject != subject and not other.sample.distractor
+    )
     if rival := next(rivals, None):
         return {
-            each.sample.id: _likeness(each, rival if each.sample.subject == subject else first)
+            copy.sample.id: _likeness(copy, rival if copy.sample.subject == subject else first)
             + ", which has another subject"
-            for each in copies
+            for copy in copies
         }
     roles, reasons = {first.sample.role}, {}
-    for each in others:
-        sample = each.sample
+    for copy in others:
+        sample = copy.sample
         if sample.role in roles or sample.distractor or not may_repeat(first.sample, sample):
-            reasons[sample.id] = _likeness(each, first)
+            reasons[sample.id] = _likeness(copy, first)
         else:
             roles.add(sample.role)
     return reasons
+
+
+def _preference(copy: _Copy) -> tuple[bool, int, int]:
+    """Order copies by which to keep: one with a subject, then by role, then the largest."""
+    return copy.sample.distractor, _KEPT_FIRST.index(copy.sample.role), -copy.size
 
 
 def _likeness(copy: _Copy, other: _Copy) -> str:

@@ -13,7 +13,10 @@ from biofw.storage.npz import pack
 
 @dataclass(frozen=True)
 class Key:
-    """A key that is not `lasting` is sound within one run only, and so is all that follows it."""
+    """The digest of a value, or of all that went into computing it.
+
+    A key that is not `lasting` is sound within one run only, and so is every key made from it.
+    """
 
     digest: str
     lasting: bool = True
@@ -22,7 +25,7 @@ class Key:
 
 
 def key(*parts: Any) -> Key:
-    """Combine other keys, arrays and JSON values."""
+    """Return one key for any number of other keys, arrays and JSON values, in their order."""
     lasting, plugins = True, frozenset[str]()
 
     def inline(other: Key) -> str:
@@ -40,5 +43,6 @@ def key(*parts: Any) -> Key:
 
 
 def file_digest(file: Path) -> str:
+    """Return the SHA-256 of a file's bytes, in hexadecimal."""
     with file.open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()

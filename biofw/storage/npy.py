@@ -20,6 +20,15 @@ _MAX_HEADER = 16_384
 
 
 class Header(NamedTuple):
+    """What an .npy file says of its array.
+
+    Attributes:
+        shape: The array's shape.
+        by_column: Whether it is stored in Fortran's order.
+        dtype: The type of its values.
+        length: The header's own size in bytes, which is where the values start.
+    """
+
     shape: tuple[int, ...]
     by_column: bool
     dtype: np.dtype[Any]
@@ -27,7 +36,15 @@ class Header(NamedTuple):
 
 
 def read_header(stream: IO[bytes], size: int) -> Header:
-    """Read the header of a file of `size` bytes, or raise ValueError."""
+    """Return the header of an .npy file, without reading its values.
+
+    Args:
+        stream: The file or a zip's member, at its start.
+        size: Its size in bytes.
+
+    Raises:
+        ValueError: If the header is not valid, does not fit `size`, or declares Python objects.
+    """
     # A header declares its own length too.
     npy, head = np.lib.format, io.BytesIO(stream.read(_MAX_HEADER))
     with warnings.catch_warnings(action="ignore"):
@@ -49,6 +66,15 @@ def read_header(stream: IO[bytes], size: int) -> Header:
 
 
 def read_array(stream: IO[bytes], size: int) -> Array:
+    """Return the array in an .npy file, with the shape and dtype that it was saved with.
+
+    Args:
+        stream: The file or a zip's member, at its start. It must be able to seek.
+        size: Its size in bytes.
+
+    Raises:
+        ValueError: If `read_header` refuses it.
+    """
     read_header(stream, size)
     stream.seek(0)
     with warnings.catch_warnings(action="ignore"):

@@ -45,11 +45,11 @@ def pack(value: Any) -> tuple[str, dict[str, Array]]:
             return item
         if isinstance(item, list):
             is_text = set(map(type, item)) <= {str, type(None)}  # As a million labels are.
-            return item if is_text else [tree(each) for each in item]
+            return item if is_text else [tree(inner) for inner in item]
         if isinstance(item, tuple):
-            return {"tuple": [tree(each) for each in item]}
+            return {"tuple": [tree(inner) for inner in item]}
         if isinstance(item, dict):
-            return {"dict": [[tree(key), tree(each)] for key, each in item.items()]}
+            return {"dict": [[tree(key), tree(inner)] for key, inner in item.items()]}
         raise NotPlainError(type(item).__name__)
 
     return json.dumps(tree(value)), arrays
@@ -70,6 +70,7 @@ def unpack(text: str, arrays: Any) -> Any:
 
 
 def write(file: IO[bytes], value: Any) -> None:
+    """Write nested arrays and JSON values as one uncompressed .npz."""
     text, arrays = pack(value)
     np.savez(file, allow_pickle=False, tree=np.frombuffer(text.encode(), np.uint8), **arrays)
 
@@ -78,8 +79,8 @@ def read(file: Path) -> Any:
     """Undo `write`, in memory that the file's size bounds. Damage raises one of `DAMAGE`."""
     with zipfile.ZipFile(file) as archive:
         members = archive.infolist()
-        compressed = any(each.compress_type != zipfile.ZIP_STORED for each in members)
-        if compressed or sum(each.file_size for each in members) > file.stat().st_size:
+        compressed = any(member.compress_type != zipfile.ZIP_STORED for member in members)
+        if compressed or sum(member.file_size for member in members) > file.stat().st_size:
             raise ValueError("it is compressed")
         arrays = _Members(archive)
         return unpack(arrays["tree"].tobytes().decode(), arrays)
@@ -90,7 +91,7 @@ class _Members:
 
     def __init__(self, archive: zipfile.ZipFile) -> None:
         self._archive = archive
-        self._unread = {each.filename: each for each in archive.infolist()}
+        self._unread = {member.filename: member for member in archive.infolist()}
 
     def __getitem__(self, name: str) -> Array:
         member = self._unread.pop(f"{name}.npy")
@@ -99,6 +100,7 @@ class _Members:
 
 
 def read_only(array: Array) -> Array:
+    """Return a view through which an array cannot be changed."""
     view = array.view()
     view.flags.writeable = False
     return view

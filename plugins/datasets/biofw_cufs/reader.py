@@ -1,3 +1,5 @@
+"""List the CUHK photos and sketches by their published names."""
+
 import re
 from pathlib import Path
 from typing import Literal

@@ -1,3 +1,5 @@
+"""Read LFW's lists of pairs and people, and its file of boxes and landmarks."""
+
 import logging
 import os
 import re
@@ -99,18 +101,22 @@ class Lfw(Dataset):
         _refuse_aligned_folders(folder)
         files = ["pairs.txt"] if self.view == 2 else ["pairsDevTrain.txt", "pairsDevTest.txt"]
         most = MAX_SETS if self.view == 2 else 1
-        sets = [each for name in files for each in read_pairs(folder / name, folder / "lfw", most)]
+        sets = [
+            pairs for name in files for pairs in read_pairs(folder / name, folder / "lfw", most)
+        ]
         members = [{name for pair in pairs for name in pair} for pairs in sets]
         if self.people:
             _add_people(members, folder, self.view)
         names = sorted(set[str]().union(*members))
-        position = {name: at for at, name in enumerate(names)}
+        position = {name: index for index, name in enumerate(names)}
         lists = [np.array([[position[name] for name in pair] for pair in pairs]) for pairs in sets]
         tests = range(len(lists)) if self.view == 2 else [len(lists) - 1]
-        whole = [np.array(sorted(position[name] for name in each)) for each in members]
+        whole = [np.array(sorted(position[name] for name in own)) for own in members]
         splits = [
-            PairSplit(lists[:at] + lists[at + 1 :], lists[at], whole[:at] + whole[at + 1 :])
-            for at in tests
+            PairSplit(
+                lists[:fold] + lists[fold + 1 :], lists[fold], whole[:fold] + whole[fold + 1 :]
+            )
+            for fold in tests
         ]
         return Listing(_samples(names, folder), splits)
 
@@ -154,8 +160,8 @@ def read_pairs(file: Path, images: Path, most: int = MAX_SETS) -> list[list[Pair
     if len(lines) != count * size:
         raise InputError(f"{file} has {len(lines)} pairs, and its header promises {count * size}.")
     pairs = []
-    for at, (number, fields) in enumerate(lines):
-        where, matched = f"{file}, line {number}", at % size < size // 2
+    for index, (number, fields) in enumerate(lines):
+        where, matched = f"{file}, line {number}", index % size < size // 2
         if len(fields) != (3 if matched else 4) or (not matched and fields[0] == fields[2]):
             form = "a matched pair, 'name i j'" if matched else "two people, 'name i name j'"
             raise InputError(f"{where}: expected {form}.")
@@ -180,7 +186,7 @@ def read_people(file: Path, count: int) -> list[list[str]]:
             if (listed := listed + int(fields[1])) > MAX_IMAGES:
                 raise InputError(f"{where}: the people pass the limit of {MAX_IMAGES:,} images.")
             person = _person(fields[0], where)
-            sets[-1] += (_path(person, at + 1) for at in range(int(fields[1])))
+            sets[-1] += (_path(person, index + 1) for index in range(int(fields[1])))
             owed -= 1
         else:
             sets.append([])
@@ -238,7 +244,9 @@ def _lines(file: Path) -> Iterator[tuple[int, list[str]]]:
         raise InputError(f"cannot read {file}: {error.strerror}.") from error
     except UnicodeError as error:
         raise InputError(f"{file} is not UTF-8 text. Save it as UTF-8.") from error
-    return ((at, line.split()) for at, line in enumerate(text.splitlines(), 1) if line.strip())
+    return (
+        (number, line.split()) for number, line in enumerate(text.splitlines(), 1) if line.strip()
+    )
 
 
 def _image(person: str, number: str, images: Path, where: str) -> str:

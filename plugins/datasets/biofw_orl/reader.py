@@ -1,3 +1,5 @@
+"""List the ORL faces by their published names."""
+
 import re
 from pathlib import Path
 

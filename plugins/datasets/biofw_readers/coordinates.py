@@ -18,6 +18,7 @@ _THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2},[0-9]{3}")
 
 
 def box_columns(columns: Sequence[str], file: Path) -> Sequence[str]:
+    """Return the names of a box's four columns, or none if the manifest has no boxes."""
     given = {name for name in columns if re.fullmatch(r"b?box(_([xywh][12]?|width|height))?", name)}
     if given and given != set(BOX):
         raise InputError(
@@ -54,8 +55,8 @@ def numbers(table: ManifestCells, names: Sequence[str], file: Path) -> list[Arra
     found: list[Array | None] = []
     commas: dict[bool, tuple[int, str]] = {}
     has_points = False
-    for at, line in enumerate(table.lines.tolist()):
-        cells = table.cells[at, places].tolist()
+    for row, line in enumerate(table.lines.tolist()):
+        cells = table.cells[row, places].tolist()
         if all(cell.lower() in ABSENT for cell in cells):
             found.append(None)
             continue
@@ -68,8 +69,8 @@ def numbers(table: ManifestCells, names: Sequence[str], file: Path) -> list[Arra
             if "," in cell:
                 commas.setdefault(bool(_THOUSANDS.fullmatch(cell)), (line, cell))
             has_points |= "." in cell
-        values[at] = [float(cell.replace(",", ".")) for cell in cells]
-        found.append(values[at])
+        values[row] = [float(cell.replace(",", ".")) for cell in cells]
+        found.append(values[row])
     comma_is_decimal = False in commas or table.delimiter == ";"
     if commas and (has_points or not comma_is_decimal):
         line, cell = commas.get(True) or commas[False]

@@ -142,7 +142,7 @@ def _joined(ids: list[str], names: Array, count: int, file: Path) -> Array:
             "of NaN, so that the failure is counted."
         )
     for row in np.flatnonzero(np.bincount(rows) > 1):
-        first, second, *_ = (ids[at] for at in np.flatnonzero(rows == row))
+        first, second, *_ = (ids[index] for index in np.flatnonzero(rows == row))
         raise InputError(
             f"the id {own[row]} in {file} may be '{first}' or '{second}'. Save the ids as text."
         )

@@ -1,3 +1,5 @@
+"""The reader for pictures in one folder per subject."""
+
 import logging
 import re
 import shlex

@@ -41,10 +41,12 @@ def plain_ids(texts: list[str]) -> list[str]:
 
 
 def column_name(text: str) -> str:
+    """Return a column's or a label's name in one spelling: 'Box X' and 'box-x' are 'box_x'."""
     return re.sub(r"[\s_-]+", "_", plain(text).lower())
 
 
 def role_of(value: str, where: str) -> str:
+    """Return the role that a word such as 'query' means. `where` places it, for an error."""
     if value.lower() not in ROLES:
         raise InputError(
             f"{where}: the role '{value}' is not train, gallery, probe or test. Change it in the "

@@ -1,3 +1,5 @@
+"""The reader for samples that a table lists."""
+
 import logging
 import unicodedata
 from collections import Counter
@@ -48,7 +50,11 @@ class Manifest(Reader):
         may_repeat = self.features is None or self.features.suffix.lower() == ".npz"
         if len(set(ids)) < len(ids):
             rows = _without_repeats(table, file) if may_repeat else np.arange(len(ids))
-            table, paths, ids = table[rows], [paths[at] for at in rows], [ids[at] for at in rows]
+            table, paths, ids = (
+                table[rows],
+                [paths[row] for row in rows],
+                [ids[row] for row in rows],
+            )
             _check_distinct(ids, table.lines, file)
         lines = table.lines
 
@@ -63,15 +69,15 @@ class Manifest(Reader):
             columns["file"] = objects(_image(self.images or file.parent, path) for path in paths)
         if box := box_columns(table.columns, file):
             columns["box"] = objects(boxes := numbers(table, box, file))
-            for row, each in enumerate(boxes):
-                if each is not None and min(each[2:]) <= 0:
+            for row, values in enumerate(boxes):
+                if values is not None and min(values[2:]) <= 0:
                     raise InputError(
                         f"{where(row)}: the box has no area. Correct it, or leave it empty."
                     )
         if points := landmark_columns(table.columns, file):
             columns["landmarks"] = objects(
-                None if each is None else each.reshape(-1, 2)
-                for each in numbers(table, points, file)
+                None if values is None else values.reshape(-1, 2)
+                for values in numbers(table, points, file)
             )
         names = [name for name in table.columns if name not in {"", "id", "path", *box, *points}]
         labels = {name: objects(cell or None for cell in table.column(name)) for name in names}
@@ -91,7 +97,7 @@ def _without_repeats(table: ManifestCells, file: Path) -> Array:
     """Return the rows that repeat no earlier one."""
     first: dict[tuple[str, ...], int] = {}
     rows = enumerate(map(tuple, table.cells.tolist()))
-    if repeats := [table.lines[at] for at, cells in rows if first.setdefault(cells, at) != at]:
+    if repeats := [table.lines[row] for row, cells in rows if first.setdefault(cells, row) != row]:
         more = f", as do {len(repeats) - 1:,} more" * (len(repeats) > 1)
         message = "%s, line %d repeats an earlier row%s. Each counts once."
         log.warning(message, file, repeats[0], more)

@@ -1,3 +1,5 @@
+"""The reader for pictures whose paths hold their labels."""
+
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -41,7 +43,9 @@ class Pattern(Reader):
         pictures, strays = find_pictures(place, self.ignore)
         entries, unmatched = [], []
         for name, file in pictures:
-            if labels := next(filter(None, (each.labels(name) for each in self._templates)), None):
+            if labels := next(
+                filter(None, (template.labels(name) for template in self._templates)), None
+            ):
                 entries.append((name, file, labels))
             else:
                 unmatched.append(name)
@@ -71,6 +75,7 @@ class Template:
             raise InputError(f"the pattern '{text}' needs the field {{subject}}.")
 
     def labels(self, name: str) -> dict[str, str] | None:
+        """Return the labels in a picture's path, or None if the path does not match."""
         if not name.lower().endswith(self.extension):
             return None
         stem = EXTENSION.sub("", name)
@@ -87,6 +92,7 @@ class Template:
 
 
 def _compiled(body: str, lazy: str) -> re.Pattern[str]:
+    """Turn a pattern into a regular expression. With `lazy` as '?', its fields match least."""
     parts, seen, has_folders = [], set(), False
     for literal, typed, regex, conversion in Formatter().parse(body):
         literal = literal.replace("\\", "/")

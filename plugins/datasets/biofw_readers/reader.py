@@ -40,17 +40,17 @@ class Entries:
     @classmethod
     def of_files(cls, found: Sequence[tuple[str, Path, Mapping[str, str]]]) -> "Entries":
         """Take each picture's id, file and labels."""
-        ids, files, theirs = (objects(each[part] for each in found) for part in range(3))
-        names = dict.fromkeys(name for each in theirs for name in each)
-        labels = {name: objects(each.get(name) for each in theirs) for name in names}
+        ids, files, per_file = (objects(entry[part] for entry in found) for part in range(3))
+        names = dict.fromkeys(name for own in per_file for name in own)
+        labels = {name: objects(own.get(name) for own in per_file) for name in names}
         return cls({"id": ids, "file": files}, labels, np.arange(len(ids)), ids.__getitem__)
 
     def __len__(self) -> int:
         return len(self.rows)
 
     def __getitem__(self, kept: Array) -> "Entries":
-        columns = {name: each[kept] for name, each in self.columns.items()}
-        labels = {name: each[kept] for name, each in self.labels.items()}
+        columns = {name: column[kept] for name, column in self.columns.items()}
+        labels = {name: column[kept] for name, column in self.labels.items()}
         return replace(self, columns=columns, labels=labels, rows=self.rows[kept])
 
     def keeping(self, kept: Array, cause: str) -> "Entries":
@@ -63,10 +63,12 @@ class Entries:
         """Each entry's subject, or '' where it has none."""
         return [subject or "" for subject in self.labels["subject"].tolist()]
 
-    def where(self, at: int) -> str:
-        return self.source(self.rows[at])
+    def where(self, index: int) -> str:
+        """Say where the entry with this index was found, for messages."""
+        return self.source(self.rows[index])
 
     def changed(self, name: str, changes: Mapping[str, str]) -> "Entries":
+        """Return the entries with new values for old ones of a label. '' is no value."""
         if not changes:
             return self
         old = self.labels[name].tolist()
@@ -189,7 +191,7 @@ class Reader(Dataset):
             return entries
         roles = entries.labels["role"].tolist()
         typed = filter(None, dict.fromkeys(roles))
-        meant = {each: role_of(each, entries.where(roles.index(each))) for each in typed}
+        meant = {role: role_of(role, entries.where(roles.index(role))) for role in typed}
         return entries.changed("role", meant)
 
     def _selected(self, entries: Entries) -> Entries:

@@ -15,7 +15,7 @@ MAX_BYTES = 2_000_000_000
 
 @dataclass(frozen=True, eq=False)
 class ManifestCells:
-    """`columns` are in lower case, and one without a name is ''."""
+    """A manifest's rows. The names of its `columns` are in lower case, or '' if there is none."""
 
     columns: Sequence[str]
     cells: Array

@@ -14,6 +14,8 @@ _CIRCLE = np.exp(2j * np.pi * np.arange(24) / 24)
 
 @dataclass(frozen=True, eq=False)
 class Person:
+    """What stays the same in all the images of one face."""
+
     head: Array
     """Half-width, half-height, and the height of the hairline."""
     eye: Array
@@ -31,6 +33,7 @@ class Person:
 
     @classmethod
     def drawn(cls, rng: np.random.RandomState) -> "Person":
+        """Return a random person."""
         return cls(
             head=rng.uniform([26, 34, -27], [32, 40, -19]),
             eye=rng.uniform([11, -9, 4.2, 1.7], [14, -6, 6, 3]),
@@ -45,6 +48,8 @@ class Person:
 
 @dataclass(frozen=True, eq=False)
 class Capture:
+    """What changes between the images of one face: pose, light and expression."""
+
     yaw: float
     pose: complex
     """Scale and roll, as one complex factor."""
@@ -57,6 +62,7 @@ class Capture:
 
     @classmethod
     def drawn(cls, rng: np.random.RandomState) -> "Capture":
+        """Return a random capture."""
         return cls(
             yaw=rng.uniform(-0.45, 0.45),
             pose=rng.uniform(0.9, 1.1) * np.exp(1j * rng.uniform(-0.2, 0.2)),

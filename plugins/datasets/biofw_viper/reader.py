@@ -1,3 +1,5 @@
+"""List VIPeR's pedestrians by their published names."""
+
 import re
 from pathlib import Path
 

@@ -1,3 +1,5 @@
+"""List the Extended Yale B faces, with the light that each file's name gives."""
+
 import re
 from bisect import bisect_left
 from math import acos, cos, degrees, radians
