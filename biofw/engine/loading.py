@@ -4,7 +4,6 @@ import os
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from functools import reduce
 from itertools import compress
 from pathlib import Path
 
@@ -13,7 +12,7 @@ import numpy as np
 from biofw.api import Dataset, Fold, InputError, Listing, Protocol
 from biofw.components.calls import blaming
 from biofw.components.declarations import needs_of
-from biofw.components.recipe import family, label
+from biofw.components.recipe import Recipe, family, label
 from biofw.data.bit_depth import with_depths
 from biofw.data.digests import content_digests
 from biofw.data.findings import Finding
@@ -47,30 +46,23 @@ def load_experiment(
     protocol: Protocol = benchmark.protocol.build()
     listing = read_dataset(dataset, data)
     _check_annotation_files(dataset, data, methods)
+    experiment = _cut_into_folds(benchmark, dataset, listing, protocol)
+    if benchmark.train_on is not None:
+        experiment = _with_other_training(experiment, benchmark.train_on, data, protocol)
+    return _made_fair(_only_used(experiment), protocol)
+
+
+def _cut_into_folds(
+    benchmark: Benchmark, dataset: Dataset, listing: Listing, protocol: Protocol
+) -> Experiment:
+    """Return the experiment as the protocol cuts it: unchecked, and with no digests yet."""
     # A protocol's default is not the user's word on what a label means.
-    refuse_doubts(
-        listing, settled=protocol.junk_subjects if "junk" in benchmark.protocol_settings else ()
-    )
-    every = with_conditions(
+    settled = protocol.junk_subjects if "junk" in benchmark.protocol_settings else ()
+    refuse_doubts(listing, settled)
+    samples = with_conditions(
         Samples.of(listing.samples), benchmark.conditions, benchmark.place / "conditions"
     )
-    folds = _split(protocol, replace(listing, samples=every))
-    findings = [_left_out(listing)]
-    if protocol.junk_subjects:
-        junk = every.column("id")[every.where("subject", protocol.junk_subjects)]
-        findings.append({"left_out_as_junk": Finding.of(junk.tolist())})
-    outside_data = dataset.outside_data
-    if benchmark.train_on is not None:
-        other: Dataset = benchmark.train_on.build()
-        refuse_doubts(training := read_dataset(other, data))
-        findings.append(_left_out(training))
-        if protocol.subject_disjoint:
-            findings.append(numbered_alike(training.samples, every))
-        both, folds = trained_on(
-            list(training.samples), list(every), folds, protocol.subject_disjoint
-        )
-        every = Samples.of(both)
-        outside_data |= other.outside_data
+    folds = _split(protocol, replace(listing, samples=samples))
     rules, rules_files = written_with_files(benchmark.protocol)
     experiment = Experiment(
         name=benchmark.name,
@@ -78,14 +70,47 @@ def load_experiment(
         protocol=rules,
         protocol_files=rules_files,
         synthetic=dataset.synthetic,
-        samples=every,
+        samples=samples,
         digests=[],
         folds=folds,
-        outside_data=outside_data,
-        train_on=None if benchmark.train_on is None else benchmark.train_on.written(),
+        outside_data=dataset.outside_data,
         pairs_are_listed=bool(listing.pair_splits),
+    ).noting(_left_out(listing))
+    if not protocol.junk_subjects:
+        return experiment
+    junk = samples.column("id")[samples.where("subject", protocol.junk_subjects)]
+    return experiment.noting({"left_out_as_junk": Finding.of(junk.tolist())})
+
+
+def _with_other_training(
+    experiment: Experiment,
+    train_on: Recipe,
+    data: str | os.PathLike[str] | None,
+    protocol: Protocol,
+) -> Experiment:
+    """Return the experiment with another dataset as the training set of every fold."""
+    dataset: Dataset = train_on.build()
+    refuse_doubts(training := read_dataset(dataset, data))
+    experiment = experiment.noting(_left_out(training))
+    if protocol.subject_disjoint:
+        experiment = experiment.noting(numbered_alike(training.samples, experiment.samples))
+    both, folds = trained_on(
+        list(training.samples),
+        list(experiment.samples),
+        experiment.folds,
+        protocol.subject_disjoint,
     )
-    experiment = _only_used(reduce(Experiment.noting, findings, experiment))
+    return replace(
+        experiment,
+        samples=Samples.of(both),
+        folds=folds,
+        outside_data=experiment.outside_data | dataset.outside_data,
+        train_on=train_on.written(),
+    )
+
+
+def _made_fair(experiment: Experiment, protocol: Protocol) -> Experiment:
+    """Refuse shared subjects, hash the samples, and take the repeats out of the folds."""
     samples = experiment.samples
     check_subjects(samples, experiment.folds, protocol)
     distractors = Finding.of(samples.column("id")[samples.distractors].tolist())
