@@ -23,9 +23,8 @@ from biofw.storage.hashing import Key, file_digest, key
 from biofw.storage.nested import replaced
 from biofw.storage.npz import NotPlainError
 
-_ENGINE = ("api", "components", "data", "engine", "metrics", "numerics", "storage", "trials")
-"""The parts of biofw whose code can change a cached value."""
-
+_NO_PART = {"cli", "models", "reports", "scores", "starter", "testing", "__pycache__"}
+"""The folders of biofw whose code cannot change a cached value. Any new one counts until listed."""
 
 _recipe_keys: WeakKeyDictionary[Recipe, Key] = WeakKeyDictionary()
 """A recipe may hold a fold's copy of a large model, which must not be kept for its key."""
@@ -66,8 +65,10 @@ def watch_plugins() -> None:
 @cache
 def engine_key() -> Key:
     """Return a key for biofw's own code and the versions of its libraries."""
-    root = Path(biofw.__file__).parent
-    return key(_source_key([root / part for part in _ENGINE]), library_versions(["biofw"]))
+    parts = sorted(Path(biofw.__file__).parent.iterdir())
+    code = [part for part in parts if part.is_dir() or part.suffix == ".py"]
+    sources = _source_key([part for part in code if part.name not in _NO_PART])
+    return key(sources, library_versions(["biofw"]))
 
 
 def code_of(component: type) -> dict[str, str]:
