@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
-class Finding:
+class DataFinding:
     """How many samples or pairs were left out for one cause, or have one flaw, and one of them."""
 
     count: int
@@ -16,6 +16,6 @@ class Finding:
             raise TypeError("a finding is a whole number and a text.")
 
     @classmethod
-    def of(cls, cases: Sequence[str]) -> "Finding":
+    def of(cls, cases: Sequence[str]) -> "DataFinding":
         """Count some cases, each given by its samples' ids."""
         return cls(len(cases), cases[0] if len(cases) else "")

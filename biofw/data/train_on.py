@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from biofw.api import Array, Fold, InputError, Sample
-from biofw.data.findings import Finding
+from biofw.data.findings import DataFinding
 from biofw.messages import some
 from biofw.numerics.pairs import draw_pairs
 from biofw.numerics.samples import Samples
@@ -107,8 +107,8 @@ def _check_strangers(training: Sequence[Sample], samples: Sequence[Sample]) -> N
         )
 
 
-def numbered_alike(training: Sequence[Sample], samples: Sequence[Sample]) -> dict[str, Finding]:
+def numbered_alike(training: Sequence[Sample], samples: Sequence[Sample]) -> dict[str, DataFinding]:
     """Count the numbers that both sets give to a subject, so that the result tells of them."""
     here, there = (set(Samples.of(part).coded("subject")[0]) for part in (samples, training))
     shared = sorted(name for name in here & there if name.isdigit())
-    return {"subject_numbers_in_both_sets_taken_for_different_people": Finding.of(shared)}
+    return {"subject_numbers_in_both_sets_taken_for_different_people": DataFinding.of(shared)}

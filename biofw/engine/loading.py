@@ -15,7 +15,7 @@ from biofw.components.declarations import needs_of
 from biofw.components.recipe import Recipe, family, label
 from biofw.data.bit_depth import with_depths
 from biofw.data.digests import content_digests
-from biofw.data.findings import Finding
+from biofw.data.findings import DataFinding
 from biofw.data.train_on import numbered_alike, trained_on
 from biofw.engine.benchmark import Benchmark
 from biofw.engine.conditions import with_conditions
@@ -79,7 +79,7 @@ def _cut_into_folds(
     if not protocol.junk_subjects:
         return experiment
     junk = samples.column("id")[samples.where("subject", protocol.junk_subjects)]
-    return experiment.noting({"left_out_as_junk": Finding.of(junk.tolist())})
+    return experiment.noting({"left_out_as_junk": DataFinding.of(junk.tolist())})
 
 
 def _with_other_training(
@@ -113,7 +113,7 @@ def _made_fair(experiment: Experiment, protocol: Protocol) -> Experiment:
     """Refuse shared subjects, hash the samples, and take the repeats out of the folds."""
     samples = experiment.samples
     check_subjects(samples, experiment.folds, protocol)
-    distractors = Finding.of(samples.column("id")[samples.distractors].tolist())
+    distractors = DataFinding.of(samples.column("id")[samples.distractors].tolist())
     experiment = replace(experiment, digests=content_digests(samples))
     experiment = experiment.noting({"distractors": distractors})
     clean = without_repeats(experiment, experiment.content, protocol)
@@ -137,8 +137,8 @@ def _split(protocol: Protocol, listing: Listing) -> list[Fold]:
     return [fold.under(rule_of(protocol)) for fold in folds]
 
 
-def _left_out(listing: Listing) -> dict[str, Finding]:
-    return {cause: Finding.of(ids) for cause, ids in listing.left_out.items()}
+def _left_out(listing: Listing) -> dict[str, DataFinding]:
+    return {cause: DataFinding.of(ids) for cause, ids in listing.left_out.items()}
 
 
 def _only_used(experiment: Experiment) -> Experiment:

@@ -9,7 +9,7 @@ import numpy as np
 
 from biofw.api import IMAGE_ANNOTATIONS, TRIAL_KINDS, Array, Fold, Rule
 from biofw.data.digests import content_ranks
-from biofw.data.findings import Finding
+from biofw.data.findings import DataFinding
 from biofw.numerics.samples import OWN_LABELS, Samples, objects
 from biofw.storage.hashing import key
 
@@ -29,14 +29,14 @@ class Experiment:
     """Whether the samples are a pretrained model's features. Each result's `uses` stores it."""
     train_on: Mapping[str, Any] | None = None
     """The dataset that the training samples come from, if it is not `dataset`."""
-    findings: Mapping[str, Finding] = field(default_factory=dict)
+    findings: Mapping[str, DataFinding] = field(default_factory=dict)
     """What a reader should know of the data, by the name that it has in each result's counts."""
     pairs_are_listed: bool = False
     """Whether the dataset came with pair lists. It is not stored."""
     protocol_files: Mapping[str, Array] = field(default_factory=dict)
     """The bytes of the files that the protocol's parameters name."""
 
-    def noting(self, findings: Mapping[str, Finding]) -> "Experiment":
+    def noting(self, findings: Mapping[str, DataFinding]) -> "Experiment":
         """Return this experiment with more findings. Counts of one name add up."""
         merged = dict(self.findings)
         for name, new in findings.items():
@@ -125,7 +125,7 @@ class Experiment:
         files = stored.get("protocol_files", {})
         names["protocol_files"] = {str(name): each.view(np.uint8) for name, each in files.items()}
         findings = stored.get("findings", {})
-        names["findings"] = {str(name): Finding(**each) for name, each in findings.items()}
+        names["findings"] = {str(name): DataFinding(**each) for name, each in findings.items()}
         return cls(**names, samples=samples, digests=stored["digests"], folds=folds)
 
     @cached_property

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from biofw.api import Array, Fold, Protocol
-from biofw.data.findings import Finding
+from biofw.data.findings import DataFinding
 from biofw.engine.guards.leaks import searches_for_itself, unseen, views_of
 from biofw.engine.guards.repeats import without_repeats
 from biofw.results.experiment import Experiment
@@ -42,7 +42,7 @@ def with_pictures_checked(
             case = frozenset((sample, copy)) if name.endswith("pairs_of_copies") else sample
             cases[name].setdefault(case, f"{ids[sample]} and {ids[copy]}")
     return experiment.noting(
-        {name: Finding.of([*examples.values()]) for name, examples in cases.items()}
+        {name: DataFinding.of([*examples.values()]) for name, examples in cases.items()}
     )
 
 

@@ -11,7 +11,7 @@ from dataclasses import replace
 import numpy as np
 
 from biofw.api import Array, Fold, InputError, Protocol
-from biofw.data.findings import Finding
+from biofw.data.findings import DataFinding
 from biofw.engine.guards.leaks import check_content, unseen
 from biofw.numerics.samples import Samples
 from biofw.results.experiment import Experiment
@@ -60,8 +60,8 @@ class _Cleaner:
         self.lost: dict[str, dict[object, str]] = defaultdict(dict)
         """For each cause, the samples or pairs that it left out, each in words."""
 
-    def findings(self) -> dict[str, Finding]:
-        return {cause: Finding.of(list(lost.values())) for cause, lost in self.lost.items()}
+    def findings(self) -> dict[str, DataFinding]:
+        return {cause: DataFinding.of(list(lost.values())) for cause, lost in self.lost.items()}
 
     def cleaned(self, fold: Fold, number: int, protocol: Protocol) -> Fold:
         kept = self._pairs_kept(fold.test.listed_pairs, "test", number)
