@@ -4,7 +4,6 @@ import os
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from functools import reduce
 from itertools import compress
 from pathlib import Path
 
@@ -13,10 +12,10 @@ import numpy as np
 from biofw.api import Dataset, Fold, InputError, Listing, Protocol
 from biofw.components.calls import blaming
 from biofw.components.declarations import needs_of
-from biofw.components.recipe import family, label
+from biofw.components.recipe import Recipe, family, label
 from biofw.data.bit_depth import with_depths
 from biofw.data.digests import content_digests
-from biofw.data.findings import Finding
+from biofw.data.findings import DataFinding
 from biofw.data.train_on import numbered_alike, trained_on
 from biofw.engine.benchmark import Benchmark
 from biofw.engine.conditions import with_conditions
@@ -33,34 +32,37 @@ from biofw.trials.rules import rule_of
 def load_experiment(
     benchmark: Benchmark, data: str | os.PathLike[str] | None, methods: Sequence[NamedMethod] = ()
 ) -> Experiment:
+    """Read a benchmark's data and cut its folds, without leaks or repeated samples.
+
+    Args:
+        benchmark: The dataset and the protocol.
+        data: The folder with a sub-folder for each dataset. By default, BIOFW_DATA.
+        methods: Those to be run, so that a missing file of annotations is named at once.
+
+    Returns:
+        The experiment, with only the samples that some fold uses.
+    """
     dataset: Dataset = benchmark.dataset.build()
     protocol: Protocol = benchmark.protocol.build()
     listing = read_dataset(dataset, data)
     _check_annotation_files(dataset, data, methods)
+    experiment = _cut_into_folds(benchmark, dataset, listing, protocol)
+    if benchmark.train_on is not None:
+        experiment = _with_other_training(experiment, benchmark.train_on, data, protocol)
+    return _made_fair(_only_used(experiment), protocol)
+
+
+def _cut_into_folds(
+    benchmark: Benchmark, dataset: Dataset, listing: Listing, protocol: Protocol
+) -> Experiment:
+    """Return the experiment as the protocol cuts it: unchecked, and with no digests yet."""
     # A protocol's default is not the user's word on what a label means.
-    refuse_doubts(
-        listing, settled=protocol.junk_subjects if "junk" in benchmark.protocol_settings else ()
-    )
-    every = with_conditions(
+    settled = protocol.junk_subjects if "junk" in benchmark.protocol_settings else ()
+    refuse_doubts(listing, settled)
+    samples = with_conditions(
         Samples.of(listing.samples), benchmark.conditions, benchmark.place / "conditions"
     )
-    folds = _split(protocol, replace(listing, samples=every))
-    findings = [_left_out(listing)]
-    if protocol.junk_subjects:
-        junk = every.column("id")[every.where("subject", protocol.junk_subjects)]
-        findings.append({"left_out_as_junk": Finding.of(junk.tolist())})
-    outside_data = dataset.outside_data
-    if benchmark.train_on is not None:
-        other: Dataset = benchmark.train_on.build()
-        refuse_doubts(training := read_dataset(other, data))
-        findings.append(_left_out(training))
-        if protocol.subject_disjoint:
-            findings.append(numbered_alike(training.samples, every))
-        both, folds = trained_on(
-            list(training.samples), list(every), folds, protocol.subject_disjoint
-        )
-        every = Samples.of(both)
-        outside_data |= other.outside_data
+    folds = _split(protocol, replace(listing, samples=samples))
     rules, rules_files = written_with_files(benchmark.protocol)
     experiment = Experiment(
         name=benchmark.name,
@@ -68,17 +70,50 @@ def load_experiment(
         protocol=rules,
         protocol_files=rules_files,
         synthetic=dataset.synthetic,
-        samples=every,
+        samples=samples,
         digests=[],
         folds=folds,
-        outside_data=outside_data,
-        train_on=None if benchmark.train_on is None else benchmark.train_on.written(),
+        outside_data=dataset.outside_data,
         pairs_are_listed=bool(listing.pair_splits),
+    ).noting(_left_out(listing))
+    if not protocol.junk_subjects:
+        return experiment
+    junk = samples.column("id")[samples.where("subject", protocol.junk_subjects)]
+    return experiment.noting({"left_out_as_junk": DataFinding.of(junk.tolist())})
+
+
+def _with_other_training(
+    experiment: Experiment,
+    train_on: Recipe,
+    data: str | os.PathLike[str] | None,
+    protocol: Protocol,
+) -> Experiment:
+    """Return the experiment with another dataset as the training set of every fold."""
+    dataset: Dataset = train_on.build()
+    refuse_doubts(training := read_dataset(dataset, data))
+    experiment = experiment.noting(_left_out(training))
+    if protocol.subject_disjoint:
+        experiment = experiment.noting(numbered_alike(training.samples, experiment.samples))
+    both, folds = trained_on(
+        list(training.samples),
+        list(experiment.samples),
+        experiment.folds,
+        protocol.subject_disjoint,
     )
-    experiment = _only_used(reduce(Experiment.noting, findings, experiment))
+    return replace(
+        experiment,
+        samples=Samples.of(both),
+        folds=folds,
+        outside_data=experiment.outside_data | dataset.outside_data,
+        train_on=train_on.written(),
+    )
+
+
+def _made_fair(experiment: Experiment, protocol: Protocol) -> Experiment:
+    """Refuse shared subjects, hash the samples, and take the repeats out of the folds."""
     samples = experiment.samples
     check_subjects(samples, experiment.folds, protocol)
-    distractors = Finding.of(samples.column("id")[samples.distractors].tolist())
+    distractors = DataFinding.of(samples.column("id")[samples.distractors].tolist())
     experiment = replace(experiment, digests=content_digests(samples))
     experiment = experiment.noting({"distractors": distractors})
     clean = without_repeats(experiment, experiment.content, protocol)
@@ -102,8 +137,8 @@ def _split(protocol: Protocol, listing: Listing) -> list[Fold]:
     return [fold.under(rule_of(protocol)) for fold in folds]
 
 
-def _left_out(listing: Listing) -> dict[str, Finding]:
-    return {cause: Finding.of(ids) for cause, ids in listing.left_out.items()}
+def _left_out(listing: Listing) -> dict[str, DataFinding]:
+    return {cause: DataFinding.of(ids) for cause, ids in listing.left_out.items()}
 
 
 def _only_used(experiment: Experiment) -> Experiment:
@@ -137,6 +172,7 @@ def _check_annotation_files(
 
 
 def read_dataset(dataset: Dataset, data: str | os.PathLike[str] | None) -> Listing:
+    """Return a dataset's checked listing, with `Samples` that know their bit depth."""
     folder = dataset_folder(dataset, data)
     with blaming(dataset):
         listing = dataset.read(folder)
@@ -158,6 +194,7 @@ def data_folder(given: str | os.PathLike[str] | None) -> Path | None:
 
 
 def dataset_folder(dataset: Dataset, given: str | os.PathLike[str] | None) -> Path:
+    """Return the folder that a dataset reads, within the `given` data folder or BIOFW_DATA."""
     data = data_folder(given)
     if dataset.folder is None:
         return data or Path.cwd()

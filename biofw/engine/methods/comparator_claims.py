@@ -10,10 +10,10 @@ def check_blindness(method: Method, branches: Sequence[Method]) -> None:
     """Refuse stages that a probe's true modality chooses, which would give that modality away."""
     if not any(map(children, branches)):
         return
-    for each in family(method):
-        if isinstance(each, Comparator) and each.blind_to_modality:
+    for part in family(method):
+        if isinstance(part, Comparator) and part.blind_to_modality:
             raise InputError(
-                f"{label(each)} is not to know a probe's modality, and 'modalities' chooses "
+                f"{label(part)} is not to know a probe's modality, and 'modalities' chooses "
                 "the probe's stages by it. Put the stages at the top of the method."
             )
 
@@ -22,12 +22,12 @@ def check_holding_out(comparator: Comparator | None, before: Sequence[Component]
     """Refuse inner folds after a stage that has learned from their labels: they are too easy."""
     if (holder := _holding_out(comparator)) is None:
         return
-    for each in _members(before):
-        if each.supervision != "none":
+    for part in _members(before):
+        if part.supervision != "none":
             raise InputError(
-                f"{label(each)} learns from the labels of the samples that {label(holder)} "
+                f"{label(part)} learns from the labels of the samples that {label(holder)} "
                 "holds out, which would give it wrong weights and a wrong threshold. Put that "
-                "stage within each of its methods."
+                "stage within part of its methods."
             )
 
 
@@ -36,7 +36,7 @@ def trusted_threshold(comparator: Comparator | None, before: Sequence[Component]
     if comparator is None:
         return None
     if _holding_out(comparator) and any(
-        isinstance(each, Descriptor | Transform) and each.learns for each in _members(before)
+        isinstance(part, Descriptor | Transform) and part.learns for part in _members(before)
     ):
         return None
     return comparator.threshold
@@ -45,8 +45,8 @@ def trusted_threshold(comparator: Comparator | None, before: Sequence[Component]
 def _holding_out(comparator: Comparator | None) -> Comparator | None:
     """Return a comparator, at any depth, that takes inner folds for unseen."""
     members = family(comparator) if comparator else ()
-    return next((each for each in members if isinstance(each, Comparator) and each.holds_out), None)
+    return next((part for part in members if isinstance(part, Comparator) and part.holds_out), None)
 
 
 def _members(parts: Sequence[Component]) -> list[Component]:
-    return [each for part in parts for each in family(part)]
+    return [part for part in parts for part in family(part)]
