@@ -96,16 +96,17 @@ def no_room(*_):
 def test_a_plugin_cannot_mistake_a_full_disk_for_its_own_trouble(monkeypatch):
     class Forgiving(biofw.api.Comparator):
         def fit(self, rows, training):
-            monkeypatch.setattr(npz, "write", no_room)
+            npz.write = no_room
             try:
                 rows.gram(biofw.create("kernel", "linear"), rows)
             except Exception:
-                monkeypatch.setattr(npz, "write", write)
+                npz.write = write
 
         def score_block(self, probes, gallery):
             return probes @ gallery.T
 
-    write = npz.write
+    # A fit works on copies of the objects that it names, so it cannot use `monkeypatch` itself.
+    monkeypatch.setattr(npz, "write", write := npz.write)
     with pytest.raises(biofw.InputError, match="cannot write to the cache .*No space left"):
         toys.run_all({"m": Forgiving()}, toys.clusters())
 
