@@ -61,9 +61,13 @@ def content_digest(sample: Sample) -> str:
 
 
 def placeholders(features: Array) -> Array:
-    """Tell which of (samples, ...) are what people store where their model gave no features."""
+    """Tell which of (samples, ...) are what people store where their model gave no features.
+
+    That is a row that is not finite, or a row of zeros. A lone number is a measurement, even at 0.
+    """
     rows = features.reshape(len(features), -1)
-    return np.asarray(~(rows.any(axis=1) & np.isfinite(rows).all(axis=1)))
+    is_zeros = ~rows.any(axis=1) & (rows.shape[1] != 1)
+    return np.asarray(is_zeros | ~np.isfinite(rows).all(axis=1))
 
 
 def pixels_of(sample: Sample, digest: str) -> Array:

@@ -13,7 +13,7 @@ from pydantic import BaseModel, Field, FiniteFloat
 from biofw.api import Annotation, Array, Block, InputError, Method, Pairs, Sample, Trials
 from biofw.components.declarations import needs_of
 from biofw.data.bit_depth import with_depths
-from biofw.data.decoding import UnreadableImageError, content_digest, pixels_of
+from biofw.data.decoding import UnreadableImageError, content_digest, pixels_of, placeholders
 from biofw.engine.execution.threads import one_thread
 from biofw.engine.folds.comparing import embed_test, score_test
 from biofw.engine.graph.lazy_rows import LazyRows
@@ -188,7 +188,8 @@ class Model:
         if sample.features is not None:
             if not np.isfinite(sample.features).all():
                 return "its features are not finite"
-            return None if np.any(sample.features) else "its features are all zero"
+            is_zeros = placeholders(np.asarray(sample.features)[None])[0]
+            return "its features are all zero" if is_zeros else None
         height, width = pixels_of(sample, content_digest(sample)).shape[:2]
         if self.about.size in (None, (width, height)):
             return None

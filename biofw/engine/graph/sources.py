@@ -71,7 +71,7 @@ class Features(SampleSource):
             raise PluginError(f"the dataset: {error}") from error
         if isinstance(features, Failure):
             return Failure("the dataset: its features are not finite")
-        if self.zeros_fail and not features.any():
+        if self.zeros_fail and placeholders(features[None])[0]:
             return Failure("the dataset: its features are all zero")
         return features
 
