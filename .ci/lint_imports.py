@@ -17,6 +17,8 @@ CONVENIENCES = """
     biofw.results.comparison -> biofw.reports.comparison_table
     # kernel(x, y), and the score_pairs that a comparator need not write
     biofw.api.methods -> biofw.numerics.blocks
+    # the evaluate that a protocol need not write
+    biofw.api.protocols -> biofw.evaluation.protocols
 """
 
 CONTRACTS = """
@@ -36,6 +38,7 @@ layers =
     settings
     engine
     results
+    evaluation
     trials
     components
     data

@@ -9,6 +9,7 @@ from biofw.engine.cache.keys import forget_sources
 from biofw.engine.execution.budget import Budget
 from biofw.engine.execution.options import WorkerOptions
 from biofw.engine.run import RunOptions, run_methods
+from biofw.evaluation.names import resolve_metric
 from biofw.registry import warn_of_broken_plugins
 from biofw.results.result import Run
 from biofw.settings.protocol_file import MethodChoice, read_protocol
@@ -25,6 +26,7 @@ def run(
     jobs: int | None = None,
     seed: int = 0,
     by: Sequence[str] = (),
+    metrics: Sequence[str] = (),
     cache: bool = True,
     progress: bool = True,
     timeout: float | None = None,
@@ -45,6 +47,8 @@ def run(
             `isolate`, everything runs in this process, where a debugger can follow it.
         seed: The seed of the methods. It does not change the folds.
         by: Labels of the probes, for each value of which to give the figures too.
+        metrics: The names of metrics to give beside the protocol's, such as "fnmr@fmr=1e-4". They
+            change neither the fingerprint nor what is stored.
         cache: Whether to read and write the cache.
         progress: Whether to show progress bars on standard error, where that is a terminal.
         timeout: The seconds that a method may take for one fold, for the features of 256 samples,
@@ -73,4 +77,8 @@ def run(
     forget_sources()
     file = read_protocol(protocol)
     choices = [methods] if isinstance(methods, str | os.PathLike | Mapping) else methods or ()
-    return run_methods(file, file.methods(choices), options)
+    metrics = [metrics] if isinstance(metrics, str) else list(metrics)
+    for name in metrics:
+        if name not in file.protocol.build().metrics:
+            resolve_metric(name)  # A slip is told before any work.
+    return run_methods(file, file.methods(choices), options).with_metrics(metrics)

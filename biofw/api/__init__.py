@@ -6,6 +6,7 @@
 | `component` | What all components share: parameters, declarations and the lifecycle |
 | `inputs`, `methods` | What a method is given, and its stages, kernels and comparators |
 | `datasets`, `trials`, `protocols` | Labelled samples, what is compared, and how folds are cut |
+| `metrics` | How scores become a figure |
 
 It imports no numerical library, so that listing plugins stays instant.
 """
@@ -35,6 +36,7 @@ from biofw.api.methods import (
     Stage,
     Transform,
 )
+from biofw.api.metrics import Metric, NoFigureError
 from biofw.api.protocols import Evaluation, FigureRules, Outcome, Protocol, Tallying
 from biofw.api.trials import TRIAL_KINDS, Block, Fold, Pairs, Points, Rule, Scorer, Trials
 
@@ -62,6 +64,8 @@ __all__ = [
     "Kernel",
     "Listing",
     "Method",
+    "Metric",
+    "NoFigureError",
     "Outcome",
     "PairSplit",
     "Pairs",
@@ -84,6 +88,6 @@ __all__ = [
 
 KINDS: Mapping[str, type[Component]] = {
     base.kind: base
-    for base in (Dataset, Protocol, Aligner, Descriptor, Transform, Kernel, Comparator)
+    for base in (Dataset, Protocol, Aligner, Descriptor, Transform, Kernel, Comparator, Metric)
 }
 """The base class of each kind of plugin."""

@@ -14,11 +14,15 @@ from biofw.api.trials import Fold, Rule, Trials
 
 if TYPE_CHECKING:
     from biofw.metrics import Measure
+    from biofw.trials import Scored
 
 
 @dataclass(frozen=True)
 class Tallying:
-    """What a protocol's metrics need of a block. A comparison within one subject is mated."""
+    """What to keep of a block whose scores are too many to hold.
+
+    A comparison within one subject is mated.
+    """
 
     kind: Literal["searches", "pairs"]
     """Where each mated score stands in its own search, or among all the pairs."""
@@ -30,17 +34,27 @@ class Tallying:
 
 @dataclass(frozen=True, eq=False)
 class Outcome:
-    """What a method gave on one fold."""
+    """What a method gave on one fold.
+
+    Args:
+        fold: The fold.
+        scores: (pairs,), (probes, gallery) or (probes, points, 2), or the tally of a large block.
+        threshold: The decision threshold that was fixed without the test, if there is one.
+    """
 
     fold: Fold
     scores: Any
-    """(pairs,), (probes, gallery) or (probes, points, 2), or else the tally of a large block."""
     threshold: float | None = None
 
 
 @dataclass(frozen=True)
 class Evaluation:
-    """One fold's figures, and counts of anything that a reader should be told of."""
+    """One fold's figures, and counts of anything that a reader should be told of.
+
+    Args:
+        metrics: Each figure by its name. One for a part of the trials is named `name/part`.
+        counts: Numbers by name, such as `probes_without_a_mate`. They are summed over the folds.
+    """
 
     metrics: Mapping[str, Measure]
     counts: Mapping[str, int] = field(default_factory=dict)
@@ -62,10 +76,14 @@ class FigureRules:
     """Whether a figure is the mean over each modality of probes against each other modality."""
     both_sides: bool = False
     """Whether a pair is in the conditions of both its samples, since either may be the probe."""
+    eyes: tuple[Sequence[int], Sequence[int]] | None = None
+    """For landmarks, the points of each eye. An error is in distances between the two centres."""
+    point_names: Sequence[str] | None = None
+    """A name for each landmark. By default, `point0`, `point1` and so on."""
 
 
 class Protocol(Component, ABC):
-    """Cuts a dataset into folds and turns scores into metrics. It alone sees the test labels."""
+    """Cuts a dataset into folds and names the metrics. Methods never see its test labels."""
 
     kind = "protocol"
     supervision: Supervision = "identities"
@@ -83,7 +101,7 @@ class Protocol(Component, ABC):
     needs_threshold: bool = True
     """Whether a figure reads `outcome.threshold`. Fixing one costs further fits of a method."""
     tallying: Tallying | None = None
-    """With this, `evaluate` is given a tally in place of a block that is too large to hold."""
+    """With this, a tally takes the place of a block that is too large to hold."""
 
     @property
     @abstractmethod
@@ -91,10 +109,23 @@ class Protocol(Component, ABC):
         """The names of its metrics. The first is the one that ranks methods."""
 
     @abstractmethod
-    def split(self, listing: Listing, /) -> Sequence[Fold]: ...
+    def split(self, listing: Listing, /) -> Sequence[Fold]:
+        """Return the folds, as positions among the samples of the dataset's listing."""
 
-    @abstractmethod
-    def evaluate(self, samples: Sequence[Sample], outcome: Outcome, /) -> Evaluation: ...
+    def evaluate(self, samples: Sequence[Sample], outcome: Outcome, /) -> Evaluation:
+        """Return one fold's figures. By default, the plugins that `metrics` names measure them.
+
+        Args:
+            samples: All samples of the experiment, with their labels.
+            outcome: The fold and its scores, or the part of them that is in one condition.
+        """
+        from biofw.evaluation.protocols import evaluated_by_plugins
+
+        return evaluated_by_plugins(self, samples, outcome)
+
+    def counts_of(self, scored: Scored, /) -> Mapping[str, int]:
+        """Count what a reader should be told of one fold's trials, for the default `evaluate`."""
+        return {}
 
     @property
     def counting_rule(self) -> Rule:
@@ -102,5 +133,5 @@ class Protocol(Component, ABC):
         return Rule()
 
     def figure_rules(self, test: Trials, /) -> FigureRules:
-        """Return what an export must record for its scores to give this protocol's figures."""
+        """Return how figures are read from a fold's trials. Metrics and exports follow it."""
         return FigureRules(fusion=self.tallying.fusion if self.tallying else None)

@@ -15,7 +15,7 @@ def add_commands(commands: Commands) -> None:
     parser = commands.add_parser("leaderboard", help=summary, description=summary)
     parser.add_argument("folders", nargs="+", metavar="DIR", help="searched for result folders")
     parser.add_argument(
-        "--metric", metavar="NAME", help="what ranks (default: the protocol's first)"
+        "--metric", metavar="NAME", help="any metric, to rank by (default: the protocol's first)"
     )
     add_by_option(parser)
     parser.add_argument(

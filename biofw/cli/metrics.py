@@ -9,6 +9,7 @@ from biofw.api import InputError
 from biofw.cli.options import (
     add_by_option,
     add_column_options,
+    add_metric_option,
     add_plot_options,
     read_table,
     refuse_column_options,
@@ -16,8 +17,7 @@ from biofw.cli.options import (
 from biofw.cli.output import Commands, add_json_option, complain, print_json, stdout_reserved
 
 if TYPE_CHECKING:
-    from biofw.results.result import Result
-    from biofw.scores.figures import FileResult
+    from biofw.results.scorecard import Scorecard
 
 _FOR_FILES = (
     *("distance", "threshold", "dev", "dev_genuine", "dev_key"),
@@ -35,6 +35,7 @@ def add_commands(commands: Commands) -> None:
     add("--distance", action="store_const", const=True, help="lower scores are more alike")
     add("--drop-failures", action="store_true", help="give rates over completed comparisons")
     add("--pool-folds", action="store_const", const=True, help="take all folds as one")
+    add_metric_option(parser)
     add_by_option(parser)
     add_plot_options(parser)
     add_json_option(parser)
@@ -70,15 +71,12 @@ def _metrics(options: argparse.Namespace) -> int:
 
             plots = curve_plots([Curves.of(each.method, each.metrics) for each in results])
             save_plots(plots, options.plots, options.plot_format)
-    experiments = [getattr(each, "experiment", None) for each in results]
-    if len({each.fingerprint for each in experiments if each}) > 1:
+    experiments = [result.experiment for result in results]
+    fingerprints = {experiment and experiment.fingerprint for experiment in experiments}
+    if len(fingerprints - {None}) > 1:
         complain("warning", "these results have different fingerprints, and cannot be compared.")
     if options.json:
-        shared = all(
-            each and each.fingerprint == getattr(experiments[0], "fingerprint", None)
-            for each in experiments
-        )
-        one = experiments[0] if shared else None
+        one = experiments[0] if len(fingerprints) == 1 else None
         facts = {"protocol": one and one.name, "fingerprint": one and one.fingerprint}
         print_json({**facts, "results": [each.to_json() for each in results]})
     else:
@@ -108,7 +106,7 @@ def _check(options: argparse.Namespace) -> None:
         raise InputError("--by needs a file with named columns, not --genuine and --impostor.")
 
 
-def _of_source(source: str, options: argparse.Namespace) -> "list[Result | FileResult]":
+def _of_source(source: str, options: argparse.Namespace) -> "list[Scorecard]":
     # What opens results takes as long to import as a million scores take to parse.
     if source.endswith((".json", ".npz")):
         from biofw.results.folder import MANIFEST, SCORES
@@ -133,15 +131,22 @@ def _of_source(source: str, options: argparse.Namespace) -> "list[Result | FileR
     for problem in gathered.unreadable:
         complain("warning", f"left out: {problem}")
     return [
-        replace(each, drop_failures=options.drop_failures).split_by([*each.by, *options.by])
-        for each in gathered.results
+        replace(result, drop_failures=options.drop_failures)
+        .split_by([*result.by, *options.by])
+        .with_metrics(options.metrics)
+        .scorecard
+        for result in gathered.results
     ]
 
 
-def _of_files(files: tuple[str, ...], options: argparse.Namespace) -> "FileResult":
+def _of_files(files: tuple[str, ...], options: argparse.Namespace) -> "Scorecard":
+    from biofw.evaluation.names import resolve_metric
+    from biofw.metrics import open_set_names, rank_names
     from biofw.scores.figures import Asked, development_threshold, evaluate
     from biofw.scores.searches import NEEDS
 
+    for metric in options.metrics:
+        resolve_metric(metric)  # A slip is told before a long file is read.
     given = {name: getattr(options, name) for name in Asked.__dataclass_fields__}
     asked = Asked(**{name: value for name, value in given.items() if value is not None})
     name, table = " and ".join(files), read_table(files, options, by=options.by)
@@ -156,8 +161,12 @@ def _of_files(files: tuple[str, ...], options: argparse.Namespace) -> "FileResul
             asked, threshold=development_threshold(" and ".join(dev), scores, criterion, asked)
         )
     result = evaluate(name, table, asked)
-    for option, prefix in (("ranks", "rank"), ("fusion", "rank"), ("fpir", "fnir")):
-        if getattr(options, option) and not any(each.startswith(prefix) for each in result.metrics):
+    rules = asked.rules_for(table)
+    ranks, open_set = rank_names(rules.ranks), open_set_names(rules.fpir)
+    for option, figures in (("ranks", ranks), ("fusion", ranks), ("fpir", open_set)):
+        if getattr(options, option) and not any(
+            metric.partition("/")[0] in figures for metric in result.metrics
+        ):
             raise InputError(f"--{option} does not apply to {name}: {NEEDS}")
     if (auc := result.metrics["auc"].mean) is not None and auc < 0.5:
         fix = "are not distances, leave out" if asked.distance else "are distances, give"

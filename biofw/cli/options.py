@@ -31,6 +31,18 @@ def add_by_option(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_metric_option(parser: argparse.ArgumentParser) -> None:
+    """Add `--metric`, for a command that gives figures."""
+    parser.add_argument(
+        "--metric",
+        action="append",
+        default=[],
+        dest="metrics",
+        metavar="NAME",
+        help="give this figure too, such as fnmr@fmr=1e-4; repeatable ('biofw list metric')",
+    )
+
+
 def add_plot_options(parser: argparse.ArgumentParser) -> None:
     """Give a command the options `--plots` and `--plot-format`."""
     parser.add_argument("--plots", type=Path, metavar="DIR", help="save the plots in this folder")

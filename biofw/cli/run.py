@@ -6,7 +6,7 @@ from pathlib import Path
 
 import biofw
 from biofw.api import InputError
-from biofw.cli.options import add_by_option
+from biofw.cli.options import add_by_option, add_metric_option
 from biofw.cli.output import Commands, add_json_option, complain, print_json, stdout_reserved
 
 
@@ -57,6 +57,7 @@ def add_commands(commands: Commands) -> None:
     )
     parser.add_argument("--no-cache", action="store_true", help="neither read nor write the cache")
     parser.add_argument("--traceback", action="store_true", help="show where a method failed")
+    add_metric_option(parser)
     add_by_option(parser)
     add_json_option(parser)
     parser.set_defaults(command=_run)
@@ -78,6 +79,7 @@ def _run(options: argparse.Namespace) -> int:
                 jobs=1 if options.in_process else options.jobs,
                 seed=options.seed,
                 by=options.by,
+                metrics=options.metrics,
                 cache=not options.no_cache,
                 timeout=options.timeout,
                 isolate=not options.in_process,

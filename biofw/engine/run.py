@@ -17,11 +17,12 @@ from biofw.engine.methods.named import NamedMethod
 from biofw.engine.methods.permissions import check_method
 from biofw.engine.plan import Plan
 from biofw.engine.schedule import Schedule
+from biofw.evaluation.conditions import conditions_of
 from biofw.progress import Bars
-from biofw.results.conditions import conditions_of, not_whole
 from biofw.results.experiment import Experiment
 from biofw.results.folder import check_writable, save
 from biofw.results.result import Result, Run
+from biofw.trials.scored_folds import not_whole
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,7 @@ def _checked_plan(
     seed: int,
 ) -> Plan:
     """Refuse an unknown label, or a method that the protocol does not allow, before any work."""
-    conditions_of(experiment, by)
+    conditions_of(experiment.samples, by)
     for method in methods:
         check_method(method, protocol, experiment.folds)
     return Plan(experiment, protocol, seed)

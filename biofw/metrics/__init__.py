@@ -6,6 +6,7 @@ Higher scores are more alike, and NaN is a comparison that could not be made.
 from biofw.metrics.all_pair_figures import all_pair_measures, all_pair_names
 from biofw.metrics.counting import tally_of_whole
 from biofw.metrics.landmark_figures import (
+    LandmarkErrors,
     eye_distances,
     landmark_errors,
     landmark_measures,
@@ -14,6 +15,8 @@ from biofw.metrics.landmark_figures import (
 from biofw.metrics.measure import Basis, Measure, Summary, mean_of, mean_of_parts, summarise
 from biofw.metrics.open_set import OpenSet, open_set
 from biofw.metrics.pair_figures import (
+    PairErrors,
+    ScoredPairs,
     decision_measures,
     error_rate_measures,
     verification_measures,
@@ -21,13 +24,16 @@ from biofw.metrics.pair_figures import (
 )
 from biofw.metrics.precision import AveragePrecision, average_precision
 from biofw.metrics.ranking import Ranking, ranking, subject_scores
-from biofw.metrics.search_figures import (
+from biofw.metrics.rankings import Rankings
+from biofw.metrics.searches import (
+    Searches,
     open_set_measures,
     open_set_names,
+    own_camera_mates,
     precision_measures,
     rank_measures,
+    rank_names,
 )
-from biofw.metrics.searches import Searches, own_camera_mates
 from biofw.metrics.significance import Difference, difference, holm, mcnemar
 from biofw.metrics.subjects import Subjects
 from biofw.metrics.tally import PairTally, SearchTally
@@ -40,12 +46,16 @@ __all__ = [
     "Basis",
     "Difference",
     "Evidence",
+    "LandmarkErrors",
     "Measure",
     "OpenSet",
     "OperatingPoint",
+    "PairErrors",
     "PairTally",
     "Ranking",
+    "Rankings",
     "Roc",
+    "ScoredPairs",
     "SearchTally",
     "Searches",
     "Subjects",
@@ -71,6 +81,7 @@ __all__ = [
     "own_camera_mates",
     "precision_measures",
     "rank_measures",
+    "rank_names",
     "ranking",
     "roc",
     "subject_scores",

@@ -2,24 +2,32 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cached_property
 
 import numpy as np
 
 from biofw.api import Array, Trials
-from biofw.metrics.counting import turns
+from biofw.metrics.counting import once_each
 from biofw.metrics.measure import Basis, Measure
-from biofw.metrics.pair_figures import rate
+from biofw.metrics.pair_figures import PairErrors, target_names
 from biofw.metrics.subjects import Subjects, Totals
 from biofw.metrics.tallied_curve import TalliedCurve
 from biofw.metrics.tally import PairTally
-from biofw.metrics.targets import REACH, AtTarget, Errors, influence_on_mean, lacking
+from biofw.metrics.targets import REACH, influence_on_mean, lacking
 from biofw.metrics.uncertainty import Evidence
 from biofw.metrics.verification import OperatingPoint, matches
 
 
 def all_pair_names(targets: Sequence[float]) -> list[str]:
-    return [*(f"fnmr@fmr={rate(target)}" for target in targets), "eer", "auc"]
+    """Name the standard metrics of all against all, with the one that ranks first.
+
+    Args:
+        targets: The false match rates at which to give the false non-match rate.
+
+    >>> all_pair_names([0.001])
+    ['fnmr@fmr=0.001', 'eer', 'auc']
+    """
+    return [*target_names(targets), "eer", "auc"]
 
 
 def all_pair_measures(
@@ -38,31 +46,47 @@ def all_pair_measures(
         targets: The false match rates at which to give the false non-match rate.
         scores: The (probes, gallery) scores, if they are at hand. They give a condition's FMR at a
             threshold that lies below the non-mated scores which the tally keeps.
+
+    >>> from biofw.api import Block, Tallying
+    >>> from biofw.metrics import tally_of_whole
+    >>> test, subjects = Block(np.arange(4), np.arange(4)), np.array([0, 0, 1, 1])
+    >>> scores = -np.abs(np.subtract.outer(*[np.float32([0, 1, 5, 6])] * 2))
+    >>> tally = tally_of_whole(scores, test, subjects, Tallying("pairs"))
+    >>> all_pair_measures(tally, test, subjects, [0.25])["auc"].value
+    1.0
     """
-    curve = TalliedCurve(tally)
-    errors = _TalliedErrors(curve, test, subjects, scores)
-    measures = [AtTarget(errors, target).measure() for target in targets]
-    if curve.mated_count and curve.non_mated_count:
-        basis = Basis(np.empty(0), np.empty(0, bool), curve=curve)
-        untested = Evidence.doubted(errors.mated_subjects, "all against all gives none")
-        measures += [
-            Measure(curve.eer, lower_is_better=True, evidence=cache(errors.at_eer), basis=basis),
-            Measure(curve.auc, lower_is_better=False, evidence=lambda: untested),
-        ]
-    else:
-        reason = lacking(mated=not curve.mated_count)
-        measures += [Measure(None, reason, lower_is_better=lower) for lower in (True, False)]
+    errors = TalliedPairs(TalliedCurve(tally), test, subjects, scores)
+    measures = [*map(errors.at_target, targets), errors.eer(), errors.auc()]
     return dict(zip(all_pair_names(targets), measures, strict=True))
 
 
 @dataclass(frozen=True, eq=False)
-class _TalliedErrors(Errors):
-    """Errors read from a tally, which lists the mated trials and the highest non-mated ones."""
+class TalliedPairs(PairErrors):
+    """Errors read from a tally, which lists the mated trials and the highest non-mated ones.
+
+    `all_pair_measures` says what the arguments are.
+    """
 
     curve: TalliedCurve
     test: Trials
     subjects: Array
     scores: Array | None
+
+    def eer(self) -> Measure:
+        if reason := self._lacking:
+            return Measure(None, reason, lower_is_better=True)
+        return Measure(
+            self.curve.eer,
+            lower_is_better=True,
+            evidence=lambda: self._eer_evidence,
+            basis=Basis(np.empty(0), np.empty(0, bool), curve=self.curve),
+        )
+
+    def auc(self) -> Measure:
+        if reason := self._lacking:
+            return Measure(None, reason, lower_is_better=False)
+        untested = Evidence.doubted(self.mated_subjects, "all against all gives none")
+        return Measure(self.curve.auc, lower_is_better=False, evidence=lambda: untested)
 
     @cached_property
     def mated_subjects(self) -> Subjects:
@@ -90,8 +114,7 @@ class _TalliedErrors(Errors):
         if not threshold <= tally.floor:
             count = np.count_nonzero(matches(tally.tail_scores, threshold))
         elif self.scores is not None:
-            rows, columns = turns(self.test)
-            count = np.count_nonzero(matches(self.scores, threshold) & (rows[:, None] < columns))
+            count = np.count_nonzero(matches(self.scores, threshold) & once_each(self.test))
             count -= np.count_nonzero(matches(tally.scores, threshold))
         else:
             return None
@@ -115,7 +138,13 @@ class _TalliedErrors(Errors):
         pulls = (np.bincount(couple, minlength=len(one)) - fmr * between) / count
         return Totals((own - fmr * trials) / count, couples, pulls)
 
-    def at_eer(self) -> Evidence:
+    @property
+    def _lacking(self) -> str | None:
+        has_both = self.curve.mated_count and self.curve.non_mated_count
+        return None if has_both else lacking(mated=not self.curve.mated_count)
+
+    @cached_property
+    def _eer_evidence(self) -> Evidence:
         """The same expansion as in `pair_figures`, with the non-mated trials in bulk."""
         curve = self.curve
         point = curve.at_fmr(max(curve.eer, 1 / curve.non_mated_count))

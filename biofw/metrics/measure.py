@@ -54,6 +54,8 @@ class Measure:
     """Which of `details` is a rate that must be shown with the figure: a condition's `fmr`."""
     cannot_rank: str | None = None
     """Why a better value of this figure does not mean a better method."""
+    parts: Mapping[str, "Measure"] = field(default_factory=dict)
+    """A metric's figure for parts of the trials, such as each landmark, shown as `name/part`."""
 
 
 def mean_of(values: Array, subjects: Subjects, trials: Array | None = None, **more: Any) -> Measure:
@@ -168,3 +170,14 @@ def mean_of_parts(parts: Sequence[Measure]) -> Measure:
         return replace(joined, right=None)
 
     return Measure(summary.mean, lower_is_better=parts[0].lower_is_better, evidence=evidence)
+
+
+def with_parts(measures: Mapping[str, Measure]) -> dict[str, Measure]:
+    """Return the figures and then, part by part, their `parts` as `name/part`."""
+    parts = dict.fromkeys(part for measure in measures.values() for part in measure.parts)
+    return dict(measures) | {
+        f"{name}/{part}": measure.parts[part]
+        for part in parts
+        for name, measure in measures.items()
+        if part in measure.parts
+    }

@@ -40,10 +40,24 @@ class OpenSet:
         return float(1 - (self.first * (self.scores >= threshold))[self.has_mate].mean())
 
 
-def open_set(scores: ArrayLike, mated: ArrayLike) -> OpenSet:
-    """Read (probes, gallery) scores. A probe with no mated entry is a non-mated search."""
+def open_set(scores: ArrayLike, mated: ArrayLike, ignored: ArrayLike | None = None) -> OpenSet:
+    """Read searches in which a probe with no mated entry is a stranger's.
+
+    Args:
+        scores: (probes, gallery) scores. NaN is a comparison that failed.
+        mated: (probes, gallery) booleans.
+        ignored: (probes, gallery) booleans for the comparisons to leave out. By default, none.
+
+    >>> searches = open_set([[0.9, 0.2], [0.6, 0.3]], [[True, False], [False, False]])
+    >>> searches.fpir(0.5), searches.fnir(0.5)
+    (1.0, 0.0)
+    """
     values, mates = np.asarray(scores, float), np.asarray(mated, bool)
-    ranks, strangers = ranking(values, mates), ~np.asarray(mates.any(axis=1))
+    ranks = ranking(values, mates, ignored)
+    if ignored is not None:
+        counted = ~np.asarray(ignored, bool)
+        values, mates = np.where(counted, values, np.nan), mates & counted
+    strangers = ~np.asarray(mates.any(axis=1))
     top = np.fmax.reduce(
         np.where(mates | strangers[:, None], values, np.nan), axis=1, initial=np.nan
     )

@@ -1,15 +1,16 @@
 """The figures of verification under their standard names, each with its evidence."""
 
+from abc import abstractmethod
 from collections.abc import Sequence
-from dataclasses import replace
-from functools import cache
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 
 import numpy as np
 
 from biofw.api import Array
 from biofw.metrics.measure import Basis, Measure, mean_of
 from biofw.metrics.subjects import Subjects
-from biofw.metrics.targets import REACH, AtTarget, ListedErrors, lacking
+from biofw.metrics.targets import REACH, Errors, ListedErrors, lacking
 from biofw.metrics.uncertainty import Evidence
 from biofw.metrics.verification import Roc, matches
 
@@ -19,9 +20,94 @@ UNBALANCED = (
 )
 
 
+class PairErrors(Errors):
+    """The errors of verification, from listed scores or from a tally. One sort serves them all."""
+
+    @abstractmethod
+    def eer(self) -> Measure:
+        """Return the equal error rate."""
+
+    @abstractmethod
+    def auc(self) -> Measure:
+        """Return the area under the ROC curve."""
+
+    def accuracy_at_eer(self) -> Measure:
+        """Return one minus the equal error rate."""
+        eer = self.eer()
+        if eer.value is None or (of_eer := eer.evidence) is None:
+            return eer
+        return Measure(
+            1 - eer.value,
+            lower_is_better=False,
+            evidence=lambda: of_eer().negated(),
+            basis=eer.basis,
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class ScoredPairs(ListedErrors, PairErrors):
+    """Comparisons that are listed one by one.
+
+    Args:
+        scores: (comparisons,) scores. NaN is a failure, which matches at no threshold.
+        mated: (comparisons,) booleans.
+        subjects: The two subjects of each comparison.
+
+    >>> mated = np.array([True, True, False, False])
+    >>> pairs = ScoredPairs(np.array([0.9, 0.4, 0.6, 0.1]), mated, Subjects.unknown(4))
+    >>> pairs.eer().value, pairs.auc().value, pairs.at_target(0.5).value
+    (0.5, 0.75, 0.0)
+    """
+
+    def eer(self) -> Measure:
+        if self.lacks_a_class:
+            return _one_kind(self.mated)
+        return Measure(
+            self.curve.eer,
+            details={"threshold": self.curve.eer_threshold()},
+            lower_is_better=True,
+            evidence=lambda: self._eer_evidence,
+            basis=Basis(self.scores, self.mated),
+        )
+
+    def auc(self) -> Measure:
+        if self.lacks_a_class:
+            return _one_kind(self.mated)
+        evidence = partial(_auc_evidence, self.scores, self.mated, self.subjects, self.curve)
+        return Measure(self.curve.auc, lower_is_better=False, evidence=evidence)
+
+    @property
+    def lacks_a_class(self) -> bool:
+        """Whether none of them is mated, or all are. There is then no `curve`."""
+        return self.non_mated_count in (0, len(self.mated))
+
+    @cached_property
+    def _eer_evidence(self) -> Evidence:
+        return _eer_evidence(self.scores, self.mated, self.subjects, self.curve)
+
+
+def target_names(targets: Sequence[float]) -> list[str]:
+    """Name the false non-match rate at each target.
+
+    Args:
+        targets: False match rates, as fractions.
+
+    >>> target_names([1e-4])
+    ['fnmr@fmr=0.0001']
+    """
+    return [f"fnmr@fmr={rate(target)}" for target in targets]
+
+
 def verification_names(targets: Sequence[float]) -> list[str]:
-    at_targets = (f"fnmr@fmr={rate(target)}" for target in targets)
-    return ["accuracy", "eer", "auc", "accuracy@eer", *at_targets, "hter"]
+    """Name the standard metrics of a pair list, with the one that ranks first.
+
+    Args:
+        targets: The false match rates at which to give the false non-match rate.
+
+    >>> verification_names([0.01])
+    ['accuracy', 'eer', 'auc', 'accuracy@eer', 'fnmr@fmr=0.01', 'hter']
+    """
+    return ["accuracy", "eer", "auc", "accuracy@eer", *target_names(targets), "hter"]
 
 
 def verification_measures(
@@ -39,36 +125,18 @@ def verification_measures(
         subjects: The two subjects of each comparison.
         threshold: One that was fixed without these scores. None leaves out `accuracy` and `hter`.
         targets: The false match rates at which to give the false non-match rate.
+
+    >>> scores, mated = np.array([0.9, 0.4, 0.6, 0.1]), np.array([True, True, False, False])
+    >>> measures = verification_measures(scores, mated, Subjects.unknown(4), 0.7, [])
+    >>> measures["accuracy"].value, measures["eer"].value
+    (0.75, 0.5)
     """
-    errors = ListedErrors(scores, mated, subjects)
-    measures = dict.fromkeys(verification_names(targets), _one_kind(mated))
-    if mated.any() and not mated.all():
-        curve = errors.curve
-        eer_evidence = cache(lambda: _eer_evidence(scores, mated, subjects, curve))
-        measures["eer"] = Measure(
-            curve.eer,
-            details={"threshold": curve.eer_threshold()},
-            lower_is_better=True,
-            evidence=eer_evidence,
-            basis=Basis(scores, mated),
-        )
-        measures["auc"] = Measure(
-            curve.auc,
-            lower_is_better=False,
-            evidence=lambda: _auc_evidence(scores, mated, subjects, curve),
-        )
-        measures["accuracy@eer"] = Measure(
-            1 - curve.eer,
-            lower_is_better=False,
-            evidence=lambda: replace(eer_evidence(), influence=-eer_evidence().influence),
-        )
-    for target in targets:
-        measures[f"fnmr@fmr={rate(target)}"] = AtTarget(errors, target).measure()
-    if threshold is None:
-        del measures["accuracy"], measures["hter"]
-        return measures
-    decided = decision_measures(scores, mated, subjects, threshold)
-    return measures | {name: decided[name] for name in ("accuracy", "hter")}
+    pairs = ScoredPairs(scores, mated, subjects)
+    measures = {"eer": pairs.eer(), "auc": pairs.auc(), "accuracy@eer": pairs.accuracy_at_eer()}
+    measures |= zip(target_names(targets), map(pairs.at_target, targets), strict=True)
+    if threshold is not None:
+        measures |= decision_measures(scores, mated, subjects, threshold)
+    return {name: measures[name] for name in verification_names(targets) if name in measures}
 
 
 def error_rate_measures(

@@ -39,6 +39,11 @@ class SearchTally:
         names = ("rows", "columns", "scores", "ahead", "tied")
         return replace(self, **{name: getattr(self, name)[kept] for name in names})
 
+    def fits(self, probes: int, gallery: int) -> bool:
+        """Tell whether it is well formed, as the tally of a block of this shape."""
+        enrolled = type(self.candidates) is int and 0 < self.candidates <= gallery
+        return _mates_fit(self, probes, gallery) and enrolled and are_scores(self.top, (probes,))
+
 
 @dataclass(frozen=True, eq=False)
 class PairTally:
@@ -58,6 +63,19 @@ class PairTally:
     comparisons: int
     failed: int
 
+    def fits(self, probes: int, gallery: int) -> bool:
+        """Tell whether it is well formed, as the tally of a block of this shape."""
+        tail = (len(self.tail_scores),)
+        return (
+            _mates_fit(self, probes, gallery)
+            and isinstance(self.floor, float)
+            and len(self.scores) + tail[0] <= self.comparisons
+            and are_scores(self.tail_scores, tail)
+            and np.shape(self.tail_rows) == np.shape(self.tail_columns) == tail
+            and are_positions(self.tail_rows, probes)
+            and are_positions(self.tail_columns, gallery)
+        )
+
 
 Tally: TypeAlias = SearchTally | PairTally
 _KINDS: dict[str, type[Tally]] = {"searches": SearchTally, "pairs": PairTally}
@@ -76,3 +94,31 @@ def restored_scores(plain: Any) -> Any:
     if not isinstance(plain, dict):
         return plain
     return _KINDS[plain["tally"]](**{name: plain[name] for name in plain if name != "tally"})
+
+
+def are_scores(scores: Any, shape: tuple[int, ...]) -> bool:
+    """Tell whether a value is an array of floats of this shape."""
+    return isinstance(scores, np.ndarray) and scores.dtype.kind == "f" and scores.shape == shape
+
+
+def are_positions(positions: Any, count: int) -> bool:
+    """Tell whether a value is an array of integers from 0 to below a count."""
+    if not isinstance(positions, np.ndarray) or positions.dtype.kind not in "iu":
+        return False
+    return bool(((positions >= 0) & (positions < count)).all())
+
+
+def _mates_fit(tally: Tally, probes: int, gallery: int) -> bool:
+    total, mates = probes * gallery, (len(tally.scores),)
+    limits = (
+        (tally.rows, probes),
+        (tally.columns, gallery),
+        (tally.ahead, total),
+        (tally.tied, total),
+    )
+    return (
+        are_scores(tally.scores, mates)
+        and all(np.shape(values) == mates and are_positions(values, end) for values, end in limits)
+        and type(tally.failed) is type(tally.comparisons) is int
+        and 0 <= tally.failed <= tally.comparisons <= total
+    )

@@ -5,7 +5,6 @@ threshold, beside the rate of false matches that the condition then suffers.
 """
 
 import math
-import re
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -24,7 +23,6 @@ FEWEST_FALSE_MATCHES = 10
 REACH = 2
 """A curve's slope is read over this many standard errors on each side of the point."""
 OWN_THRESHOLD = "it is computed in a way that cannot be moved to the whole set's threshold"
-_AT_A_TARGET = re.compile(r"@\s*(fmr|far|fpir)", re.IGNORECASE)
 
 
 class Errors(ABC):
@@ -63,6 +61,10 @@ class Errors(ABC):
     @abstractmethod
     def false_matches(self, threshold: float) -> Totals | str:
         """Return the non-mated trials' influences on that share, or why they are not known."""
+
+    def at_target(self, target: float) -> Measure:
+        """Return the miss rate at the lowest threshold whose false rate is at most the target."""
+        return AtTarget(self, target).measure()
 
 
 @dataclass(frozen=True, eq=False)
@@ -226,13 +228,6 @@ def at_whole_thresholds(measures: Mapping[str, Measure]) -> dict[str, Measure]:
         else:
             moved[name] = Measure(None, OWN_THRESHOLD, lower_is_better=whole.lower_is_better)
     return moved
-
-
-def for_a_condition(name: str, measure: Measure) -> Measure:
-    """Withhold a condition's figure at a target that `at_whole_thresholds` could not move."""
-    if measure.at_target is None and _AT_A_TARGET.search(name):
-        return Measure(None, OWN_THRESHOLD, lower_is_better=measure.lower_is_better)
-    return measure
 
 
 def influence_on_mean(values: Array) -> Array:

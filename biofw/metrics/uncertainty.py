@@ -66,6 +66,10 @@ class Evidence:
     def doubted(cls, subjects: Subjects, why: str) -> "Evidence":
         return cls(np.zeros(len(subjects)), subjects, doubt=why)
 
+    def negated(self) -> "Evidence":
+        """Return the evidence for a constant less this figure, such as one minus an error rate."""
+        return replace(self, influence=-self.influence, bulk=self.bulk and self.bulk.scaled(-1))
+
     def minus(self, other: "Evidence") -> "Evidence":
         """Return the evidence for this figure less another method's, on the same trials."""
         bulk = Totals.weighted([self.bulk, other.bulk], [1, -1])

@@ -10,12 +10,12 @@ from biofw.metrics import Summary, threshold_text
 from biofw.reports.figures import ABSENT, legend, with_error
 from biofw.reports.remarks import SYNTHETIC, caveats, missing
 from biofw.reports.tables import Grid
-from biofw.results.result import Result
-from biofw.scores.figures import FileResult
+from biofw.results.scorecard import FileFacts, Scorecard
 from biofw.terminal import text
 
 
-def metrics_report(results: Sequence[Result | FileResult], drop_failures: bool) -> RenderableType:
+def metrics_report(results: Sequence[Scorecard], drop_failures: bool) -> RenderableType:
+    """Return a row for each figure and a column for each method, and then the remarks."""
     names = dict.fromkeys(name for result in results for name in result.metrics)
     rows = [
         [name, *(_figure(result.metrics.get(name)) for result in results)]
@@ -39,7 +39,7 @@ def _figure(summary: Summary | None) -> str:
     return f"{with_error(summary)} {where}"
 
 
-def _what_was_read(file: FileResult) -> str:
+def _what_was_read(file: Scorecard, facts: FileFacts) -> str:
     """Name a file's layout, and count its comparisons and all that was left out."""
     kept: list[str] = []
     left_out: list[str] = []
@@ -54,33 +54,33 @@ def _what_was_read(file: FileResult) -> str:
             (kept if name.endswith("mated") else left_out).append(f"{count:,} {words}")
     folds = len(next(iter(file.metrics.values())).folds)
     sentences = [
-        f"{file.method} ({file.format}): {', '.join(kept)}{f', in {folds} folds' * (folds > 1)}."
+        f"{file.method} ({facts.format}): {', '.join(kept)}{f', in {folds} folds' * (folds > 1)}."
     ]
     sentences += [f"Left out: {', '.join(left_out)}."] * bool(left_out)
-    sentences += [f"Columns not read: {some(file.unread)}."] * bool(file.unread)
+    sentences += [f"Columns not read: {some(facts.unread)}."] * bool(facts.unread)
     return " ".join(sentences)
 
 
-def _notes(results: Sequence[Result | FileResult], drop_failures: bool) -> Iterator[str]:
-    stored = [result for result in results if isinstance(result, Result)]
-    files = [result for result in results if isinstance(result, FileResult)]
-    yield from [SYNTHETIC] * any(result.experiment.synthetic for result in stored)
+def _notes(results: Sequence[Scorecard], drop_failures: bool) -> Iterator[str]:
+    stored = [result for result in results if result.file is None]
+    files = [(result, result.file) for result in results if result.file]
+    yield from [SYNTHETIC] * any(card.experiment.synthetic for card in results if card.experiment)
     yield from (legend(len(next(iter(result.metrics.values())).folds)) for result in results)
-    for file in files:
-        yield _what_was_read(file)
-        if file.lacks_sides:
+    for file, facts in files:
+        yield _what_was_read(file, facts)
+        if facts.lacks_sides:
             yield (
                 f"{file.method} does not say which samples are the probes. For ranks, name the "
                 "probe and the reference with --columns."
             )
-        if file.resampled == "linked samples":
+        if facts.resampled == "linked samples":
             yield (
                 f"{file.method} names no subjects, so for its intervals the samples that mated "
                 "comparisons link count as one."
             )
-        elif file.resampled != "subjects":
+        elif facts.resampled != "subjects":
             yield (
-                f"{file.method} names no subjects, so its intervals take the {file.resampled} for "
+                f"{file.method} names no subjects, so its intervals take the {facts.resampled} for "
                 "independent, and are too narrow if they share subjects."
             )
     if any(
@@ -91,5 +91,5 @@ def _notes(results: Sequence[Result | FileResult], drop_failures: bool) -> Itera
             if drop_failures
             else "Failed comparisons match at no threshold. --drop-failures leaves them out."
         )
-    yield from missing(file.metrics for file in files)
+    yield from missing(file.metrics for file, _ in files)
     yield from caveats(stored)

@@ -1,15 +1,20 @@
 """The words around a table of results."""
 
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from biofw.components.declarations import Uses
 from biofw.messages import counted
 from biofw.metrics import Summary
 from biofw.reports.figures import ABSENT
-from biofw.results.experiment import Experiment
-from biofw.results.result import Result
+from biofw.results.scorecard import Scorecard
+
+if TYPE_CHECKING:  # A score file's report would wait for these imports.
+    from biofw.components.declarations import Uses
+    from biofw.results.experiment import Experiment
+    from biofw.results.result import Result
 
 SYNTHETIC = "The data is synthetic: these figures say nothing about real people."
 _GENERAL_COUNTS = ("samples", "failed_samples", "comparisons", "failed_comparisons")
@@ -47,9 +52,9 @@ def missing(figures: Iterable[Mapping[str, Summary]]) -> list[str]:
     return list(dict.fromkeys(reasons))
 
 
-def caveats(results: Sequence[Result]) -> Iterator[str]:
+def caveats(results: Sequence[Scorecard]) -> Iterator[str]:
     """Say what has no figure, what was left out or is copied, and what failed."""
-    if any(result.sweep for result in results):
+    if any(result.swept for result in results):
         yield "A sweep is scored on the test folds, so its best point is no fair result."
     if tallied := [result.method for result in results if result.tallied]:
         yield (
@@ -88,8 +93,8 @@ def fits(results: Sequence[Result]) -> Iterator[str]:
     yield from (f"{', '.join(methods)}: {what}." for what, methods in said.items())
 
 
-def _example(result: Result, name: str) -> str:
-    finding = result.experiment.findings.get(name)
+def _example(result: Scorecard, name: str) -> str:
+    finding = result.experiment.findings.get(name) if result.experiment else None
     if finding is None:
         return ""
     return f" ({finding.example})" if finding.count == 1 else f", such as {finding.example}"

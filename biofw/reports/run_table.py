@@ -4,11 +4,11 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from rich.console import Group, RenderableType
 
+from biofw.evaluation.conditions import Crossed
 from biofw.metrics import Summary
 from biofw.reports.figures import ABSENT, duration, legend, number, with_error
 from biofw.reports.remarks import SYNTHETIC, caveats, fits, heading, overall, uses_in_words
 from biofw.reports.tables import Grid
-from biofw.results.conditions import Crossed
 from biofw.results.ranking_metric import metric_by_condition, ranking_metric, ranking_remarks
 from biofw.results.result import Result, Run
 from biofw.terminal import text
@@ -100,4 +100,4 @@ def _notes(results: Sequence[Result]) -> Iterator[str]:
         if source:
             yield f"Published: {source}"
     yield from fits(results)
-    yield from caveats(results)
+    yield from caveats([result.scorecard for result in results])

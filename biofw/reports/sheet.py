@@ -3,11 +3,12 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from biofw.evaluation.conditions import Crossed
+from biofw.evaluation.names import known_metric
 from biofw.metrics import Summary
 from biofw.metrics.significance import ALPHA
 from biofw.reports import figures
 from biofw.reports.remarks import SYNTHETIC, caveats, heading, overall, uses_in_words
-from biofw.results.conditions import Crossed
 from biofw.results.leaderboard import Board, Standing
 from biofw.results.ranking_metric import why_it_cannot_rank
 from biofw.results.result import Result
@@ -22,8 +23,6 @@ _BESIDE_NOTE = (
     "matches that each then suffers, which the marks do not weigh."
 )
 WORDS = ("method", "uses", "gallery")
-# These only repeat a neighbouring column, and are shown when they rank the board.
-_SECONDARY = {"accuracy@eer": "eer", "hter": "accuracy", "map-trapezoid": "map"}
 
 
 @dataclass(frozen=True)
@@ -63,7 +62,7 @@ class Sheet:
 def sheet_of(board: Board) -> Sheet:
     names = overall(result.metrics for result in board.results)
     trusted = [n for n in names if not why_it_cannot_rank(n, (r.metrics for r in board.results))]
-    others = [n for n in names if n != board.metric and _SECONDARY.get(n) not in trusted]
+    others = [n for n in names if n != board.metric and _repeated_by(n) not in trusted]
     tables = [_main_table(board, others)]
     standings = {each.metric: each for each in board.by_condition.values()}
     if (crossed := Crossed.among(standings)).names:
@@ -82,13 +81,19 @@ def sheet_of(board: Board) -> Sheet:
         *[f"The table of galleries by probes gives {board.metric.partition('/')[0]}."]
         * bool(crossed.names),
         "Times are for one core of the machine that ran the method.",
-        *caveats(board.results),
+        *caveats([result.scorecard for result in board.results]),
     ]
     return Sheet(heading(board.experiment), tables, notes)
 
 
 def _has_a_rate_beside(board: Board, metric: str) -> bool:
     return any(metric in each.metrics and each.metrics[metric].beside for each in board.results)
+
+
+def _repeated_by(name: str) -> str | None:
+    """Name the column that a metric only repeats. It is then shown only if it ranks the board."""
+    metric = known_metric(name)
+    return metric.repeats if metric else None
 
 
 def _main_table(board: Board, others: Sequence[str]) -> Table:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from biofw.api import InputError
+from biofw.evaluation.names import plugin_names, spelled_as_in
 from biofw.messages import nearest
 from biofw.metrics import Difference, Summary, difference
 from biofw.metrics.significance import decisions_gained
@@ -101,7 +102,16 @@ def compare(
 ) -> Comparison:
     """Test two results, or result folders, on the same trials.
 
-    With `match_ids`, samples with the same ids may differ in content, as two models' embeddings do.
+    Args:
+        first: A result, or its folder.
+        second: Another.
+        metric: What gives the verdict: one of the protocol's, or any installed metric. By default,
+            the one that ranks a board.
+        by: Labels of the probes, for each value of which to test the figures too.
+        match_ids: Let samples with the same ids differ in content, as two models' embeddings do.
+
+    Returns:
+        The test of every figure, the verdict, and the trials on which the two disagree.
     """
     one, other = (each if isinstance(each, Result) else load_one(each) for each in (first, second))
     experiment = one.experiment
@@ -117,6 +127,8 @@ def compare(
         dict.fromkeys([*by, *([*one.by, *other.by] if one.can_split and other.can_split else ())])
     )
     one, other = one.split_by(labels), other.split_by(labels)
+    extra = plugin_names(metric, one.metrics)
+    one, other = one.with_metrics(extra), other.with_metrics(extra)
     figures = one.metrics, other.metrics
     metric, differences = differences_of(figures, metric, experiment.distinct_trials)
     decision = decision_metric(one.metrics, metric)
@@ -165,10 +177,13 @@ def differences_of(
         for name in first
         if name in second
     }
+    metric = metric and spelled_as_in(figures[0], metric)
     if metric and (reason := why_it_cannot_rank(metric, figures)):
         raise InputError(f"'{metric}' cannot give the verdict: {reason}.")
     metric = metric or ranking_metric(figures)
     if metric not in differences:
+        for summary in (side[metric] for side in figures if metric in side and side[metric].reason):
+            raise InputError(f"there is no figure for '{metric}': {summary.reason}.")
         raise InputError(f"there is no figure for '{metric}'. {nearest(metric, differences)}")
     return metric, differences
 

@@ -5,18 +5,19 @@ from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from itertools import combinations
-from typing import Any
+from typing import Any, NoReturn
 
 from biofw.api import InputError
+from biofw.evaluation.names import known_metric, plugin_names, spelled_as_in
 from biofw.messages import nearest
 from biofw.metrics import Difference, Summary, difference, holm
+from biofw.registry import registry
 from biofw.results.experiment import Experiment
 from biofw.results.gathering import gather
 from biofw.results.ranking_metric import (
     metric_by_condition,
     ranking_metric,
     ranking_remarks,
-    why_it_cannot_rank,
 )
 from biofw.results.repeats import without_repeats
 from biofw.results.result import Failed, Result
@@ -175,8 +176,10 @@ def leaderboard(
     A method of a run that failed is named in `unreadable`, as a damaged folder is.
 
     Args:
-        metric: What ranks the boards that have it. By default, the protocol's first, or `eer` in
-            place of an `accuracy` of unbalanced pairs.
+        sources: Results, or folders to search for them.
+        metric: What ranks the boards to which it applies: one of the protocol's, or any installed
+            metric. By default, the protocol's first, or `eer` in place of an `accuracy` of
+            unbalanced pairs.
         by: Labels of the probes, for each value of which to give the figures too.
     """
     gathered = gather(each for each in sources if not isinstance(each, Result | Failed))
@@ -192,12 +195,8 @@ def leaderboard(
         if name not in labels:
             raise InputError(f"the samples have no label '{name}'. {nearest(name, labels)}")
     boards = [_board(group, metric, by) for group in groups.values()]
-    if metric is not None and all(board.metric != metric for board in boards):
-        figures = (result.metrics for board in boards for result in board.results)
-        if reason := why_it_cannot_rank(metric, figures):
-            raise InputError(f"'{metric}' does not rank here: {reason}.")
-        known = {name for board in boards for name in board.results[0].metrics}
-        raise InputError(f"no result has the metric '{metric}'. {nearest(metric, known)}")
+    if metric is not None and not any(_is_ranked_by(board, metric) for board in boards):
+        _refuse(metric, [result for board in boards for result in board.results])
     boards.sort(key=lambda board: (board.experiment.name, board.experiment.fingerprint))
     return Leaderboard(boards, unreadable)
 
@@ -208,12 +207,39 @@ def _board(results: Sequence[Result], metric: str | None, by: Sequence[str]) -> 
     wanted = dict.fromkeys([*by, *(own if all(each.can_split for each in results) else ())])
     labels = [label for label in wanted if label in results[0].experiment.labels]
     results = [result.split_by(labels) for result in results]
+    if metric and known_metric(metric.partition("/")[0]):
+        results = _with_metric(results, metric)
     figures = [result.metrics for result in results]
+    metric = metric and spelled_as_in(figures[0], metric)
     if not metric or any(metric not in each or each[metric].cannot_rank for each in figures):
         metric = ranking_metric(figures)
     apart = Standing.of((each for each in results if each.beyond_protocol), metric).results
     standing = Standing.of((each for each in results if not each.beyond_protocol), metric)
     return Board(results[0].experiment, standing, apart)
+
+
+def _with_metric(results: list[Result], metric: str) -> list[Result]:
+    """Measure a metric that the protocol does not list, unless it has no figure on this board."""
+    measured = [result.with_metrics([metric]) for result in results]
+    name = spelled_as_in(measured[0].metrics, metric).partition("/")[0]
+    return (
+        measured if any(result.metrics[name].mean is not None for result in measured) else results
+    )
+
+
+def _is_ranked_by(board: Board, metric: str) -> bool:
+    return board.metric == spelled_as_in(board.results[0].metrics, metric)
+
+
+def _refuse(metric: str, results: Sequence[Result]) -> NoReturn:
+    """Say why a metric ranks none of the boards."""
+    for result in results:
+        figures = result.with_metrics(plugin_names(metric, result.metrics)).metrics
+        summary = figures.get(spelled_as_in(figures, metric))
+        if summary and (reason := summary.cannot_rank or summary.reason):
+            raise InputError(f"'{metric}' does not rank here: {reason}.")
+    known = {*(name for result in results for name in result.metrics), *registry().names("metric")}
+    raise InputError(f"no result has the metric '{metric}'. {nearest(metric, known)}")
 
 
 def _cost(summary: Summary | None) -> float:

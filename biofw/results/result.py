@@ -1,39 +1,43 @@
 """One method's scores and figures, and a whole run's."""
 
 import copy
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from biofw.api import Evaluation, InputError, Outcome, Pairs, Protocol
+from biofw.api import InputError, Outcome, Protocol
 from biofw.components.declarations import Uses
-from biofw.metrics import Summary, summarise
-from biofw.metrics.tally import PairTally, Tally
-from biofw.results.conditions import evaluated, not_whole, without_failures
+from biofw.evaluation.names import spelled_as_in
+from biofw.evaluation.protocols import ProtocolFolds
+from biofw.metrics import Summary
 from biofw.results.experiment import Experiment
+from biofw.results.scorecard import Scorecard
 from biofw.results.sweep import Sweep
-from biofw.storage.json_values import json_safe
+from biofw.trials.scored_folds import kind_of_fold, not_whole, scored_fold
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Result:
-    """`timings` are processor seconds with nothing cached. `settings` has every default."""
+    """One method's scores on an experiment's folds, and how they came about.
+
+    Its figures are worked out from the scores when they are first read.
+    """
 
     method: str
     experiment: Experiment
     outcomes: Sequence[Outcome]
+    """The scores of each fold."""
     protocol: Protocol
     settings: Mapping[str, Any]
+    """The method as a file writes it, with every default."""
     uses: Uses
     permits: tuple[str, ...]
     published: Mapping[str, Any]
     failed_samples: Mapping[str, str]
     timings: Mapping[str, float]
+    """Processor seconds with nothing cached."""
     template_bytes: int | None
     reports: Sequence[Mapping[str, Any]]
     """What the method said of its own fit in each fold, such as the settings that it chose."""
@@ -44,15 +48,56 @@ class Result:
     """The labels for each value of which the figures are given too."""
     drop_failures: bool = False
     folder: Path | None = None
+    extra_metrics: Sequence[str] = ()
+    """The metrics that were asked for beside the protocol's. They are never stored."""
+
+    @property
+    def metrics(self) -> dict[str, Summary]:
+        """Every figure, in the order in which the protocol lists them, and then any others."""
+        return self._evaluated[0]
 
     @cached_property
-    def evaluations(self) -> list[Evaluation]:
-        outcomes = (
-            [without_failures(each, self.experiment) for each in self.outcomes]
-            if self.drop_failures
-            else self.outcomes
+    def counts(self) -> dict[str, int]:
+        """The comparisons that count, what failed, and the protocol's counts, over all folds.
+
+        Then come the experiment's findings: what was left out of the data, and what is copied.
+        """
+        samples = self.experiment.samples
+        folds = (scored_fold(self.protocol, samples, outcome) for outcome in self.outcomes)
+        made, failed = map(sum, zip(*(fold.comparison_counts() for fold in folds), strict=True))
+        return {
+            "samples": len(samples),
+            "failed_samples": len(self.failed_samples),
+            "comparisons": made,
+            "failed_comparisons": failed,
+            **self._evaluated[1],
+            **{name: finding.count for name, finding in self.experiment.findings.items()},
+        }
+
+    @property
+    def scorecard(self) -> Scorecard:
+        """Its figures and counts, as reports take them."""
+        facts = {
+            "examples": {name: found.example for name, found in self.experiment.findings.items()},
+            "tallied": self.tallied,
+            "uses": asdict(self.uses),
+            "published": dict(self.published),
+            "timings": dict(self.timings),
+            "template_bytes": self.template_bytes,
+            "reports": list(self.reports),
+            "sweep": asdict(self.sweep) if self.sweep else None,
+            **({"folder": str(self.folder)} if self.folder else {}),
+        }
+        return Scorecard(
+            self.method,
+            self.metrics,
+            self.counts,
+            facts,
+            experiment=self.experiment,
+            failed_samples=self.failed_samples,
+            tallied=self.tallied,
+            swept=self.sweep is not None,
         )
-        return evaluated(self.protocol, self.experiment, outcomes, self.by)
 
     def checked(self) -> "Result":
         """Evaluate now, so that an error is raised here and not where a figure is read."""
@@ -67,23 +112,36 @@ class Result:
         return saved
 
     def split_by(self, labels: Sequence[str]) -> "Result":
-        """Return this result with figures for each condition, such as `rank1/pan30`."""
+        """Return this result with figures for each value of some labels, such as `rank1/pan30`."""
         labels = list(dict.fromkeys(labels))
         if labels and not self.can_split:
             self.require_every_score("for figures by condition")
         return self if labels == list(self.by) else replace(self, by=tuple(labels))
 
+    def with_metrics(self, names: Iterable[str]) -> "Result":
+        """Return this result with more figures, measured on the scores that it keeps.
+
+        Args:
+            names: The names of installed metrics, such as `fnmr@fmr=1e-4`. One that the result has
+                already stays as its protocol gives it.
+        """
+        wholes = (spelled_as_in(self.metrics, name).partition("/")[0] for name in names)
+        if not (new := [name for name in dict.fromkeys(wholes) if name not in self.metrics]):
+            return self
+        return replace(self, extra_metrics=(*self.extra_metrics, *new)).checked()
+
     @property
     def tallied(self) -> bool:
         """Whether it keeps only what its figures and tests need, and not every score."""
-        return any(isinstance(outcome.scores, Tally) for outcome in self.outcomes)
+        return any(kind_of_fold(outcome).tallied for outcome in self.outcomes)
 
     @property
     def can_split(self) -> bool:
         """Whether it can give figures by condition, which a tally of pairs cannot."""
-        return not any(isinstance(outcome.scores, PairTally) for outcome in self.outcomes)
+        return all(kind_of_fold(outcome).can_split for outcome in self.outcomes)
 
     def require_every_score(self, purpose: str) -> None:
+        """Raise `InputError` if it keeps a tally. `purpose` ends the message's first sentence."""
         if self.tallied:
             raise InputError(f"'{self.method}' {not_whole(purpose)}")
 
@@ -100,67 +158,17 @@ class Result:
         settings = {name: value for name, value in self.settings.items() if value}
         return {**settings, "seed": self.seed, "versions": dict(self.versions)}
 
-    @cached_property
-    def metrics(self) -> dict[str, Summary]:
-        """Every figure, in the order in which the protocol declares them and then gives them."""
-        given = dict.fromkeys(name for fold in self.evaluations for name in fold.metrics)
-        names = dict.fromkeys(name for name in self.protocol.metrics if name in given) | given
-        return {
-            name: summarise(
-                [fold.metrics[name] for fold in self.evaluations if name in fold.metrics]
-            )
-            for name in names
-        }
-
-    @cached_property
-    def counts(self) -> dict[str, int]:
-        """The comparisons that count, what failed, and the protocol's counts, over all folds.
-
-        Then come the experiment's findings: what was left out of the data, and what is copied.
-        """
-        counts: Counter[str] = Counter()
-        for outcome, evaluation in zip(self.outcomes, self.evaluations, strict=True):
-            made, failed = self._comparisons(outcome)
-            counts.update({"comparisons": made, "failed_comparisons": failed, **evaluation.counts})
-        return {
-            "samples": len(self.experiment.samples),
-            "failed_samples": len(self.failed_samples),
-            **counts,
-            **{name: finding.count for name, finding in self.experiment.findings.items()},
-        }
-
-    def _comparisons(self, outcome: Outcome) -> tuple[int, int]:
-        """Return how many of a fold's comparisons count, and how many of those failed."""
-        test, scores = outcome.fold.test, outcome.scores
-        if not test.compares:
-            return len(scores), int(np.isnan(scores).any(axis=(1, 2)).sum())
-        if not isinstance(scores, Tally):
-            counted = test.counted(self.experiment.samples)
-            return int(counted.sum()), int((np.isnan(scores) & counted).sum())
-        # A tally lists its mated comparisons, which are all that a tallied protocol may leave out.
-        mates = Pairs(test.probes[scores.rows], test.enrolled[scores.columns], rule=test.rule)
-        left_out = ~mates.counted(self.experiment.samples)
-        failures = np.isnan(scores.scores) & left_out
-        return scores.comparisons - int(left_out.sum()), scores.failed - int(failures.sum())
-
     def to_json(self) -> dict[str, Any]:
-        document: dict[str, Any] = json_safe(
-            {
-                "method": self.method,
-                "metrics": {name: summary.to_json() for name, summary in self.metrics.items()},
-                "counts": self.counts,
-                "examples": {name: each.example for name, each in self.experiment.findings.items()},
-                "tallied": self.tallied,
-                "uses": asdict(self.uses),
-                "published": dict(self.published),
-                "timings": dict(self.timings),
-                "template_bytes": self.template_bytes,
-                "reports": list(self.reports),
-                "sweep": asdict(self.sweep) if self.sweep else None,
-                **({"folder": str(self.folder)} if self.folder else {}),
-            }
+        """Return its entry in what `biofw run --json` prints."""
+        return self.scorecard.to_json()
+
+    @cached_property
+    def _evaluated(self) -> tuple[dict[str, Summary], Mapping[str, int]]:
+        samples, options = (
+            self.experiment.samples,
+            (self.by, self.extra_metrics, self.drop_failures),
         )
-        return document
+        return ProtocolFolds(self.protocol, samples, self.outcomes, *options).evaluate()
 
     def __repr__(self) -> str:
         means = {name: summary.mean for name, summary in self.metrics.items()}
@@ -176,6 +184,7 @@ class Failed:
     traceback: str = ""
 
     def to_json(self) -> dict[str, Any]:
+        """Return its entry in what `biofw run --json` prints."""
         return {"method": self.method, "metrics": {}, "error": self.error}
 
 
@@ -188,15 +197,26 @@ class Run:
 
     @property
     def protocol(self) -> str:
+        """The protocol file's name."""
         return self.experiment.name
 
     @property
     def fingerprint(self) -> str:
+        """Equal for two runs whose figures can be compared."""
         return self.experiment.fingerprint
 
     @property
     def failed(self) -> list[Failed]:
+        """The methods that gave no result."""
         return [result for result in self.results if isinstance(result, Failed)]
+
+    def with_metrics(self, names: Sequence[str]) -> "Run":
+        """Return this run with more figures in each result. See `Result.with_metrics`."""
+        results = [
+            result if isinstance(result, Failed) else result.with_metrics(names)
+            for result in self.results
+        ]
+        return replace(self, results=results)
 
     def __getitem__(self, method: str) -> Result:
         """Return a method's result, or raise the cause of its failure."""

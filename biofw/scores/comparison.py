@@ -3,6 +3,7 @@
 import numpy as np
 
 from biofw.api import Array, InputError
+from biofw.evaluation.names import plugin_names, resolve_metric
 from biofw.metrics import Summary
 from biofw.results.comparison import (
     Comparison,
@@ -22,7 +23,14 @@ def compare_tables(
     distances: tuple[bool, bool],
     metric: str | None,
 ) -> Comparison:
-    """The tables must have been read with their ids."""
+    """Test two score files on the same comparisons. The tables must have been read with their ids.
+
+    Args:
+        names: What to call the two.
+        tables: Their rows, in any order.
+        distances: For each, whether lower values are more alike.
+        metric: What gives the verdict. By default, `eer`.
+    """
     one, other = (_in_order(name, table) for name, table in zip(names, tables, strict=True))
     if not _same_trials(one, other):
         raise InputError(
@@ -30,7 +38,7 @@ def compare_tables(
             "not hold the same comparisons, by their ids and labels. A failed one scores nan."
         )
     first, second = (
-        evaluate(name, table, Asked(distance)).metrics
+        evaluate(name, table, Asked(distance, metrics=plugin_names(metric))).metrics
         for name, table, distance in zip(names, (one, other), distances, strict=True)
     )
     metric, differences = differences_of((first, second), metric or "eer", _are_distinct(one))
@@ -66,10 +74,12 @@ def _disagreements(
         name = folds[index].ids["probe"].text(row)
         return name.removeprefix(f"fold{index + 1}/") if table.rules else name
 
+    of_pairs = resolve_metric(metric).metric.reads == "pairs"
     for index, trial, right in disagreeing(first, second):
         fold = folds[index]
-        if metric == "accuracy":
-            probe, reference = name_of_probe(index, trial), fold.ids["reference"].text(trial)
+        if of_pairs:
+            probe = name_of_probe(index, trial)
+            reference = fold.ids["reference"].text(trial) if "reference" in fold.ids else None
             found.append(Disagreement(index + 1, probe, reference, bool(fold.mated[trial]), right))
         else:
             probe = name_of_probe(index, starts[index][trial])

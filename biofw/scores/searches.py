@@ -1,12 +1,10 @@
-"""Ranks and open-set figures, for a table in which every probe met everyone enrolled."""
-
-from dataclasses import dataclass
+"""Arrange a table's rows as searches, if every probe met everyone enrolled."""
 
 import numpy as np
 
-from biofw import metrics
-from biofw.api import Array, FigureRules
-from biofw.metrics import Measure, Subjects
+from biofw.api import Array
+from biofw.metrics import Subjects
+from biofw.metrics.rankings import WholeRankings
 from biofw.scores.table import ScoreTable
 
 NEEDS = (
@@ -15,56 +13,17 @@ NEEDS = (
 )
 
 
-@dataclass(frozen=True, eq=False)
-class SearchGrid:
-    """A row for each probe, and a column for each enrolled subject or sample."""
-
-    scores: Array
-    mated: Array
-    subjects: Subjects
-    """The probes'."""
-    ignored: Array | None = None
-
-    def without_failures(self) -> "SearchGrid":
-        # A probe whose mates all failed is dropped whole, or it would pass for a stranger.
-        done = ~np.isnan(self.scores)
-        kept = np.where(self.mated.any(axis=1), (self.mated & done).any(axis=1), done.any(axis=1))
-        return SearchGrid(self.scores[kept], self.mated[kept], self.subjects[kept], ~done[kept])
-
-
-def search_measures(
-    table: ScoreTable, rules: FigureRules, threshold: float | None, drop_failures: bool
-) -> dict[str, Measure]:
-    """Return ranks, mAP and open-set figures, or nothing if the table's searches are not whole."""
-    if not table.sides_known or not (rules.ranks or rules.fpir):
-        return {}
-    fusion = rules.fusion or "max"
-    of_samples = grid_of(table, table.references, fusion)
-    of_subjects = None
-    if rules.fusion or table.references is None:
-        of_subjects = grid_of(table, table.reference_subjects, fusion, by_subject=True)
-    ranked = of_subjects or of_samples
-    averaged = of_subjects if table.references is None else of_samples
-    if ranked is None:
-        return {}
-    if drop_failures:
-        ranked, averaged = ranked.without_failures(), averaged and averaged.without_failures()
-    searches = ranked.scores, ranked.mated, ranked.subjects
-    measures = metrics.rank_measures(*searches, rules.ranks, ranked.ignored)
-    if rules.fpir and not ranked.mated.any(axis=1).all():
-        measures |= metrics.open_set_measures(*searches, rules.fpir)
-        if threshold is not None:
-            measures |= _at_threshold(ranked, threshold)
-    if averaged is not None:
-        measures |= metrics.precision_measures(
-            averaged.scores, averaged.mated, averaged.subjects, averaged.ignored
-        )
-    return measures
+def without_failures(searches: WholeRankings) -> WholeRankings:
+    """Leave out the comparisons that failed."""
+    # A probe whose mates all failed is dropped whole, or it would pass for a stranger.
+    mated, done = searches.mated, ~np.isnan(searches.scores)
+    kept = np.where(mated.any(axis=1), (mated & done).any(axis=1), done.any(axis=1))
+    return WholeRankings(searches.scores[kept], mated[kept], searches.subjects[kept], ~done[kept])
 
 
 def grid_of(
     table: ScoreTable, enrolled: Array | None, fusion: str, by_subject: bool = False
-) -> SearchGrid | None:
+) -> WholeRankings | None:
     """Arrange the scores by probe and by the codes `enrolled`, if no comparison is lacking.
 
     One that was left out on purpose becomes a non-mated failure, which moves no rank.
@@ -100,7 +59,7 @@ def grid_of(
     mated = np.zeros(size, bool)
     mated[cells[table.mated]] = True
     scores = _fused(table.scores, cells, size, fusion)
-    return SearchGrid(scores.reshape(shape), mated.reshape(shape), Subjects.of(owners))
+    return WholeRankings(scores.reshape(shape), mated.reshape(shape), Subjects.of(owners))
 
 
 def lacks_only_sides(table: ScoreTable) -> bool:
@@ -127,21 +86,3 @@ def _fused(scores: Array, cells: Array, size: int, fusion: str) -> Array:
     done = done[np.argsort(scores[done])]  # So that the rows' order rounds no sum.
     with np.errstate(invalid="ignore"):
         return np.bincount(cells[done], scores[done], size) / np.bincount(cells[done], None, size)
-
-
-def _at_threshold(grid: SearchGrid, threshold: float) -> dict[str, Measure]:
-    """Return `fpir` and `fnir`. A mated search succeeds if its mate is both first and a match."""
-    found = metrics.open_set(grid.scores, grid.mated)
-    matched = (found.scores >= threshold).astype(float)
-    return {
-        name: metrics.mean_of(
-            errors[kind],
-            grid.subjects[kind],
-            lower_is_better=True,
-            details={"threshold": threshold},
-        )
-        for name, errors, kind in (
-            ("fpir", matched, ~found.has_mate),
-            ("fnir", 1 - found.first * matched, found.has_mate),
-        )
-    }

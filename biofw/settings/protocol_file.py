@@ -18,6 +18,7 @@ from biofw.data.selection import Selector
 from biofw.engine.benchmark import Benchmark, Conditions
 from biofw.engine.methods.chain import Chain
 from biofw.engine.methods.named import NamedMethod
+from biofw.evaluation.names import kin_of
 from biofw.messages import nearest
 from biofw.results.sweep import Sweep
 from biofw.settings.alternatives import check_sizes, in_words, variants
@@ -200,11 +201,11 @@ def _searching(body: dict[str, Any], place: Place, protocol: Protocol) -> Recipe
         if options:
             (place / "search").fail("nothing is searched. Mark a value, as in {search: [1, 2]}.")
         return resolve_method(body, place)
-    ranks = any(name.startswith("rank") for name in protocol.metrics)
+    preferred = (metric.searched_by for name in protocol.metrics for metric in kin_of(name))
     settings = {
         "candidates": [resolve_method(variant.body, place).build() for variant in found],
         "labels": [in_words(variant.choices) for variant in found],
-        "metric": "map" if ranks else "accuracy",
+        "metric": next(filter(None, preferred), "accuracy"),
         **options,
     }
     return resolve_method(settings, place / "search")

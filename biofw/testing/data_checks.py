@@ -13,8 +13,9 @@ from biofw.api import Dataset, Fold, InputError, Listing, Outcome, Protocol, Sam
 from biofw.components.recipe import Recipe
 from biofw.data.decoding import content_digest, pixels_of
 from biofw.engine.loading import dataset_folder, load_experiment, read_dataset
+from biofw.evaluation.protocols import ProtocolFolds
 from biofw.metrics import tally_of_whole
-from biofw.results.conditions import evaluated
+from biofw.metrics.measure import Measure
 from biofw.results.experiment import Experiment
 from biofw.settings.protocol_file import read_protocol
 from biofw.storage.hashing import key
@@ -143,14 +144,18 @@ class ProtocolChecks:
         if tallied and protocol.tallying and len(fold.test.enrolled):
             tally = tally_of_whole(scores, fold.test, samples.codes("subject"), protocol.tallying)
             outcome = replace(outcome, scores=tally)
-        (evaluation,) = evaluated(protocol, self.experiment, [outcome])
+        figures = self._evaluated(protocol, outcome)
         self.changed |= not np.array_equal(given, scores, equal_nan=True)
-        try:
-            return {name: measure.value for name, measure in evaluation.metrics.items()}
-        except AttributeError as error:
+        return figures
+
+    def _evaluated(self, protocol: Protocol, outcome: Outcome) -> dict[str, float | None]:
+        folds = ProtocolFolds(protocol, self.experiment.samples, [outcome])
+        own = folds.own_figures(next(folds.folds())).metrics
+        if not all(isinstance(measure, Measure) for measure in own.values()):
             raise CheckError(
                 "`evaluate` must return Evaluation({name: biofw.metrics.Measure(value)})."
-            ) from error
+            )
+        return {name: summary.folds[0] for name, summary in folds.evaluate()[0].items()}
 
 
 def _shape(fold: Fold, samples: Sequence[Sample]) -> tuple[int, ...]:

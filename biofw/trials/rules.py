@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from biofw.api import Array, Protocol, Rule, Sample, Trials
-from biofw.metrics.counting import turns
+from biofw.metrics.counting import once_each
 from biofw.metrics.searches import own_camera_mates
 from biofw.numerics.samples import Samples
 
@@ -19,14 +19,19 @@ class EachPairOnce(Rule):
     """
 
     def counted(self, samples: Sequence[Sample], trials: Trials) -> Array:
-        if not len(trials.enrolled):
-            return np.array(True)
-        rows, columns = turns(trials)
-        return np.asarray(rows[:, None] < columns)
+        return once_each(trials) if len(trials.enrolled) else np.array(True)
 
 
 @dataclass(frozen=True)
-class OtherCameras(Rule):
+class AmongMates(Rule):
+    """The base of the rules that leave out only mated comparisons.
+
+    A tally of searches lists those and merely counts the rest, so no other rule can apply to it.
+    """
+
+
+@dataclass(frozen=True)
+class OtherCameras(AmongMates):
     """A probe's mates from its own camera are left out, as re-identification has it."""
 
     def counted(self, samples: Sequence[Sample], trials: Trials) -> Array:

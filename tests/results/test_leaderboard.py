@@ -12,8 +12,8 @@ import biofw
 import toys
 from biofw import InputError
 from biofw.api import Transform
+from biofw.evaluation.conditions import condition_names
 from biofw.metrics import difference, holm
-from biofw.results.conditions import condition_names
 
 
 @dataclass

@@ -14,8 +14,8 @@ import biofw
 import toys
 from biofw import InputError
 from biofw.api import Comparator, Evaluation, Outcome, Transform
+from biofw.evaluation.probing import mated_in
 from biofw.metrics import Measure, Searches, mean_of, roc
-from biofw.results.probing import mated_in
 from biofw_identification.closed_set import Identification
 from biofw_landmarks.protocol import Landmarks
 from biofw_verification.protocol import Verification

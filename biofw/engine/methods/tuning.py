@@ -2,21 +2,24 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import numpy as np
 from pydantic import Field
 
-from biofw.api import Array, InputError, Method, Rows, Training
+from biofw.api import Array, InputError, Method, Metric, NoFigureError, Rows, Training
 from biofw.engine.methods.base import EngineMethod
 from biofw.engine.methods.pair_drawing import PairDrawing, modalities_for
+from biofw.evaluation.measuring import measured
+from biofw.evaluation.names import resolve_metric
+from biofw.evaluation.own_figures import STAND_INS
 from biofw.messages import PluginError
-from biofw.metrics import average_precision, ranking, roc
+from biofw.metrics import Subjects
+from biofw.metrics.rankings import JoinedRankings, WholeRankings
+from biofw.trials import Scored, ScoredArrays
 
 MOST_SEARCHED = 2000
 """The most held-out rows that search one another, whose scores are all held at once."""
-
-InnerMetric = Literal["accuracy", "auc", "eer", "map", "rank1"]
 
 
 @dataclass
@@ -28,17 +31,19 @@ class ParameterSearch(EngineMethod):
     Args:
         candidates: The variants of the method. Of equally good ones, the first wins.
         labels: What sets each candidate apart, in words.
-        metric: What decides. `map` and `rank1` need identities.
+        metric: The name of the metric that decides. One of searches needs identities.
         folds: The most inner folds.
     """
 
     candidates: Sequence[Method]
     labels: Sequence[str]
-    metric: InnerMetric
+    metric: str
     folds: Annotated[int, Field(ge=2)] = 3
 
     def __post_init__(self) -> None:
-        self.supervision = "identities" if self.metric in ("map", "rank1") else "pairs"
+        if self._metric.reads == "landmarks":
+            raise InputError(f"a search compares samples, and '{self.metric}' is of landmarks.")
+        self.supervision = "identities" if self._metric.reads == "searches" else "pairs"
         thresholds = [candidate.threshold for candidate in self.candidates]
         self.threshold = None if None in thresholds else thresholds[0]
 
@@ -77,6 +82,10 @@ class ParameterSearch(EngineMethod):
     def _chosen(self) -> Method:
         return self.candidates[self.chosen_]
 
+    @property
+    def _metric(self) -> Metric:
+        return resolve_metric(self.metric).metric
+
     def _merit(self, candidate: Method, rows: Rows, training: Training, held: Array) -> float:
         """Fit a fresh copy without the held rows, and judge it on them. Higher is better."""
         with candidate.fitted_copy(rows[~held], training.take(~held)) as method:
@@ -84,17 +93,32 @@ class ParameterSearch(EngineMethod):
 
     def _judged(self, method: Method, rows: Rows, labels: Training) -> float:
         try:
-            if self.metric in ("map", "rank1"):
+            if self._metric.reads == "searches":
                 assert labels.subjects is not None
-                return self._ranking_merit(method, rows, labels.subjects)
-            labels = PairDrawing().drawn(labels, modalities_for(self, rows))
-            return self._pair_merit(method, rows, labels)
+                scored = self._searches(method, rows, labels.subjects)
+            else:
+                drawn = PairDrawing().drawn(labels, modalities_for(self, rows))
+                scored = self._pairs(method, rows, drawn)
+            return self._figure(scored)
         except PluginError:
             raise
+        except NoFigureError as reason:
+            raise PluginError(f"a search cannot go by '{self.metric}' here: {reason}.") from reason
         except InputError as error:
             raise PluginError(f"an inner fold of the search is too small: {error}") from error
 
-    def _pair_merit(self, method: Method, rows: Rows, labels: Training) -> float:
+    def _figure(self, scored: Scored) -> float:
+        name = self.metric
+        if stand_in := self._metric.when_unbalanced:
+            # Inner pairs are rarely balanced. A method with no threshold is judged at its EER.
+            name = STAND_INS[0] if scored.threshold is None else stand_in
+        measure = measured(name, resolve_metric(name).metric, scored)
+        if measure.value is None:
+            raise InputError(f"{measure.reason}.")
+        return 1 - measure.value if measure.lower_is_better else measure.value
+
+    def _pairs(self, method: Method, rows: Rows, labels: Training) -> Scored:
+        """Score the pairs, in an order that says nothing of their labels."""
         assert labels.pairs is not None and labels.mated is not None
         order = np.random.default_rng(labels.seed).permutation(len(labels.pairs))
         pairs, mated = labels.pairs[order], labels.mated[order]
@@ -102,15 +126,13 @@ class ParameterSearch(EngineMethod):
         templates = method.embed(rows)
         parts = np.array_split(pairs, 1 + len(pairs) // 512)
         scores = np.concatenate(
-            [method.score_pairs(*(templates[side] for side in each.T)) for each in parts]
+            [method.score_pairs(*(templates[side] for side in part.T)) for part in parts]
         )
-        curve = roc(scores[mated], scores[~mated])
-        if self.metric == "accuracy" and method.threshold is not None:
-            point = curve.at(method.threshold)
-            return 1 - (point.fmr + point.fnmr) / 2
-        return curve.auc if self.metric == "auc" else 1 - curve.eer
+        owners = np.arange(len(rows)) if labels.subjects is None else labels.subjects
+        subjects = Subjects(*owners[pairs].T)
+        return ScoredArrays((scores, mated, subjects), threshold=method.threshold)
 
-    def _ranking_merit(self, method: Method, rows: Rows, subjects: Array) -> float:
+    def _searches(self, method: Method, rows: Rows, subjects: Array) -> Scored:
         """Let each row search all the others, or else each other modality in turn."""
         kept = np.sort(np.argsort(subjects, kind="stable")[:MOST_SEARCHED])
         method.observe(rows[kept], None)
@@ -123,14 +145,8 @@ class ParameterSearch(EngineMethod):
         if (modalities := modalities_for(self, rows[kept])) is not None:
             galleries = (modalities == name for name in np.unique(modalities))
             left_out = [gallery[:, None] | ~gallery for gallery in galleries]
-        merits = np.concatenate(
-            [
-                ranking(scores, mated, ignored).hits(1)
-                if self.metric == "rank1"
-                else average_precision(scores, mated, ignored).stepped
-                for ignored in left_out
-            ]
-        )
-        if not len(merits):
+        probes = Subjects.of(subjects[kept])
+        searches = JoinedRankings([WholeRankings(scores, mated, probes, mask) for mask in left_out])
+        if searches.without_a_mate == len(searches.subjects):
             raise InputError("no probe has a mate in the gallery.")
-        return float(merits.mean())
+        return ScoredArrays(searches=searches, threshold=method.threshold)

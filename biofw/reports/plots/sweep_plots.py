@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
+from biofw.evaluation.names import kin_of
 from biofw.reports.plots.style import add_legend, canvas, line_style, save_plots, short, styled
 from biofw.results.folder import file_name
 from biofw.results.ranking_metric import ranking_metric
@@ -75,7 +76,7 @@ def save_sweep_plots(run: Run, out: Path) -> list[Path]:
     first = ranking_metric([result.metrics for result in results])
     plots = sweep_plots(results, first)
     # A rank says nothing of verification, so a protocol that gives both has both plotted.
-    if first.startswith("rank") and AT_EER in results[0].metrics:
+    if any(metric.reads == "searches" for metric in kin_of(first)) and AT_EER in results[0].metrics:
         plots |= {f"{name}-at-eer": plot for name, plot in sweep_plots(results, AT_EER).items()}
     save_plots(
         {f"{name}-{mark}": plot for name, plot in plots.items()}, folder, ("pdf", "svg", "png")

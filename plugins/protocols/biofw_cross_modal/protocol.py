@@ -1,4 +1,5 @@
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
@@ -9,19 +10,18 @@ from biofw import api
 from biofw.api import (
     Array,
     Block,
-    Evaluation,
     Fold,
     InputError,
     Listing,
-    Outcome,
+    NoFigureError,
     Pairs,
     Sample,
     Trials,
 )
 from biofw.data.selection import selected
+from biofw.metrics import rank_names
 from biofw.numerics.samples import Samples
-from biofw.trials import AcrossModalities
-from biofw_cross_modal.figures import AT_EER, evaluation
+from biofw.trials import AcrossModalities, Scored
 
 FOLDS = 5
 MAX_MODALITIES = 30
@@ -71,7 +71,7 @@ class CrossModal(api.Protocol):
 
     @property
     def metrics(self) -> list[str]:
-        return [*(f"rank{rank}" for rank in self.ranks), AT_EER]
+        return [*rank_names(self.ranks), "accuracy@eer"]
 
     def split(self, listing: Listing) -> list[Fold]:
         subjects = np.array([sample.subject for sample in listing.samples])
@@ -91,8 +91,11 @@ class CrossModal(api.Protocol):
             _check_fold(fold, number, subjects, modalities)
         return folds
 
-    def evaluate(self, samples: Sequence[Sample], outcome: Outcome) -> Evaluation:
-        return evaluation(samples, outcome, self.ranks, self.metrics)
+    def counts_of(self, scored: Scored) -> dict[str, int]:
+        unmated = 0
+        with suppress(NoFigureError):  # Listed pairs are no searches.
+            unmated = sum(part.searches.without_a_mate for part in (scored.parts or {}).values())
+        return {"probes_without_a_mate": unmated}
 
     @property
     def counting_rule(self) -> api.Rule:

@@ -1,13 +1,11 @@
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import Field, PositiveInt
 
-from biofw.api import Array, Block, Evaluation, Fold, InputError, Listing, Outcome, Sample, Tallying
+from biofw.api import Array, Block, Fold, InputError, Listing, Tallying
 from biofw.data.selection import Selector, selected
-from biofw.metrics import Searches
 from biofw.numerics.samples import Samples
 from biofw_identification.search import MAX_TRIALS, Search
 from biofw_identification.selection import drawn_subjects, in_both, with_distractors, with_role
@@ -70,15 +68,6 @@ class Identification(Search):
     def completed(self, samples: Samples, trial: Fold) -> Fold:
         """Add the distractors to a trial."""
         return with_distractors(samples, trial)
-
-    def evaluate(self, samples: Sequence[Sample], outcome: Outcome) -> Evaluation:
-        searches = self.searches(samples, outcome)
-        counts = {"probes_without_a_mate": searches.without_a_mate}
-        return Evaluation(searches.rank_measures(self.ranks), counts)
-
-    def searches(self, samples: Sequence[Sample], outcome: Outcome) -> Searches:
-        test, subjects = outcome.fold.test, Samples.of(samples).codes("subject")
-        return Searches(outcome.scores, subjects[test.probes], subjects[test.enrolled], self.fusion)
 
     def trial(
         self, samples: Samples, rng: np.random.RandomState, turn: Selector | None = None

@@ -1,4 +1,3 @@
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Annotated
 
@@ -7,17 +6,15 @@ from pydantic import Field, PositiveInt
 
 from biofw.api import (
     Block,
-    Evaluation,
     FigureRules,
     Fold,
     InputError,
-    Outcome,
-    Sample,
     Trials,
 )
 from biofw.data.selection import Selector, selected
 from biofw.metrics import open_set_names
 from biofw.numerics.samples import Samples
+from biofw.trials import Scored
 from biofw_identification.closed_set import Identification
 from biofw_identification.selection import with_distractors
 
@@ -46,10 +43,8 @@ class OpenSet(Identification):
     def is_drawn(self) -> bool:
         return super().is_drawn or self.unknown_subjects is not None
 
-    def evaluate(self, samples: Sequence[Sample], outcome: Outcome) -> Evaluation:
-        searches = self.searches(samples, outcome)
-        measures = searches.open_set_measures(self.fpir) | searches.rank_measures(self.ranks)
-        return Evaluation(measures)
+    def counts_of(self, scored: Scored) -> dict[str, int]:
+        return {}  # A probe without a mate is a stranger here, and no cause for a remark.
 
     def figure_rules(self, test: Trials) -> FigureRules:
         return replace(super().figure_rules(test), fpir=self.fpir)

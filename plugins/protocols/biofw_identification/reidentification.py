@@ -1,4 +1,3 @@
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -6,9 +5,8 @@ import numpy as np
 from pydantic import Field, PositiveInt
 
 from biofw import api
-from biofw.api import Array, Block, Evaluation, Fold, InputError, Listing, Outcome, Sample
+from biofw.api import Array, Block, Fold, InputError, Listing
 from biofw.data.selection import selected
-from biofw.metrics import Searches
 from biofw.numerics.samples import Samples
 from biofw.trials import OtherCameras
 from biofw_identification.search import Search
@@ -67,18 +65,6 @@ class Reidentification(Search):
             self._check_mates(block, subjects, cameras)
             folds.append(with_distractors(samples, Fold(np.flatnonzero(learning), block)))
         return folds
-
-    def evaluate(self, samples: Sequence[Sample], outcome: Outcome) -> Evaluation:
-        test = outcome.fold.test
-        subjects, cameras = map(Samples.of(samples).codes, ("subject", "camera"))
-        theirs = (
-            (cameras[test.probes], cameras[test.enrolled]) if self.exclude_same_camera else None
-        )
-        searches = Searches(
-            outcome.scores, subjects[test.probes], subjects[test.enrolled], cameras=theirs
-        )
-        measures = searches.rank_measures(self.ranks) | searches.precision_measures()
-        return Evaluation(measures, {"probes_without_a_mate": searches.without_a_mate})
 
     @property
     def counting_rule(self) -> api.Rule:

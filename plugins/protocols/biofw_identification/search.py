@@ -7,6 +7,8 @@ from pydantic import Field, PositiveInt
 
 from biofw import api
 from biofw.data.selection import Selector
+from biofw.metrics import rank_names
+from biofw.trials import Scored
 from biofw_identification.selection import Seed
 
 MAX_TRIALS = 1000
@@ -51,7 +53,10 @@ class Search(api.Protocol):
 
     @property
     def metrics(self) -> list[str]:
-        return [f"rank{rank}" for rank in self.ranks]
+        return rank_names(self.ranks)
+
+    def counts_of(self, scored: Scored) -> dict[str, int]:
+        return {"probes_without_a_mate": scored.searches.without_a_mate}
 
     def figure_rules(self, test: api.Trials) -> api.FigureRules:
         return replace(super().figure_rules(test), ranks=self.ranks, fpir=())

@@ -7,22 +7,20 @@ from pydantic import Field, NonNegativeInt, PositiveFloat
 
 from biofw.api import (
     Array,
-    Evaluation,
+    FigureRules,
     Fold,
     InputError,
     Listing,
-    Outcome,
     Points,
     Protocol,
     Sample,
+    Trials,
 )
 from biofw.metrics import (
-    Subjects,
-    eye_distances,
-    landmark_errors,
-    landmark_measures,
     landmark_names,
 )
+from biofw.trials import Scored
+from biofw.trials.scored_folds import LocatedFold
 
 FOLDS = 5
 LFW_POINTS, LFW_EYES = 10, ((0, 1), (6, 7))
@@ -87,28 +85,17 @@ class Landmarks(Protocol):
         dealt = self._dealt([sample.subject for sample in listing.samples])
         return [Fold(every[dealt != at], Points(every[dealt == at])) for at in np.unique(dealt)]
 
-    def evaluate(self, samples: Sequence[Sample], outcome: Outcome) -> Evaluation:
-        probes, eyes = outcome.fold.test.probes, self.eyes or LFW_EYES
-        count = next(len(each.landmarks) for each in samples if each.landmarks is not None)
-        truth = np.full((len(probes), count, 2), np.nan)
-        for row, at in enumerate(probes):
-            if samples[at].landmarks is not None:
-                truth[row] = samples[at].landmarks
-        annotated = np.isfinite(truth).all(axis=(1, 2))
-        kept = np.flatnonzero(annotated & (eye_distances(truth, eyes) > 0))
-        codes = np.unique([sample.subject for sample in samples], return_inverse=True)[1]
-        metrics = landmark_measures(
-            landmark_errors(outcome.scores[kept], truth[kept], eyes),
-            Subjects.of(codes[probes[kept]]),
-            self.within,
-            self.points or [f"point{at}" for at in range(count)],
-            kept,
-        )
-        counts = {
+    def figure_rules(self, test: Trials) -> FigureRules:
+        return FigureRules(eyes=self.eyes or LFW_EYES, point_names=self.points)
+
+    def counts_of(self, scored: Scored) -> dict[str, int]:
+        assert isinstance(scored, LocatedFold)
+        annotated = np.isfinite(scored.annotated).all(axis=(1, 2))
+        measured = len(scored.landmarks.errors)
+        return {
             "test_images_without_landmarks": int((~annotated).sum()),
-            "test_images_with_both_eyes_in_one_place": int(annotated.sum()) - len(kept),
+            "test_images_with_both_eyes_in_one_place": int(annotated.sum()) - measured,
         }
-        return Evaluation(metrics, counts)
 
     def _check(self, samples: Sequence[Sample]) -> None:
         counts = sorted({len(each.landmarks) for each in samples if each.landmarks is not None})

@@ -1,4 +1,3 @@
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
@@ -6,8 +5,8 @@ import numpy as np
 from pydantic import Field
 
 from biofw import api
-from biofw.api import Block, Evaluation, Fold, InputError, Listing, Outcome, Sample, Tallying
-from biofw.metrics import PairTally, all_pair_measures, all_pair_names, tally_of_whole
+from biofw.api import Block, Fold, InputError, Listing, Tallying
+from biofw.metrics import all_pair_names
 from biofw.numerics.samples import Samples
 from biofw_verification.dealing import dealt
 
@@ -62,16 +61,6 @@ class AllPairs(api.Protocol):
             self._check(block, subjects)
             folds.append(Fold(np.flatnonzero(~test), block))
         return folds
-
-    def evaluate(self, samples: Sequence[Sample], outcome: Outcome) -> Evaluation:
-        test, subjects = outcome.fold.test, Samples.of(samples).codes("subject")
-        assert self.tallying
-        scores = None if isinstance(outcome.scores, PairTally) else outcome.scores
-        tally = outcome.scores
-        if not isinstance(tally, PairTally):
-            tally = tally_of_whole(tally, test, subjects, self.tallying)
-        counts = {"comparisons": tally.comparisons, "failed_comparisons": tally.failed}
-        return Evaluation(all_pair_measures(tally, test, subjects, self.fmr, scores), counts)
 
     def figure_rules(self, test: api.Trials) -> api.FigureRules:
         both_sides = np.array_equal(test.probes, test.sides[1].ravel())

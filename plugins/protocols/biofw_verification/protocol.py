@@ -7,19 +7,16 @@ from pydantic import Field, PositiveFloat, PositiveInt
 
 from biofw.api import (
     Array,
-    Evaluation,
     FigureRules,
     Fold,
     InputError,
     Listing,
-    Outcome,
     Pairs,
     Protocol,
-    Sample,
     Supervision,
     Trials,
 )
-from biofw.metrics import Subjects, verification_measures, verification_names
+from biofw.metrics import verification_names
 from biofw.numerics.pairs import draw_across, draw_pairs
 from biofw.numerics.samples import Samples
 from biofw_verification.dealing import dealt
@@ -85,15 +82,6 @@ class Verification(Protocol):
             _fold(pairs[:at] + pairs[at + 1 :], pairs[at], members[:at] + members[at + 1 :])
             for at in range(len(pairs))
         ]
-
-    def evaluate(self, samples: Sequence[Sample], outcome: Outcome) -> Evaluation:
-        test = outcome.fold.test
-        codes = Samples.of(samples).codes("subject")
-        subjects = Subjects(*(codes[side] for side in test.sides))
-        mated = subjects.first == subjects.second
-        return Evaluation(
-            verification_measures(outcome.scores, mated, subjects, outcome.threshold, self.fmr)
-        )
 
     def figure_rules(self, test: Trials) -> FigureRules:
         return FigureRules(ranks=(), fmr=self.fmr, fpir=())

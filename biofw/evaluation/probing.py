@@ -7,16 +7,16 @@ from dataclasses import replace
 import numpy as np
 
 from biofw.api import Array, Block, Fold, Outcome, Protocol, Trials
-from biofw.metrics.tally import Tally
 from biofw.numerics.samples import Samples
+from biofw.trials.scored_folds import ScoredFold
 
 PROBES, OTHERS = 100, 1000
 """The part of a tallied block that is made up: some probes, their mates, and some others."""
 
 
-def directions(protocol: Protocol, samples: Samples, outcome: Outcome) -> dict[str, bool]:
+def directions(protocol: Protocol, fold: ScoredFold) -> dict[str, bool]:
     """Return whether lower is better, for each figure that tells the best method from the worst."""
-    best, worst = (_figures(protocol, samples, outcome, sign, -sign) for sign in (1, -1))
+    best, worst = (_figures(protocol, fold, sign, -sign) for sign in (1, -1))
     return {
         name: best[name] < worst[name]
         for name in best.keys() & worst.keys()
@@ -24,11 +24,9 @@ def directions(protocol: Protocol, samples: Samples, outcome: Outcome) -> dict[s
     }
 
 
-def figures_of_rejecting_all(
-    protocol: Protocol, samples: Samples, outcome: Outcome
-) -> Mapping[str, float]:
+def figures_of_rejecting_all(protocol: Protocol, fold: ScoredFold) -> Mapping[str, float]:
     """Return the figures of a method that scores every comparison below the threshold."""
-    return _figures(protocol, samples, outcome, -1, -1)
+    return _figures(protocol, fold, -1, -1)
 
 
 def mated_in(test: Trials, samples: Samples) -> Array:
@@ -38,16 +36,21 @@ def mated_in(test: Trials, samples: Samples) -> Array:
 
 
 def _figures(
-    protocol: Protocol, samples: Samples, outcome: Outcome, mated: int, non_mated: int
+    protocol: Protocol, scored: ScoredFold, mated: int, non_mated: int
 ) -> dict[str, float]:
     """Evaluate scores that lie above (1) or below (-1) the threshold, for each class."""
-    fold = _part_of(outcome.fold, samples) if isinstance(outcome.scores, Tally) else outcome.fold
+    samples, outcome = scored.samples, scored.outcome
+    fold = _part_of(outcome.fold, samples) if scored.tallied else outcome.fold
     if not fold.test.compares:
         scores = _located(fold.test, samples, outcome.scores.shape, well=mated > 0)
     else:
         signs = np.where(mated_in(fold.test, samples), mated, non_mated)
         # They reach past the real scores, in case the protocol has a threshold of its own.
-        scores = signs * np.random.default_rng(0).uniform(1, 2, signs.shape) * _size(outcome)
+        scores = (
+            signs
+            * np.random.default_rng(0).uniform(1, 2, signs.shape)
+            * _size(scored.listed_scores)
+        )
     made_up = Outcome(fold, scores, None if outcome.threshold is None else 0.0)
     try:
         with warnings.catch_warnings(action="ignore"):
@@ -62,8 +65,7 @@ def _figures(
     }
 
 
-def _size(outcome: Outcome) -> float:
-    scores = outcome.scores.scores if isinstance(outcome.scores, Tally) else outcome.scores
+def _size(scores: Array) -> float:
     return float(np.abs(scores[np.isfinite(scores)]).max(initial=1))
 
 

@@ -1,0 +1,58 @@
+"""Metrics, which turn labelled trials and their scores into a figure."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from typing import TYPE_CHECKING, ClassVar, Literal
+
+from biofw.api.basics import InputError
+from biofw.api.component import Component
+
+if TYPE_CHECKING:
+    from biofw.metrics import Measure
+    from biofw.trials import Scored
+
+
+class NoFigureError(InputError):
+    """A metric does not apply to some trials. The message says why, and is shown in its place."""
+
+
+class Metric(Component, ABC):
+    """One figure of one fold. Runs, stored results, score files and searches all ask for it.
+
+    Its parameters are written in its name, as in `fnmr@fmr=0.01`. biofw takes care of folds,
+    conditions and modalities, and turns the evidence into intervals and paired tests.
+    """
+
+    kind = "metric"
+    lower_is_better: ClassVar[bool]
+    """Which way a better method moves it. Every metric must say."""
+    is_rate: ClassVar[bool] = True
+    """Its unit: a share from 0 to 1, which is shown in %, or else a plain number."""
+    reads: ClassVar[Literal["pairs", "searches", "landmarks"]] = "pairs"
+    """The trials that a parameter search and `plugin check` must make for it."""
+    numbered_by: ClassVar[str | None] = None
+    """A parameter whose value follows the name directly, as in `rank5`."""
+    repeats: ClassVar[str | None] = None
+    """A metric beside which this one says little, so that a board leaves its column out."""
+    when_unbalanced: ClassVar[str | None] = None
+    """If it misleads where the two classes differ in number, the metric that then stands in."""
+    searched_by: ClassVar[str | None] = None
+    """The metric of a parameter search, by default, under a protocol that lists this one."""
+
+    @property
+    def has_target(self) -> bool:
+        """Whether it picks a threshold to meet a target, which conditions must then share.
+
+        A condition gets no figure, unless the measure comes from `errors.at_target`.
+        """
+        return False
+
+    @abstractmethod
+    def measure(self, scored: Scored, /) -> Measure:
+        """Return the figure, or `Measure(None, reason)` where these scores give none.
+
+        Args:
+            scored: The trials that count, with their labels and scores. It raises `NoFigureError`
+                when asked for a view that it lacks, and a metric lets that pass.
+        """

@@ -1,0 +1,94 @@
+"""Name the conditions by which figures are split, and tell which are groups of people."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from biofw.api import Array, InputError
+from biofw.messages import nearest
+from biofw.numerics.samples import Samples
+
+MAX_CONDITIONS = 200
+_CROSSED = re.compile(r"probe=(.+),gallery=(.+)", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Crossed:
+    """The figures that a protocol names as in `rank1/probe=sketch,gallery=photo`."""
+
+    names: Mapping[tuple[str, str], str]
+    """The whole name for each gallery and probe."""
+
+    @classmethod
+    def among(cls, names: Iterable[str]) -> "Crossed":
+        """Pick those figures out of all."""
+        matches = ((_CROSSED.fullmatch(name.partition("/")[2]), name) for name in names)
+        return cls({(match[2], match[1]): name for match, name in matches if match})
+
+    @property
+    def probes(self) -> list[str]:
+        """The probes' modalities, in natural order."""
+        return sorted({probe for _, probe in self.names}, key=_natural)
+
+    @property
+    def rows(self) -> dict[str, list[str]]:
+        """For each gallery, the name under each of `probes`, or '' where there is no figure."""
+        return {
+            gallery: [self.names.get((gallery, probe), "") for probe in self.probes]
+            for gallery in sorted({gallery for gallery, _ in self.names}, key=_natural)
+        }
+
+
+def conditions_of(samples: Samples, by: Sequence[str]) -> dict[str, Array]:
+    """Return a mask of the samples in each condition, which is one value of one of the labels."""
+    known = samples.label_names if by else []
+    for name in by:
+        if name not in known:
+            raise InputError(f"the samples have no label '{name}'. {nearest(name, known)}")
+    coded = {name: samples.coded(name) for name in by}
+    names = condition_names({name: values for name, (values, _) in coded.items()})
+    return {
+        condition: coded[name][1] == coded[name][0].index(value)
+        for (name, value), condition in names.items()
+    }
+
+
+def condition_names(values: Mapping[str, Iterable[str]]) -> dict[tuple[str, str], str]:
+    """Name each value of each label, in natural order: `frontal`, `pan30`, or `light=even`."""
+    names = {
+        (label, value): value if value[:1].isalpha() else label + (value or "=")
+        for label, its_values in values.items()
+        for value in sorted(its_values, key=_natural)
+    }
+    if len(names) > MAX_CONDITIONS:
+        raise InputError(
+            f"{' and '.join(values)} would give {len(names):,} conditions, "
+            f"and the limit is {MAX_CONDITIONS}."
+        )
+    uses = Counter(names.values())
+    return {entry: name if uses[name] == 1 else "=".join(entry) for entry, name in names.items()}
+
+
+def is_a_group(mated_within: int, mated_across: int, non_mated_within: int) -> bool:
+    """Tell whether a condition describes people, as a sex does, more than their captures.
+
+    All against all, a condition has the pairs with either sample in it. But a group's mated pairs
+    lie within it, so its non-mated ones must too: the easy ones across groups would hide its false
+    matches. A majority decides, so that a few mislabelled samples do not.
+
+    Args:
+        mated_within: How many mated pairs have both samples in the condition, over all folds.
+        mated_across: How many have only one.
+        non_mated_within: How many non-mated pairs have both. One person alone is no group.
+    """
+    return mated_within > mated_across and non_mated_within > 0
+
+
+def _natural(value: str) -> list[tuple[float, str]]:
+    parts = re.findall(r"(^-?[0-9]+(?:\.[0-9]+)?|[0-9]+)|([^0-9]+)", value)
+    return [(float(number) if number else np.inf, word) for number, word in parts] + [
+        (-np.inf, value)
+    ]

@@ -1,0 +1,81 @@
+"""The one path from scored folds to summaries, for runs and for score files alike."""
+
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Generic, TypeVar
+
+from biofw.api import Evaluation
+from biofw.evaluation.measuring import Wanted, measures_of
+from biofw.evaluation.names import has_target
+from biofw.metrics import Measure, Summary, at_whole_thresholds, summarise
+from biofw.metrics.targets import OWN_THRESHOLD
+from biofw.trials import Scored
+
+Part = TypeVar("Part", bound=Scored)
+
+_NOT_IN_EVERY_FOLD = Measure(None, "not every fold has the comparisons for it")
+
+
+class ScoredFolds(ABC, Generic[Part]):
+    """One method's scores on all of its folds. A subclass says where they come from."""
+
+    wanted: Sequence[Wanted]
+    """The metrics that plugins measure."""
+    first: Sequence[str] = ()
+    """The names to list before any others."""
+
+    @abstractmethod
+    def folds(self) -> Iterable[Part]:
+        """Return each fold's trials."""
+
+    @abstractmethod
+    def conditions(self, fold: Part) -> Iterable[tuple[str, Part]]:
+        """Return the name and the trials of each condition that a fold has."""
+
+    def own_figures(self, scored: Part) -> Evaluation:
+        """Return the figures that no plugin measures, and counts of anything to be told."""
+        return Evaluation({})
+
+    def finished(self, evaluations: list[Evaluation]) -> list[Evaluation]:
+        """Return the folds' figures as they are to be shown."""
+        return evaluations
+
+    def evaluate(self) -> tuple[dict[str, Summary], Counter[str]]:
+        """Return every figure over the folds, whole and by condition, and the summed counts."""
+        evaluations = self.finished([self._with_conditions(fold) for fold in self.folds()])
+        counts: Counter[str] = Counter()
+        for evaluation in evaluations:
+            counts.update(evaluation.counts)
+        given = dict.fromkeys(name for fold in evaluations for name in fold.metrics)
+        names = dict.fromkeys(name for name in self.first if name in given) | given
+        return {name: self._summary(name, evaluations) for name in names}, counts
+
+    def _with_conditions(self, fold: Part) -> Evaluation:
+        whole = self._evaluated(fold)
+        measures = dict(whole.metrics)
+        for condition, part in self.conditions(fold):
+            measures |= {
+                f"{name}/{condition}": _for_a_condition(name, measure)
+                for name, measure in self._evaluated(part).metrics.items()
+                if "/" not in name
+            }
+        return replace(whole, metrics=at_whole_thresholds(measures))
+
+    def _evaluated(self, scored: Part) -> Evaluation:
+        own = self.own_figures(scored)
+        return replace(own, metrics={**own.metrics, **measures_of(scored, self.wanted)})
+
+    def _summary(self, name: str, evaluations: Sequence[Evaluation]) -> Summary:
+        """A condition may be in only some folds. A metric has no mean unless all folds have it."""
+        needs_all = any(request.name == name for request in self.wanted)
+        folds = [fold.metrics for fold in evaluations if needs_all or name in fold.metrics]
+        return summarise([measures.get(name, _NOT_IN_EVERY_FOLD) for measures in folds])
+
+
+def _for_a_condition(name: str, measure: Measure) -> Measure:
+    """Withhold a figure at a target that cannot be moved to the whole set's threshold."""
+    if measure.at_target is None and has_target(name):
+        return Measure(None, OWN_THRESHOLD, lower_is_better=measure.lower_is_better)
+    return measure

@@ -1,0 +1,57 @@
+"""One method's figures, whether from a run or from a score file. Reports of figures take these."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from biofw.metrics import Summary
+from biofw.storage.json_values import json_safe
+
+if TYPE_CHECKING:
+    from biofw.results.experiment import Experiment
+
+
+@dataclass(frozen=True)
+class FileFacts:
+    """How a score file was read."""
+
+    format: str
+    resampled: str
+    """What the intervals take for independent: subjects, linked samples, probes or comparisons."""
+    unread: Sequence[str]
+    """The named columns that had no role."""
+    lacks_sides: bool
+    """Whether it would have ranks if the file said which samples are the probes."""
+
+
+@dataclass(frozen=True, eq=False)
+class Scorecard:
+    """One method's figures over the folds, with all that a reader must be told beside them."""
+
+    method: str
+    metrics: dict[str, Summary]
+    """Every figure by its name. One for a condition is named as in `rank1/pan30`."""
+    counts: dict[str, int]
+    """The comparisons, what failed, and what was left out."""
+    facts: Mapping[str, Any] = field(default_factory=dict)
+    """What its JSON has beside the figures and the counts."""
+    experiment: Experiment | None = None
+    """The samples and folds, where they are known."""
+    file: FileFacts | None = None
+    """How the scores were read, where they come from a file."""
+    failed_samples: Mapping[str, str] = field(default_factory=dict)
+    """The reason for each sample that failed, by its id."""
+    tallied: bool = False
+    """Whether the figures come from a tally."""
+    swept: bool = False
+    """Whether the method is one point of a sweep."""
+
+    def to_json(self) -> dict[str, Any]:
+        """Return one entry of the `results` that `run`, `metrics` and `leaderboard` print."""
+        figures = {name: summary.to_json() for name, summary in self.metrics.items()}
+        document: dict[str, Any] = json_safe(
+            {"method": self.method, "metrics": figures, "counts": self.counts, **self.facts}
+        )
+        return document

@@ -1,0 +1,149 @@
+"""What a metric is given: one fold's trials that count, with their labels and their scores."""
+
+from collections.abc import Mapping
+from functools import cached_property
+
+import numpy as np
+
+from biofw.api import Array, NoFigureError
+from biofw.metrics import (
+    LandmarkErrors,
+    Measure,
+    PairErrors,
+    Rankings,
+    ScoredPairs,
+    Subjects,
+    decision_measures,
+)
+from biofw.metrics.targets import ListedErrors
+
+
+class Scored:
+    """Labelled trials and their scores, whether from a run, a tally, a score file or arrays.
+
+    Each property is one view of them. It is worked out once, and shared by all the metrics that
+    read it. A view that these trials lack raises `NoFigureError` with the reason. Higher scores are
+    more alike, and NaN is a comparison that failed.
+    """
+
+    threshold: float | None = None
+    """The decision threshold that was fixed without these scores, if there is one."""
+
+    @cached_property
+    def pairs(self) -> ScoredPairs:
+        """Every comparison: its `scores`, `mated` and `subjects`, and their `curve`. No tally."""
+        scores, mated, subjects = self._pairs()
+        return ScoredPairs(_read_only(scores), _read_only(mated), subjects)
+
+    @cached_property
+    def errors(self) -> PairErrors:
+        """The errors of verification at any threshold. A tally of pairs has these too."""
+        return self._errors()
+
+    @cached_property
+    def decisions(self) -> Mapping[str, Measure]:
+        """`accuracy`, `hter`, `fmr` and `fnmr` at the threshold."""
+        threshold, pairs = self.fixed_threshold, self.pairs
+        return decision_measures(pairs.scores, pairs.mated, pairs.subjects, threshold)
+
+    @cached_property
+    def searches(self) -> Rankings:
+        """Each probe's search: of subjects where the protocol fuses scores, or else of samples."""
+        return self._searches()
+
+    @cached_property
+    def retrievals(self) -> Rankings:
+        """Each probe's search of the gallery's samples, in which it may have many mates."""
+        return self._retrievals()
+
+    @property
+    def open_set(self) -> ListedErrors:
+        """The errors of searches at any threshold, where some probes are strangers."""
+        return self.searches.open_set
+
+    @cached_property
+    def landmarks(self) -> LandmarkErrors:
+        """The errors of located points."""
+        return self._landmarks()
+
+    @property
+    def fixed_threshold(self) -> float:
+        """The threshold, for a metric that has no figure without one."""
+        if self.threshold is None:
+            raise NoFigureError("it needs a threshold that was fixed without these scores")
+        return self.threshold
+
+    @property
+    def parts(self) -> Mapping[str, "Scored"] | None:
+        """The parts over which every figure is a mean, by name, or None if there are none.
+
+        Each two modalities are a part, since their scores may have a scale of their own.
+        """
+        return None
+
+    def labels(self, name: str) -> tuple[Array, Array | None]:
+        """Return a label of the two samples of each of `pairs`.
+
+        Args:
+            name: A label of the samples, such as "camera", or a score file's column in `--by`.
+
+        Returns:
+            The probes' and the references' (comparisons,) texts, with "" for a sample that has
+            none. The second is None where a file gives only the probes'.
+        """
+        raise NoFigureError(f"the samples have no label '{name}'")
+
+    def _pairs(self) -> tuple[Array, Array, Subjects]:
+        raise NoFigureError("it needs comparisons, and these trials have none")
+
+    def _errors(self) -> PairErrors:
+        return self.pairs
+
+    def _searches(self) -> Rankings:
+        raise NoFigureError("it needs searches of a gallery, and these trials are none")
+
+    def _retrievals(self) -> Rankings:
+        return self.searches
+
+    def _landmarks(self) -> LandmarkErrors:
+        raise NoFigureError("it needs located landmarks, and these trials have none")
+
+
+class ScoredArrays(Scored):
+    """Scores that are held as plain arrays, with no samples behind them.
+
+    Args:
+        pairs: The (comparisons,) scores, which of them are mated, and their subjects.
+        searches: Searches of a gallery.
+        threshold: A decision threshold that was fixed without these scores.
+
+    >>> mated = np.array([True, True, False, False])
+    >>> scored = ScoredArrays((np.array([0.9, 0.4, 0.6, 0.1]), mated, Subjects.unknown(4)))
+    >>> scored.errors.auc().value
+    0.75
+    """
+
+    def __init__(
+        self,
+        pairs: tuple[Array, Array, Subjects] | None = None,
+        searches: Rankings | None = None,
+        threshold: float | None = None,
+    ) -> None:
+        self._listed, self._rankings, self.threshold = pairs, searches, threshold
+
+    def _pairs(self) -> tuple[Array, Array, Subjects]:
+        return self._listed or super()._pairs()
+
+    def _searches(self) -> Rankings:
+        return self._rankings or super()._searches()
+
+
+def part_name(probes: str, gallery: str) -> str:
+    """Name the part in which probes of one modality meet a gallery of another."""
+    return f"probe={probes},gallery={gallery}"
+
+
+def _read_only(array: Array) -> Array:
+    view = np.asarray(array).view()
+    view.flags.writeable = False
+    return view

@@ -1,0 +1,311 @@
+"""A fold of a run with what was kept of its scores: all of them, a tally, or located points.
+
+`kind_of_fold` alone asks which of these it is. Comparisons are left out by the trials' own rule.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import product
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from biofw.api import (
+    Array,
+    Block,
+    FigureRules,
+    InputError,
+    NoFigureError,
+    Outcome,
+    Pairs,
+    Protocol,
+    Rule,
+    Sample,
+    Tallying,
+    Trials,
+)
+from biofw.metrics import (
+    LandmarkErrors,
+    PairErrors,
+    PairTally,
+    Rankings,
+    SearchTally,
+    Subjects,
+    eye_distances,
+    landmark_errors,
+    tally_of_whole,
+)
+from biofw.metrics.all_pair_figures import TalliedPairs
+from biofw.metrics.rankings import TalliedRankings, WholeRankings
+from biofw.metrics.tallied_curve import TalliedCurve
+from biofw.numerics.samples import Samples
+from biofw.trials.rules import AmongMates, EachPairOnce, rule_of
+from biofw.trials.scored import Scored, part_name
+
+
+@dataclass(frozen=True, eq=False)
+class ScoredFold(Scored, ABC):
+    """One method's outcome on one fold, with the labels that judge it.
+
+    Args:
+        samples: All samples of the experiment.
+        outcome: The fold and its scores.
+        rules: How figures are read from them.
+        tallying: What a tally of them keeps, if the protocol takes one.
+    """
+
+    tallied: ClassVar[bool] = False
+    """Whether only a tally was kept."""
+    can_split: ClassVar[bool] = True
+    """Whether it can give the part of some probes, and so figures by condition."""
+
+    samples: Samples
+    outcome: Outcome
+    rules: FigureRules
+    tallying: Tallying | None = None
+
+    @property
+    def test(self) -> Trials:
+        """The trials."""
+        return self.outcome.fold.test
+
+    @property
+    def threshold(self) -> float | None:  # type: ignore[override]
+        return self.outcome.threshold
+
+    @property
+    def listed_scores(self) -> Array:
+        """The scores that are held one by one: all, or a tally's mated ones."""
+        return np.asarray(self.outcome.scores)
+
+    @abstractmethod
+    def comparison_counts(self) -> tuple[int, int]:
+        """Return how many comparisons count, and how many of those failed."""
+
+    def of_probes(self, kept: Array) -> Self:
+        """Return the part of the probes that a mask selects."""
+        return self._with(self.test.of_probes(kept), self.outcome.scores[kept])
+
+    def of_gallery(self, kept: Array) -> Self:
+        """Return the part of a block's gallery that a mask selects. It needs every score."""
+        test = Block(self.test.probes, self.test.enrolled[kept], rule=self.test.rule)
+        return self._with(test, self.outcome.scores[:, kept])
+
+    def without_failures(self) -> Self:
+        """Leave out the pairs, or the probes and gallery samples, that were never compared."""
+        done = ~np.isnan(self.outcome.scores)
+        kept = np.asarray(done.reshape(len(done), -1).any(axis=1))
+        if not len(gallery := self.test.enrolled):
+            return self.of_probes(kept)
+        columns, subjects = done.any(axis=0), self._subjects
+        # A probe whose subject is no longer enrolled would pass for a stranger.
+        lost = np.setdiff1d(subjects[gallery], subjects[gallery[columns]])
+        return self.of_gallery(columns).of_probes(kept & ~np.isin(subjects[self.test.probes], lost))
+
+    @property
+    def _subjects(self) -> Array:
+        return self.samples.codes("subject")
+
+    def _with(self, test: Trials, scores: Any) -> Self:
+        fold = replace(self.outcome.fold, test=test)
+        return replace(self, outcome=replace(self.outcome, fold=fold, scores=scores))
+
+
+class WholeFold(ScoredFold):
+    """Pairs or a block, with every score."""
+
+    def comparison_counts(self) -> tuple[int, int]:
+        counted = self.test.counted(self.samples)
+        return int(counted.sum()), int((np.isnan(self.outcome.scores) & counted).sum())
+
+    def labels(self, name: str) -> tuple[Array, Array | None]:
+        if name not in self.samples.label_names:
+            return super().labels(name)
+        values, codes = self.samples.coded(name)
+        probes, references = self._of_both_samples(np.array(values, object)[codes])
+        return probes, references
+
+    @cached_property
+    def parts(self) -> Mapping[str, Scored] | None:
+        if not self.rules.across_modalities:
+            return None
+        plain = replace(self, rules=replace(self.rules, across_modalities=False))
+        names, codes = self.samples.coded("modality")
+        first, second = (codes[side].ravel() for side in self.test.sides)
+        parts = {}
+        for probe, gallery in product(np.unique(first), np.unique(second)):
+            if len(self.test.enrolled):
+                part = plain.of_probes(first == probe).of_gallery(second == gallery)
+            else:
+                part = plain.of_probes((first == probe) & (second == gallery))
+            if part.test.counted(self.samples).any():
+                parts[part_name(names[probe], names[gallery])] = part
+        return parts
+
+    @cached_property
+    def _ignored(self) -> Array | None:
+        """The comparisons that the rule leaves out, or None if it leaves out none."""
+        counted = np.asarray(self.test.rule.counted(self.samples, self.test))
+        return None if counted.all() else np.broadcast_to(~counted, self.test.shape)
+
+    def _counted(self, values: Array) -> Array:
+        """Return a value for each comparison that counts, given some that broadcast to all."""
+        every = np.broadcast_to(values, self.test.shape)
+        return every.ravel() if self._ignored is None else every[~self._ignored]
+
+    def _of_both_samples(self, values: Array) -> list[Array]:
+        return [self._counted(values[side]) for side in self.test.sides]
+
+    def _pairs(self) -> tuple[Array, Array, Subjects]:
+        subjects = Subjects(*self._of_both_samples(self._subjects))
+        return self._counted(self.outcome.scores), subjects.first == subjects.second, subjects
+
+    def _errors(self) -> PairErrors:
+        if not (self.tallying and self.tallying.kind == "pairs" and len(self.test.enrolled)):
+            return self.pairs
+        # Tallying takes less memory than listing, and gives the intervals that a stored tally does.
+        scores = self.outcome.scores
+        tally = tally_of_whole(scores, self.test, self._subjects, self.tallying)
+        assert isinstance(tally, PairTally)
+        return TalliedPairs(TalliedCurve(tally), self.test, self._subjects, scores)
+
+    def _searches(self) -> Rankings:
+        return self._rankings(self.rules.fusion)
+
+    def _retrievals(self) -> Rankings:
+        return self._rankings(None) if self.rules.fusion else self.searches
+
+    def _rankings(self, fusion: Any) -> Rankings:
+        if not len(self.test.enrolled):
+            return Scored._searches(self)
+        if self.test.rule == EachPairOnce() and self._ignored is not None:
+            raise NoFigureError("each pair counts once, so no probe searches the whole gallery")
+        probes, gallery = self._subjects[self.test.probes], self._subjects[self.test.enrolled]
+        return WholeRankings.of(self.outcome.scores, probes, gallery, fusion, self._ignored)
+
+
+class TalliedFold(ScoredFold):
+    """A block of which only the mated scores are listed, with counts of the others."""
+
+    tallied = True
+
+    @property
+    def listed_scores(self) -> Array:
+        return np.asarray(self.outcome.scores.scores)
+
+    def comparison_counts(self) -> tuple[int, int]:
+        tally, left_out = self.outcome.scores, ~self._counted_mates()
+        failures = np.isnan(tally.scores) & left_out
+        return tally.comparisons - int(left_out.sum()), tally.failed - int(failures.sum())
+
+    def without_failures(self) -> Self:
+        if self.outcome.scores.failed:
+            raise InputError(f"the result {not_whole('to drop the failures')}")
+        return self
+
+    def labels(self, name: str) -> tuple[Array, Array | None]:
+        raise NoFigureError(_ONLY_A_TALLY)
+
+    def _counted_mates(self) -> Array:
+        tally, test = self.outcome.scores, self.test
+        mates = Pairs(test.probes[tally.rows], test.enrolled[tally.columns], rule=test.rule)
+        return mates.counted(self.samples)
+
+    def _pairs(self) -> tuple[Array, Array, Subjects]:
+        raise NoFigureError(_ONLY_A_TALLY)
+
+
+class TalliedSearchFold(TalliedFold):
+    """A tally of where each mated score stands in its own search."""
+
+    def of_probes(self, kept: Array) -> Self:
+        return self._with(self.test.of_probes(kept), self.outcome.scores.of_probes(kept))
+
+    @property
+    def _is_fused(self) -> bool:
+        return bool(self.outcome.scores.candidates < len(self.test.enrolled))
+
+    def _searches(self) -> Rankings:
+        tally, rule = self.outcome.scores, self.test.rule
+        if rule != Rule():
+            if self._is_fused or not isinstance(rule, AmongMates):
+                raise NoFigureError(_ONLY_A_TALLY)  # It has counted what the rule leaves out.
+            tally = tally.of_mates(self._counted_mates())
+        return TalliedRankings(tally, Subjects.of(self._subjects[self.test.probes]))
+
+    def _retrievals(self) -> Rankings:
+        if self._is_fused:
+            raise NoFigureError(_ONLY_A_TALLY)
+        return self.searches
+
+
+class TalliedPairFold(TalliedFold):
+    """A tally of where each mated score stands among all the pairs."""
+
+    can_split = False
+
+    def _errors(self) -> PairErrors:
+        return TalliedPairs(TalliedCurve(self.outcome.scores), self.test, self._subjects, None)
+
+
+class LocatedFold(ScoredFold):
+    """Points that were located in each probe."""
+
+    def comparison_counts(self) -> tuple[int, int]:
+        located = self.outcome.scores
+        return len(located), int(np.isnan(located).any(axis=(1, 2)).sum())
+
+    @cached_property
+    def annotated(self) -> Array:
+        """The (probes, points, 2) true positions, with NaN for an image that has none."""
+        every = self.samples.column("landmarks")
+        count = next((len(points) for points in every if points is not None), 0)
+        truth = np.full((len(self.test.probes), count, 2), np.nan)
+        for row, points in enumerate(every[self.test.probes]):
+            if points is not None:
+                truth[row] = points
+        return truth
+
+    def _landmarks(self) -> LandmarkErrors:
+        if (eyes := self.rules.eyes) is None:
+            raise NoFigureError("the protocol does not say which landmarks are the eyes")
+        truth = self.annotated
+        kept = np.flatnonzero(
+            np.isfinite(truth).all(axis=(1, 2)) & (eye_distances(truth, eyes) > 0)
+        )
+        return LandmarkErrors(
+            landmark_errors(self.outcome.scores[kept], truth[kept], eyes),
+            Subjects.of(self._subjects[self.test.probes[kept]]),
+            self.rules.point_names or [f"point{index}" for index in range(truth.shape[1])],
+            kept,
+        )
+
+
+_ONLY_A_TALLY = "it needs every score, and the result keeps a tally"
+_OF_TALLIES: dict[type, type[ScoredFold]] = {
+    SearchTally: TalliedSearchFold,
+    PairTally: TalliedPairFold,
+}
+
+
+def kind_of_fold(outcome: Outcome) -> type[ScoredFold]:
+    """Return the class that reads what an outcome keeps."""
+    whole = WholeFold if outcome.fold.test.compares else LocatedFold
+    return _OF_TALLIES.get(type(outcome.scores), whole)
+
+
+def scored_fold(protocol: Protocol, samples: Sequence[Sample], outcome: Outcome) -> ScoredFold:
+    """Return an outcome as metrics read it, under a protocol's rules."""
+    outcome = replace(outcome, fold=outcome.fold.under(rule_of(protocol)))
+    rules = protocol.figure_rules(outcome.fold.test)
+    return kind_of_fold(outcome)(Samples.of(samples), outcome, rules, protocol.tallying)
+
+
+def not_whole(purpose: str) -> str:
+    """End a sentence that says that a tally will not do, and what to do about it."""
+    return (
+        f"keeps a tally of its scores, and every score is needed {purpose}. "
+        "Run it with a higher --max-scores, and --memory to match."
+    )

@@ -1,0 +1,97 @@
+"""The figures of searches. Tied scores count as if they were in random order."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+from biofw.api import InputError, Metric
+from biofw.metrics import Measure, mean_of
+from biofw.trials import Scored
+
+
+@dataclass
+class Rank(Metric):
+    """The identification rate: the share of probes with a mate whose best one is within a rank.
+
+    Args:
+        rank: The rank, from 1. It follows the name, as in rank5.
+    """
+
+    lower_is_better = False
+    reads = "searches"
+    numbered_by = "rank"
+    searched_by = "map"
+    check_parameters: ClassVar[dict[str, int]] = {"rank": 1}
+    rank: int
+
+    def __post_init__(self) -> None:
+        if self.rank < 1:
+            raise InputError(f"a rank is at least 1, not {self.rank}.")
+
+    def measure(self, scored: Scored) -> Measure:
+        return scored.searches.rank(self.rank)
+
+
+@dataclass
+class MeanAveragePrecision(Metric):
+    """The precision at each of a probe's mates, averaged over them and then over the probes."""
+
+    lower_is_better = False
+    reads = "searches"
+
+    def measure(self, scored: Scored) -> Measure:
+        return scored.retrievals.mean_precision()
+
+
+@dataclass
+class TrapezoidPrecision(Metric):
+    """Mean average precision by the trapezoid rule of Market-1501 (Zheng and others 2015)."""
+
+    lower_is_better = False
+    reads = "searches"
+    repeats = "map"
+
+    def measure(self, scored: Scored) -> Measure:
+        return scored.retrievals.mean_precision(trapezoid=True)
+
+
+@dataclass
+class Fpir(Metric):
+    """The share of strangers' searches whose top score matches, at a threshold fixed beforehand."""
+
+    lower_is_better = True
+    reads = "searches"
+
+    def measure(self, scored: Scored) -> Measure:
+        threshold, searches = scored.fixed_threshold, scored.open_set
+        strangers = ~searches.mated
+        matched = (searches.scores[strangers] >= threshold).astype(float)
+        return mean_of(matched, searches.subjects[strangers], details={"threshold": threshold})
+
+
+@dataclass
+class Fnir(Metric):
+    """The share of mated searches whose mate is not both first and a match.
+
+    Args:
+        fpir: Take the lowest threshold at which at most this share of strangers' searches find
+            someone, as in fnir@fpir=0.01. By default, the threshold is one fixed beforehand.
+    """
+
+    lower_is_better = True
+    reads = "searches"
+    fpir: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.fpir is not None and not 0 < self.fpir <= 1:
+            raise InputError(f"a target rate is a fraction above 0, such as 0.01, not {self.fpir}.")
+
+    @property
+    def has_target(self) -> bool:
+        return self.fpir is not None
+
+    def measure(self, scored: Scored) -> Measure:
+        if self.fpir is not None:
+            return scored.open_set.at_target(self.fpir)
+        threshold, searches = scored.fixed_threshold, scored.open_set
+        misses = searches.misses(threshold)
+        return mean_of(misses, searches.mated_subjects, details={"threshold": threshold})
