@@ -13,6 +13,7 @@ FILES = "protocol-file"
 
 
 def add_commands(commands: Commands) -> None:
+    """Add `list` and `show` to the command line."""
     summary = "list the installed components and the bundled protocol files"
     parser = commands.add_parser("list", help=summary, description=summary)
     parser.add_argument("kind", nargs="?", metavar="KIND", help=f"one of: {', '.join(KINDS)}")

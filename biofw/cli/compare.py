@@ -10,6 +10,7 @@ from biofw.cli.output import Commands, add_json_option, print_json, stdout_reser
 
 
 def add_commands(commands: Commands) -> None:
+    """Add `compare` to the command line."""
     summary = "test two results, or two score files, head to head"
     parser = commands.add_parser("compare", help=summary, description=summary)
     parser.add_argument("first", metavar="A", help="a result folder or a score file")

@@ -11,6 +11,7 @@ from biofw.cli.output import Commands, add_json_option, complain, print_json, st
 
 
 def add_commands(commands: Commands) -> None:
+    """Add `leaderboard` to the command line."""
     summary = "rank stored results, and say which really differ"
     parser = commands.add_parser("leaderboard", help=summary, description=summary)
     parser.add_argument("folders", nargs="+", metavar="DIR", help="searched for result folders")

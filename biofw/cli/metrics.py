@@ -26,6 +26,7 @@ _FOR_FILES = (
 
 
 def add_commands(commands: Commands) -> None:
+    """Add `metrics` to the command line."""
     summary = "evaluate scores from any tool"
     parser = commands.add_parser("metrics", help=summary, description=summary)
     add = parser.add_argument

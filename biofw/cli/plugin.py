@@ -12,6 +12,7 @@ _STYLES = {"passed": "green", "failed": "bold red", "skipped": "yellow"}
 
 
 def add_commands(commands: Commands) -> None:
+    """Add `plugin new` and `plugin check` to the command line."""
     summary = "start a plugin of your own, or check one"
     parent = commands.add_parser("plugin", help=summary, description=summary)
     actions = parent.add_subparsers(title="commands", metavar="COMMAND", required=True)

@@ -11,6 +11,7 @@ from biofw.cli.output import Commands, add_json_option, complain, print_json, st
 
 
 def add_commands(commands: Commands) -> None:
+    """Add `run` to the command line."""
     summary = "run methods under a protocol"
     parser = commands.add_parser("run", help=summary, description=summary)
     parser.add_argument("protocol", metavar="PROTOCOL", help="a bundled protocol's name, or a file")

@@ -6,7 +6,8 @@ A name is a plugin's, then perhaps a number, then perhaps parameters: `eer`, `ra
 
 import re
 import typing
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import MISSING, dataclass, fields, is_dataclass
 from functools import lru_cache
 from types import NoneType, UnionType
@@ -53,10 +54,11 @@ def known_metric(name: str) -> Metric | None:
     return None if isinstance(found, InputError) else found.metric
 
 
-def kin_of(name: str) -> Iterable[type[Metric]]:
+def kin_of(name: str) -> Iterator[type[Metric]]:
     """Return the plugins whose names start a figure's, which a protocol may spell as `rank_1`."""
-    plugins = [plugin for plugin in registry().names("metric") if name.startswith(plugin)]
-    return [_plugin_class(registry(), plugin) for plugin in plugins]
+    for plugin in filter(name.startswith, registry().names("metric")):
+        with suppress(InputError):  # A broken plugin costs only those who ask for it.
+            yield _plugin_class(registry(), plugin)
 
 
 def has_target(name: str) -> bool:
@@ -99,9 +101,9 @@ def _resolved(installed: Registry, name: str) -> NamedMetric | InputError:
         plugin, number, texts = _split(installed, name)
         component = _plugin_class(installed, plugin)
         if number is not None:
-            if component.numbered_by is None or component.numbered_by in texts:
-                raise _unknown(installed, name)
-            texts[component.numbered_by] = number
+            if (key := str(component.numbered_by)) in texts:
+                raise InputError(f"'{name}' gives its '{key}' twice.")
+            texts[key] = number
         parameters = _parameters(component, texts, name)
         return NamedMetric(
             _name(plugin, component, parameters), _built(component, parameters, name)
@@ -119,12 +121,19 @@ def _split(installed: Registry, name: str) -> tuple[str, str | None, dict[str, s
     texts = {key.strip(): value.strip() for key, _, value in settings}
     if len(texts) < len(settings) or not all(texts.values()) or "/" in tail:
         raise InputError(f"'{name}' must give each parameter once, as in fnmr@fmr=0.01.")
-    for plugin in sorted(installed.names("metric"), key=len, reverse=True):
-        if head == plugin:
-            return plugin, None, texts
-        if head.startswith(plugin) and (number := _NUMBER.fullmatch(head, len(plugin))):
-            return plugin, number[1], texts
-    raise _unknown(installed, name)
+    readings = [
+        (plugin, number[1] if number else None)
+        for plugin in installed.names("metric")
+        if head.startswith(plugin)
+        and ((number := _NUMBER.fullmatch(head, len(plugin))) or head == plugin)
+        and (not number or _plugin_class(installed, plugin).numbered_by)
+    ]
+    if not readings:
+        raise _unknown(installed, name)
+    if len(readings) > 1:
+        plugins = " and ".join(f"'{plugin}'" for plugin, _ in readings)
+        raise InputError(f"the metrics {plugins} both answer to '{name}'. Uninstall or rename one.")
+    return *readings[0], texts
 
 
 def _unknown(installed: Registry, name: str) -> UnknownMetricError:

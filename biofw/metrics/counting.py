@@ -33,11 +33,18 @@ def tally_of(
     test: Trials,
     subjects: Array,
     rule: Tallying,
-    each: Mapper = map,
+    mapper: Mapper = map,
 ) -> Tally:
-    """Tally the cells of `tiles` of rows and `bands` of columns, which `each` may run in threads.
+    """Tally a block that is scored cell by cell.
 
-    `subjects` numbers the samples' subjects. With fusion, no subject may lie in two bands.
+    Args:
+        against: Given a band's columns, returns the function that scores rows against them.
+        tiles: The rows of each tile.
+        bands: The columns of each band. With fusion, no subject may lie in two bands.
+        test: The samples that are compared.
+        subjects: (samples,) numbers for the subjects of all samples.
+        rule: What to keep.
+        mapper: `map`, or a thread pool's.
     """
     counter = (_PairCounter if rule.kind == "pairs" else _SearchCounter)(test, subjects, rule)
     probed = subjects[test.probes]
@@ -49,24 +56,38 @@ def tally_of(
         if not is_probed[enrolled := subjects[test.enrolled[columns]]].any():
             continue
         band, score = _Band.of(columns, enrolled, rule), against(columns)
-        held = [at for at, rows in enumerate(tiles) if len(band.mates(probed[rows])[0])]
-        found = each(partial(counter.mated, score, band), [tiles[at] for at in held])
+        held = [tile for tile, rows in enumerate(tiles) if len(band.mates(probed[rows])[0])]
+        found = mapper(partial(counter.mated, score, band), [tiles[tile] for tile in held])
         mated.update(pending)
-        pending = zip([(at, number) for at in held], found, strict=True)
+        pending = zip([(tile, number) for tile in held], found, strict=True)
     mated.update(pending)
     counter.begin(list(mated.values()))
     pending = ()
     for number, columns in enumerate(bands):
         band, score = _Band.of(columns, subjects[test.enrolled[columns]], rule), against(columns)
-        cells = [(rows, mated.get((at, number))) for at, rows in enumerate(tiles)]
+        cells = [(rows, mated.get((tile, number))) for tile, rows in enumerate(tiles)]
         list(pending)
-        pending = each(partial(counter.count, score, band), cells)
+        pending = mapper(partial(counter.count, score, band), cells)
     list(pending)
     return counter.tally()
 
 
 def tally_of_whole(scores: Array, test: Trials, subjects: Array, rule: Tallying) -> Tally:
-    """Tally scores that are already held."""
+    """Tally a block whose scores are already held.
+
+    Args:
+        scores: (probes, gallery) scores. NaN is a comparison that failed.
+        test: The samples that were compared.
+        subjects: (samples,) numbers for the subjects of all samples.
+        rule: Whether to tally searches or pairs, and how a subject's scores combine.
+
+    Returns:
+        A `SearchTally` or a `PairTally`.
+
+    >>> test, subjects = Block(np.array([0]), np.array([1, 2])), np.array([0, 0, 1])
+    >>> tally_of_whole(np.float32([[0.4, 0.7]]), test, subjects, Tallying("searches")).ahead
+    array([1])
+    """
     rows, columns = map(np.arange, scores.shape)
     tiles = np.array_split(rows, min(math.ceil(scores.size / CELL), len(rows)))
     return tally_of(lambda _: lambda some: [scores[some]], tiles, [columns], test, subjects, rule)

@@ -15,8 +15,8 @@ def count_in_searches(
 ) -> int:
     """Add each row's scores to the counts of its sorted `mates[start:stop]`. Return the NaNs."""
     missing = 0
-    for at in range(len(scores)):
-        row, best = scores[at], top[at]
+    for probe in range(len(scores)):
+        row, best = scores[probe], top[probe]
         failed, better = np.int32(0), np.int32(0)
         for column in range(len(row)):
             failed = np.int32(failed + np.int32(row[column] != row[column]))
@@ -26,12 +26,12 @@ def count_in_searches(
             for score in row:
                 if score > best or best != best:
                     best = score
-            top[at] = best
-        own = slice(starts[at], stops[at])
-        if stops[at] - starts[at] > FEW_MATES:
+            top[probe] = best
+        own = slice(starts[probe], stops[probe])
+        if stops[probe] - starts[probe] > FEW_MATES:
             _count_by_search(row, mates[own], ahead[own], tied[own])
             continue
-        for mate in range(starts[at], stops[at]):
+        for mate in range(starts[probe], stops[probe]):
             level = mates[mate]
             if not level <= best:
                 break
@@ -61,12 +61,13 @@ def _count_by_search(row: Array, mates: Array, ahead: Array, tied: Array) -> Non
 
 @compiled()
 def bucket_of(score: float, low: float, scale: float, buckets: int) -> int:
-    """It never falls as the score rises, which is all that a search within a bucket needs."""
+    """Return a score's bucket. It never falls as the score rises, which is all a search needs."""
     return int(min(max((np.float64(score) - low) * scale, 0.0), buckets - 1))
 
 
 @compiled()
 def bucket_starts(levels: Array, low: float, scale: float, buckets: int) -> Array:
+    """Return where each bucket starts among the sorted levels, and then their number."""
     sizes = np.zeros(buckets + 1, np.int64)
     for level in levels:
         sizes[bucket_of(level, low, scale, buckets) + 1] += 1
@@ -95,8 +96,8 @@ def count_in_all(
 def best_of_groups(scores: Array, groups: Array, count: int) -> Array:
     """Return each row's maximum in each group of columns, over the completed comparisons."""
     best = np.full((len(scores), count), np.nan, scores.dtype)
-    for at in range(len(scores)):
-        row, fused = scores[at], best[at]
+    for probe in range(len(scores)):
+        row, fused = scores[probe], best[probe]
         for column in range(len(row)):
             fused[groups[column]] = np.fmax(fused[groups[column]], row[column])
     return best

@@ -34,7 +34,16 @@ class Basis:
 
 @dataclass(frozen=True, eq=False)
 class Measure:
-    """A figure, or None with the reason. `details` holds such things as its threshold."""
+    """One fold's figure, or the reason for none.
+
+    Args:
+        value: The figure, or None.
+        reason: Why there is none, as the end of a sentence.
+        details: Numbers that go with it, such as its threshold.
+
+    >>> Measure(None, "there are no mated comparisons").value is None
+    True
+    """
 
     value: float | None
     reason: str | None = None
@@ -59,9 +68,16 @@ class Measure:
 
 
 def mean_of(values: Array, subjects: Subjects, trials: Array | None = None, **more: Any) -> Measure:
-    """Return the mean of one value per trial. Booleans are decisions, which McNemar can test.
+    """Return the mean of one value for each trial, with the evidence for an interval and a test.
 
-    `trials` says which of the fold's pairs or probes these are. `more` goes to `Measure`.
+    Args:
+        values: (trials,) numbers. Booleans are decisions, which McNemar's test can count.
+        subjects: The subjects of each trial.
+        trials: (trials,) which of the fold's pairs or probes these are. By default, all of them.
+        more: Passed to `Measure`.
+
+    >>> mean_of(np.array([True, True, True, False]), Subjects.unknown(4)).value
+    0.75
     """
     if not len(values):
         return Measure(None, "there are no trials for it", **more)
@@ -77,7 +93,14 @@ def mean_of(values: Array, subjects: Subjects, trials: Array | None = None, **mo
 
 @dataclass(frozen=True, repr=False)
 class Summary:
-    """The mean over folds. `sem` is the sample standard deviation over √n, and None for one."""
+    """A figure over the folds. `summarise` makes one.
+
+    Args:
+        mean: The mean over the folds, or None if any lacks the figure.
+        sem: The sample standard deviation over √folds, or None for one fold.
+        folds: Each fold's value.
+        measures: Each fold's figure with its evidence.
+    """
 
     mean: float | None
     sem: float | None
@@ -86,18 +109,22 @@ class Summary:
 
     @property
     def reason(self) -> str | None:
+        """Why there is no mean, if there is none."""
         return next((each.reason for each in self.measures if each.value is None), None)
 
     @property
     def lower_is_better(self) -> bool:
+        """Whether a better method has a lower figure."""
         return any(each.lower_is_better for each in self.measures)
 
     @property
     def cannot_rank(self) -> str | None:
+        """Why a better value does not mean a better method, if it does not."""
         return next((each.cannot_rank for each in self.measures if each.cannot_rank), None)
 
     @property
     def is_rate(self) -> bool:
+        """Whether it lies between 0 and 1, and is shown in %."""
         return self.measures[0].is_rate
 
     @property
@@ -109,6 +136,7 @@ class Summary:
         return name, float(np.mean([each.details[name] for each in self.measures]))
 
     def evidence(self) -> Evidence | None:
+        """Return what the trials of all folds contribute, or None if that is not known."""
         sources = [each.evidence for each in self.measures if each.evidence]
         if self.mean is None or len(sources) < len(self.measures):
             return None
@@ -125,6 +153,7 @@ class Summary:
         return interval(self.mean, evidence, self.is_rate)
 
     def to_json(self) -> dict[str, Any]:
+        """Return the mean, its error and interval, and each fold's value and details."""
         names = dict.fromkeys(name for each in self.measures for name in each.details)
         return {
             "mean": self.mean,
@@ -140,7 +169,15 @@ class Summary:
 
 
 def summarise(folds: Sequence[Measure]) -> Summary:
-    """If any fold lacks the figure there is no mean, since the rest may be the easy ones."""
+    """Return a figure's mean, standard error and interval over the folds.
+
+    Args:
+        folds: The figure in each fold. If any lacks it there is no mean, since the rest may be the
+            easy ones.
+
+    >>> summarise([Measure(0.25), Measure(0.75)])
+    Summary(mean=0.5, sem=0.25, interval=None)
+    """
     values = [None if fold.value is None else float(fold.value) for fold in folds]
     if None in values:
         return Summary(None, None, values, folds)
@@ -154,6 +191,9 @@ def mean_of_parts(parts: Sequence[Measure]) -> Measure:
 
     Args:
         parts: The figure in each part. If any lacks it, so does the mean.
+
+    >>> mean_of_parts([Measure(0.25), Measure(0.75)]).value
+    0.5
     """
     if len(parts) == 1:
         return parts[0]

@@ -13,7 +13,7 @@ from biofw.metrics.verification import Roc, roc
 
 @dataclass(frozen=True, eq=False)
 class OpenSet:
-    """One entry per search."""
+    """Searches that may be of strangers, with one entry for each. `open_set` makes them."""
 
     scores: Array
     """The best mate's score, or for a non-mated search the top score."""
@@ -23,12 +23,14 @@ class OpenSet:
 
     @classmethod
     def of(cls, scores: Array, ranks: Ranking) -> "OpenSet":
+        """Join the (searches,) scores to the ranks of those searches that have a mate."""
         has_mate, first = np.zeros(len(scores), bool), np.zeros(len(scores))
         has_mate[ranks.probes], first[ranks.probes] = True, ranks.hits(1)
         return cls(scores, has_mate, first)
 
     @cached_property
     def curve(self) -> Roc:
+        """The mated searches' scores against the strangers'."""
         return roc(self.scores[self.has_mate], self.scores[~self.has_mate])
 
     def fpir(self, threshold: float) -> float:

@@ -169,7 +169,18 @@ def error_rate_measures(
 def decision_measures(
     scores: Array, mated: Array, subjects: Subjects, threshold: float
 ) -> dict[str, Measure]:
-    """Return `accuracy`, `hter`, `fmr` and `fnmr` at a threshold fixed without these scores."""
+    """Return `accuracy`, `hter`, `fmr` and `fnmr` at a threshold fixed without these scores.
+
+    Args:
+        scores: (comparisons,) scores. NaN is a failure, which matches at no threshold.
+        mated: (comparisons,) booleans.
+        subjects: The two subjects of each comparison.
+        threshold: A comparison matches when `score >= threshold`.
+
+    >>> scores, mated = np.array([0.9, 0.4, 0.6, 0.1]), np.array([True, True, False, False])
+    >>> decision_measures(scores, mated, Subjects.unknown(4), 0.7)["hter"].value
+    0.25
+    """
     wrong, details = matches(scores, threshold) != mated, {"threshold": threshold}
     rates = error_rate_measures(scores, mated, subjects, threshold)
     fmr, fnmr = rates["fmr"], rates["fnmr"]

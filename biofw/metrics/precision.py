@@ -23,14 +23,28 @@ class AveragePrecision:
 def average_precision(
     scores: ArrayLike, mated: ArrayLike, ignored: ArrayLike | None = None
 ) -> AveragePrecision:
-    """Read (probes, gallery) scores. A mate whose comparison failed is never retrieved."""
+    """Return the average precision of each probe that has a mate.
+
+    A mate whose comparison failed is never retrieved.
+
+    Args:
+        scores: (probes, gallery) scores. NaN is a comparison that failed.
+        mated: (probes, gallery) booleans.
+        ignored: (probes, gallery) booleans for the comparisons to leave out. By default, none.
+
+    >>> average_precision([[0.9, 0.5, 0.1]], [[False, True, False]]).stepped
+    array([0.5])
+    """
     probes, values, mates, non_mates = searched(scores, mated, ignored)
     stepped, trapezoid = np.zeros((2, len(probes)))
-    for at, row in enumerate(values):
+    for index, row in enumerate(values):
         completed = ~np.isnan(row)
-        found, others = np.sort(row[mates[at] & completed]), np.sort(row[non_mates[at] & completed])
+        found, others = (
+            np.sort(row[mates[index] & completed]),
+            np.sort(row[non_mates[index] & completed]),
+        )
         level_or_above = len(others) - np.searchsorted(others, found)
-        stepped[at], trapezoid[at] = precisions(found, level_or_above, mates[at].sum())
+        stepped[index], trapezoid[index] = precisions(found, level_or_above, mates[index].sum())
     return AveragePrecision(probes, stepped, trapezoid)
 
 

@@ -40,7 +40,17 @@ class Ranking:
 
 
 def ranking(scores: ArrayLike, mated: ArrayLike, ignored: ArrayLike | None = None) -> Ranking:
-    """Rank (probes, gallery) scores, given which entries are mated and which to leave out."""
+    """Return where the best mate stands, for each probe that has one.
+
+    Args:
+        scores: (probes, gallery) scores. NaN is a comparison that failed.
+        mated: (probes, gallery) booleans.
+        ignored: (probes, gallery) booleans for the comparisons to leave out. By default, none.
+
+    >>> found = ranking([[0.9, 0.2], [0.6, 0.3]], [[True, False], [False, True]])
+    >>> found.rank(1), found.rank(2)
+    (0.5, 1.0)
+    """
     probes, values, mates, non_mates = searched(scores, mated, ignored)
     best = np.fmax.reduce(np.where(mates, values, np.nan), axis=1, keepdims=True, initial=np.nan)
     ahead = np.where(np.isnan(best[:, 0]), np.inf, (non_mates & (values > best)).sum(axis=1))
@@ -67,7 +77,16 @@ def subject_scores(
 ) -> tuple[Array, Array]:
     """Fuse the columns of each enrolled subject, over the comparisons that were completed.
 
-    Returns the (probes, subjects) scores and the subjects.
+    Args:
+        scores: (probes, gallery) scores. NaN is a comparison that failed.
+        subjects: (gallery,) the subject of each column.
+        fusion: Whether a subject gets the highest of their scores, or the mean.
+
+    Returns:
+        The (probes, subjects) scores, and the subjects in sorted order.
+
+    >>> subject_scores([[0.2, 0.8, 0.5]], [7, 7, 9])
+    (array([[0.8, 0.5]]), array([7, 9]))
     """
     names, codes = np.unique(np.asarray(subjects), return_inverse=True)
     values, sizes = np.asarray(scores, float), np.bincount(codes)

@@ -26,15 +26,30 @@ class Difference:
 
     @property
     def significant(self) -> bool:
+        """Whether there is a test, and its p is under 5%."""
         return self.p is not None and self.p < ALPHA
 
 
 def difference(first: Summary, second: Summary, distinct_trials: bool = True) -> Difference:
-    """Test two methods' figures, given whether no trial stands in more than one fold.
+    """Test two methods' figures on the same trials.
 
     McNemar's test takes trials for independent. Where they share subjects it is too bold, so the
     larger of its p and the subject bootstrap's decides. Nor is the bootstrap's p ever below a sign
     test's, in which every subject on whom the methods differ favours the same one.
+
+    Args:
+        first: One method's figure over the folds.
+        second: The other's.
+        distinct_trials: Whether no trial stands in more than one fold, as McNemar's test needs.
+
+    Returns:
+        The first figure less the second, with an interval and a p where the evidence allows.
+
+    >>> from biofw.metrics import Subjects, mean_of, summarise
+    >>> right = np.arange(40) < 30, np.arange(40) < 20
+    >>> found = difference(*(summarise([mean_of(row, Subjects.unknown(40))]) for row in right))
+    >>> found.value, found.test, found.significant
+    (0.25, 'exact McNemar', True)
     """
     from scipy.special import stdtr
 
@@ -75,7 +90,15 @@ def decisions_gained(mine: Evidence, theirs: Evidence, figure: Summary) -> Array
 
 
 def mcnemar(only_first: int, only_second: int) -> float:
-    """Return the exact two-sided p for the trials that just one of two methods gets right."""
+    """Return the exact two-sided p for the trials that just one of two methods gets right.
+
+    Args:
+        only_first: How many trials only the first method gets right.
+        only_second: How many only the second does.
+
+    >>> round(mcnemar(5, 0), 4)
+    0.0625
+    """
     from scipy.special import bdtr
 
     fewer, count = min(only_first, only_second), only_first + only_second
@@ -83,7 +106,14 @@ def mcnemar(only_first: int, only_second: int) -> float:
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
-    """Adjust p-values so that the chance of any false finding among them stays at their level."""
+    """Adjust p-values so that the chance of any false finding among them stays at their level.
+
+    Args:
+        p_values: The p of each test. The adjusted ones come in the same order.
+
+    >>> holm([0.04, 0.01])
+    [0.04, 0.02]
+    """
     order = np.argsort(p_values)
     adjusted = np.maximum.accumulate(np.take(p_values, order) * np.arange(len(order), 0, -1))
     return [float(p) for p in np.minimum(adjusted, 1)[np.argsort(order)]]

@@ -11,13 +11,19 @@ from biofw.api import Array
 
 @dataclass(frozen=True, eq=False)
 class Subjects:
-    """The one or two subjects of each trial, as integers that mean the same in every fold."""
+    """The one or two subjects of each trial, as integers that mean the same in every fold.
+
+    Args:
+        first: (trials,) the probes' subjects.
+        second: (trials,) the references' or, for searches, the probes' again.
+    """
 
     first: Array
     second: Array
 
     @classmethod
     def of(cls, first: Array, second: Array | None = None) -> "Subjects":
+        """Take (trials,) subjects. Without `second`, each trial has one, as a search does."""
         return cls(first, first if second is None else second)
 
     @classmethod
@@ -53,6 +59,7 @@ class Subjects:
         return Subjects(self.first[selection], self.second[selection])
 
     def same_as(self, other: "Subjects") -> bool:
+        """Tell whether two lists of trials have the same subjects in the same order."""
         return np.array_equal(self.first, other.first) and np.array_equal(self.second, other.second)
 
     @cached_property
@@ -118,6 +125,7 @@ class Totals:
 
     @classmethod
     def of(cls, influence: Array, subjects: Subjects) -> "Totals":
+        """Sum the (trials,) influences of trials with these subjects."""
         couple, couples = subjects.couples
         by_couple = np.bincount(couple, influence)
         across = by_couple * (couples.first != couples.second)
@@ -141,6 +149,7 @@ class Totals:
         return cls(by_subject, couples, np.bincount(couple, by_couple))
 
     def scaled(self, factor: float) -> "Totals":
+        """Return the totals of the figure times a factor."""
         return Totals(factor * self.by_subject, self.couples, factor * self.by_couple)
 
     def beside(self, other: "Totals") -> "Totals":

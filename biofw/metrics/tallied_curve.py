@@ -13,16 +13,18 @@ from biofw.metrics.verification import OperatingPoint, Roc, allowed_errors
 
 @dataclass(frozen=True, eq=False)
 class TalliedCurve:
-    """Its figures are defined as `Roc`'s are."""
+    """The ROC curve of a tally of pairs. Its figures are defined as `Roc`'s are."""
 
     tally: PairTally
 
     @property
     def mated_count(self) -> int:
+        """The mated comparisons, failures included."""
         return len(self.tally.scores)
 
     @property
     def non_mated_count(self) -> int:
+        """The non-mated comparisons, failures included."""
         return self.tally.comparisons - self.mated_count
 
     @cached_property
@@ -37,11 +39,13 @@ class TalliedCurve:
 
     @property
     def auc(self) -> float:
+        """The area under the curve."""
         fmr, fnmr = self.corners
         return float(1 - np.trapezoid(fnmr, fmr))
 
     @property
     def eer(self) -> float:
+        """The rate at which FMR and FNMR are equal."""
         return self.crossing(0)[0]
 
     def crossing(self, gap: float) -> tuple[float, float]:
@@ -50,6 +54,7 @@ class TalliedCurve:
         return float(np.interp(gap, fmr - fnmr, fmr)), float(np.interp(gap, fmr - fnmr, fnmr))
 
     def fnmr_along(self, fmr: Array) -> Array:
+        """Return the FNMR at each FMR, on straight lines between the corners, for plots."""
         return np.asarray(np.interp(fmr, *self.corners))
 
     def at_fmr(self, target: float) -> OperatingPoint | None:

@@ -35,11 +35,13 @@ class Errors(ABC):
 
     @property
     @abstractmethod
-    def mated_subjects(self) -> Subjects: ...
+    def mated_subjects(self) -> Subjects:
+        """The subjects of the mated trials."""
 
     @property
     @abstractmethod
-    def non_mated_count(self) -> int: ...
+    def non_mated_count(self) -> int:
+        """How many non-mated trials there are, failures included."""
 
     @property
     @abstractmethod
@@ -215,6 +217,13 @@ def at_whole_thresholds(measures: Mapping[str, Measure]) -> dict[str, Measure]:
 
     Returns:
         The same names. A moved figure has the FMR or FPIR of its condition in `details`.
+
+    >>> scores, mated = np.array([0.9, 0.7, 0.3, 0.6, 0.5, 0.1]), np.arange(6) < 3
+    >>> def fnmr(rows):
+    ...     return ListedErrors(scores[rows], mated[rows], Subjects.unknown(6)[rows]).at_target(0.5)
+    >>> moved = at_whole_thresholds({"fnmr": fnmr(np.arange(6)), "fnmr/dark": fnmr([2, 5])})
+    >>> moved["fnmr/dark"].value, moved["fnmr/dark"].details
+    (1.0, {'threshold': 0.6, 'fmr': 0.0})
     """
     moved = dict(measures)
     for name, part in measures.items():
@@ -231,6 +240,7 @@ def at_whole_thresholds(measures: Mapping[str, Measure]) -> dict[str, Measure]:
 
 
 def influence_on_mean(values: Array) -> Array:
+    """Return how far each value pulls the mean of all."""
     return np.asarray((values - values.mean()) / len(values))
 
 

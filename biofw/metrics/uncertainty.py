@@ -64,6 +64,7 @@ class Evidence:
 
     @classmethod
     def doubted(cls, subjects: Subjects, why: str) -> "Evidence":
+        """Return evidence that gives no interval and no test, and says why."""
         return cls(np.zeros(len(subjects)), subjects, doubt=why)
 
     def negated(self) -> "Evidence":
@@ -89,6 +90,7 @@ class Evidence:
 
     @property
     def degrees_of_freedom(self) -> float:
+        """Those of Student's t, from the effective number of subjects."""
         return max(self.subject_count - 1, 1)
 
     @property

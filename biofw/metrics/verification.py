@@ -17,7 +17,7 @@ RUN = 2048
 
 @dataclass(frozen=True)
 class OperatingPoint:
-    """A threshold of NaN matches nothing."""
+    """A threshold with its two error rates. A threshold of NaN matches nothing."""
 
     threshold: float
     fmr: float
@@ -26,7 +26,14 @@ class OperatingPoint:
 
 @dataclass(frozen=True, eq=False)
 class Roc:
-    """The completed scores in increasing order, and the totals, which count the failures too."""
+    """The error rates of two sets of scores at any threshold. `roc` makes one.
+
+    Args:
+        mated: The completed mated scores, in increasing order.
+        non_mated: The same of the non-mated ones.
+        mated_count: How many mated comparisons there are, failures included.
+        non_mated_count: The same of the non-mated ones.
+    """
 
     mated: Array
     non_mated: Array
@@ -34,6 +41,7 @@ class Roc:
     non_mated_count: int
 
     def at(self, threshold: float) -> OperatingPoint:
+        """Return the error rates at a threshold. A score that equals it matches."""
         accepted, false_matches = self._accepted(threshold)
         fnmr = (self.mated_count - accepted) / self.mated_count
         return OperatingPoint(float(threshold), false_matches / self.non_mated_count, fnmr)
@@ -142,7 +150,19 @@ class Roc:
 
 
 def roc(mated: ArrayLike, non_mated: ArrayLike) -> Roc:
-    """Return the curve of two sets of scores."""
+    """Return the curve of two sets of scores. NaN is a failure, which matches at no threshold.
+
+    Args:
+        mated: The scores of mated comparisons, in any shape.
+        non_mated: The scores of the others.
+
+    Raises:
+        InputError: If either set is empty.
+
+    >>> curve = roc([0.9, 0.4], [0.6, 0.1])
+    >>> curve.auc, curve.at(0.6)
+    (0.75, OperatingPoint(threshold=0.6, fmr=0.5, fnmr=0.5))
+    """
     first, second = np.ravel(mated), np.ravel(non_mated)
     for scores, name in ((first, "mated"), (second, "non-mated")):
         if not len(scores):
@@ -162,6 +182,9 @@ def threshold_text(threshold: float) -> str:
 
     A threshold is one of the scores, so a rounded one may fall on its other side and give other
     rates. There is no exponent, because a command line takes `-1e-05` for an option.
+
+    Args:
+        threshold: A float of any precision.
 
     >>> threshold_text(0.7), threshold_text(-1e-5), threshold_text(np.float32(0.7))
     ('0.7', '-0.00001', '0.699999988079071')

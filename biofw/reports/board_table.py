@@ -9,6 +9,7 @@ from biofw.terminal import text
 
 
 def leaderboard_report(leaderboard: Leaderboard) -> RenderableType:
+    """Return each board's tables and notes, for the terminal."""
     parts: list[RenderableType] = []
     for sheet in map(sheet_of, leaderboard.boards):
         parts += [*[""] * bool(parts), text(sheet.title, "bold")]

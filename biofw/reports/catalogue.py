@@ -26,6 +26,7 @@ def listing(entries: Sequence[tuple[str, str, str]]) -> RenderableType:
 
 
 def page(description: Mapping[str, Any]) -> RenderableType:
+    """Lay out what `describe` says of one component or protocol file."""
     parts: list[RenderableType] = [text(f"{description['name']} ({description['kind']})", "bold")]
     for paragraph in description["description"].split("\n\n"):
         parts += ["", text(paragraph if paragraph.startswith(" ") else " ".join(paragraph.split()))]

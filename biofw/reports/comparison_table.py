@@ -12,6 +12,7 @@ LISTED = 20
 
 
 def comparison_report(comparison: Comparison, listed: int | None = LISTED) -> RenderableType:
+    """Return the tests, the verdict, and up to `listed` trials on which the two disagree."""
     first, second = comparison.names
     rows = []
     for name, found in comparison.differences.items():

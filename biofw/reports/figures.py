@@ -17,6 +17,7 @@ def number(value: float | None, is_rate: bool = True, sign: str = "") -> str:
 
 
 def bounds(interval: tuple[float, float] | None, is_rate: bool = True, sign: str = "") -> str:
+    """Write an interval in square brackets."""
     if interval is None:
         return ABSENT
     return f"[{number(interval[0], is_rate, sign)}, {number(interval[1], is_rate, sign)}]"
@@ -48,17 +49,20 @@ def rate_beside(summary: Summary) -> str:
 
 
 def legend(folds: int) -> str:
+    """Say in which unit, and with which spread, the figures of so many folds are written."""
     spread = "as mean ± standard error over folds" if folds > 1 else "with their 95% intervals"
     return f"Rates are in %, {spread}."
 
 
 def probability(p: float | None) -> str:
+    """Write a p-value."""
     if p is None:
         return ABSENT
     return "<0.001" if p < 0.001 else f"{p:.3f}"
 
 
 def duration(seconds: float | None) -> str:
+    """Write a time in the unit that suits it."""
     if seconds is None:
         return ABSENT
     if seconds < 0.1:
@@ -67,6 +71,7 @@ def duration(seconds: float | None) -> str:
 
 
 def size(count: int | None) -> str:
+    """Write a number of bytes in the unit that suits it."""
     if count is None:
         return ABSENT
     if count < 1000:

@@ -46,6 +46,7 @@ def inert(text: str) -> str:
 
 
 def as_markdown(leaderboard: Leaderboard) -> str:
+    """Return a heading, the tables and the notes of each board."""
     return "\n".join("\n".join(_markdown(sheet_of(board))) + "\n" for board in leaderboard.boards)
 
 

@@ -17,6 +17,7 @@ _NOT_A_NON_MATCH = "No decision: the comparison failed. This is not a non-match.
 
 
 def training_report(model: Model, file: str) -> RenderableType:
+    """Return what `biofw train` prints."""
     about = model.about
     which = "all samples" if about.fold == "all" else f"the training set of fold {about.fold}"
     lines = [f"Trained on {which} of {about.protocol}: {counted(about.samples, 'sample')}."]
@@ -62,6 +63,7 @@ def _percent(rate: float) -> str:
 
 
 def verification_report(outcome: Verification) -> RenderableType:
+    """Return what `biofw verify` prints."""
     if outcome.score is None:
         return Group(text(_NOT_A_NON_MATCH, "bold"), *_failures(outcome.failures))
     score = threshold_text(outcome.score)
@@ -76,6 +78,7 @@ def verification_report(outcome: Verification) -> RenderableType:
 def identification_report(
     outcome: Identification, searched: int, ignored: Sequence[str]
 ) -> RenderableType:
+    """Return what `biofw identify` prints."""
     if not outcome.candidates:
         return Group(text(_NOT_A_NON_MATCH, "bold"), *_failures(outcome.failures))
     among = f"among {counted(searched, 'subject')}"

@@ -28,6 +28,7 @@ _SIGNATURE = b'<meta name="generator" content="biofw">'
 def save_page(
     leaderboard: Leaderboard, file: Path, pictures: bool, data: str | None, protocols: Sequence[str]
 ) -> None:
+    """Write the boards, with their plots, as one HTML file that needs no other."""
     if file.is_file():
         with file.open("rb") as stream:
             if _SIGNATURE not in stream.read(500):

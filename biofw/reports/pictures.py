@@ -23,6 +23,8 @@ HEIGHT = 128
 
 @dataclass(frozen=True)
 class Mistake:
+    """One of a method's worst errors, as the page shows it."""
+
     score: float
     ids: tuple[str, str]
     pictures: tuple[bytes, bytes]

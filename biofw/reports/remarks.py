@@ -21,11 +21,13 @@ _GENERAL_COUNTS = ("samples", "failed_samples", "comparisons", "failed_compariso
 
 
 def heading(experiment: Experiment) -> str:
+    """Return an experiment's name, size and fingerprint on one line."""
     sizes = counted(len(experiment.samples), "sample"), counted(len(experiment.folds), "fold")
     return f"{experiment.name}: {', '.join(sizes)}, fingerprint {experiment.fingerprint[:12]}"
 
 
 def uses_in_words(uses: Uses) -> str:
+    """List the labels, annotations and other help that a method had."""
     labels = [uses.supervision] * (uses.supervision != "none")
     extras = ["transduction"] * uses.transduction + ["outside data"] * uses.outside_data
     return ", ".join([*labels, *uses.annotations, *extras]) or ABSENT

@@ -15,6 +15,7 @@ from biofw.terminal import text
 
 
 def run_report(run: Run) -> RenderableType:
+    """Return the methods' figures, their conditions and the notes, for the terminal."""
     results = [result for result in run.results if isinstance(result, Result)]
     parts: list[RenderableType] = [text(heading(run.experiment), "bold")]
     if run.experiment.synthetic:

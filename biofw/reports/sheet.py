@@ -27,7 +27,7 @@ WORDS = ("method", "uses", "gallery")
 
 @dataclass(frozen=True)
 class Cell:
-    """`value` sorts a column. `best` marks a figure not significantly worse than the best."""
+    """One cell of a table. `value` sorts its column, and `best` marks it as level with the best."""
 
     text: str
     value: float | None = None
@@ -42,11 +42,14 @@ class Cell:
 
     @property
     def marked(self) -> str:
+        """The text with its mark, if it has one."""
         return f"{self.text} {MARK}" if self.best else self.unmarked
 
 
 @dataclass(frozen=True)
 class Table:
+    """The rows of the ranked methods, and of those that stand `apart`."""
+
     header: Sequence[str]
     rows: Sequence[Sequence[Cell]]
     apart: Sequence[Sequence[Cell]]
@@ -54,12 +57,15 @@ class Table:
 
 @dataclass(frozen=True)
 class Sheet:
+    """A board as tables and notes, which every format then writes in its own way."""
+
     title: str
     tables: Sequence[Table]
     notes: Sequence[str]
 
 
 def sheet_of(board: Board) -> Sheet:
+    """Lay out a board: its main table, and any by condition."""
     names = overall(result.metrics for result in board.results)
     trusted = [n for n in names if not why_it_cannot_rank(n, (r.metrics for r in board.results))]
     others = [n for n in names if n != board.metric and _repeated_by(n) not in trusted]

@@ -32,7 +32,10 @@ class Disagreement:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Comparison:
-    """`metric` gives the verdict, and `decision` is the metric whose trials are listed."""
+    """The paired tests of two methods on the same trials.
+
+    `metric` gives the verdict, and `decision` is the metric whose trials are listed.
+    """
 
     title: str
     fingerprint: str | None
@@ -162,6 +165,7 @@ def _same_ids(one: Result, other: Result) -> bool:
 
 
 def distinct_names(first: str, second: str) -> tuple[str, str]:
+    """Return two names, marked as first and second if they are equal."""
     return (first, second) if first != second else (f"{first} (first)", f"{second} (second)")
 
 

@@ -16,7 +16,10 @@ from biofw.storage.hashing import key
 
 @dataclass(frozen=True, eq=False)
 class Experiment:
-    """`dataset` and `protocol` are as a file writes them. `digests` are of the samples' content."""
+    """The samples and folds that several methods are run on.
+
+    `dataset` and `protocol` are as a file writes them. `digests` are of the samples' content.
+    """
 
     name: str
     dataset: Mapping[str, Any]
@@ -93,6 +96,7 @@ class Experiment:
         return {**names, "ids": self.samples.column("id").tolist()}
 
     def stored(self) -> dict[str, Any]:
+        """Return it as arrays and JSON values, for a result folder."""
         return {**self.names, **self._facts}
 
     @classmethod

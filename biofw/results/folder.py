@@ -48,6 +48,7 @@ class _Description(BaseModel):
 
 
 def check_writable(out: Path) -> None:
+    """Make the folder for results, or raise `InputError` before any work is done."""
     try:
         out.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=out).close()
@@ -102,7 +103,14 @@ def save(result: Result, out: Path) -> Path:
 
 
 def load(folder: str | os.PathLike[str]) -> Result:
-    """Open a result folder. Its metrics and its fingerprint are computed anew from its scores."""
+    """Open a result. Its metrics and its fingerprint are computed anew from its scores.
+
+    Args:
+        folder: The folder that a run wrote for one method.
+
+    Raises:
+        InputError: If it is damaged, is of a newer format, or needs a plugin that is not installed.
+    """
     folder = Path(folder)
     try:
         manifest = json.loads((folder / MANIFEST).read_bytes())
@@ -197,4 +205,5 @@ def _same(folder: Path, other: Path) -> bool:
 
 
 def file_name(name: str) -> str:
+    """Turn a name into one that is safe for a file."""
     return re.sub(r"[^A-Za-z0-9_]+", "-", name).strip("-")[:60] or "unnamed"

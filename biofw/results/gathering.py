@@ -12,12 +12,15 @@ from biofw.results.result import Result
 
 @dataclass(frozen=True)
 class Gathered:
+    """The results that were found under some folders."""
+
     results: Sequence[Result]
     unreadable: Sequence[str]
     """Why each damaged or newer folder was passed over, with its name."""
 
 
 def gather(roots: Iterable[str | os.PathLike[str]]) -> Gathered:
+    """Open every result under some folders. One that cannot be opened costs only itself."""
     folders: dict[Path, Path] = {}
     for root in map(Path, roots):
         if not (found := list(_result_folders(root))):

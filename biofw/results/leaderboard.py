@@ -33,6 +33,8 @@ class Standing:
 
     @classmethod
     def of(cls, results: Iterable[Result], metric: str) -> "Standing":
+        """Put results in order, from the best. Those without the figure come last."""
+
         def place(result: Result) -> tuple[float, str]:
             return _cost(result.metrics.get(metric)), result.method
 
@@ -68,6 +70,7 @@ class Standing:
         return found | {pair: replace(found[pair], p=p) for pair, p in adjusted}
 
     def against_best(self, method: str) -> Difference | None:
+        """Return the best method's test against another, if there is one."""
         return self.differences.get((self.results[0].method, method)) if self.results else None
 
     def level_with_best(self, method: str) -> bool | None:
@@ -92,10 +95,12 @@ class Board:
 
     @property
     def metric(self) -> str:
+        """The name of the metric that ranks it."""
         return self.standing.metric
 
     @property
     def results(self) -> list[Result]:
+        """The ranked results, and then those apart."""
         return [*self.standing.results, *self.apart]
 
     @property
@@ -110,6 +115,7 @@ class Board:
 
     @cached_property
     def by_condition(self) -> dict[str, Standing]:
+        """The standing in each condition, by its name."""
         whole = self.metric.partition("/")[0]
         prefix = metric_by_condition(whole, [each.metrics for each in self.results]) + "/"
         figures = (each for result in self.results for each in result.metrics.items())
@@ -120,6 +126,7 @@ class Board:
         }
 
     def to_json(self) -> dict[str, Any]:
+        """Return its entry in what `biofw leaderboard --json` prints."""
         entries = [
             {
                 **result.to_json(),
@@ -147,6 +154,8 @@ class Board:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Leaderboard:
+    """A board for each fingerprint, and why any result was left out."""
+
     boards: Sequence[Board]
     unreadable: Sequence[str]
 

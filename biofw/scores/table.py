@@ -73,4 +73,5 @@ class ScoreTable:
         return [self.take(rows) for rows in np.split(order, starts)]
 
     def has_scores_of(self, other: "ScoreTable") -> bool:
+        """Tell whether another table holds the very same scores, in any order."""
         return np.array_equal(np.sort(self.scores), np.sort(other.scores), equal_nan=True)

@@ -10,6 +10,7 @@ from pathlib import Path
 from string import Template
 
 from biofw.api import KINDS, InputError
+from biofw.evaluation.names import known_metric
 from biofw.messages import nearest
 from biofw.registry import registry
 from biofw.storage.atomic import draft_folder
@@ -80,6 +81,9 @@ class Package:
             ["biofw", "plugin", "check", self.name],
             ["biofw", "run", str(protocol), "--method", str(self.folder / "method.yaml")],
         ]
+        if self.kind == "metric":
+            commands[-1] += ["--metric", self.name]
+            commands.append(["biofw", "leaderboard", "results", "--metric", self.name])
         return list(map(shlex.join, commands))
 
     @property
@@ -116,6 +120,8 @@ def _check_free(package: Package) -> None:
             f"a {package.kind} named '{package.name}' is installed already ({installed.origin}). "
             f"{advice}"
         )
+    if package.kind == "metric" and known_metric(package.name):
+        raise InputError(f"'{package.name}' names a metric already. {advice}")
     taken = util.find_spec(package.module) or any(metadata.distributions(name=package.module))
     # A wheel keeps the bundled protocol files under this name, and a checkout does not.
     if taken or package.module == "biofw_protocols":

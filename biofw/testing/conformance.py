@@ -19,6 +19,7 @@ from biofw.testing.data_checks import DatasetChecks, Folder, ProtocolChecks
 from biofw.testing.findings import Report, findings_of
 from biofw.testing.inputs import FACE, faces, histograms
 from biofw.testing.method_checks import TESTED, ComparatorChecks, KernelChecks, StageChecks
+from biofw.testing.metric_checks import MetricChecks
 from biofw.testing.stand_ins import stand_ins
 
 FEATURES = (32,)
@@ -75,6 +76,8 @@ def examine(
     kind = recipe.component.kind
     if kind == "dataset":
         checks = DatasetChecks(recipe, data).checks
+    elif kind == "metric":
+        checks = MetricChecks(recipe).checks
     elif kind == "protocol":
         listing = _borrowed(dataset, data) if dataset else Listing(faces(20))
         checks = ProtocolChecks(recipe, listing).checks

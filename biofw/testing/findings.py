@@ -20,6 +20,11 @@ TITLES = {
     "listing": "it lists samples that can be read",
     "folds": "its folds are well formed and fair",
     "metrics": "it gives its metrics, even where comparisons failed",
+    "figure": "it gives a finite figure, in its unit",
+    "direction": "a better method gets a better figure",
+    "order": "the order of the trials does not matter",
+    "failures": "comparisons that failed stay in the denominator",
+    "tally": "a tally gives the same figure",
     "repeatable": "it gives the same a second time",
 }
 

@@ -231,7 +231,8 @@ class TalliedSearchFold(TalliedFold):
         tally, rule = self.outcome.scores, self.test.rule
         if rule != Rule():
             if self._is_fused or not isinstance(rule, AmongMates):
-                raise NoFigureError(_ONLY_A_TALLY)  # It has counted what the rule leaves out.
+                # The tally has counted, or fused, comparisons that the rule leaves out.
+                raise InputError(f"the result {not_whole('to follow the rule of its protocol')}")
             tally = tally.of_mates(self._counted_mates())
         return TalliedRankings(tally, Subjects.of(self._subjects[self.test.probes]))
 

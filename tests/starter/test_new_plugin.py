@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -12,7 +13,7 @@ import toys
 from biofw.api import KINDS
 
 NAMES = dict(
-    zip(KINDS, ["My-Faces", "half_split", "3d", "true", "1e3", "Kernel", "numpy"], strict=True)
+    zip(KINDS, ["My-Faces", "half_split", "3d", "true", "1e3", "Kernel", "numpy", "5"], strict=True)
 )
 
 
@@ -46,6 +47,17 @@ def test_a_new_plugin_reaches_the_leaderboard(cli, site, tmp_path):
     assert row["metrics"]["rank1"]["mean"] == 1
 
 
+def test_a_new_metric_ranks_a_board_by_the_steps_that_are_printed(cli, site, tmp_path, monkeypatch):
+    monkeypatch.setenv("BIOFW_DATA", str(toys.orl_folder(tmp_path / "data", subjects=6, images=10)))
+    printed = cli("plugin", "new", "mrr", "--kind", "metric")[1].partition("Next:\n")[2]
+    pip, *commands = map(shlex.split, printed.splitlines())
+    install(site, pip[-1])
+    outputs = [python(site, "-m", *command) for command in commands]
+    assert "'mrr' passes" in outputs[0] and "skipped" not in outputs[0]
+    assert "Ranked by mrr, highest first." in outputs[-1]
+    assert "names a metric already" in cli("plugin", "new", "rank7", "--kind", "metric")[2]
+
+
 RUN_ALL = """
 import json, sys, biofw
 from pathlib import Path
@@ -54,6 +66,9 @@ for name in sys.argv[1:]:
     own = Path(name, "protocol.yaml")
     protocol = own if own.exists() else "orl-identification"
     result = biofw.run(protocol, f"{name}/method.yaml", data="data", jobs=1)[name]
+    if Path(name, f"biofw_{name}", "metric.py").exists():
+        figures[name] = True, result.with_metrics([name]).metrics[name].mean
+        continue
     used = json.dumps([result.settings, result.experiment.dataset, result.experiment.protocol])
     result = biofw.run(own, jobs=1).results[0] if own.exists() else result
     figures[name] = f'"{name}"' in used, next(iter(result.metrics.values())).mean
@@ -65,7 +80,7 @@ def test_every_kind_installs_passes_its_test_and_runs_under_an_awkward_name(cli,
     for kind, name in NAMES.items():
         assert cli("plugin", "new", name, "--kind", kind)[0] == 0
     install(site, *(f"./{name}" for name in NAMES.values()))
-    assert "7 passed" in python(site, "-m", "pytest", "-q", *NAMES.values())
+    assert "8 passed" in python(site, "-m", "pytest", "-q", *NAMES.values())
     toys.orl_folder(tmp_path / "data", subjects=6, images=10)
     figures = json.loads(python(site, "-c", RUN_ALL, *NAMES.values()))
     assert list(figures) == list(NAMES.values())

@@ -39,6 +39,7 @@ _SIGNIFICANT, _NOT_SIGNIFICANT = "#a6cee8", "#eeeeee"
 
 
 def save_board_plots(leaderboard: Leaderboard, folder: Path, kinds: Sequence[str]) -> None:
+    """Save every board's plots under a folder, in each of the formats."""
     for board in leaderboard.boards:
         prefix = f"{file_name(board.experiment.name)}-{board.experiment.fingerprint[:6]}"
         plots = {f"{prefix}-{name}": figure for name, figure in board_plots(board).items()}
@@ -46,6 +47,7 @@ def save_board_plots(leaderboard: Leaderboard, folder: Path, kinds: Sequence[str
 
 
 def board_plots(board: Board) -> dict[str, Figure]:
+    """Return one board's plots by name."""
     names = [_name(result) for result in board.results]
     curves = [
         Curves.of(name, each.metrics) for name, each in zip(names, board.results, strict=True)

@@ -26,6 +26,7 @@ class Curves:
 
     @classmethod
     def of(cls, name: str, figures: Mapping[str, Summary]) -> "Curves":
+        """Take the curves from the comparisons that a method's figures were read from."""
         bases = [
             [each.basis for each in summary.measures if each.basis]
             for metric, summary in figures.items()
@@ -52,6 +53,7 @@ class Curves:
         return fmr, np.mean([curve.fnmr_along(fmr) for curve in self.rocs], axis=0)
 
     def cumulative_matches(self) -> tuple[Array, Array]:
+        """Return ranks, and the identification rate at each."""
         ranks = np.arange(1, min(self.gallery_size, MAX_RANK) + 1)
         return ranks, np.mean(
             [[each.rank(int(k)) for k in ranks] for each in self.rankings], axis=0

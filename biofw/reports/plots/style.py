@@ -37,6 +37,7 @@ _LOOK: Any = {
 
 @contextmanager
 def styled() -> Iterator[None]:
+    """Return the context within which every plot is drawn and saved."""
     with matplotlib.rc_context(_LOOK), warnings.catch_warnings():
         # SVG leaves a name in another script to the reader's own fonts.
         warnings.filterwarnings("ignore", "Glyph .* missing from")
@@ -44,22 +45,26 @@ def styled() -> Iterator[None]:
 
 
 def canvas(x_label: str, y_label: str) -> tuple[Figure, Axes]:
+    """Return a new figure and its labelled axes."""
     figure = Figure(figsize=(6.4, 3.9))
     return figure, figure.add_subplot(xlabel=printable(x_label), ylabel=printable(y_label))
 
 
 def line_style(position: int) -> dict[str, Any]:
+    """Return the look of the line at a position among the methods."""
     turn, colour = divmod(position, len(COLOURS))
     return {"color": COLOURS[colour], "linestyle": DASHES[turn % len(DASHES)]}
 
 
 def short(name: str) -> str:
+    """Fit a user's text to a label."""
     name = printable(name)
     half = LONGEST_NAME // 2
     return name if len(name) <= LONGEST_NAME else f"{name[:half]}…{name[1 - half :]}"
 
 
 def add_legend(figure: Figure, handles: Sequence[Any], names: Sequence[str]) -> None:
+    """Name the lines of a figure."""
     legend = figure.legend(
         handles, ["."] * len(names), loc="outside right upper", ncols=1 + len(names) // 22
     )
@@ -68,6 +73,7 @@ def add_legend(figure: Figure, handles: Sequence[Any], names: Sequence[str]) -> 
 
 
 def rendered(figure: Figure, kind: str) -> bytes:
+    """Return a figure as the bytes of a file."""
     stream = io.BytesIO()
     with styled():
         figure.savefig(stream, format=kind, dpi=200, facecolor="white")
@@ -75,6 +81,7 @@ def rendered(figure: Figure, kind: str) -> bytes:
 
 
 def save_plots(plots: Mapping[str, Figure], folder: Path, kinds: Sequence[str]) -> None:
+    """Save each plot under its name in a folder, in each of the formats."""
     folder.mkdir(parents=True, exist_ok=True)
     for name, figure in plots.items():
         for kind in kinds:

@@ -1,0 +1,285 @@
+"""One metric on runs, stored results, tallies, score files and searches."""
+
+import json
+from dataclasses import dataclass
+from importlib import metadata
+from pathlib import Path
+
+import numpy as np
+import pytest
+from pydantic import PositiveInt
+from sklearn.metrics import roc_auc_score
+
+import biofw
+import toys
+from biofw import InputError
+from biofw.api import Evaluation, Metric, Plugin, Rule
+from biofw.evaluation import names
+from biofw.evaluation.names import resolve_metric
+from biofw.metrics import Measure, Subjects, mean_of, targets
+from biofw.metrics.rankings import JoinedRankings, WholeRankings
+from biofw.registry import Installed, registry
+from biofw_identification.closed_set import Identification
+from biofw_verification.protocol import Verification
+
+SAMPLES = toys.clusters(30, noise=1.0)
+SUBJECTS = np.arange(len(SAMPLES)) // 4
+METHODS = {name: {"comparator": name} for name in ("euclidean", "cosine")}
+EUCLIDEAN = METHODS["euclidean"]
+TWO_SHOTS = {"identification": {"gallery": {"image": [1, 2]}}}
+REIDENTIFICATION = {"reidentification": {"probes": {"image": 1}}}
+
+
+@dataclass
+class MatedMean(Metric):
+    lower_is_better, is_rate = False, False
+    scale: PositiveInt = 1
+    camera: str | None = None
+
+    def measure(self, scored):
+        pairs = scored.pairs
+        kept = pairs.mated
+        if self.camera:
+            kept = kept & (scored.labels("camera")[0] == self.camera)
+        return mean_of(self.scale * pairs.scores[kept].astype(float), pairs.subjects[kept])
+
+
+class Sorting(Metric):
+    lower_is_better = True
+
+    def measure(self, scored):
+        scored.pairs.scores.sort()
+
+
+class NotANumber(Metric):
+    lower_is_better = True
+
+    def measure(self, scored):
+        return Measure(float("nan"))
+
+
+class OwnThreshold(MatedMean):
+    has_target = True
+
+
+@pytest.fixture
+def install(monkeypatch):
+    def add(name, component):
+        monkeypatch.setattr(toys, component.__name__, component, raising=False)
+        plugin = Plugin("metric", name, f"toys:{component.__name__}", "A test.")
+        found = [Installed(plugin, metadata.EntryPoint(name, "toys", "biofw"))]
+        monkeypatch.setitem(registry().installed, ("metric", name), found)
+        names._resolved.cache_clear()
+
+    yield add
+    names._resolved.cache_clear()
+
+
+def mated_of(outcome):
+    first, second = (SUBJECTS[side] for side in outcome.fold.test.sides)
+    return first == second
+
+
+@pytest.mark.parametrize(
+    ("typed", "name"),
+    [
+        ("fnmr@fmr=1e-4", "fnmr@fmr=0.0001"),
+        ("fnmr@fmr=0.00010", "fnmr@fmr=0.0001"),
+        ("rank05", "rank5"),
+        ("rank-5", "rank5"),
+        ("accuracy@eer", "accuracy@eer"),
+        ("map-trapezoid", "map-trapezoid"),
+        ("landmarks-within-5e-2", "landmarks-within-0.05"),
+        ("mine@camera=a,scale=2", "mine@scale=2,camera=a"),
+    ],
+)
+def test_a_name_has_one_spelling(install, typed, name):
+    install("mine", MatedMean)
+    assert resolve_metric(typed).name == resolve_metric(name).name == name
+
+
+@pytest.mark.parametrize(
+    ("typed", "message"),
+    [
+        ("err", "Did you mean 'eer'"),
+        ("eer5", "no metric is named"),
+        ("rank", "as in rankNUMBER"),
+        ("rank0", "at least 1"),
+        ("rank1.5", "a whole number"),
+        ("fnmr@fmr=2", "a fraction"),
+        ("fnmr@fmr=nan", "a fraction"),
+        ("fnmr@far=0.1", "Did you mean 'fmr'"),
+        ("fnmr@fmr=0.1,fmr=0.2", "each parameter once"),
+        ("fnmr@fmr=", "each parameter once"),
+        ("mine@scale=0", "greater than 0"),
+    ],
+)
+def test_a_wrong_name_is_refused_before_any_work(install, typed, message):
+    install("mine", MatedMean)
+    with pytest.raises(InputError, match=message):
+        toys.run(EUCLIDEAN, SAMPLES, metrics=[typed], out="out")
+    assert not Path("out").exists()
+
+
+def test_a_plugin_cannot_take_over_a_numbered_name(install):
+    install("rank1", MatedMean)
+    with pytest.raises(InputError, match="both answer to 'rank1'"):
+        resolve_metric("rank1")
+
+
+def test_a_metric_changes_nothing_that_is_stored():
+    plain = toys.run(EUCLIDEAN, SAMPLES, out="out")
+    more = toys.run(EUCLIDEAN, SAMPLES, out="out", metrics=["fnmr@fmr=1e-1", "fnmr@fmr=1e-2"])
+    assert list(more.metrics) == [*plain.metrics, "fnmr@fmr=0.1"]
+    assert more.experiment.fingerprint == plain.experiment.fingerprint
+    assert list(Path("out/toy").iterdir()) == [plain.folder]
+
+
+def test_a_new_metric_ranks_results_that_were_stored_before_it(install, cli):
+    run = toys.run_all(METHODS, SAMPLES, toys.ONE_SHOT, out="out")
+    install("mine", MatedMean)
+    (board,) = json.loads(cli("leaderboard", "out", "--metric", "mine", "--json")[1])["boards"]
+    assert [row["method"] for row in board["results"]] == ["cosine", "euclidean"]
+    assert board["metric"] == "mine" and board["tests"][0]["significant"]
+    for row in board["results"]:
+        (outcome,) = run[row["method"]].outcomes
+        expected = outcome.scores[mated_of(outcome)].mean()
+        assert row["metrics"]["mine"]["mean"] == pytest.approx(expected)
+    folders = [result.folder for result in run.results]
+    assert biofw.compare(*folders, metric="mine").winner == "cosine"
+    by_camera = biofw.leaderboard("out", metric="mine@scale=02/b", by=["camera"]).boards[0]
+    assert by_camera.metric == "mine@scale=2/b"
+
+
+@pytest.mark.parametrize("protocol", [toys.VERIFICATION, TWO_SHOTS, REIDENTIFICATION])
+def test_a_run_its_folder_and_its_export_give_one_figure(install, cli, protocol):
+    install("mine", MatedMean)
+    asked = ["mine@camera=a", "auc", "fnmr@fmr=0.2", "rank2", "map"]
+    result = toys.run(EUCLIDEAN, SAMPLES, protocol, metrics=asked, by=["camera"], out="out")
+    cli("export", result.folder, "--out", "scores.csv")
+    options = [word for name in asked for word in ("--metric", name)]
+    for source in ("out", "scores.csv"):
+        (found,) = json.loads(cli("metrics", source, *options, "--by", "camera", "--json")[1])[
+            "results"
+        ]
+        for name in (*asked, "fnmr@fmr=0.2/a"):
+            assert found["metrics"][name]["mean"] == pytest.approx(result.metrics[name].mean)
+    assert (result.metrics["map"].mean is None) == (protocol is toys.VERIFICATION)
+
+
+def test_pairs_of_a_search_follow_its_rule():
+    result = toys.run(EUCLIDEAN, SAMPLES, REIDENTIFICATION, metrics=["auc"])
+    (outcome,) = result.outcomes
+    probes, gallery = outcome.fold.test.sides
+    kept = ~(mated_of(outcome) & (probes % 2 == gallery % 2))
+    expected = roc_auc_score(mated_of(outcome)[kept], outcome.scores[kept])
+    assert not kept.all() and result.metrics["auc"].mean == pytest.approx(expected)
+
+
+def test_trials_of_another_kind_and_tallies_get_the_reason(cli):
+    asked = ["eer", "accuracy", "landmark-error", "map", "rank3"]
+    whole = toys.run(EUCLIDEAN, SAMPLES, TWO_SHOTS, metrics=asked).metrics
+    tallied = toys.run(EUCLIDEAN, SAMPLES, TWO_SHOTS, metrics=asked, max_scores=10, out="t").metrics
+    assert "threshold" in whole["accuracy"].reason and "landmarks" in whole["landmark-error"].reason
+    assert "tally" in tallied["eer"].reason and "tally" in tallied["map"].reason
+    assert tallied["rank3"].mean == whole["rank3"].mean
+    status, _, err = cli("leaderboard", "t", "--metric", "eer")
+    assert status == 2 and "keeps a tally" in err
+    all_pairs = toys.run(EUCLIDEAN, SAMPLES, "all-pairs", metrics=["rank1"]).metrics
+    assert "each pair counts once" in all_pairs["rank1"].reason
+
+
+def test_a_board_to_which_the_metric_does_not_apply_keeps_its_own():
+    results = [
+        toys.run(EUCLIDEAN, SAMPLES, protocol) for protocol in (toys.VERIFICATION, TWO_SHOTS)
+    ]
+    boards = biofw.leaderboard(*results, metric="rank2").boards
+    found = {board.metric: "rank2" in board.results[0].metrics for board in boards}
+    assert found == {"rank2": True, "accuracy": False}
+
+
+class NoFirstImages(Rule):
+    def counted(self, samples, trials):
+        return (trials.sides[1] % 4 != 0) | (trials.sides[1] < 8)
+
+
+@dataclass
+class Choosy(Identification):
+    counting_rule = NoFirstImages()
+
+
+def test_a_protocols_own_rule_holds_for_fused_ranks_and_is_never_passed_over_by_a_tally():
+    protocol = Choosy(gallery={"image": ["1", "2"]})
+    result = toys.run(EUCLIDEAN, SAMPLES, protocol)
+    (outcome,) = result.outcomes
+    test = outcome.fold.test
+    best = np.where(test.counted(SAMPLES), outcome.scores, -np.inf).argmax(axis=1)
+    expected = np.mean(SUBJECTS[test.gallery[best]] == SUBJECTS[test.probes])
+    assert result.metrics["rank1"].mean == pytest.approx(expected)
+    with pytest.raises(InputError, match="tally"):
+        toys.run(EUCLIDEAN, SAMPLES, protocol, max_scores=10)
+
+
+def test_the_figures_of_a_fold_share_one_sort(monkeypatch):
+    result, calls, roc = toys.run(EUCLIDEAN, SAMPLES), [], targets.roc
+    monkeypatch.setattr(targets, "roc", lambda *scores: calls.append(1) or roc(*scores))
+    result.with_metrics(["fnmr@fmr=0.1", "fnmr@fmr=0.2"]).to_json()
+    assert len(calls) == len(result.outcomes)
+
+
+@dataclass
+class Extended(Verification):
+    metrics = ("eer", "auc", "pairs")
+
+    def evaluate(self, samples, outcome):
+        own = {"pairs": len(outcome.scores), "auc": 0.25}
+        measures = {name: Measure(value, lower_is_better=False) for name, value in own.items()}
+        return Evaluation({**super().evaluate(samples, outcome).metrics, **measures})
+
+
+def test_a_protocols_own_figure_stands_beside_the_plugins_and_wins_a_shared_name():
+    found = toys.run(
+        EUCLIDEAN, SAMPLES, Extended(folds=2), metrics=["auc", "pairs", "hter"]
+    ).metrics
+    plain = toys.run(EUCLIDEAN, SAMPLES).metrics
+    assert list(found) == ["eer", "auc", "pairs", "hter"] and found["auc"].mean == 0.25
+    assert all(found[name].folds == plain[name].folds for name in ("eer", "hter"))
+
+
+def test_a_faulty_metric_is_named_and_harms_no_other_figure(install):
+    install("sorting", Sorting), install("undefined", NotANumber), install("own", OwnThreshold)
+    result = toys.run(EUCLIDEAN, SAMPLES, by=["camera"])
+    before = toys.scores(result).copy()
+    with pytest.raises(InputError, match="the metric 'sorting'.*copy one"):
+        result.with_metrics(["sorting"])
+    assert np.array_equal(toys.scores(result), before)
+    found = result.with_metrics(["undefined", "own"]).metrics
+    assert found["undefined"].mean is None
+    assert found["own"].mean and "whole set's threshold" in found["own/a"].reason
+
+
+def test_a_parameter_search_goes_by_any_metric(install):
+    install("mine", MatedMean)
+
+    def chosen(metric):
+        method = {"transform": {"pca": {"dimension": {"search": [1, 8]}}}, **EUCLIDEAN}
+        result = toys.run({**method, "search": {"metric": metric}}, SAMPLES)
+        return {report["search"][-1] for report in result.reports}
+
+    # Fewer dimensions bring all samples closer, and separate the subjects less well.
+    assert (chosen("mine"), chosen("fnmr@fmr=0.2")) == ({"1"}, {"8"})
+    with pytest.raises(InputError, match="no metric is named 'err'"):
+        chosen("err")
+
+
+def test_joined_searches_equal_the_same_rows_in_one_block():
+    rng = np.random.default_rng(0)
+    scores, mated = rng.integers(0, 5, (30, 8)).astype(float), rng.random((30, 8)) < 0.15
+    subjects = Subjects.unknown(30)
+    whole = WholeRankings(scores, mated, subjects)
+    cuts = np.split(np.arange(30), [7, 20])
+    joined = JoinedRankings([WholeRankings(scores[at], mated[at], subjects[at]) for at in cuts])
+    assert np.array_equal(joined.ranking.probes, whole.ranking.probes)
+    assert joined.rank(2).value == whole.rank(2).value
+    assert joined.mean_precision().value == whole.mean_precision().value
+    assert joined.open_set.at_target(0.5).value == whole.open_set.at_target(0.5).value
