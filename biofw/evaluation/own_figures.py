@@ -29,12 +29,15 @@ def with_balance_checked(
 
 
 def with_a_stand_in(
-    evaluations: Sequence[Evaluation], folds: Sequence[ScoredFold]
+    evaluations: Sequence[Evaluation], folds: Sequence[ScoredFold], extra: Sequence[str]
 ) -> list[Evaluation]:
-    """Add the EER where a protocol has nothing to rank by in place of its `accuracy`."""
+    """Add the EER where a protocol has nothing to rank by in place of its `accuracy`.
+
+    The `extra` metrics, which the user asked for, do not change what ranks.
+    """
     measures = [entry for fold in evaluations for entry in fold.metrics.items()]
     needed = any(measure.cannot_rank and _needs_balance(name) for name, measure in measures)
-    if not needed or any(name in STAND_INS for name, _ in measures):
+    if not needed or any(name in STAND_INS and name not in extra for name, _ in measures):
         return list(evaluations)
     return [
         replace(evaluation, metrics={**evaluation.metrics, **_stand_in(fold)})

@@ -43,7 +43,7 @@ class ProtocolFolds(ScoredFolds[ScoredFold]):
         if drop_failures:
             self._folds = [fold.without_failures() for fold in self._folds]
         self._groups = {name for name, mask in self._members.items() if self._is_a_group(mask)}
-        self._has_own_code = _has_own_code(protocol)
+        self._has_own_code, self._extra = _has_own_code(protocol), extra
         listed = [] if self._has_own_code else _listed(protocol)
         self.wanted = [*listed, *map(Wanted, extra)]
         self.first = [*protocol.metrics, *extra]
@@ -70,7 +70,7 @@ class ProtocolFolds(ScoredFolds[ScoredFold]):
 
     def finished(self, evaluations: list[Evaluation]) -> list[Evaluation]:
         with blaming(self._protocol):
-            evaluations = with_a_stand_in(evaluations, self._folds)
+            evaluations = with_a_stand_in(evaluations, self._folds, self._extra)
             return with_directions(evaluations, self._protocol, self._folds[0])
 
     def _is_a_group(self, members: Array) -> bool:

@@ -7,7 +7,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import product
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -135,13 +134,15 @@ class WholeFold(ScoredFold):
         names, codes = self.samples.coded("modality")
         first, second = (codes[side].ravel() for side in self.test.sides)
         parts = {}
-        for probe, gallery in product(np.unique(first), np.unique(second)):
-            if len(self.test.enrolled):
-                part = plain.of_probes(first == probe).of_gallery(second == gallery)
-            else:
-                part = plain.of_probes((first == probe) & (second == gallery))
-            if part.test.counted(self.samples).any():
-                parts[part_name(names[probe], names[gallery])] = part
+        for probe in np.unique(first):
+            rows = plain.of_probes(first == probe)
+            for gallery in np.unique(second):
+                if len(self.test.enrolled):
+                    part = rows.of_gallery(second == gallery)
+                else:
+                    part = rows.of_probes(second[first == probe] == gallery)
+                if part.test.counted(self.samples).any():
+                    parts[part_name(names[probe], names[gallery])] = part
         return parts
 
     @cached_property

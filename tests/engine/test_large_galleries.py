@@ -9,7 +9,7 @@ import pytest
 import biofw
 import toys
 from biofw import InputError, testing
-from biofw.api import Block, Comparator, Tallying
+from biofw.api import Block, Comparator, FigureRules, Tallying
 from biofw.data.decoding import content_digest
 from biofw.data.digests import content_digests, content_ranks
 from biofw.engine.folds import large_templates, tiling
@@ -183,6 +183,9 @@ def test_the_conformance_check_finds_a_protocol_that_tallies_something_else():
     class Mistaken(protocol):
         def __post_init__(self):
             self.tallying = Tallying("searches", "mean")
+
+        def figure_rules(self, test):
+            return FigureRules(fusion="max")
 
     with pytest.raises(AssertionError, match="other figures for a tally"):
         testing.check(

@@ -267,7 +267,7 @@ def test_a_parameter_search_goes_by_any_metric(install):
         return {report["search"][-1] for report in result.reports}
 
     # Fewer dimensions bring all samples closer, and separate the subjects less well.
-    assert (chosen("mine"), chosen("fnmr@fmr=0.2")) == ({"1"}, {"8"})
+    assert (chosen("mine"), chosen("accuracy@eer")) == ({"1"}, {"8"})
     with pytest.raises(InputError, match="no metric is named 'err'"):
         chosen("err")
 

@@ -155,7 +155,8 @@ class TalliedMisses(Identification):
     metrics = ("misses",)
 
     def evaluate(self, samples, outcome):
-        searches: Searches = self.searches(samples, outcome)
+        test, subjects = outcome.fold.test, samples.codes("subject")
+        searches = Searches(outcome.scores, subjects[test.probes], subjects[test.gallery])
         evidence = searches.rank_measures([1])["rank1"].evidence()
         return Evaluation({"misses": mean_of(evidence.right < 1, evidence.subjects)})
 
