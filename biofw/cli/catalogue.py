@@ -50,11 +50,16 @@ def _list(options: argparse.Namespace) -> int:
         if FILES in kinds
     ]
     plugins = [
-        each.plugin for kind in kinds for each in registry().all() if each.plugin.kind == kind
+        installed.plugin
+        for kind in kinds
+        for installed in registry().all()
+        if installed.plugin.kind == kind
     ]
     entries += [(plugin.kind, plugin.name, plugin.summary) for plugin in plugins]
     if options.json:
-        print_json([dict(zip(("kind", "name", "summary"), each, strict=True)) for each in entries])
+        print_json(
+            [dict(zip(("kind", "name", "summary"), entry, strict=True)) for entry in entries]
+        )
     else:
         console().print(listing(entries))
     for plugin in plugins:

@@ -62,7 +62,7 @@ def _metrics(options: argparse.Namespace) -> int:
 
     _check(options)
     with stdout_reserved():
-        results = [each for source in options.files for each in _of_source(source, options)]
+        results = [result for source in options.files for result in _of_source(source, options)]
         if options.genuine:
             results.append(_of_files((options.genuine, options.impostor), options))
         if options.plots:
@@ -70,7 +70,7 @@ def _metrics(options: argparse.Namespace) -> int:
             from biofw.reports.plots.curves import Curves
             from biofw.reports.plots.style import save_plots
 
-            plots = curve_plots([Curves.of(each.method, each.metrics) for each in results])
+            plots = curve_plots([Curves.of(result.method, result.metrics) for result in results])
             save_plots(plots, options.plots, options.plot_format)
     experiments = [result.experiment for result in results]
     fingerprints = {experiment and experiment.fingerprint for experiment in experiments}
@@ -79,7 +79,7 @@ def _metrics(options: argparse.Namespace) -> int:
     if options.json:
         one = experiments[0] if len(fingerprints) == 1 else None
         facts = {"protocol": one and one.name, "fingerprint": one and one.fingerprint}
-        print_json({**facts, "results": [each.to_json() for each in results]})
+        print_json({**facts, "results": [result.to_json() for result in results]})
     else:
         console().print(metrics_report(results, options.drop_failures))
     return 0
@@ -95,7 +95,10 @@ def _check(options: argparse.Namespace) -> None:
             )
     if not options.files and not options.genuine:
         raise InputError("give a score file, or --genuine FILE and --impostor FILE.")
-    if sum(each is not None for each in (options.dev, options.dev_genuine, options.threshold)) > 1:
+    if (
+        sum(given is not None for given in (options.dev, options.dev_genuine, options.threshold))
+        > 1
+    ):
         raise InputError("give only one of --dev, --dev-genuine and --threshold.")
     if options.dev_key and not options.dev:
         raise InputError("--dev-key needs development scores: give --dev FILE.")

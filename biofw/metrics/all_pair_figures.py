@@ -166,6 +166,6 @@ class TalliedPairs(PairErrors):
         """How many samples each subject has as probes, in the gallery, and as both."""
         sides = self.test.probes, self.test.enrolled
         return [
-            np.bincount(self.subjects[each], minlength=self.subjects.max() + 1)
-            for each in (*sides, np.intersect1d(*sides))
+            np.bincount(self.subjects[side], minlength=self.subjects.max() + 1)
+            for side in (*sides, np.intersect1d(*sides))
         ]

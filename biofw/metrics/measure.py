@@ -110,17 +110,17 @@ class Summary:
     @property
     def reason(self) -> str | None:
         """Why there is no mean, if there is none."""
-        return next((each.reason for each in self.measures if each.value is None), None)
+        return next((measure.reason for measure in self.measures if measure.value is None), None)
 
     @property
     def lower_is_better(self) -> bool:
         """Whether a better method has a lower figure."""
-        return any(each.lower_is_better for each in self.measures)
+        return any(measure.lower_is_better for measure in self.measures)
 
     @property
     def cannot_rank(self) -> str | None:
         """Why a better value does not mean a better method, if it does not."""
-        return next((each.cannot_rank for each in self.measures if each.cannot_rank), None)
+        return next((measure.cannot_rank for measure in self.measures if measure.cannot_rank), None)
 
     @property
     def is_rate(self) -> bool:
@@ -131,13 +131,13 @@ class Summary:
     def beside(self) -> tuple[str, float] | None:
         """For a condition's figure at a target, `fmr` or `fpir` and its mean in the condition."""
         name = self.measures[0].beside
-        if name is None or any(name not in each.details for each in self.measures):
+        if name is None or any(name not in measure.details for measure in self.measures):
             return None
-        return name, float(np.mean([each.details[name] for each in self.measures]))
+        return name, float(np.mean([measure.details[name] for measure in self.measures]))
 
     def evidence(self) -> Evidence | None:
         """Return what the trials of all folds contribute, or None if that is not known."""
-        sources = [each.evidence for each in self.measures if each.evidence]
+        sources = [measure.evidence for measure in self.measures if measure.evidence]
         if self.mean is None or len(sources) < len(self.measures):
             return None
         evidence = Evidence.of_mean([source() for source in sources])
@@ -154,14 +154,14 @@ class Summary:
 
     def to_json(self) -> dict[str, Any]:
         """Return the mean, its error and interval, and each fold's value and details."""
-        names = dict.fromkeys(name for each in self.measures for name in each.details)
+        names = dict.fromkeys(name for measure in self.measures for name in measure.details)
         return {
             "mean": self.mean,
             "sem": self.sem,
             "folds": list(self.folds),
             "interval": self.interval,
             **({"reason": self.reason} if self.reason else {}),
-            **{name: [each.details.get(name) for each in self.measures] for name in names},
+            **{name: [measure.details.get(name) for measure in self.measures] for name in names},
         }
 
     def __repr__(self) -> str:

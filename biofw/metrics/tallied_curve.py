@@ -74,8 +74,8 @@ class TalliedCurve:
         """The distinct mated scores from the top, the mated ones so high, `ahead` and `tied`."""
         done = np.flatnonzero(~np.isnan(self.tally.scores))
         levels, first, counts = (
-            each[::-1]
-            for each in np.unique(self.tally.scores[done], return_index=True, return_counts=True)
+            column[::-1]
+            for column in np.unique(self.tally.scores[done], return_index=True, return_counts=True)
         )
         first = done[first]
         return levels, np.cumsum(counts), self.tally.ahead[first], self.tally.tied[first]

@@ -193,7 +193,7 @@ class AtTarget:
             return f"they need false matches from {FEWEST_FALSE_MATCHES} {whose} a fold"
         spread = math.sqrt(max(false_matches.variance, target / count))
         low, high = max(target - REACH * spread, 1 / count), min(target + REACH * spread, 1)
-        strict, lax = (errors.at_fmr(each) or point for each in (low, high))
+        strict, lax = (errors.at_fmr(rate) or point for rate in (low, high))
         return _Wavering(false_matches, strict.threshold, lax.threshold, high - low)
 
     def _rests_on_a_few(self, threshold: float) -> bool:

@@ -226,8 +226,8 @@ def _half_wins(first: Array, second: Array) -> int:
     # Each run of `first` is searched within its own stretch of `second`, which stays in cache.
     starts = np.append(np.searchsorted(second, first[::RUN]), len(second))
     below = np.empty(len(first), np.intp)
-    for at, (start, stop) in enumerate(pairwise(starts)):
-        run = slice(at * RUN, (at + 1) * RUN)
+    for index, (start, stop) in enumerate(pairwise(starts)):
+        run = slice(index * RUN, (index + 1) * RUN)
         below[run] = start + np.searchsorted(second[start:stop], first[run])
     tied = np.flatnonzero(second.take(below, mode="clip") == first) if len(first) else below
     ties = np.searchsorted(second, first[tied], "right") - below[tied]

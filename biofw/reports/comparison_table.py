@@ -17,7 +17,10 @@ def comparison_report(comparison: Comparison, listed: int | None = LISTED) -> Re
     rows = []
     for name, found in comparison.differences.items():
         mine, theirs = (figures[name] for figures in comparison.figures)
-        means = [number(each.mean, each.is_rate) + rate_beside(each) for each in (mine, theirs)]
+        means = [
+            number(summary.mean, summary.is_rate) + rate_beside(summary)
+            for summary in (mine, theirs)
+        ]
         gap = [number(found.value, mine.is_rate, "+"), bounds(found.interval, mine.is_rate, "+")]
         unfit = " (does not rank)" * bool(mine.cannot_rank)
         rows.append([name + unfit, *means, *gap, probability(found.p), found.test])
@@ -28,7 +31,7 @@ def comparison_report(comparison: Comparison, listed: int | None = LISTED) -> Re
         Grid(header, rows, left=["test"]),
         "",
         text(_verdict(comparison), "bold"),
-        *(text(each, "yellow") for each in comparison.notes),
+        *(text(note, "yellow") for note in comparison.notes),
         text(note, "dim"),
         *_disagreements(comparison, listed),
     )
@@ -40,7 +43,9 @@ def _verdict(comparison: Comparison) -> str:
         return "There is no verdict."
     p = comparison.differences[comparison.metric].p
     if p is None:
-        doubts = (found.doubt for each in summaries if (found := each.evidence()) and found.doubt)
+        doubts = (
+            found.doubt for summary in summaries if (found := summary.evidence()) and found.doubt
+        )
         why = next(doubts, "the protocol gives no evidence for it")
         return f"There is no test of {comparison.metric} on these trials: {why}."
     evidence = f"{comparison.metric} (p {'< 0.001' if p < 0.001 else f'= {p:.3f}'})"
@@ -69,12 +74,12 @@ def _disagreements(comparison: Comparison, listed: int | None) -> list[Renderabl
     pairs = trials[0].reference is not None
     rows = [
         [
-            str(each.fold),
-            each.probe,
-            *[str(each.reference), "yes" if each.mated else "no"] * pairs,
-            names[each.right],
+            str(trial.fold),
+            trial.probe,
+            *[str(trial.reference), "yes" if trial.mated else "no"] * pairs,
+            names[trial.right],
         ]
-        for each in trials[:listed]
+        for trial in trials[:listed]
     ]
     header = ["fold", "probe", *["reference", "mated"] * pairs, "right"]
     parts.append(Grid(header, rows, left=header))

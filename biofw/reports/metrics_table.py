@@ -21,7 +21,9 @@ def metrics_report(results: Sequence[Scorecard], drop_failures: bool) -> Rendera
         [name, *(_figure(result.metrics.get(name)) for result in results)]
         for name in names
         if "/" not in name
-        or any(each.metrics[name].mean is not None for each in results if name in each.metrics)
+        or any(
+            result.metrics[name].mean is not None for result in results if name in result.metrics
+        )
     ]
     table = Grid(["metric", *(result.method for result in results)], rows)
     return Group(

@@ -45,7 +45,9 @@ def _threshold_lines(threshold: float, calibration: Calibration | None) -> list[
     if calibration.limited:
         aim += ", the lowest that the data supports"
     rates = {"FMR": calibration.fmr, "FNMR": calibration.fnmr}
-    expected = " and ".join(f"an {name} of {_rate(each)}" for name, each in rates.items() if each)
+    expected = " and ".join(
+        f"an {name} of {_rate(summary)}" for name, summary in rates.items() if summary
+    )
     return [
         f"The threshold is {threshold_text(threshold)}, for {aim}.",
         f"On new people, expect {expected}, with 95% intervals. That comes from "
@@ -94,8 +96,8 @@ def identification_report(
     if outcome.fpir is not None:
         verdict += f" In this gallery, up to {_percent(outcome.fpir)} of strangers reach it."
     rows = [
-        [each.subject, str(each.rank), threshold_text(each.score), each.sample]
-        for each in outcome.candidates
+        [candidate.subject, str(candidate.rank), threshold_text(candidate.score), candidate.sample]
+        for candidate in outcome.candidates
     ]
     table = Grid(["subject", "rank", "score", "image"], rows, left=["image"])
     parts: list[RenderableType] = [text(verdict, "bold"), table, *_failures(outcome.failures)]

@@ -71,7 +71,7 @@ def _section(board: Board, album: Callable[[Experiment], Album] | None) -> dict[
         "plots": [
             (CAPTIONS[name.partition("-")[0]], rendered(figure, "svg")) for name, figure in plots
         ],
-        "methods": [(each, images.worst(each) if images else {}) for each in board.results],
+        "methods": [(result, images.worst(result) if images else {}) for result in board.results],
     }
 
 

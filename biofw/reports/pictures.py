@@ -44,7 +44,7 @@ class Album:
                 f"cannot find the images of {experiment.name}: {error} "
                 "Name its protocol file with --protocol."
             ) from error
-        self._samples = {each.id: each for each in read_dataset(recipe.build(), data).samples}
+        self._samples = {sample.id: sample for sample in read_dataset(recipe.build(), data).samples}
 
     def worst(self, result: Result) -> dict[str, list[Mistake]]:
         """Return the highest-scoring non-mated pairs, and the lowest-scoring mated ones."""

@@ -35,20 +35,22 @@ def uses_in_words(uses: Uses) -> str:
 
 def overall(figures: Iterable[Mapping[str, Summary]]) -> list[str]:
     """Name the metrics that are of all the trials, and not of one condition."""
-    return list(dict.fromkeys(name for each in figures for name in each if "/" not in name))
+    return list(
+        dict.fromkeys(name for summaries in figures for name in summaries if "/" not in name)
+    )
 
 
 def missing(figures: Iterable[Mapping[str, Summary]]) -> list[str]:
     """Say why a figure, or its interval, is absent."""
     reasons = []
-    for each in figures:
-        for name in overall([each]):
-            summary = each[name]
+    for summaries in figures:
+        for name in overall([summaries]):
+            summary = summaries[name]
             if summary.reason:
                 reasons.append(f"No {name}: {summary.reason}.")
             elif not summary.interval and (evidence := summary.evidence()) and evidence.doubt:
                 reasons.append(f"No interval or test for {name}: {evidence.doubt}.")
-            parts = [part for metric, part in each.items() if metric.startswith(f"{name}/")]
+            parts = [part for metric, part in summaries.items() if metric.startswith(f"{name}/")]
             if parts and not summary.reason and all(part.reason for part in parts):
                 reasons.append(f"No {name} by condition: {parts[-1].reason}.")
     return list(dict.fromkeys(reasons))

@@ -22,11 +22,13 @@ def run_report(run: Run) -> RenderableType:
         parts.append(text(SYNTHETIC, "yellow"))
     if results:
         metrics = _ranking_first([result.metrics for result in results])
-        figures = [(each.method, each.metrics) for each in results]
+        figures = [(result.method, result.metrics) for result in results]
         conditions = condition_table(figures, _parts(results[0]))
         parts += [_table(results, metrics), *conditions, ""]
         parts += [text(note, "dim") for note in _notes(results)]
-    parts += [text(f"{each.method}: failed, so it has no figures.", "red") for each in run.failed]
+    parts += [
+        text(f"{failure.method}: failed, so it has no figures.", "red") for failure in run.failed
+    ]
     return Group(*parts)
 
 
@@ -46,16 +48,20 @@ def condition_table(
     figures: Sequence[tuple[str, Mapping[str, Summary]]], parts: str = "condition"
 ) -> list[Grid]:
     """Return the tables by condition, for the first metric that has such figures."""
-    results = [each for _, each in figures]
+    results = [summaries for _, summaries in figures]
     for whole in _ranking_first(results):
         metric = metric_by_condition(whole, results)
-        names = [name for _, each in figures for name in each if name.startswith(f"{metric}/")]
-        if all(with_error(each.get(name)) == ABSENT for _, each in figures for name in names):
+        names = [
+            name for _, summaries in figures for name in summaries if name.startswith(f"{metric}/")
+        ]
+        if all(
+            with_error(summaries.get(name)) == ABSENT for _, summaries in figures for name in names
+        ):
             continue
         crossed = Crossed.among(names)
         grids = [_crossed_table(metric, crossed, figures)] if crossed.names else []
         rows = [
-            [name, *(with_error(each.get(name)) for _, each in figures)]
+            [name, *(with_error(summaries.get(name)) for _, summaries in figures)]
             for name in dict.fromkeys(names)
             if name not in crossed.names.values()
         ]
@@ -68,8 +74,8 @@ def _crossed_table(
     metric: str, crossed: Crossed, figures: Sequence[tuple[str, Mapping[str, Summary]]]
 ) -> Grid:
     rows = [
-        [method, gallery, *(with_error(each.get(name)) for name in names)]
-        for method, each in figures
+        [method, gallery, *(with_error(summaries.get(name)) for name in names)]
+        for method, summaries in figures
         for gallery, names in crossed.rows.items()
     ]
     header = [metric, "gallery", *(f"probe {probe}" for probe in crossed.probes)]
@@ -97,7 +103,7 @@ def _notes(results: Sequence[Result]) -> Iterator[str]:
     yield f"{legend(len(results[0].outcomes))} Time is processor time with nothing cached."
     figures = [result.metrics for result in results]
     yield from ranking_remarks(ranking_metric(figures), figures)
-    for source in dict.fromkeys(each.published.get("source") for each in results):
+    for source in dict.fromkeys(result.published.get("source") for result in results):
         if source:
             yield f"Published: {source}"
     yield from fits(results)

@@ -70,10 +70,12 @@ def sheet_of(board: Board) -> Sheet:
     trusted = [n for n in names if not why_it_cannot_rank(n, (r.metrics for r in board.results))]
     others = [n for n in names if n != board.metric and _repeated_by(n) not in trusted]
     tables = [_main_table(board, others)]
-    standings = {each.metric: each for each in board.by_condition.values()}
+    standings = {standing.metric: standing for standing in board.by_condition.values()}
     if (crossed := Crossed.among(standings)).names:
         tables.append(_crossed_table(board, crossed, standings))
-    if rest := [each for name, each in standings.items() if name not in crossed.names.values()]:
+    if rest := [
+        standing for name, standing in standings.items() if name not in crossed.names.values()
+    ]:
         tables.append(_condition_table(board, rest))
     cells = [cell for table in tables for row in table.rows for cell in row]
     notes = [
@@ -93,7 +95,9 @@ def sheet_of(board: Board) -> Sheet:
 
 
 def _has_a_rate_beside(board: Board, metric: str) -> bool:
-    return any(metric in each.metrics and each.metrics[metric].beside for each in board.results)
+    return any(
+        metric in result.metrics and result.metrics[metric].beside for result in board.results
+    )
 
 
 def _repeated_by(name: str) -> str | None:
@@ -132,7 +136,7 @@ def _main_table(board: Board, others: Sequence[str]) -> Table:
 
 def _condition_table(board: Board, standings: Sequence[Standing]) -> Table:
     def row(result: Result) -> list[Cell]:
-        return [Cell(result.method), *(_figure(result, each) for each in standings)]
+        return [Cell(result.method), *(_figure(result, standing) for standing in standings)]
 
     header = ["method", *(standing.metric for standing in standings)]
     return Table(header, list(map(row, board.standing.results)), list(map(row, board.apart)))

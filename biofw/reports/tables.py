@@ -26,14 +26,14 @@ class Grid:
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         columns = [
-            [title, *(cells if at == 0 or title in self.left else _aligned(cells))]
-            for at, (title, *cells) in enumerate(zip(self.header, *self.rows, strict=True))
+            [title, *(cells if index == 0 or title in self.left else _aligned(cells))]
+            for index, (title, *cells) in enumerate(zip(self.header, *self.rows, strict=True))
         ]
         widths = [max(cell_len(printable(cell)) for cell in column) + GAP for column in columns]
         parts: list[list[int]] = [list(range(self.keys))]
         for column in range(self.keys, len(widths)):
             full = (
-                sum(widths[each] for each in parts[-1]) + widths[column] > options.max_width + GAP
+                sum(widths[shown] for shown in parts[-1]) + widths[column] > options.max_width + GAP
             )
             if full and len(parts[-1]) > self.keys:
                 parts.append(list(range(self.keys)))

@@ -81,7 +81,7 @@ class Comparison:
             "winner": self.winner,
             "differences": json_safe(differences),
             "decision": self.decision,
-            "disagreements": [asdict(each) for each in self.disagreements],
+            "disagreements": [asdict(trial) for trial in self.disagreements],
             "notes": list(self.notes),
         }
 
@@ -116,7 +116,9 @@ def compare(
     Returns:
         The test of every figure, the verdict, and the trials on which the two disagree.
     """
-    one, other = (each if isinstance(each, Result) else load_one(each) for each in (first, second))
+    one, other = (
+        source if isinstance(source, Result) else load_one(source) for source in (first, second)
+    )
     experiment = one.experiment
     differ = experiment.fingerprint != other.experiment.fingerprint
     if differ and not (match_ids and _same_ids(one, other)):
@@ -137,9 +139,9 @@ def compare(
     decision = decision_metric(one.metrics, metric)
     notes = ranking_remarks(metric, figures)
     notes += [
-        f"The protocol does not permit {each.method}'s {' or '.join(each.beyond_protocol)}."
-        for each in (one, other)
-        if each.beyond_protocol
+        f"The protocol does not permit {side.method}'s {' or '.join(side.beyond_protocol)}."
+        for side in (one, other)
+        if side.beyond_protocol
     ]
     notes += ["The two saw samples of different content, which are paired by id."] * differ
     return Comparison(
@@ -157,9 +159,9 @@ def compare(
 
 def _same_ids(one: Result, other: Result) -> bool:
     """Tell whether two experiments differ in nothing but their samples' content."""
-    ids = (each.experiment.samples.column("id").tolist() for each in (one, other))
+    ids = (side.experiment.samples.column("id").tolist() for side in (one, other))
     mine, theirs = (
-        replace(each.experiment, digests=its) for each, its in zip((one, other), ids, strict=True)
+        replace(side.experiment, digests=its) for side, its in zip((one, other), ids, strict=True)
     )
     return mine.fingerprint == theirs.fingerprint
 
@@ -175,7 +177,9 @@ def differences_of(
     distinct_trials: bool,
 ) -> tuple[str, dict[str, Difference]]:
     """Return the metric that gives the verdict, and the test of every figure that both have."""
-    first, second = ({k: v for k, v in each.items() if v.mean is not None} for each in figures)
+    first, second = (
+        {k: v for k, v in summaries.items() if v.mean is not None} for summaries in figures
+    )
     differences = {
         name: difference(first[name], second[name], distinct_trials)
         for name in first
@@ -211,9 +215,9 @@ def disagreeing(first: Summary, second: Summary) -> list[tuple[int, int, str]]:
         assert mine.evidence and theirs.evidence
         one, other = mine.evidence(), theirs.evidence()
         gains = decisions_gained(one, other, first)
-        for at in np.flatnonzero(gains):
-            trial = at if one.trials is None else one.trials[at]
-            found.append((fold, int(trial), "first" if gains[at] > 0 else "second"))
+        for index in np.flatnonzero(gains):
+            trial = index if one.trials is None else one.trials[index]
+            found.append((fold, int(trial), "first" if gains[index] > 0 else "second"))
     return found
 
 

@@ -79,9 +79,9 @@ class Experiment:
         names = {"protocol": "protocols' settings", "digests": "samples", "folds": "folds"}
         names["protocol_files"] = "protocols' files"
         found = [
-            names[each]
-            for each in names
-            if key(self._facts.get(each)) != key(other._facts.get(each))
+            names[name]
+            for name in names
+            if key(self._facts.get(name)) != key(other._facts.get(name))
         ]
         return " and ".join(found) or "samples' labels"
 
@@ -92,7 +92,7 @@ class Experiment:
         if self.train_on is not None:
             names["train_on"] = self.train_on
         if self.findings:
-            names["findings"] = {name: asdict(each) for name, each in self.findings.items()}
+            names["findings"] = {name: asdict(finding) for name, finding in self.findings.items()}
         return {**names, "ids": self.samples.column("id").tolist()}
 
     def stored(self) -> dict[str, Any]:
@@ -113,7 +113,7 @@ class Experiment:
             for name in IMAGE_ANNOTATIONS
             if stored[name] is not None
         }
-        conditions = {name: _labels(each, count) for name, each in stored["conditions"].items()}
+        conditions = {name: _labels(values, count) for name, values in stored["conditions"].items()}
         samples = Samples(columns, conditions)
         folds = [
             Fold(
@@ -127,9 +127,13 @@ class Experiment:
         names = {name: stored[name] for name in ("name", "dataset", "protocol", "synthetic")}
         names["train_on"] = stored.get("train_on")
         files = stored.get("protocol_files", {})
-        names["protocol_files"] = {str(name): each.view(np.uint8) for name, each in files.items()}
+        names["protocol_files"] = {
+            str(name): content.view(np.uint8) for name, content in files.items()
+        }
         findings = stored.get("findings", {})
-        names["findings"] = {str(name): DataFinding(**each) for name, each in findings.items()}
+        names["findings"] = {
+            str(name): DataFinding(**finding) for name, finding in findings.items()
+        }
         return cls(**names, samples=samples, digests=stored["digests"], folds=folds)
 
     @cached_property
@@ -145,7 +149,9 @@ class Experiment:
             "digests": list(self.digests),
             **{label: samples.column(label).tolist() for label in OWN_LABELS},
             **{array: _column(samples.column(array).tolist()) for array in IMAGE_ANNOTATIONS},
-            "conditions": {name: each for name, each in conditions.items() if set(each) != {None}},
+            "conditions": {
+                name: values for name, values in conditions.items() if set(values) != {None}
+            },
             "folds": [
                 {
                     "train": fold.train,
@@ -173,7 +179,9 @@ def _column(arrays: Sequence[Array | None]) -> Array | None:
 
 
 def _rows(column: Array, count: int) -> Array:
-    return objects(None if np.isnan(column[at]).all() else column[at] for at in range(count))
+    return objects(
+        None if np.isnan(column[index]).all() else column[index] for index in range(count)
+    )
 
 
 def _labels(values: Sequence[str | None], count: int) -> Array:

@@ -121,7 +121,7 @@ def load(folder: str | os.PathLike[str]) -> Result:
         experiment = Experiment.restored(evidence["experiment"])
         scores = map(restored_scores, evidence["scores"])
         stored = zip(experiment.folds, scores, evidence["thresholds"], strict=True)
-        outcomes = [Outcome(*each) for each in stored]
+        outcomes = [Outcome(*parts) for parts in stored]
         _check_stored(experiment, outcomes, folder)
         uses, permits = Uses(**evidence["uses"]), tuple(evidence["permits"])
         sweep = Sweep(**evidence["sweep"]) if evidence["sweep"] else None
@@ -196,7 +196,7 @@ def _check_format(version: Any, folder: Path) -> None:
 
 def _same(folder: Path, other: Path) -> bool:
     try:
-        old, new = (json.loads((each / MANIFEST).read_bytes()) for each in (folder, other))
+        old, new = (json.loads((path / MANIFEST).read_bytes()) for path in (folder, other))
         for manifest in (old, new):
             del manifest["created"], manifest["timings"]
         return bool(old == new) and file_digest(folder / SCORES) == file_digest(other / SCORES)

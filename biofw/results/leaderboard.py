@@ -43,10 +43,11 @@ class Standing:
     @cached_property
     def ranks(self) -> dict[str, int]:
         """Equal figures share a rank. A method without the figure has none."""
-        costs = {each.method: _cost(each.metrics.get(self.metric)) for each in self.results}
+        costs = {result.method: _cost(result.metrics.get(self.metric)) for result in self.results}
         finite = {name: cost for name, cost in costs.items() if cost < float("inf")}
         return {
-            name: 1 + sum(each < cost for each in finite.values()) for name, cost in finite.items()
+            name: 1 + sum(other < cost for other in finite.values())
+            for name, cost in finite.items()
         }
 
     @cached_property
@@ -56,7 +57,7 @@ class Standing:
         The best is chosen by looking at the figures, so correcting only the tests against it
         would find differences that are not there.
         """
-        pairs = combinations([each for each in self.results if each.method in self.ranks], 2)
+        pairs = combinations([result for result in self.results if result.method in self.ranks], 2)
         found = {
             (first.method, second.method): difference(
                 first.metrics[self.metric],
@@ -65,7 +66,7 @@ class Standing:
             )
             for first, second in pairs
         }
-        tested = {pair: each.p for pair, each in found.items() if each.p is not None}
+        tested = {pair: test.p for pair, test in found.items() if test.p is not None}
         adjusted = zip(tested, holm(list(tested.values())), strict=True)
         return found | {pair: replace(found[pair], p=p) for pair, p in adjusted}
 
@@ -117,8 +118,8 @@ class Board:
     def by_condition(self) -> dict[str, Standing]:
         """The standing in each condition, by its name."""
         whole = self.metric.partition("/")[0]
-        prefix = metric_by_condition(whole, [each.metrics for each in self.results]) + "/"
-        figures = (each for result in self.results for each in result.metrics.items())
+        prefix = metric_by_condition(whole, [result.metrics for result in self.results]) + "/"
+        figures = (entry for result in self.results for entry in result.metrics.items())
         names = (name for name, summary in figures if summary.mean is not None or summary.beside)
         return {
             name.removeprefix(prefix): Standing.of(self.standing.results, name)
@@ -191,11 +192,17 @@ def leaderboard(
             unbalanced pairs.
         by: Labels of the probes, for each value of which to give the figures too.
     """
-    gathered = gather(each for each in sources if not isinstance(each, Result | Failed))
-    failed = [each for each in sources if isinstance(each, Failed)]
-    unreadable = [*gathered.unreadable, *(f"{each.method} failed: {each.error}" for each in failed)]
+    gathered = gather(source for source in sources if not isinstance(source, Result | Failed))
+    failed = [source for source in sources if isinstance(source, Failed)]
+    unreadable = [
+        *gathered.unreadable,
+        *(f"{failure.method} failed: {failure.error}" for failure in failed),
+    ]
     groups: dict[str, list[Result]] = {}
-    for result in [*(each for each in sources if isinstance(each, Result)), *gathered.results]:
+    for result in [
+        *(source for source in sources if isinstance(source, Result)),
+        *gathered.results,
+    ]:
         groups.setdefault(result.experiment.fingerprint, []).append(result)
     if not groups:
         raise InputError(" ".join(["there is no result to rank.", *unreadable]))
@@ -213,17 +220,19 @@ def leaderboard(
 def _board(results: Sequence[Result], metric: str | None, by: Sequence[str]) -> Board:
     own = [label for result in results for label in result.by]
     results = without_repeats(results)
-    wanted = dict.fromkeys([*by, *(own if all(each.can_split for each in results) else ())])
+    wanted = dict.fromkeys([*by, *(own if all(result.can_split for result in results) else ())])
     labels = [label for label in wanted if label in results[0].experiment.labels]
     results = [result.split_by(labels) for result in results]
     if metric and known_metric(metric.partition("/")[0]):
         results = _with_metric(results, metric)
     figures = [result.metrics for result in results]
     metric = metric and spelled_as_in(figures[0], metric)
-    if not metric or any(metric not in each or each[metric].cannot_rank for each in figures):
+    if not metric or any(
+        metric not in summaries or summaries[metric].cannot_rank for summaries in figures
+    ):
         metric = ranking_metric(figures)
-    apart = Standing.of((each for each in results if each.beyond_protocol), metric).results
-    standing = Standing.of((each for each in results if not each.beyond_protocol), metric)
+    apart = Standing.of((result for result in results if result.beyond_protocol), metric).results
+    standing = Standing.of((result for result in results if not result.beyond_protocol), metric)
     return Board(results[0].experiment, standing, apart)
 
 

@@ -34,7 +34,7 @@ def without_repeats(results: Sequence[Result]) -> list[Result]:
 
 
 def _digest(result: Result) -> str:
-    scores = ((plain_scores(each.scores), each.threshold) for each in result.outcomes)
+    scores = ((plain_scores(outcome.scores), outcome.threshold) for outcome in result.outcomes)
     return key([vars(result.uses), *scores]).digest
 
 

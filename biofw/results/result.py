@@ -242,4 +242,6 @@ class Run:
     def __repr__(self) -> str:
         from biofw.terminal import as_text
 
-        return "\n".join([as_text(self), *(f"{each.method}: {each.error}" for each in self.failed)])
+        return "\n".join(
+            [as_text(self), *(f"{failure.method}: {failure.error}" for failure in self.failed)]
+        )

@@ -114,7 +114,7 @@ def _id_columns(table: ScoreTable) -> Array:
 
 
 def _same_trials(one: ScoreTable, other: ScoreTable) -> bool:
-    words = [{role: names for role, (_, names) in each.ids.items()} for each in (one, other)]
+    words = [{role: names for role, (_, names) in side.ids.items()} for side in (one, other)]
     codes = _id_columns(one), _id_columns(other)
     return (
         words[0] == words[1] and np.array_equal(*codes) and np.array_equal(one.mated, other.mated)

@@ -44,7 +44,9 @@ def write_bob_csv(result: Result, file: str | os.PathLike[str]) -> None:
 
 def _lines(result: Result) -> Iterator[str]:
     samples = result.experiment.samples
-    conditions = sorted({name for each in samples for name in each.labels} - {"subject", "role"})
+    conditions = sorted(
+        {name for sample in samples for name in sample.labels} - {"subject", "role"}
+    )
     names = [*_OWN, *(f"condition_{n}" if plain(n) in _RESERVED else n for n in conditions)]
     header = [f"{side}_{name}" for side in ("probe", "bio_ref") for name in names]
     yield _joined(map(_inert, [*header, "fold", RULES, "score"])) + "\n"
@@ -54,14 +56,14 @@ def _lines(result: Result) -> Iterator[str]:
         # Ranks are taken per probe template, and each fold is a search of its own.
         prefix = f"fold{fold}/" if len(result.outcomes) > 1 else ""
         probes = {
-            at: _described(samples[at], prefix + samples[at].id, conditions)
-            for at in np.unique(test.probes).tolist()
+            position: _described(samples[position], prefix + samples[position].id, conditions)
+            for position in np.unique(test.probes).tolist()
         }
         rules = rules_text(result.protocol.figure_rules(test), outcome.threshold)
         # A row of each is one probe's comparisons: a pair has one.
         others, scores, counted = (
-            np.broadcast_to(each, outcome.scores.shape).reshape(len(test.probes), -1)
-            for each in (test.sides[1], outcome.scores, test.counted(result.experiment.samples))
+            np.broadcast_to(array, outcome.scores.shape).reshape(len(test.probes), -1)
+            for array in (test.sides[1], outcome.scores, test.counted(result.experiment.samples))
         )
         for probe, theirs, row, kept in zip(
             test.probes.tolist(), others, scores, counted, strict=True

@@ -189,7 +189,7 @@ def _labelled_array(stream: IO[bytes], name: str, request: Request) -> FileTrial
             "give two arrays of scores with --genuine and --impostor."
         )
     values = [np.unique(column)[: labels.MOST + 1] for column in array.T]
-    are_labels = [all(labels.is_label(str(value)) for value in each) for each in values]
+    are_labels = [all(labels.is_label(str(value)) for value in column) for column in values]
     column = int(are_labels == [False, True] and request.mated_label is None)
     if len(values[column]) > labels.MOST:
         raise InputError(f"{name}: neither column has two labels. Put labels first.")

@@ -50,7 +50,7 @@ def board_plots(board: Board) -> dict[str, Figure]:
     """Return one board's plots by name."""
     names = [_name(result) for result in board.results]
     curves = [
-        Curves.of(name, each.metrics) for name, each in zip(names, board.results, strict=True)
+        Curves.of(name, result.metrics) for name, result in zip(names, board.results, strict=True)
     ]
     plots = sweep_plots(board.results, board.metric) | curve_plots(curves)
     with styled():
@@ -70,10 +70,13 @@ def _against_time(board: Board) -> Figure:
     scale = 100 if is_rate else 1
     figure, axes = canvas("Time per sample (ms)", board.metric + " (%)" * is_rate)
     points, names, times = [], [], []
-    for at, result in enumerate(board.results):
+    for index, result in enumerate(board.results):
         summary, time = result.metrics[board.metric], 1000 * result.timings.get("per_sample", 0)
         if summary.mean is not None and 0 < time < float("inf"):
-            colour, marker = line_style(at)["color"], _MARKERS[at // len(COLOURS) % len(_MARKERS)]
+            colour, marker = (
+                line_style(index)["color"],
+                _MARKERS[index // len(COLOURS) % len(_MARKERS)],
+            )
             if summary.interval:
                 axes.plot([time] * 2, [scale * end for end in summary.interval], color=colour)
             points += axes.plot(time, scale * summary.mean, marker, color=colour)

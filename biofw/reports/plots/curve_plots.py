@@ -33,35 +33,45 @@ def curve_plots(methods: Sequence[Curves]) -> dict[str, Figure]:
 
 def _cumulative_errors(methods: Sequence[Curves]) -> Figure:
     figure, axes = canvas("Landmark error (eye distances)", "Points under this error (%)")
-    shown = {at: each.cumulative_errors() for at, each in enumerate(methods) if each.errors}
-    lines = [axes.plot(x, 100 * y, **line_style(at))[0] for at, (x, y) in shown.items()]
+    shown = {
+        index: method.cumulative_errors() for index, method in enumerate(methods) if method.errors
+    }
+    lines = [axes.plot(x, 100 * y, **line_style(index))[0] for index, (x, y) in shown.items()]
     axes.set(xlim=(0, MAX_ERROR), ylim=(0, 100.5))
-    add_legend(figure, lines, [methods[at].name for at in shown])
+    add_legend(figure, lines, [methods[index].name for index in shown])
     return figure
 
 
 def _cmc(methods: Sequence[Curves]) -> Figure:
     figure, axes = canvas("Rank", "Identification rate (%)")
-    shown = {at: each.cumulative_matches() for at, each in enumerate(methods) if each.rankings}
+    shown = {
+        index: method.cumulative_matches()
+        for index, method in enumerate(methods)
+        if method.rankings
+    }
     lines = [
-        axes.plot(ranks, 100 * rates, **line_style(at))[0] for at, (ranks, rates) in shown.items()
+        axes.plot(ranks, 100 * rates, **line_style(index))[0]
+        for index, (ranks, rates) in shown.items()
     ]
     last = max(ranks[-1] for ranks, _ in shown.values())
     lowest = min(rates[0] for _, rates in shown.values())
     axes.set(xlim=(1, max(last, 2)), ylim=(min(np.floor(10 * lowest) * 10, 90), 100.5))
     axes.set_xticks(range(1, last + 1) if last <= 12 else [1, *range(5, last + 1, 5)])
-    add_legend(figure, lines, [methods[at].name for at in shown])
+    add_legend(figure, lines, [methods[index].name for index in shown])
     return figure
 
 
 def _det(methods: Sequence[Curves]) -> Figure:
     figure, axes = canvas(_FMR, "False non-match rate (%)")
-    shown = {at: each.error_rates() for at, each in enumerate(methods) if each.rocs}
+    shown = {index: method.error_rates() for index, method in enumerate(methods) if method.rocs}
     lines = [
-        axes.plot(_deviate(x), _deviate(y), **line_style(at))[0] for at, (x, y) in shown.items()
+        axes.plot(_deviate(x), _deviate(y), **line_style(index))[0]
+        for index, (x, y) in shown.items()
     ]
-    right = 0.8 if max(each.eer for at in shown for each in methods[at].rocs) < 0.6 else 0.99
-    mated = max(sum(curve.mated_count for curve in methods[at].rocs) for at in shown)
+    right = (
+        0.8 if max(curve.eer for index in shown for curve in methods[index].rocs) < 0.6 else 0.99
+    )
+    mated = max(sum(curve.mated_count for curve in methods[index].rocs) for index in shown)
     lowest = max(min(y[x <= right].min(initial=1) for x, y in shown.values()), 1 / mated)
     x_range = min(0.01, *(x[0] for x, _ in shown.values())), right
     y_range = min(lowest, 0.05), np.clip(max(y[0] for _, y in shown.values()), 0.4, 0.99)
@@ -72,21 +82,21 @@ def _det(methods: Sequence[Curves]) -> Figure:
         axis.set_ticks(ndtri(ticks), _percentages(ticks))
     axes.axline((0, 0), slope=1, color="#bbbbbb", linewidth=0.8, zorder=1)
     axes.set(xlim=ndtri(x_range), ylim=ndtri(y_range))
-    add_legend(figure, lines, [methods[at].name for at in shown])
+    add_legend(figure, lines, [methods[index].name for index in shown])
     return figure
 
 
 def _roc(methods: Sequence[Curves]) -> Figure:
     figure, axes = canvas(_FMR, "True match rate (%)")
-    shown = {at: each.error_rates() for at, each in enumerate(methods) if each.rocs}
-    lines = [axes.plot(x, 100 * (1 - y), **line_style(at))[0] for at, (x, y) in shown.items()]
+    shown = {index: method.error_rates() for index, method in enumerate(methods) if method.rocs}
+    lines = [axes.plot(x, 100 * (1 - y), **line_style(index))[0] for index, (x, y) in shown.items()]
     low = min(0.1, *(x[0] for x, _ in shown.values()))
     ticks = 10.0 ** np.arange(np.ceil(np.log10(low)), 1)
     lowest = min(1 - y[0] for _, y in shown.values())
     axes.set(xscale="log", xlim=(low, 1), ylim=(min(np.floor(10 * lowest) * 10, 90), 100.5))
     axes.set_xticks(ticks, _percentages(ticks))
     axes.xaxis.set_minor_locator(NullLocator())
-    add_legend(figure, lines, [methods[at].name for at in shown])
+    add_legend(figure, lines, [methods[index].name for index in shown])
     return figure
 
 
@@ -96,8 +106,8 @@ def _histograms(methods: Sequence[Curves]) -> Figure:
     rows = -(-len(shown) // columns)
     figure = Figure(figsize=(6.4, max(3.9, 0.7 + 1.5 * rows)))
     areas = []
-    for at, method in enumerate(shown):
-        axes = figure.add_subplot(rows, columns, at + 1)
+    for index, method in enumerate(shown):
+        axes = figure.add_subplot(rows, columns, index + 1)
         axes.set_title(short(method.name), fontsize=9)
         axes.xaxis.set_major_locator(MaxNLocator(4))
         kinds = [scores.astype(float) for scores in method.scores()]

@@ -28,16 +28,20 @@ class Curves:
     def of(cls, name: str, figures: Mapping[str, Summary]) -> "Curves":
         """Take the curves from the comparisons that a method's figures were read from."""
         bases = [
-            [each.basis for each in summary.measures if each.basis]
+            [measure.basis for measure in summary.measures if measure.basis]
             for metric, summary in figures.items()
-            if "/" not in metric and all(each.basis for each in summary.measures)
+            if "/" not in metric and all(measure.basis for measure in summary.measures)
         ]
-        searches = next((each for each in bases if each[0].ranks), [])
-        rocs = [curve for each in next(iter(bases), []) if (curve := each.curve or _roc(each))]
+        searches = next((folds for folds in bases if folds[0].ranks), [])
+        rocs = [curve for folds in next(iter(bases), []) if (curve := folds.curve or _roc(folds))]
         rankings = [basis.ranks for basis in searches if basis.ranks and len(basis.ranks.probes)]
         size = max((basis.scores.shape[1] for basis in searches), default=0)
         folds = next(iter(figures.values())).measures if figures else []
-        errors = [each.errors for each in folds if each.errors is not None and each.errors.size]
+        errors = [
+            measure.errors
+            for measure in folds
+            if measure.errors is not None and measure.errors.size
+        ]
         return cls(name, rocs, rankings, size, errors)
 
     def cumulative_errors(self) -> tuple[Array, Array]:
@@ -56,7 +60,7 @@ class Curves:
         """Return ranks, and the identification rate at each."""
         ranks = np.arange(1, min(self.gallery_size, MAX_RANK) + 1)
         return ranks, np.mean(
-            [[each.rank(int(k)) for k in ranks] for each in self.rankings], axis=0
+            [[ranking.rank(int(k)) for k in ranks] for ranking in self.rankings], axis=0
         )
 
     @property

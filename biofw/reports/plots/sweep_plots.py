@@ -32,23 +32,23 @@ def sweep_plots(results: Sequence[Result], metric: str) -> dict[str, Figure]:
 
 def _plot(parameter: str, lines: dict[str, list[Result]], metric: str) -> Figure:
     points = sorted(
-        (r.sweep for each in lines.values() for r in each if r.sweep), key=lambda s: s.position
+        (r.sweep for line in lines.values() for r in line if r.sweep), key=lambda s: s.position
     )
     values = {in_words({"": point.value})[1:]: point.value for point in points}
     numeric = all(type(value) in (int, float) for value in values.values())
-    places = values if numeric else {word: at for at, word in enumerate(values)}
+    places = values if numeric else {word: index for index, word in enumerate(values)}
     is_rate = next(iter(lines.values()))[0].metrics[metric].is_rate
     scale = 100 if is_rate else 1
     figure, axes = canvas(parameter, metric + " (%)" * is_rate)
     handles = []
-    for at, results in enumerate(lines.values()):
+    for index, results in enumerate(lines.values()):
         rows = sorted(
-            (places[in_words({"": each.sweep.value})[1:]], summary.mean or 0, summary.sem or 0)
-            for each in results
-            if each.sweep and (summary := each.metrics[metric])
+            (places[in_words({"": result.sweep.value})[1:]], summary.mean or 0, summary.sem or 0)
+            for result in results
+            if result.sweep and (summary := result.metrics[metric])
         )
         x, mean, sem = np.array(rows).T
-        style = line_style(at)
+        style = line_style(index)
         handles.append(
             axes.errorbar(
                 x, scale * mean, scale * sem, marker="o", markersize=4, capsize=2, **style
@@ -66,11 +66,11 @@ def _plot(parameter: str, lines: dict[str, list[Result]], metric: str) -> Figure
 
 def save_sweep_plots(run: Run, out: Path) -> list[Path]:
     """Save a run's sweeps beside its result folders, and return the PNG files."""
-    results = [each for each in run.results if isinstance(each, Result) and each.sweep]
+    results = [result for result in run.results if isinstance(result, Result) and result.sweep]
     if not results:
         return []
     mark, folder = (
-        key([str(each.folder and each.folder.name) for each in results]).digest[:8],
+        key([str(result.folder and result.folder.name) for result in results]).digest[:8],
         out / file_name(run.protocol),
     )
     first = ranking_metric([result.metrics for result in results])
