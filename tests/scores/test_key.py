@@ -89,7 +89,7 @@ def test_ranks_need_the_probes_to_be_named():
     scores = "p g 0.9\np h 0.1\nq g 0.8\nq h 0.7\n"
     key = "p g 1\np h 0\nq g 0\nq h 1\n"
     unnamed = evaluate("scores", read(scores, key), Asked())
-    assert unnamed.lacks_sides and "rank1" not in unnamed.metrics
+    assert unnamed.file.lacks_sides and "rank1" not in unnamed.metrics
     for columns, rank1 in (("probe,reference,score", 0.5), ("reference,probe,score", 1)):
         named = evaluate("scores", read(scores, key, columns=columns), Asked())
         assert named.metrics["rank1"].mean == rank1
