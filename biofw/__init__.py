@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from biofw.running import run
     from biofw.settings.create import create
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "InputError",
     "compare",
