@@ -6,7 +6,6 @@ from dataclasses import asdict
 
 from biofw.api import InputError
 from biofw.cli.output import Commands, add_json_option, print_json
-from biofw.data.amounts import bytes_in, seconds_in
 
 
 def add_commands(commands: Commands) -> None:
@@ -30,6 +29,7 @@ def add_commands(commands: Commands) -> None:
 def _cache(options: argparse.Namespace) -> int:
     from rich.filesize import decimal
 
+    from biofw.data.amounts import bytes_in, seconds_in
     from biofw.engine.cache.eviction import prune, usage
     from biofw.engine.cache.folder import cache_folder
     from biofw.terminal import console, text

@@ -283,3 +283,16 @@ def test_joined_searches_equal_the_same_rows_in_one_block():
     assert joined.rank(2).value == whole.rank(2).value
     assert joined.mean_precision().value == whole.mean_precision().value
     assert joined.open_set.at_target(0.5).value == whole.open_set.at_target(0.5).value
+
+
+def test_a_search_is_not_taken_from_the_cache_once_its_metric_has_changed(install):
+    class Reversed(MatedMean):
+        lower_is_better = True
+
+    def chosen(component):
+        install("mine", component)
+        method = {"transform": {"pca": {"dimension": {"search": [1, 8]}}}, **EUCLIDEAN}
+        result = toys.run({**method, "search": {"metric": "mine"}}, SAMPLES, cache=True)
+        return {report["search"] for report in result.reports}
+
+    assert chosen(MatedMean).isdisjoint(chosen(Reversed))

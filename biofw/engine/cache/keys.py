@@ -40,9 +40,8 @@ def recipe_key(recipe: Recipe) -> Key:
 def _recipe_key(recipe: Recipe) -> Key:
     parameters = replaced(dict(recipe.parameters), Recipe, recipe_key)
     parameters = replaced(parameters, Path, path_key)
-    component: type = recipe.component
     try:
-        return key(_class_key(component), parameters)
+        return key(*map(_class_key, recipe.classes), parameters)
     except NotPlainError:
         return _transient(recipe, recipe.component)
 

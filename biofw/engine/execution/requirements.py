@@ -44,7 +44,8 @@ class Requirements:
         """Return what it takes to run some methods on some samples, with a run's cache."""
         recipes = [each for method in methods for each in _family(method)]
         # A class from a script or a notebook is sent along, and its bases are not.
-        classes = {base for each in recipes for base in each.component.__mro__ if _imported(base)}
+        used = {component for recipe in recipes for component in recipe.classes}
+        classes = {base for component in used for base in component.__mro__ if _imported(base)}
         paths = {path for each in recipes for path in found(dict(each.parameters), Path)}
         return cls(
             engine_code(),

@@ -1,6 +1,6 @@
 """Choose among a method's variants on inner folds of the training data."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any
 
@@ -46,6 +46,13 @@ class ParameterSearch(EngineMethod):
         self.supervision = "identities" if self._metric.reads == "searches" else "pairs"
         thresholds = [candidate.threshold for candidate in self.candidates]
         self.threshold = None if None in thresholds else thresholds[0]
+
+    @staticmethod
+    def classes_named_in(parameters: Mapping[str, Any]) -> list[type]:
+        """Return the metrics that may decide, whose code is thus part of the cache's keys."""
+        metric = resolve_metric(parameters["metric"]).metric
+        stand_ins = [STAND_INS[0], metric.when_unbalanced] if metric.when_unbalanced else []
+        return [type(metric), *(type(resolve_metric(name).metric) for name in stand_ins)]
 
     def fit(self, rows: Rows, training: Training) -> None:
         assert training.groups is not None
