@@ -80,8 +80,9 @@ def score_block(
 def tiling(test: Block, order: Array, keeping: Keeping | None) -> tuple[list[Array], list[Array]]:
     """Return tiles of the block's rows, and bands of its columns.
 
-    A tally needs the mated scores first. So a subject's columns go in one band, and its rows
-    together, which leaves few cells with a mate. Within each, the order says nothing of the labels.
+    A tally needs the mated scores first. So a subject's columns go together, as do its rows, which
+    leaves few cells with a mate. Where a subject's scores are fused, no band's edge parts them.
+    Within a tile or a band, the order says nothing of the labels.
     """
     if keeping is None or len(test.gallery) <= BAND:
         return pieces(order, TILE), pieces(np.argsort(test.gallery), BAND)
