@@ -57,7 +57,7 @@ class ScoredFolds(ABC, Generic[Part]):
         measures = dict(whole.metrics)
         for condition, part in self.conditions(fold):
             measures |= {
-                f"{name}/{condition}": _for_a_condition(name, measure)
+                f"{name}/{condition}": _for_a_condition(name, measure, whole.metrics.get(name))
                 for name, measure in self._evaluated(part).metrics.items()
                 if "/" not in name
             }
@@ -74,8 +74,12 @@ class ScoredFolds(ABC, Generic[Part]):
         return summarise([measures.get(name, _NOT_IN_EVERY_FOLD) for measures in folds])
 
 
-def _for_a_condition(name: str, measure: Measure) -> Measure:
-    """Withhold a figure at a target that cannot be moved to the whole set's threshold."""
-    if measure.at_target is None and has_target(name):
+def _for_a_condition(name: str, measure: Measure, whole: Measure | None) -> Measure:
+    """Withhold a figure at a target that cannot be moved to the whole set's threshold.
+
+    A mean over modalities has no one threshold, even for a condition that has only two of them.
+    """
+    can_move = measure.at_target is not None and whole is not None and whole.at_target is not None
+    if not can_move and has_target(name):
         return Measure(None, OWN_THRESHOLD, lower_is_better=measure.lower_is_better)
     return measure

@@ -9,6 +9,7 @@ from biofw.evaluation.names import resolve_metric
 from biofw.messages import PluginError, cause
 from biofw.metrics import Measure, mean_of_parts
 from biofw.metrics.measure import with_parts
+from biofw.metrics.pair_figures import UNBALANCED
 from biofw.trials import Scored
 
 
@@ -55,12 +56,22 @@ def measured(name: str, metric: Metric, scored: Scored) -> Measure:
         measure = metric.measure(scored)
         if not isinstance(measure, Measure):
             raise InputError(f"it returned a {type(measure).__name__}. Return a Measure(value).")
+        if metric.when_unbalanced and not measure.cannot_rank and _is_unbalanced(scored):
+            measure = replace(measure, cannot_rank=UNBALANCED)
         return _declared(measure, metric)
     except (NoFigureError, MemoryError):
         raise
     except (Exception, SystemExit) as error:
         hint = " Inputs are shared: copy one before changing it." * ("read-only" in str(error))
         raise PluginError(f"the metric '{name}': {cause(error)}{hint}") from error
+
+
+def _is_unbalanced(scored: Scored) -> bool:
+    """Tell whether there are comparisons, and the mated and the non-mated differ in number."""
+    try:
+        return len(scored.errors.mated_subjects) != scored.errors.non_mated_count
+    except NoFigureError:
+        return False
 
 
 def _declared(measure: Measure, metric: Metric) -> Measure:

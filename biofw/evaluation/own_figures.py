@@ -35,9 +35,10 @@ def with_a_stand_in(
 
     The `extra` metrics, which the user asked for, do not change what ranks.
     """
-    measures = [entry for fold in evaluations for entry in fold.metrics.items()]
+    every = (entry for fold in evaluations for entry in fold.metrics.items())
+    measures = [(name, measure) for name, measure in every if name not in extra]
     needed = any(measure.cannot_rank and _needs_balance(name) for name, measure in measures)
-    if not needed or any(name in STAND_INS and name not in extra for name, _ in measures):
+    if not needed or any(name in STAND_INS for name, _ in measures):
         return list(evaluations)
     return [
         replace(evaluation, metrics={**evaluation.metrics, **_stand_in(fold)})

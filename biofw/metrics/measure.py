@@ -209,7 +209,12 @@ def mean_of_parts(parts: Sequence[Measure]) -> Measure:
         # One probe may be in several parts, so these are not separate decisions to count.
         return replace(joined, right=None)
 
-    return Measure(summary.mean, lower_is_better=parts[0].lower_is_better, evidence=evidence)
+    return Measure(
+        summary.mean,
+        lower_is_better=parts[0].lower_is_better,
+        evidence=evidence if all(part.evidence for part in parts) else None,
+        cannot_rank=summary.cannot_rank,
+    )
 
 
 def with_parts(measures: Mapping[str, Measure]) -> dict[str, Measure]:

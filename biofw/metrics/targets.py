@@ -232,7 +232,8 @@ def at_whole_thresholds(measures: Mapping[str, Measure]) -> dict[str, Measure]:
             continue
         if part.beside:
             continue  # It has been moved already.
-        if whole.value == whole.at_target.measure().value:
+        # One minus the miss rate has the same value at 50%, and only its direction tells.
+        if whole.value == whole.at_target.measure().value and whole.lower_is_better is not False:
             moved[name] = whole.at_target.measure(part.at_target.errors)
         else:
             moved[name] = Measure(None, OWN_THRESHOLD, lower_is_better=whole.lower_is_better)

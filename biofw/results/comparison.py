@@ -1,21 +1,23 @@
 """Two results head to head."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from biofw.api import InputError
-from biofw.evaluation.names import plugin_names, spelled_as_in
+from biofw.api import Array, InputError
+from biofw.evaluation.names import known_metric, plugin_names, spelled_as_in
 from biofw.messages import nearest
-from biofw.metrics import Difference, Summary, difference
+from biofw.metrics import Difference, Measure, Summary, difference
 from biofw.metrics.significance import decisions_gained
 from biofw.results.gathering import load_one
 from biofw.results.ranking_metric import ranking_metric, ranking_remarks, why_it_cannot_rank
 from biofw.results.result import Result
 from biofw.storage.json_values import json_safe
+from biofw.trials.scored_folds import scored_fold
 
 
 @dataclass(frozen=True)
@@ -136,7 +138,7 @@ def compare(
     one, other = one.with_metrics(extra), other.with_metrics(extra)
     figures = one.metrics, other.metrics
     metric, differences = differences_of(figures, metric, experiment.distinct_trials)
-    decision = decision_metric(one.metrics, metric)
+    decision = decision_metric(one.metrics, metric, partial(_trial_counts, one))
     notes = ranking_remarks(metric, figures)
     notes += [
         f"The protocol does not permit {side.method}'s {' or '.join(side.beyond_protocol)}."
@@ -196,16 +198,60 @@ def differences_of(
     return metric, differences
 
 
-def decision_metric(figures: Mapping[str, Summary], preferred: str) -> str | None:
-    """Name a metric of all the trials, each of which is right or wrong."""
+def decision_metric(
+    figures: Mapping[str, Summary],
+    preferred: str,
+    trial_counts: Callable[[str], Sequence[int] | None],
+) -> str | None:
+    """Name a metric whose trials are each right or wrong, and can be told by their samples.
+
+    Args:
+        figures: One method's figures.
+        preferred: The metric to try first.
+        trial_counts: Given a metric, how many pairs or probes each fold has for it, or None if its
+            trials cannot be listed.
+    """
     for name in [preferred, *figures]:
         if (
             "/" not in name
             and (evidence := figures[name].evidence())
             and evidence.right is not None
+            and (counts := trial_counts(name))
+            and all(map(_says_which_trials, figures[name].measures, counts))
         ):
             return name
     return None
+
+
+def _says_which_trials(measure: Measure, count: int) -> bool:
+    """A mean over some of a fold's trials, such as the mated ones, need not say which they are."""
+    assert measure.evidence
+    evidence = measure.evidence()
+    return evidence.trials is not None or len(evidence.influence) == count
+
+
+def _trial_counts(result: Result, metric: str) -> list[int] | None:
+    """Of a block, only searches are listed. A metric of pairs counts its cells, and not probes."""
+    tests = [fold.test for fold in result.experiment.folds]
+    plugin = known_metric(metric) if metric in result.extra_metrics else None
+    if plugin and plugin.reads == "pairs" and any(len(test.enrolled) for test in tests):
+        return None
+    return [len(rows) for rows in _rows_measured(result)]
+
+
+def _rows_measured(result: Result) -> list[Array]:
+    """Return the pairs or probes of each fold that a metric is given.
+
+    Across modalities, that is only those which meet another modality.
+    """
+    found = []
+    for outcome in result.outcomes:
+        fold = scored_fold(result.protocol, result.experiment.samples, outcome)
+        rows = np.arange(len(fold.test.probes))
+        if fold.rules.across_modalities:
+            rows = rows[fold.test.counted(fold.samples).reshape(len(rows), -1).any(axis=1)]
+        found.append(rows)
+    return found
 
 
 def disagreeing(first: Summary, second: Summary) -> list[tuple[int, int, str]]:
@@ -222,9 +268,9 @@ def disagreeing(first: Summary, second: Summary) -> list[tuple[int, int, str]]:
 
 
 def _disagreements(one: Result, other: Result, metric: str) -> list[Disagreement]:
-    samples, found = one.experiment.samples, []
-    for fold, trial, right in disagreeing(one.metrics[metric], other.metrics[metric]):
-        test = one.experiment.folds[fold].test
+    samples, rows, found = one.experiment.samples, _rows_measured(one), []
+    for fold, position, right in disagreeing(one.metrics[metric], other.metrics[metric]):
+        test, trial = one.experiment.folds[fold].test, rows[fold][position]
         probe = samples[test.probes[trial]]
         if len(test.of_probes(slice(1)).listed_pairs):
             reference = samples[test.sides[1][trial]]

@@ -1,5 +1,7 @@
 """Two score files head to head, with their rows paired by id."""
 
+from functools import partial
+
 import numpy as np
 
 from biofw.api import Array, InputError
@@ -42,7 +44,7 @@ def compare_tables(
         for name, table, distance in zip(names, (one, other), distances, strict=True)
     )
     metric, differences = differences_of((first, second), metric or "eer", _are_distinct(one))
-    decision, trials = decision_metric(first, metric), []
+    decision, trials = decision_metric(first, metric, partial(_trial_counts, one)), []
     if decision and "probe" in one.ids:
         trials = _disagreements(one, first[decision], second[decision], decision)
     notes = [
@@ -61,6 +63,13 @@ def compare_tables(
         trials,
         notes,
     )
+
+
+def _trial_counts(table: ScoreTable, metric: str) -> list[int]:
+    """Return how many pairs or, for a metric of searches, how many probes each fold has."""
+    if resolve_metric(metric).metric.reads == "pairs":
+        return [len(fold.scores) for fold in table.by_fold()]
+    return [len(np.unique(np.asarray(fold.probes))) for fold in table.by_fold()]
 
 
 def _disagreements(

@@ -1,7 +1,7 @@
 """One metric on runs, stored results, tallies, score files and searches."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import metadata
 from pathlib import Path
 
@@ -21,6 +21,7 @@ from biofw.metrics.rankings import JoinedRankings, WholeRankings
 from biofw.registry import Installed, registry
 from biofw_identification.closed_set import Identification
 from biofw_verification.protocol import Verification
+from modal_toys import views
 
 SAMPLES = toys.clusters(30, noise=1.0)
 SUBJECTS = np.arange(len(SAMPLES)) // 4
@@ -296,3 +297,104 @@ def test_a_search_is_not_taken_from_the_cache_once_its_metric_has_changed(instal
         return {report["search"] for report in result.reports}
 
     assert chosen(MatedMean).isdisjoint(chosen(Reversed))
+
+
+@dataclass
+class WeakMates(Metric):
+    lower_is_better = True
+
+    def measure(self, scored):
+        pairs = scored.pairs
+        weak = pairs.scores[pairs.mated] < np.median(pairs.scores[pairs.mated])
+        return mean_of(weak, pairs.subjects[pairs.mated])
+
+
+class AboveMedian(Metric):
+    lower_is_better, when_unbalanced = False, "hter"
+
+    def measure(self, scored):
+        pairs = scored.pairs
+        return Measure(np.mean((pairs.scores > np.median(pairs.scores)) == pairs.mated))
+
+
+class TrueAccepts(Metric):
+    lower_is_better, has_target = False, True
+
+    def measure(self, scored):
+        misses = scored.errors.at_target(0.25)
+        return misses if misses.value is None else replace(misses, value=1 - misses.value)
+
+
+@pytest.mark.parametrize(
+    ("protocol", "decision"), [(toys.VERIFICATION, "accuracy"), (TWO_SHOTS, "rank1")]
+)
+def test_trials_that_a_metric_does_not_name_are_not_listed_as_others(
+    install, cli, protocol, decision
+):
+    install("weak", WeakMates)
+    results = toys.run_all(METHODS, SAMPLES, protocol, out="out").results
+    found = biofw.compare(*results, metric="weak")
+    assert (found.metric, found.decision) == ("weak", decision)
+    assert found.disagreements == biofw.compare(*results).disagreements
+    files = [f"{result.method}.csv" for result in results]
+    for result, file in zip(results, files, strict=True):
+        cli("export", result.folder, "--out", file)
+    assert (
+        json.loads(cli("compare", *files, "--metric", "weak", "--json")[1])["decision"] == decision
+    )
+
+
+def test_searches_that_do_not_count_shift_no_disagreement():
+    protocol = {"cross-modal": {"folds": 2, "probes": ["a", "b"], "gallery": ["a"]}}
+    samples = [
+        replace(sample, modality="ab"[index % 2])
+        for index, sample in enumerate(toys.clusters(30, each=2, noise=1.0))
+    ]
+    results = toys.run_all(METHODS, samples, protocol).results
+    right = [set(), set()]
+    for probes, result in zip(right, results, strict=True):
+        for outcome in result.outcomes:
+            test = outcome.fold.test
+            best = test.gallery[outcome.scores.argmax(axis=1)]
+            probes |= {samples[probe].id for probe in test.probes[test.probes == best + 1]}
+    listed = {trial.probe for trial in biofw.compare(*results).disagreements}
+    assert listed and listed == right[0] ^ right[1]
+
+
+def test_a_figure_without_evidence_has_a_mean_over_modalities(install):
+    install("mine", AboveMedian)
+    protocol = {"cross-modal": {"folds": 2}}
+    method = {"comparator": {"cca": {"dimension": 4}}}
+    result = toys.run(method, views(30, "abc", noise=1), protocol, metrics=["mine"])
+    parts = [figure.mean for name, figure in result.metrics.items() if name.startswith("mine/")]
+    assert result.to_json()["metrics"]["mine"]["interval"] is None
+    assert result.metrics["mine"].mean == pytest.approx(np.mean(parts))
+    assert result.metrics["mine"].cannot_rank
+
+
+def test_a_condition_across_modalities_gets_no_threshold_of_its_own():
+    protocol, name = {"cross-modal": {"folds": 2}}, "fnmr@fmr=0.1"
+    method = {"comparator": {"cca": {"dimension": 4}}}
+    result = toys.run(method, views(30, "ab", noise=1), protocol, metrics=[name], by=["modality"])
+    assert result.metrics[name].mean is not None
+    assert "whole set's threshold" in result.metrics[f"{name}/a"].reason
+
+
+def test_a_metric_that_needs_balance_ranks_only_balanced_trials(install):
+    install("mine", AboveMedian)
+    assert biofw.leaderboard(toys.run(EUCLIDEAN, SAMPLES), metric="mine").boards[0].metric == "mine"
+    searches = toys.run(EUCLIDEAN, SAMPLES, TWO_SHOTS)
+    with pytest.raises(InputError, match="does not rank here"):
+        biofw.leaderboard(searches, metric="mine")
+    assert list(searches.with_metrics(["mine"]).metrics) == [*searches.metrics, "mine"]
+    assert searches.with_metrics(["mine", "eer"]).metrics["eer"].mean is not None
+
+
+def test_a_rate_of_one_half_is_not_taken_for_its_complement(install, cli):
+    install("accepts", TrueAccepts)
+    rows = ["9,1,day", "8,1,day", "1,1,night", "1,1,night"]
+    rows += ["5,0,day", "4,0,night", "3,0,day", "2,0,night"]
+    Path("scores.csv").write_text("\n".join(["score,label,light", *rows]))
+    printed = cli("metrics", "scores.csv", "--metric", "accepts", "--by", "light", "--json")[1]
+    found = json.loads(printed)["results"][0]["metrics"]
+    assert found["accepts"]["mean"] == 0.5 and found["accepts/day"]["mean"] is None
