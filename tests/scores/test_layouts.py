@@ -266,3 +266,18 @@ def test_a_lists_label_or_header_is_not_taken_for_a_score(genuine, message):
     Path("impostor").write_text("0.25\n")
     with pytest.raises(InputError, match=message):
         read_score_pair("genuine", "impostor")
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_number_that_marks_failures_does_not_choose_the_layout(seed):
+    rng = np.random.default_rng(seed)
+    models, subjects, takes = np.indices((10, 10, 3)).reshape(3, -1) + 2
+    scores = rng.standard_normal(300) + 3 * (models == subjects)
+    scores[rng.random(300) < 0.03] = -9999.5
+
+    def text(*columns):
+        return "".join("{} {} {} {:.4f}\n".format(*row) for row in zip(*columns, strict=True))
+
+    assert read(text(models, subjects, takes, scores)).mated.sum() == 30
+    with pytest.raises(InputError, match="--columns"):
+        read(text(takes, subjects, models, scores))

@@ -27,7 +27,7 @@ def check_holding_out(comparator: Comparator | None, before: Sequence[Component]
             raise InputError(
                 f"{label(part)} learns from the labels of the samples that {label(holder)} "
                 "holds out, which would give it wrong weights and a wrong threshold. Put that "
-                "stage within part of its methods."
+                "stage within each of its methods."
             )
 
 

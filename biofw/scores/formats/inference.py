@@ -300,12 +300,15 @@ class _Content:
             return False
         scores = self.table.numbers(self.places[-1])
         known = np.isfinite(scores)
+        # By rank, or a few failures that are written as -9999 would outweigh all other scores.
+        _, levels, counts = np.unique(scores[known], return_inverse=True, return_counts=True)
+        ranks = (np.cumsum(counts) - counts / 2)[levels]
 
         def closeness(*columns: str) -> float:
             equal = np.equal(*self._ids(names, *columns)[0])[known]
             if equal.all() or not equal.any():
                 return 0
-            return float(abs((equal - equal.mean()) @ scores[known]) / equal.std())
+            return float(abs((equal - equal.mean()) @ ranks) / equal.std())
 
         likeliest = max(closeness(*pair) for pair in itertools.combinations(names[:-1], 2))
         return likeliest > _MUCH_CLOSER * closeness("claimed_id", "real_id")

@@ -193,7 +193,9 @@ def test_a_stage_may_not_learn_the_labels_of_the_folds_that_are_held_out(in_a_co
             comparator = {"cohort": {"method": {"comparator": comparator}}}
         return toys.run({"transform": "wccn", "comparator": comparator}, toys.clusters())
 
-    with pytest.raises(Exception, match="'wccn' learns from the labels"):
+    with pytest.raises(
+        Exception, match="'wccn' learns from the labels.*within each of its methods"
+    ):
         run()
     assert run(weights="equal", inner_folds=0).metrics["auc"].mean > 0.9
 
