@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from biofw.reports.remarks import uses_in_words
-from biofw.reports.sheet import APART, MARK, WORDS, Cell, Sheet, Table, sheet_of
+from biofw.reports.sheet import APART, MARK, WORDS, Cell, CellGrid, Sheet, sheet_of
 from biofw.results.leaderboard import Board, Leaderboard
 from biofw.terminal import printable
 
@@ -102,7 +102,7 @@ def _markdown(sheet: Sheet) -> Iterator[str]:
     yield from ["", " ".join(map(plain, sheet.notes))]
 
 
-def _latex(sheet: Sheet, table: Table) -> Iterator[str]:
+def _latex(sheet: Sheet, table: CellGrid) -> Iterator[str]:
     def plain(text: str) -> str:
         escaped = "".join(_LATEX.get(character, character) for character in printable(text))
         return escaped.replace("--", "-{}-").replace("--", "-{}-")

@@ -47,7 +47,7 @@ class Cell:
 
 
 @dataclass(frozen=True)
-class Table:
+class CellGrid:
     """The rows of the ranked methods, and of those that stand `apart`."""
 
     header: Sequence[str]
@@ -60,7 +60,7 @@ class Sheet:
     """A board as tables and notes, which every format then writes in its own way."""
 
     title: str
-    tables: Sequence[Table]
+    tables: Sequence[CellGrid]
     notes: Sequence[str]
 
 
@@ -106,7 +106,7 @@ def _repeated_by(name: str) -> str | None:
     return metric.repeats if metric else None
 
 
-def _main_table(board: Board, others: Sequence[str]) -> Table:
+def _main_table(board: Board, others: Sequence[str]) -> CellGrid:
     standing, has_folds = board.standing, len(board.experiment.folds) > 1
 
     def row(result: Result) -> list[Cell]:
@@ -127,22 +127,22 @@ def _main_table(board: Board, others: Sequence[str]) -> Table:
         ]
 
     header = ["#", "method", board.metric, *["95% interval"] * has_folds, "p", *others]
-    return Table(
+    return CellGrid(
         [*header, "per sample", "template", "uses"],
         list(map(row, standing.results)),
         list(map(row, board.apart)),
     )
 
 
-def _condition_table(board: Board, standings: Sequence[Standing]) -> Table:
+def _condition_table(board: Board, standings: Sequence[Standing]) -> CellGrid:
     def row(result: Result) -> list[Cell]:
         return [Cell(result.method), *(_figure(result, standing) for standing in standings)]
 
     header = ["method", *(standing.metric for standing in standings)]
-    return Table(header, list(map(row, board.standing.results)), list(map(row, board.apart)))
+    return CellGrid(header, list(map(row, board.standing.results)), list(map(row, board.apart)))
 
 
-def _crossed_table(board: Board, crossed: Crossed, standings: Mapping[str, Standing]) -> Table:
+def _crossed_table(board: Board, crossed: Crossed, standings: Mapping[str, Standing]) -> CellGrid:
     def rows(results: Sequence[Result]) -> list[list[Cell]]:
         return [
             [
@@ -155,7 +155,7 @@ def _crossed_table(board: Board, crossed: Crossed, standings: Mapping[str, Stand
         ]
 
     header = ["method", "gallery", *(f"probe {probe}" for probe in crossed.probes)]
-    return Table(header, rows(board.standing.results), rows(board.apart))
+    return CellGrid(header, rows(board.standing.results), rows(board.apart))
 
 
 def _figure(result: Result, standing: Standing) -> Cell:
