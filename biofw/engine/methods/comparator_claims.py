@@ -49,4 +49,4 @@ def _holding_out(comparator: Comparator | None) -> Comparator | None:
 
 
 def _members(parts: Sequence[Component]) -> list[Component]:
-    return [part for part in parts for part in family(part)]
+    return [member for part in parts for member in family(part)]
