@@ -12,6 +12,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property
+from statistics import NormalDist
 
 import numpy as np
 
@@ -164,15 +165,15 @@ def interval(value: float, evidence: Evidence, is_rate: bool) -> tuple[float, fl
 
 def _lower_bound(rate: float, reach: float) -> float:
     """Return the lower end of Wilson's interval, for the sample size that the reach implies."""
-    from scipy.special import gammaincinv, ndtri
-
     if rate in (0, 1) or not reach:
         return rate
     pull = reach**2 / (rate * (1 - rate))
     bound = max(rate + pull / 2 - math.hypot(reach, pull / 2), 0.0) / (1 + pull)
-    size = float(ndtri((1 + LEVEL) / 2)) ** 2 / pull
+    size = NormalDist().inv_cdf((1 + LEVEL) / 2) ** 2 / pull
     if rate * size > 3:
         return bound
+    from scipy.special import gammaincinv  # Only now, since the import is slow.
+
     # For so few events Wilson's is too high, and Poisson's serves (Brown, Cai and DasGupta 2001).
     return min(bound, float(gammaincinv(rate * size, 1 - LEVEL)) / size)
 
