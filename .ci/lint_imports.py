@@ -58,7 +58,7 @@ containers = biofw.engine
 layers =
     run | preview
     schedule
-    record | loading
+    record | loading | supplying
     plan | conditions
     execution | benchmark
     folds

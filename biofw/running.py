@@ -12,6 +12,7 @@ from biofw.engine.run import RunOptions, run_methods
 from biofw.evaluation.names import resolve_metric
 from biofw.registry import warn_of_broken_plugins
 from biofw.results.result import Run
+from biofw.settings.embedding_files import methods_of
 from biofw.settings.protocol_file import MethodChoice, read_protocol
 
 PathLike = str | os.PathLike[str]
@@ -21,6 +22,7 @@ def run(
     protocol: PathLike | Mapping[str, Any],
     methods: MethodChoice | Iterable[MethodChoice] | None = None,
     *,
+    features: PathLike | Iterable[PathLike] = (),
     data: PathLike | None = None,
     out: PathLike | None = None,
     jobs: int | None = None,
@@ -40,7 +42,9 @@ def run(
     Args:
         protocol: A bundled protocol's name, a file, or a mapping with a file's content.
         methods: Names that the protocol lists, method files, or `{name: method}` mappings whose
-            components may be instances. By default, all that the protocol lists.
+            components may be instances. By default, all that the protocol lists, unless there
+            are `features`.
+        features: Files of embeddings. Each is a method, named after its stem and scored by cosine.
         data: The folder with one sub-folder per dataset. By default, `$BIOFW_DATA`.
         out: Where to write the result folders. By default, nowhere.
         jobs: How many processes to use. By default, one per core. With 1, and no `timeout` or
@@ -77,6 +81,8 @@ def run(
     forget_sources()
     file = read_protocol(protocol)
     choices = [methods] if isinstance(methods, str | os.PathLike | Mapping) else methods or ()
+    files = [features] if isinstance(features, str | os.PathLike) else features
+    choices = [*choices, *methods_of(files)]
     metrics = [metrics] if isinstance(metrics, str) else list(metrics)
     for name in metrics:
         if name not in file.protocol.build().metrics:

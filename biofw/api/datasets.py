@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import ClassVar, Literal
@@ -17,7 +17,8 @@ class Sample:
     """One capture of one subject, with its labels and annotations.
 
     Its content is one of `file`, `pixels` and `features`. A dataset's samples are all images or all
-    features. Methods never see a `Sample`, only an `Image` or a row of features.
+    features. They may also have no content, or files that are absent, for methods that bring their
+    own embeddings or scores. Methods never see a `Sample`, only an `Image` or a row of features.
 
     Args:
         id: A name that no other sample of the dataset has, such as a relative path.
@@ -100,6 +101,7 @@ class Listing:
         left_out: The ids of the samples that were left out, under the name by which a result counts
             them.
         doubts: Subjects that may stand for many people, each with the error to raise if it is used.
+        places: Given an id, it says where that is listed, such as "pairs.txt, line 7", for errors.
     """
 
     samples: Sequence[Sample]
@@ -107,6 +109,7 @@ class Listing:
     strays: Sequence[str] = ()
     left_out: Mapping[str, Sequence[str]] = field(default_factory=dict)
     doubts: Mapping[str, str] = field(default_factory=dict)
+    places: Callable[[str], str | None] | None = None
 
 
 @dataclass(frozen=True)

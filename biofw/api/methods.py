@@ -5,6 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from biofw.api.basics import Annotation, Array, Form, RowAnnotation
@@ -355,6 +356,8 @@ class Method(Comparator):
     """
 
     kind = "method"
+    features: Path | None = None
+    """The file of embeddings that it starts from, in place of the samples."""
 
     @abstractmethod
     def apply(self, rows: Rows, /) -> Rows:

@@ -23,6 +23,13 @@ def add_commands(commands: Commands) -> None:
         help="a method that the protocol lists, or a method file; repeatable (default: all listed)",
     )
     parser.add_argument(
+        "--features",
+        action="append",
+        default=[],
+        metavar="FILE",
+        help="an .npz of ids and features, as a method scored by cosine; repeatable",
+    )
+    parser.add_argument(
         "--data", metavar="DIR", help="one sub-folder per dataset (default: $BIOFW_DATA)"
     )
     parser.add_argument(
@@ -75,6 +82,7 @@ def _run(options: argparse.Namespace) -> int:
             run = biofw.run(
                 options.protocol,
                 options.method,
+                features=options.features,
                 data=options.data,
                 out=options.out,
                 jobs=1 if options.in_process else options.jobs,

@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import get_args
+from pathlib import Path
+from typing import Literal, get_args
 
 from biofw.api import (
     Annotation,
@@ -30,12 +31,14 @@ class Uses:
         annotations: The annotations that it must be granted.
         transduction: Whether a score depends on test samples other than its own two.
         outside_data: Whether any part was trained on other data than the protocol's.
+        supplied: What was computed elsewhere, where none of the above could be checked.
     """
 
     supervision: Supervision
     annotations: tuple[Annotation, ...]
     transduction: bool
     outside_data: bool
+    supplied: Literal["features", "scores"] | None = None
 
     def on(self, outside_data: bool) -> "Uses":
         """Add what the samples bring, which may be the features of a model trained elsewhere."""
@@ -60,6 +63,26 @@ def needs_of(component: Component, essential: bool = False) -> set[Annotation]:
         if isinstance(child, Stage):
             provided.update(child.provides)
     return needs
+
+
+def supplied_files(method: Method) -> list[Path]:
+    """Return the files of embeddings that a method, or one nested in it, starts from."""
+    methods = (member for member in family(method) if isinstance(member, Method))
+    return list(dict.fromkeys(each.features for each in methods if each.features))
+
+
+def reads_samples(component: Component) -> bool:
+    """Tell whether any way through a method starts from the samples, and not from embeddings."""
+    if isinstance(component, Method) and component.features:
+        return False
+    parts = children(component)
+    leading = [part for part in parts if isinstance(part, Stage | Comparator)]
+    if isinstance(component, Stage) or not leading:
+        return True
+    branches = [part for part in leading if isinstance(part, Method)]
+    # Nested methods hand their outputs to what holds them, and to the comparator after them.
+    stages = [part for part in leading if isinstance(part, Stage)]
+    return any(map(reads_samples, stages or branches or leading))
 
 
 def is_cross_modal(component: Component) -> bool:
@@ -112,4 +135,5 @@ def uses_of(method: Method, protocol: Protocol) -> Uses:
         annotations=tuple(sorted(needs_of(method))),
         transduction=is_transductive(method),
         outside_data=any(member.outside_data for member in family(method)),
+        supplied="features" if supplied_files(method) else None,
     )

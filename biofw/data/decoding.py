@@ -73,6 +73,8 @@ def placeholders(features: Array) -> Array:
 def pixels_of(sample: Sample, digest: str) -> Array:
     """Return a sample's pixels, if it still has this `content_digest`."""
     if sample.file is None:
+        if sample.pixels is None:
+            raise InputError("it reads pictures, and the method has only embeddings.")
         return np.asarray(sample.pixels)
     try:
         content = sample.file.read_bytes()

@@ -2,9 +2,8 @@
 
 import os
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
-from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +13,7 @@ from biofw.components.calls import blaming
 from biofw.components.declarations import needs_of
 from biofw.components.recipe import Recipe, family, label
 from biofw.data.bit_depth import with_depths
+from biofw.data.decoding import UnreadableImageError
 from biofw.data.digests import content_digests
 from biofw.data.findings import DataFinding
 from biofw.data.train_on import numbered_alike, trained_on
@@ -42,14 +42,58 @@ def load_experiment(
     Returns:
         The experiment, with only the samples that some fold uses.
     """
+    experiment = _experiment(benchmark, data, methods, read_dataset)
+    if not experiment.samples.has_content:
+        reader = f"the method '{methods[0].name}'" if methods else "this"
+        raise InputError(
+            f"{reader} reads the samples, and {benchmark.name} has only their names. Say where "
+            "the images are in its 'dataset', or give the method 'features'."
+        )
+    try:
+        experiment = replace(experiment, digests=content_digests(experiment.samples))
+    except UnreadableImageError:
+        _name_absent_file(experiment, benchmark.dataset.build())
+        raise
+    return without_repeats(experiment, experiment.content, benchmark.protocol.build())
+
+
+def cut_experiment(
+    benchmark: Benchmark, data: str | os.PathLike[str] | None, methods: Sequence[NamedMethod] = ()
+) -> Experiment:
+    """Do what `load_experiment` does, without opening any sample. So it has no `digests`."""
+    return _experiment(benchmark, data, methods, list_dataset)
+
+
+def _experiment(
+    benchmark: Benchmark,
+    data: str | os.PathLike[str] | None,
+    methods: Sequence[NamedMethod],
+    read: Callable[[Dataset, str | os.PathLike[str] | None], Listing],
+) -> Experiment:
+    """Return the experiment with its subjects checked, and with no digests yet."""
     dataset: Dataset = benchmark.dataset.build()
     protocol: Protocol = benchmark.protocol.build()
-    listing = read_dataset(dataset, data)
+    listing = read(dataset, data)
     _check_annotation_files(dataset, data, methods)
     experiment = _cut_into_folds(benchmark, dataset, listing, protocol)
     if benchmark.train_on is not None:
-        experiment = _with_other_training(experiment, benchmark.train_on, data, protocol)
-    return _made_fair(_only_used(experiment), protocol)
+        training = read(benchmark.train_on.build(), data)
+        experiment = _with_other_training(experiment, benchmark.train_on, training, protocol)
+    experiment = _only_used(experiment)
+    samples = experiment.samples
+    check_subjects(samples, experiment.folds, protocol)
+    distractors = DataFinding.of(samples.column("id")[samples.distractors].tolist())
+    return experiment.noting({"distractors": distractors})
+
+
+def _name_absent_file(experiment: Experiment, dataset: Dataset) -> None:
+    """If the first sample that cannot be read is absent, say where it is listed."""
+    for sample in experiment.samples if experiment.places else ():
+        if sample.file and not os.path.isfile(sample.file):
+            if experiment.places and (place := experiment.places(sample.id)):
+                message = f"{place} names {sample.file}, which does not exist. {dataset.source}"
+                raise InputError(message.strip())
+            return
 
 
 def _cut_into_folds(
@@ -71,10 +115,11 @@ def _cut_into_folds(
         protocol_files=rules_files,
         synthetic=dataset.synthetic,
         samples=samples,
-        digests=[],
+        digests=None,
         folds=folds,
         outside_data=dataset.outside_data,
         pairs_are_listed=bool(listing.pair_splits),
+        places=listing.places,
     ).noting(_left_out(listing))
     if not protocol.junk_subjects:
         return experiment
@@ -85,12 +130,12 @@ def _cut_into_folds(
 def _with_other_training(
     experiment: Experiment,
     train_on: Recipe,
-    data: str | os.PathLike[str] | None,
+    training: Listing,
     protocol: Protocol,
 ) -> Experiment:
     """Return the experiment with another dataset as the training set of every fold."""
     dataset: Dataset = train_on.build()
-    refuse_doubts(training := read_dataset(dataset, data))
+    refuse_doubts(training)
     experiment = experiment.noting(_left_out(training))
     if protocol.subject_disjoint:
         experiment = experiment.noting(numbered_alike(training.samples, experiment.samples))
@@ -106,18 +151,8 @@ def _with_other_training(
         folds=folds,
         outside_data=experiment.outside_data | dataset.outside_data,
         train_on=train_on.written(),
+        places=None,
     )
-
-
-def _made_fair(experiment: Experiment, protocol: Protocol) -> Experiment:
-    """Refuse shared subjects, hash the samples, and take the repeats out of the folds."""
-    samples = experiment.samples
-    check_subjects(samples, experiment.folds, protocol)
-    distractors = DataFinding.of(samples.column("id")[samples.distractors].tolist())
-    experiment = replace(experiment, digests=content_digests(samples))
-    experiment = experiment.noting({"distractors": distractors})
-    clean = without_repeats(experiment, experiment.content, protocol)
-    return experiment if clean is experiment else _only_used(clean)
 
 
 def refuse_doubts(listing: Listing, settled: Collection[str] = ()) -> None:
@@ -142,7 +177,7 @@ def _left_out(listing: Listing) -> dict[str, DataFinding]:
 
 
 def _only_used(experiment: Experiment) -> Experiment:
-    """Drop the samples that no fold has, with their digests if they have been hashed."""
+    """Drop the samples that no fold has."""
     used = np.zeros(len(experiment.samples), bool)
     for fold in experiment.folds:
         used[fold.train.astype(int)] = used[fold.test.samples] = True
@@ -150,8 +185,7 @@ def _only_used(experiment: Experiment) -> Experiment:
     folds = [fold.renumbered(lambda old: places[old.astype(int)]) for fold in experiment.folds]
     if used.all():
         return replace(experiment, folds=folds)
-    digests = list(compress(experiment.digests, used))
-    return replace(experiment, samples=experiment.samples[used], digests=digests, folds=folds)
+    return replace(experiment, samples=experiment.samples[used], folds=folds)
 
 
 def _check_annotation_files(
@@ -173,6 +207,12 @@ def _check_annotation_files(
 
 def read_dataset(dataset: Dataset, data: str | os.PathLike[str] | None) -> Listing:
     """Return a dataset's checked listing, with `Samples` that know their bit depth."""
+    listing = list_dataset(dataset, data)
+    return replace(listing, samples=with_depths(Samples.of(listing.samples)))
+
+
+def list_dataset(dataset: Dataset, data: str | os.PathLike[str] | None) -> Listing:
+    """Return a dataset's checked listing, with `Samples` none of which has been opened."""
     folder = dataset_folder(dataset, data)
     with blaming(dataset):
         listing = dataset.read(folder)
@@ -184,7 +224,7 @@ def read_dataset(dataset: Dataset, data: str | os.PathLike[str] | None) -> Listi
             raise InputError(f"{count} samples have the id '{name}'.")
         if (embedded := samples.having("features")).any() and not embedded.all():
             raise InputError("some samples are images and some are features. Give all alike.")
-    return replace(listing, samples=with_depths(samples))
+    return replace(listing, samples=samples)
 
 
 def data_folder(given: str | os.PathLike[str] | None) -> Path | None:

@@ -1,12 +1,13 @@
 """An experiment made ready for methods. A run, `train` and `preview` all start from one."""
 
 import operator
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
 
 from biofw.api import Array, Protocol
-from biofw.components.declarations import uses_of
+from biofw.components.declarations import supplied_files, uses_of
 from biofw.data.copies import originals
 from biofw.data.decoding import pixels_of
 from biofw.data.digests import content_ranks
@@ -14,7 +15,7 @@ from biofw.engine.cache.store import Cache, Disk, Memory
 from biofw.engine.folds.fitting import FoldTask
 from biofw.engine.folds.layout import Layout
 from biofw.engine.folds.tiling import Keeping
-from biofw.engine.graph.chunks import CHUNK
+from biofw.engine.graph.chunks import CHUNK, Embeddings
 from biofw.engine.graph.nodes import pictures_key
 from biofw.engine.graph.pipeline import Pipeline
 from biofw.engine.graph.sources import source_of
@@ -32,11 +33,18 @@ class Plan:
         experiment: The samples and their folds.
         protocol: The protocol that cut the folds.
         seed: The seed of the methods.
+        embeddings: The samples' rows in each file that a method names.
     """
 
-    def __init__(self, experiment: Experiment, protocol: Protocol, seed: int) -> None:
+    def __init__(
+        self,
+        experiment: Experiment,
+        protocol: Protocol,
+        seed: int,
+        embeddings: Mapping[Path, Embeddings] | None = None,
+    ) -> None:
         self.experiment, self.protocol = experiment, protocol
-        self.layout = Layout(experiment, seed)
+        self.layout = Layout(experiment, seed, embeddings)
 
     def tasks(
         self, method: NamedMethod, keeping: Keeping | None = None, scratch: Path | None = None
@@ -48,7 +56,8 @@ class Plan:
             keeping: Whether a block's scores are kept whole or tallied. By default, whole.
             scratch: Where the templates of a large test may be put. By default, in memory.
         """
-        uses, layout = uses_of(method.recipe.build(), self.protocol), self.layout
+        built, layout = method.recipe.build(), self.layout
+        uses, data_key = uses_of(built, self.protocol), layout.key(supplied_files(built))
         return [
             FoldTask(
                 method=method.recipe,
@@ -56,7 +65,7 @@ class Plan:
                 chunks=layout.chunks,
                 fold=fold,
                 training=training,
-                data_key=layout.key,
+                data_key=data_key,
                 keeping=keeping,
                 scratch=scratch,
                 needs_threshold=self.protocol.needs_threshold,

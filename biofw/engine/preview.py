@@ -29,6 +29,7 @@ from biofw.engine.methods.chain import Chain
 from biofw.engine.methods.named import NamedMethod
 from biofw.engine.methods.permissions import check_method
 from biofw.engine.plan import Plan
+from biofw.engine.supplying import group_of_readers
 from biofw.messages import nearest
 from biofw.registry import registry
 from biofw.results.experiment import Experiment
@@ -56,7 +57,7 @@ def chosen_samples(experiment: Experiment, count: int, ids: Sequence[str]) -> li
     for name in ids:
         if name not in known:
             raise InputError(f"{experiment.name} has no sample '{name}'. {nearest(name, known)}")
-    shuffled = sorted(experiment.folds[0].test.samples, key=experiment.digests.__getitem__)
+    shuffled = sorted(experiment.folds[0].test.samples, key=experiment.hashes.__getitem__)
     return [known[name] for name in ids] or [
         experiment.samples[position] for position in shuffled[:count]
     ]
@@ -87,7 +88,8 @@ def steps_of(
     for method in methods:
         check_method(method, protocol, folds=())  # Nothing is scored, so no comparator is needed.
     routes = _checked_routes(methods)
-    plan, shown = Plan(experiment, protocol, seed), set[Key]()
+    group = group_of_readers(experiment, protocol, [method for method, _ in routes])
+    plan, shown = Plan(experiment, protocol, seed, group.embeddings), set[Key]()
     with run_disk(cache) as disk, one_thread():
         pipeline = Pipeline(Cache(memory_of(disk), disk))
         for method, route in routes:

@@ -6,17 +6,19 @@ from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
-from biofw.api import InputError, Protocol
+from biofw.api import InputError
+from biofw.components.declarations import reads_samples
 from biofw.engine.benchmark import Benchmark
 from biofw.engine.cache.folder import how_to_resume, run_disk
 from biofw.engine.execution.budget import Budget
 from biofw.engine.execution.options import WorkerOptions
 from biofw.engine.folds.tiling import Keeping
-from biofw.engine.loading import load_experiment
+from biofw.engine.loading import cut_experiment, load_experiment
 from biofw.engine.methods.named import NamedMethod
 from biofw.engine.methods.permissions import check_method
 from biofw.engine.plan import Plan
 from biofw.engine.schedule import Schedule
+from biofw.engine.supplying import Group, group_of_readers, groups_on_embeddings
 from biofw.evaluation.conditions import conditions_of
 from biofw.progress import Bars
 from biofw.results.experiment import Experiment
@@ -47,33 +49,49 @@ def run_methods(benchmark: Benchmark, methods: Sequence[NamedMethod], options: R
     workers, by = options.workers, list(dict.fromkeys([*benchmark.by, *options.by]))
     with Bars(options.progress) as bars, run_disk(options.cache, workers.on_cluster) as disk:
         with bars.waiting("Reading the dataset"):
-            experiment = load_experiment(benchmark, options.data, methods)
-        plan = _checked_plan(experiment, benchmark.protocol.build(), methods, by, options.seed)
-        keeping = _keeping(plan, options.budget, by)
-        refusals = _refusals(plan, methods, options)
+            groups = _groups(benchmark, methods, options.data, by)
+        protocol, results = benchmark.protocol.build(), {}
+        plans = [
+            Plan(group.experiment, protocol, options.seed, group.embeddings) for group in groups
+        ]
+        keeping = [_keeping(plan, options.budget, by) for plan in plans]
+        refusals = _refusals(plans[0], methods, options)
         recipes = [method.recipe for method in methods if method.name not in refusals]
-        results = {}
-        with closing(workers.executor(recipes, plan.layout, options.budget, disk)) as executor:
-            schedule = Schedule(plan, executor, bars, keeping, workers.threads)
-            for result in schedule.results(methods, refusals, by):
-                if options.out is not None and isinstance(result, Result):
-                    result = _saved(result, options.out, options.cache)
-                results[result.method] = result
-    return Run(plan.experiment, [results[method.name] for method in methods])
+        layouts = [plan.layout for plan in plans]
+        with closing(workers.executor(recipes, layouts, options.budget, disk)) as executor:
+            for group, plan, kept in zip(groups, plans, keeping, strict=True):
+                schedule = Schedule(plan, executor, bars, kept, workers.threads)
+                for result in schedule.results(group.methods, refusals, by):
+                    if options.out is not None and isinstance(result, Result):
+                        result = _saved(result, options.out, options.cache)
+                    results[result.method] = result
+    return Run(plans[0].experiment, [results[method.name] for method in methods])
 
 
-def _checked_plan(
-    experiment: Experiment,
-    protocol: Protocol,
+def _groups(
+    benchmark: Benchmark,
     methods: Sequence[NamedMethod],
+    data: str | os.PathLike[str] | None,
     by: Sequence[str],
-    seed: int,
-) -> Plan:
-    """Refuse an unknown label, or a method that the protocol does not allow, before any work."""
-    conditions_of(experiment.samples, by)
-    for method in methods:
-        check_method(method, protocol, experiment.folds)
-    return Plan(experiment, protocol, seed)
+) -> list[Group]:
+    """Read what the methods need. Those that read the samples are the first group."""
+    protocol, groups = benchmark.protocol.build(), []
+
+    def checked(experiment: Experiment, some: Sequence[NamedMethod]) -> Experiment:
+        """Refuse an unknown label, or a method that the protocol forbids, before any work."""
+        conditions_of(experiment.samples, by)
+        for method in some:
+            check_method(method, protocol, experiment.folds)
+        return experiment
+
+    readers = [method for method in methods if reads_samples(method.recipe.build())]
+    if readers:
+        experiment = checked(load_experiment(benchmark, data, readers), readers)
+        groups.append(group_of_readers(experiment, protocol, readers))
+    if others := [method for method in methods if method not in readers]:
+        experiment = checked(cut_experiment(benchmark, data, others), others)
+        groups += groups_on_embeddings(experiment, protocol, others)
+    return groups
 
 
 def _keeping(plan: Plan, budget: Budget, by: Sequence[str]) -> Keeping | None:

@@ -11,6 +11,7 @@ from typing import IO, Any, Literal
 import numpy as np
 
 from biofw.api import Fold, InputError, Method
+from biofw.components.declarations import supplied_files
 from biofw.components.recipe import family
 from biofw.components.versions import distributions_of, library_versions
 from biofw.data.bit_depth import usual_depth
@@ -28,10 +29,11 @@ from biofw.engine.graph.chunks import CHUNK
 from biofw.engine.graph.pipeline import Pipeline
 from biofw.engine.guards.fresh_state import fresh_state
 from biofw.engine.guards.repeats import training_once_each
-from biofw.engine.loading import load_experiment
+from biofw.engine.loading import cut_experiment, load_experiment
 from biofw.engine.methods.named import NamedMethod
 from biofw.engine.methods.permissions import check_method
 from biofw.engine.plan import Plan
+from biofw.engine.supplying import as_content
 from biofw.models.choosing_threshold import ThresholdChoice
 from biofw.models.contents import Contents
 from biofw.models.file import load_model, replacing, write
@@ -93,11 +95,14 @@ def train(
     forget_sources()
     file = read_protocol(protocol)
     chosen, contents = _only_method(file, method), Contents()
+    rules, experiment = file.protocol.build(), None
+    if supplied_files(chosen.recipe.build()):
+        experiment, chosen = as_content(cut_experiment(file, data, [chosen]), rules, chosen)
     contents.stored(chosen.recipe)  # What cannot be saved is refused before any work.
     with replacing(Path(out), force) as stream, Bars(progress) as bars, run_disk(cache) as disk:
         with bars.waiting("Reading the dataset"):
-            experiment = load_experiment(file, data, [chosen])
-        check_method(chosen, rules := file.protocol.build(), experiment.folds)
+            experiment = experiment or load_experiment(file, data, [chosen])
+        check_method(chosen, rules, experiment.folds)
         plan = Plan(_with_fold(experiment, fold), rules, seed)
         index = 0 if fold == "all" else fold - 1
         _prepare(plan.tasks(chosen)[index], plan.layout, disk, jobs, bars)

@@ -14,6 +14,7 @@ from biofw.numerics.spelling import check_selection
 
 OWN_LABELS = ("subject", "camera", "modality", "role")
 _FIELDS = [declared.name for declared in fields(Sample)]
+_CONTENT = ("file", "pixels", "features")
 _PIECE = 4096
 _ABSENT = dict.fromkeys(_FIELDS) | {"distractor": False}
 
@@ -178,6 +179,16 @@ class Samples(Sequence[Sample]):
         if name not in OWN_LABELS:
             check_selection(name, wanted, theirs)
         return np.fromiter(map(wanted.__contains__, theirs), bool)
+
+    @property
+    def has_content(self) -> bool:
+        """Whether there is anything for a method to read: files, pixels or features."""
+        return any(name in self.columns for name in _CONTENT)
+
+    def without_content(self) -> "Samples":
+        """Return these samples with their ids, labels and annotations alone."""
+        kept = {name: column for name, column in self.columns.items() if name not in _CONTENT}
+        return Samples(kept, self.conditions)
 
     def unlabelled(self) -> "Samples":
         """Return these samples with no id, subject, role or condition."""

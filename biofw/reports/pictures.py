@@ -49,7 +49,9 @@ class Album:
     def worst(self, result: Result) -> dict[str, list[Mistake]]:
         """Return the highest-scoring non-mated pairs, and the lowest-scoring mated ones."""
         result.require_every_score("to find the worst errors")
-        samples, digests = result.experiment.samples, result.experiment.digests
+        samples = result.experiment.samples
+        digests: Sequence[str | None] = result.experiment.digests or ()
+        digests = digests or [None] * len(samples)
         found: dict[str, list[Mistake]] = {}
         for title, mated in (("Worst false matches", False), ("Worst false non-matches", True)):
             candidates = sorted(_extremes(result, mated), reverse=not mated)
@@ -65,13 +67,13 @@ class Album:
             ]
         return found
 
-    def _picture(self, stored: Sample, digest: str) -> bytes:
+    def _picture(self, stored: Sample, digest: str | None) -> bytes:
         sample = self._samples.get(stored.id)
-        if sample is None or content_digest(sample) != digest:
+        if sample is None or digest not in (None, found := content_digest(sample)):
             raise InputError(f"'{stored.id}' is missing here, or is not the image that was scored.")
         if sample.features is not None:
             raise InputError("these samples are features, so there are no pictures to show.")
-        image = PIL.Image.fromarray(pixels_of(sample, digest).astype(np.uint8))
+        image = PIL.Image.fromarray(pixels_of(sample, found).astype(np.uint8))
         image.thumbnail((2 * HEIGHT, HEIGHT))
         image.save(stream := io.BytesIO(), "JPEG", quality=88)
         return stream.getvalue()

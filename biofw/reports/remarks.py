@@ -30,7 +30,8 @@ def uses_in_words(uses: Uses) -> str:
     """List the labels, annotations and other help that a method had."""
     labels = [uses.supervision] * (uses.supervision != "none")
     extras = ["transduction"] * uses.transduction + ["outside data"] * uses.outside_data
-    return ", ".join([*labels, *uses.annotations, *extras]) or ABSENT
+    supplied = [f"supplied {uses.supplied}"] * bool(uses.supplied)
+    return ", ".join([*supplied, *labels, *uses.annotations, *extras]) or ABSENT
 
 
 def overall(figures: Iterable[Mapping[str, Summary]]) -> list[str]:
@@ -60,6 +61,11 @@ def caveats(results: Sequence[Scorecard]) -> Iterator[str]:
     """Say what has no figure, what was left out or is copied, and what failed."""
     if any(result.swept for result in results):
         yield "A sweep is scored on the test folds, so its best point is no fair result."
+    if supplied := [result.method for result in results if result.supplied]:
+        yield (
+            f"{', '.join(supplied)}: computed elsewhere, so biofw could not check what was seen "
+            "or learned, and the time leaves that work out."
+        )
     if tallied := [result.method for result in results if result.tallied]:
         yield (
             f"{', '.join(tallied)}: too many scores to store, so the result keeps the mated ones, "

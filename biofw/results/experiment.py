@@ -1,6 +1,8 @@
 """The data, folds and rules that several methods' results have in common."""
 
-from collections.abc import Mapping, Sequence
+import hashlib
+import os
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -18,7 +20,8 @@ from biofw.storage.hashing import key
 class Experiment:
     """The samples and folds that several methods are run on.
 
-    `dataset` and `protocol` are as a file writes them. `digests` are of the samples' content.
+    `dataset` and `protocol` are as a file writes them. `digests` are of the samples' content, and
+    None where that was not read.
     """
 
     name: str
@@ -26,7 +29,7 @@ class Experiment:
     protocol: Mapping[str, Any]
     synthetic: bool
     samples: Samples
-    digests: Sequence[str]
+    digests: Sequence[str] | None
     folds: Sequence[Fold]
     outside_data: bool = False
     """Whether the samples are a pretrained model's features. Each result's `uses` stores it."""
@@ -38,6 +41,14 @@ class Experiment:
     """Whether the dataset came with pair lists. It is not stored."""
     protocol_files: Mapping[str, Array] = field(default_factory=dict)
     """The bytes of the files that the protocol's parameters name."""
+    as_cut: Sequence[Fold] | None = None
+    """The folds as the protocol cut them, if repeated samples have since been taken out."""
+    places: Callable[[str], str | None] | None = None
+    """As in `Listing`. It is not stored."""
+
+    def cleaned(self, folds: Sequence[Fold]) -> "Experiment":
+        """Return this experiment with folds from which repeated samples have been taken out."""
+        return replace(self, folds=folds, as_cut=self.as_cut or self.folds)
 
     def noting(self, findings: Mapping[str, DataFinding]) -> "Experiment":
         """Return this experiment with more findings. Counts of one name add up."""
@@ -64,9 +75,15 @@ class Experiment:
         return set(self.samples.label_names)
 
     @cached_property
+    def hashes(self) -> Sequence[str]:
+        """The samples' digests or, if they were not read, those of their ids."""
+        ids = self.samples.column("id").tolist()
+        return self.digests or [hashlib.sha256(os.fsencode(name)).hexdigest() for name in ids]
+
+    @cached_property
     def content(self) -> Array:
-        """Integers that are equal, and ordered, as the samples' digests are."""
-        return content_ranks(self.digests)
+        """Integers that are equal, and ordered, as the samples' `hashes` are."""
+        return content_ranks(self.hashes)
 
     @cached_property
     def distinct_trials(self) -> bool:
@@ -103,7 +120,7 @@ class Experiment:
     def restored(cls, stored: Mapping[str, Any]) -> "Experiment":
         """Undo `stored`. The samples have their labels, and no pixels."""
         count = len(stored["ids"])
-        for texts in (stored["ids"], stored["digests"], [stored["name"]] * count):
+        for texts in (stored["ids"], stored["digests"] or stored["ids"], [stored["name"]] * count):
             if not isinstance(texts, list) or len(texts) != count or set(map(type, texts)) != {str}:
                 raise ValueError("each sample must have an id and a digest.")
         columns = {"id": objects(stored["ids"])}
@@ -146,7 +163,7 @@ class Experiment:
         return {
             "protocol": self.protocol,
             **({"protocol_files": dict(self.protocol_files)} if self.protocol_files else {}),
-            "digests": list(self.digests),
+            "digests": self.digests and list(self.digests),
             **{label: samples.column(label).tolist() for label in OWN_LABELS},
             **{array: _column(samples.column(array).tolist()) for array in IMAGE_ANNOTATIONS},
             "conditions": {

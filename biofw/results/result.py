@@ -97,6 +97,7 @@ class Result:
             failed_samples=self.failed_samples,
             tallied=self.tallied,
             swept=self.sweep is not None,
+            supplied=self.uses.supplied is not None,
         )
 
     def checked(self) -> "Result":
@@ -155,7 +156,7 @@ class Result:
     @property
     def provenance(self) -> dict[str, Any]:
         """All that would be needed to run it again."""
-        settings = {name: value for name, value in self.settings.items() if value}
+        settings = {name: value for name, value in self.settings.items() if value or value is False}
         return {**settings, "seed": self.seed, "versions": dict(self.versions)}
 
     def to_json(self) -> dict[str, Any]:

@@ -47,6 +47,8 @@ class Scorecard:
     """Whether the figures come from a tally."""
     swept: bool = False
     """Whether the method is one point of a sweep."""
+    supplied: bool = False
+    """Whether its embeddings or its scores were computed elsewhere."""
 
     def to_json(self) -> dict[str, Any]:
         """Return one entry of the `results` that `run`, `metrics` and `leaderboard` print."""

@@ -64,7 +64,9 @@ class ProtocolFile(Benchmark):
             entry for choice in unique.values() or self.listed for entry in self._entries(choice)
         ]
         if not entries:
-            self.place.fail("the file lists no methods. Add one under 'methods', or use --method.")
+            self.place.fail(
+                "the file lists no methods. Add one under 'methods', or use --features."
+            )
         check_sizes((body, place) for _, body, place in entries)
         chosen = [method for entry in entries for method in _methods(*entry, protocol)]
         for name, count in Counter(method.name for method in chosen).items():

@@ -44,13 +44,15 @@ class WorkerOptions:
         return 1 if self.on_cluster else self.jobs or cores()
 
     def executor(
-        self, methods: Sequence[Recipe], layout: Layout, budget: Budget, disk: Disk
+        self, methods: Sequence[Recipe], layouts: Sequence[Layout], budget: Budget, disk: Disk
     ) -> Executor:
         """Return the workers for some methods: a cluster's, or as many here as the budget holds."""
         if self.on_cluster:
-            requirements = Requirements.of(methods, layout.chunks, disk)
+            chunks = [chunk for layout in layouts for chunk in layout.chunks]
+            requirements = Requirements.of(methods, chunks, disk)
             return Cluster(Setup(disk, WORKER_MEMORY, self.timeout), self.scheduler, requirements)
         built = [recipe.build() for recipe in methods]
-        count, at_hand = budget.workers(self.threads, built, layout.largest_training_set)
+        samples = max(layout.largest_training_set for layout in layouts)
+        count, at_hand = budget.workers(self.threads, built, samples)
         isolated = self.isolate or self.jobs != 1
         return local_executor(Setup(disk, at_hand, self.timeout), count, isolated)

@@ -56,7 +56,12 @@ class Requirements:
                 for each in chunks
                 if (file := each.samples.column("file")[0])
             },
-            {m.stored: m[:1] for each in chunks if (m := each.samples.mapped)},
+            {
+                mapped.stored: mapped[:1]
+                for chunk in chunks
+                for each in (chunk, *chunk.supplied.values())
+                if (mapped := each.samples.mapped)
+            },
             disk.scratch,
             Path.cwd(),
         )

@@ -1,17 +1,18 @@
 """An experiment as methods meet it: samples in a meaningless order, and bare training labels."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from biofw.api import ROW_ANNOTATIONS, Array, Fold, Training
 from biofw.api.basics import TRAINING_ANNOTATIONS
-from biofw.engine.graph.chunks import CHUNK, Chunk
+from biofw.engine.graph.chunks import CHUNK, Chunk, Embeddings
 from biofw.numerics.samples import Samples
 from biofw.results.experiment import Experiment
-from biofw.storage.hashing import key
+from biofw.storage.hashing import Key, key
 
 INNER_FOLDS = 5
 
@@ -19,7 +20,8 @@ INNER_FOLDS = 5
 class Layout:
     """An experiment's samples in the order in which methods meet them, and its folds in that order.
 
-    Samples are ordered by the hash of their content, which shuffles them alike on any machine.
+    Samples are ordered by the hash of their content, or of their ids where that is not read, which
+    shuffles them alike on any machine.
     Those that are never tested come first, which keeps Gram tiles between test samples from being
     computed for nothing. Any finer grouping of the tested samples would hint at their subjects.
     Modalities are kept apart where that hints at none, so that each runs only its own stages.
@@ -30,11 +32,12 @@ class Layout:
         subjects: (samples,) integers for the subjects, in this order. No method sees them.
         chunks: The samples without their labels, in this order.
         training_chunks: The numbers of the chunks that any fold trains on.
-        key: A cache key for all that a method can know of the samples.
         folds: Each fold in these positions, with the labels of its training rows.
     """
 
-    def __init__(self, experiment: Experiment, seed: int) -> None:
+    def __init__(
+        self, experiment: Experiment, seed: int, embeddings: Mapping[Path, Embeddings] | None = None
+    ) -> None:
         self.seed = seed
         trained, is_tested = np.zeros((2, len(experiment.samples)), bool)
         for fold in experiment.folds:
@@ -42,12 +45,18 @@ class Layout:
         self.order = np.lexsort((experiment.content, is_tested, _apart(experiment.samples)))
         self.position = np.argsort(self.order)
         self.subjects = experiment.samples.codes("subject")[self.order]
-        self._samples = samples = experiment.samples.unlabelled()[self.order]
-        self.chunks = Chunk.cut(samples, np.array(experiment.digests, "S64")[self.order])
+        samples = experiment.samples.unlabelled()[self.order]
+        self._samples = samples = samples if experiment.digests else samples.without_content()
+        supplied = {file: rows[self.order] for file, rows in (embeddings or {}).items()}
+        self.chunks = Chunk.cut(samples, np.array(experiment.hashes, "S64")[self.order], supplied)
         self.training_chunks = set(np.unique(self.position[trained] // CHUNK).tolist())
         views = [samples.coded(name) for name in ROW_ANNOTATIONS]
-        self.key = key([chunk.key for chunk in self.chunks], views)
+        self._key = key([chunk.key for chunk in self.chunks], views)
         self.place(experiment.folds)
+
+    def key(self, files: Sequence[Path]) -> Key:
+        """Return a cache key for all that a method with some embeddings can know of the samples."""
+        return key(self._key, [chunk.supplied[file].key for file in files for chunk in self.chunks])
 
     @property
     def largest_training_set(self) -> int:

@@ -3,8 +3,9 @@
 Chunks never depend on the fold, the workers or the memory, so neither does a score's last bit.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
 
 import numpy as np
 
@@ -16,6 +17,17 @@ CHUNK = 256
 
 
 @dataclass(frozen=True, eq=False)
+class Embeddings:
+    """A file's features for some samples, and each row's content digest, as bytes."""
+
+    samples: Samples
+    digests: Array
+
+    def __getitem__(self, selection: Array | slice) -> "Embeddings":
+        return Embeddings(self.samples[selection], self.digests[selection])
+
+
+@dataclass(frozen=True, eq=False)
 class Chunk:
     """Up to `CHUNK` samples without their labels, with a key for their content and annotations."""
 
@@ -23,23 +35,46 @@ class Chunk:
     hashes: Array
     """Each sample's digest, as bytes."""
     key: Key
+    supplied: Mapping[Path, "Chunk"] = field(default_factory=dict)
+    """The same samples as each file of embeddings has them."""
 
     @classmethod
-    def cut(cls, samples: Sequence[Sample], digests: Sequence[str] | Array) -> list["Chunk"]:
-        """Cut samples into chunks, in their order. `digests` has each one's content digest."""
+    def cut(
+        cls,
+        samples: Sequence[Sample],
+        digests: Sequence[str] | Array,
+        embeddings: Mapping[Path, Embeddings] | None = None,
+    ) -> list["Chunk"]:
+        """Cut samples into chunks, in their order.
+
+        Args:
+            samples: The samples.
+            digests: Each one's content digest.
+            embeddings: Their rows in each file of embeddings that a method names.
+        """
         samples, hashes, chunks = Samples.of(samples), np.asarray(digests, "S64"), []
-        for start in range(0, len(samples), CHUNK):
+        twins = {
+            file: cls.cut(own.samples, own.digests) for file, own in (embeddings or {}).items()
+        }
+        for number, start in enumerate(range(0, len(samples), CHUNK)):
             some, theirs = samples[start : start + CHUNK], hashes[start : start + CHUNK]
             annotations = [some.column(name).tolist() for name in IMAGE_ANNOTATIONS]
-            chunks.append(cls(some, theirs, key(theirs, annotations)))
+            supplied = {file: twins[file][number] for file in twins}
+            chunks.append(cls(some, theirs, key(theirs, annotations), supplied))
         return chunks
 
     @classmethod
     def gathered(cls, chunks: Sequence["Chunk"], positions: Array) -> list["Chunk"]:
         """Return new chunks of only some samples, given by their positions among all chunks."""
-        places = [(chunks[position // CHUNK], position % CHUNK) for position in positions]
-        samples = [chunk.samples[row] for chunk, row in places]
-        return cls.cut(samples, [chunk.digest(row) for chunk, row in places])
+
+        def rows_of(source: Sequence[Chunk]) -> Embeddings:
+            places = [(source[position // CHUNK], position % CHUNK) for position in positions]
+            samples = Samples.of([chunk.samples[row] for chunk, row in places])
+            return Embeddings(samples, np.array([chunk.hashes[row] for chunk, row in places]))
+
+        own, files = rows_of(chunks), chunks[0].supplied
+        twins = {file: rows_of([chunk.supplied[file] for chunk in chunks]) for file in files}
+        return cls.cut(own.samples, own.digests, twins)
 
     def digest(self, row: int) -> str:
         """Return the content digest of one of its samples."""

@@ -13,7 +13,7 @@ from biofw.components.recipe import Recipe, label
 from biofw.components.state import State, restore, state_of
 from biofw.engine.cache.keys import engine_key, recipe_key
 from biofw.engine.graph.chunks import Chunk
-from biofw.engine.graph.sources import SampleSource
+from biofw.engine.graph.sources import FromFile, SampleSource, Supplied
 from biofw.messages import PluginError
 from biofw.storage.hashing import Key, key
 
@@ -67,6 +67,13 @@ class Node:
 
     def then(self, stage: Stage) -> "Node":
         """Return the node that follows this one through a stage."""
+        if isinstance(stage, FromFile):
+            if self.stage is not None or self.source.key is not None:
+                raise PluginError(
+                    f"the embeddings in {stage.file.name} take the place of the samples, so they "
+                    f"cannot follow {self.label}. Put that within the methods that need it."
+                )
+            return Node.root(Supplied(file=stage.file), self.annotations)
         if stage.takes != self.gives:
             raise PluginError(f"{label(stage)} {WRONG_FORM[stage.takes]}")
         fitted = self.fitted or stage.learns
@@ -76,7 +83,8 @@ class Node:
     def key(self) -> Key:
         """A cache key for the stages so far, and for the annotations that they could read."""
         if self.parent is None or self.stage is None:
-            return key(engine_key(), [name in self.annotations for name in IMAGE_ANNOTATIONS])
+            granted = [name in self.annotations for name in IMAGE_ANNOTATIONS]
+            return key(engine_key(), granted, self.source.key)
         return key(self.parent.key, self.stage.key)
 
     @property
@@ -87,7 +95,7 @@ class Node:
     @property
     def label(self) -> str:
         """Name what made it, for a message."""
-        return self.stage.label if self.stage else "the dataset"
+        return self.stage.label if self.stage else self.source.label
 
 
 WRONG_FORM: dict[Form, str] = {
@@ -102,7 +110,7 @@ Side = tuple[Node, Chunk]
 
 def values_key(node: Node, chunk: Chunk) -> Key:
     """Return the cache key of a chunk's samples at a node."""
-    return key("values", node.key, chunk.key)
+    return key("values", node.key, node.source.within(chunk).key)
 
 
 def pictures_key(chunk: Chunk) -> Key:

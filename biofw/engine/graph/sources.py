@@ -6,15 +6,18 @@ descriptor made take the same path.
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import ClassVar
+from pathlib import Path
+from typing import Any, ClassVar
 
-from biofw.api import Annotation, Array, Failure, Form, InputError, Sample
+from biofw.api import Annotation, Array, Failure, Form, InputError, Sample, Stage
 from biofw.components.calls import as_features
 from biofw.data.decoding import placeholders
+from biofw.engine.cache.keys import path_key
 from biofw.engine.graph.aligned_images import AlignedImage
 from biofw.engine.graph.chunks import Chunk
 from biofw.engine.graph.values import Values, values_of, with_features
 from biofw.messages import PluginError
+from biofw.storage.hashing import Key
 
 
 class SampleSource(ABC):
@@ -23,6 +26,20 @@ class SampleSource(ABC):
     gives: ClassVar[Form]
     has_pictures: ClassVar[bool] = False
     """Whether there is anything to decode, and so to check for copies."""
+
+    @property
+    def label(self) -> str:
+        """What a message calls it."""
+        return "the dataset"
+
+    @property
+    def key(self) -> Key | None:
+        """What tells it from the samples' own content, in a cache key."""
+        return None
+
+    def within(self, chunk: Chunk) -> Chunk:
+        """Return a chunk's samples as this source has them."""
+        return chunk
 
     @abstractmethod
     def values(self, chunk: Chunk, granted: tuple[Annotation, ...]) -> Values:
@@ -44,6 +61,12 @@ class Pictures(SampleSource):
         return values_of(images, self.gives, "the dataset")
 
 
+class Unread(Pictures):
+    """Samples of which only the labels are known, since every method brings its own features."""
+
+    has_pictures = False
+
+
 @dataclass(frozen=True)
 class Features(SampleSource):
     """Features that the samples bring. A row that is not finite is a failed sample.
@@ -56,26 +79,59 @@ class Features(SampleSource):
     zeros_fail: bool = True
 
     def values(self, chunk: Chunk, granted: tuple[Annotation, ...]) -> Values:
-        if (mapped := chunk.samples.mapped) and not placeholders(whole := mapped.read()).any():
+        samples = self.within(chunk).samples
+        if (mapped := samples.mapped) and not placeholders(whole := mapped.read()).any():
             notes = {"failures": [None] * len(whole), "batch_dependent": [], "integer_dtypes": []}
             return with_features(notes, whole)
-        return values_of(list(map(self._checked, chunk.samples)), self.gives, "the dataset")
+        return values_of(list(map(self._checked, samples)), self.gives, self.label)
 
     def is_worth_holding(self, chunk: Chunk) -> bool:
-        return not chunk.samples.mapped
+        return not self.within(chunk).samples.mapped
 
     def _checked(self, sample: Sample) -> Array | Failure:
         try:
             features = as_features(sample.features)
         except InputError as error:
-            raise PluginError(f"the dataset: {error}") from error
+            raise PluginError(f"{self.label}: {error}") from error
         if isinstance(features, Failure):
-            return Failure("the dataset: its features are not finite")
+            return Failure(f"{self.label}: its features are not finite")
         if self.zeros_fail and placeholders(features[None])[0]:
-            return Failure("the dataset: its features are all zero")
+            return Failure(f"{self.label}: its features are all zero")
         return features
 
 
+@dataclass(frozen=True, kw_only=True)
+class Supplied(Features):
+    """Features from a file that a method names."""
+
+    file: Path
+
+    @property
+    def label(self) -> str:
+        return self.file.name
+
+    @property
+    def key(self) -> Key:
+        return path_key(self.file)
+
+    def within(self, chunk: Chunk) -> Chunk:
+        if self.file not in chunk.supplied:
+            raise PluginError(f"these samples are not those of the embeddings in {self.label}.")
+        return chunk.supplied[self.file]
+
+
+@dataclass
+class FromFile(Stage):
+    """A method's first stage, which turns from the samples to their rows in a file."""
+
+    file: Path
+
+    def apply(self, inputs: Any, /) -> Any:
+        raise InputError("embeddings are looked up by their samples, and are never computed.")
+
+
 def source_of(chunk: Chunk, zeros_fail: bool = True) -> SampleSource:
-    """Return the source of a chunk's samples. `zeros_fail` is as in `Features`."""
+    """Return the source of a chunk's own content. `zeros_fail` is as in `Features`."""
+    if not chunk.samples.has_content:
+        return Unread()
     return {"images": Pictures(), "features": Features(zeros_fail)}[chunk.samples.form]

@@ -37,9 +37,19 @@ def without_repeats(experiment: Experiment, content: Array, protocol: Protocol) 
         cleaner.cleaned(fold, number, protocol) for number, fold in enumerate(experiment.folds, 1)
     ]
     check_content(experiment.samples, content, folds, protocol)
-    if not cleaner.lost:
-        return experiment
-    return replace(experiment, folds=folds).noting(cleaner.findings())
+    return experiment.cleaned(folds).noting(cleaner.findings()) if cleaner.lost else experiment
+
+
+def training_without_repeats(
+    experiment: Experiment, content: Array, protocol: Protocol
+) -> Experiment:
+    """Do what `without_repeats` does to training, and leave every test as it is."""
+    cleaner = _Cleaner(experiment, content)
+    folds = [
+        cleaner.with_training_cleaned(fold, number, protocol)
+        for number, fold in enumerate(experiment.folds, 1)
+    ]
+    return experiment.cleaned(folds).noting(cleaner.findings()) if cleaner.lost else experiment
 
 
 def training_once_each(experiment: Experiment, content: Array) -> Experiment:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -27,6 +28,7 @@ from biofw.components.declarations import (
 from biofw.components.lifecycle import loaded
 from biofw.components.recipe import family
 from biofw.engine.graph.modal_rows import ModalRows
+from biofw.engine.graph.sources import FromFile
 from biofw.engine.guards.shared_state import state_kept_in_place
 from biofw.engine.methods.base import EngineMethod
 from biofw.engine.methods.comparator_claims import (
@@ -58,6 +60,8 @@ class Chain(EngineMethod):
         modalities: For each modality, further stages that only its samples go through.
         comparator: The comparator. A method that only locates landmarks needs none.
         pairs: How many training pairs to draw. By default, as the comparator wants.
+        features: An .npz of `ids` and `features`, in place of any aligner and descriptor.
+        pretrained: Whether those come from a model that learned from other data. By default, yes.
     """
 
     aligner: Sequence[Aligner] = ()
@@ -66,12 +70,21 @@ class Chain(EngineMethod):
     modalities: Mapping[str, Method] = field(default_factory=dict)
     comparator: Comparator | None = None
     pairs: PairDrawing | None = None
+    features: Path | None = None
+    pretrained: bool | None = None
 
     def __post_init__(self) -> None:
         descriptor = (
             [Concatenation(self.descriptor)] if len(self.descriptor) > 1 else self.descriptor
         )
         self.stages: list[Stage] = [*self.aligner, *descriptor, *self.transform]
+        if self.features is not None:
+            if self.aligner or self.descriptor:
+                raise InputError("'features' take the place of an 'aligner' and a 'descriptor'.")
+            self.stages.insert(0, FromFile(self.features))
+            self.outside_data = self.pretrained is not False
+        elif self.pretrained is not None:
+            raise InputError("'pretrained' is said of 'features', and there are none.")
         self._is_loaded = False
         self.threshold = trusted_threshold(self.comparator, self._before_the_comparator)
         self.needs = ("modality",) if self.modalities else ()
@@ -106,7 +119,8 @@ class Chain(EngineMethod):
 
     def _fit_stages(self, rows: Rows, training: Training) -> tuple[Rows, Training]:
         """Fit each stage on what those before it give. Return what reaches the comparator."""
-        for position, stage in enumerate(self.stages):
+        # A stage has the same seed whether the embeddings are the method's or the dataset's.
+        for position, stage in enumerate(self.stages, -bool(self.features)):
             if stage.learns:
                 rows, training = without_failed_rows(rows, training)
                 rows.fit(stage, granted_to(training, stage).reseeded(f"stage {position}"))

@@ -46,6 +46,7 @@ class Lfw(Dataset):
         view: 1 is one split for choosing parameters, and 2 is ten folds for reporting.
         people: Also list the other images of each fold's people, for unrestricted training. These
             come from people.txt or peopleDevTrain.txt, and any that are absent are counted.
+        annotations: Whether to read the file of boxes, poses and landmarks, if it is there.
     """
 
     folder = "lfw"
@@ -92,6 +93,7 @@ class Lfw(Dataset):
     )
     view: Annotated[int, Field(ge=1, le=2)] = 2
     people: bool = False
+    annotations: bool = True
 
     def missing_annotations(self, folder: Path) -> Mapping[Annotation, Path]:
         file = folder / ANNOTATIONS
@@ -101,9 +103,8 @@ class Lfw(Dataset):
         _refuse_aligned_folders(folder)
         files = ["pairs.txt"] if self.view == 2 else ["pairsDevTrain.txt", "pairsDevTest.txt"]
         most = MAX_SETS if self.view == 2 else 1
-        sets = [
-            pairs for name in files for pairs in read_pairs(folder / name, folder / "lfw", most)
-        ]
+        places: dict[str, str] = {}
+        sets = [pairs for name in files for pairs in read_pairs(folder / name, most, places)]
         members = [{name for pair in pairs for name in pair} for pairs in sets]
         if self.people:
             _add_people(members, folder, self.view)
@@ -118,7 +119,7 @@ class Lfw(Dataset):
             )
             for fold in tests
         ]
-        return Listing(_samples(names, folder), splits)
+        return Listing(_samples(names, folder, self.annotations), splits, places=places.get)
 
 
 def _refuse_aligned_folders(folder: Path) -> None:
@@ -131,10 +132,10 @@ def _refuse_aligned_folders(folder: Path) -> None:
         )
 
 
-def _samples(names: list[str], folder: Path) -> list[Sample]:
+def _samples(names: list[str], folder: Path, annotations: bool) -> list[Sample]:
     """Return the images with their annotations, where the file of those is present."""
     file = folder / ANNOTATIONS
-    if not file.exists():
+    if not (annotations and file.exists()):
         return [_sample(name, folder, None) for name in names]
     rows = read_annotations(file)
     if rows.keys().isdisjoint(names):
@@ -148,8 +149,14 @@ def _samples(names: list[str], folder: Path) -> list[Sample]:
     return samples
 
 
-def read_pairs(file: Path, images: Path, most: int = MAX_SETS) -> list[list[Pair]]:
-    """Return each set's pairs of image paths. A set is its matched, then its mismatched pairs."""
+def read_pairs(file: Path, most: int, places: dict[str, str]) -> list[list[Pair]]:
+    """Return each set's pairs of image paths. A set is its matched, then its mismatched pairs.
+
+    Args:
+        file: The pair list.
+        most: How many sets it may have.
+        places: It is told where each image is first named.
+    """
     lines = list(_lines(file))
     header = lines.pop(0)[1] if lines else []
     if len(header) not in (1, 2) or not all(_COUNT.fullmatch(n) and int(n) for n in header):
@@ -166,7 +173,9 @@ def read_pairs(file: Path, images: Path, most: int = MAX_SETS) -> list[list[Pair
             form = "a matched pair, 'name i j'" if matched else "two people, 'name i name j'"
             raise InputError(f"{where}: expected {form}.")
         first, i, second, j = [*fields[:2], fields[0], fields[2]] if matched else fields
-        pairs.append((_image(first, i, images, where), _image(second, j, images, where)))
+        pairs.append((_image(first, i, where), _image(second, j, where)))
+        for name in pairs[-1]:
+            places.setdefault(name, where)
         if len(set(pairs[-1])) == 1:
             raise InputError(f"{where}: this pairs an image with itself.")
     return [pairs[start : start + size] for start in range(0, len(pairs), size)]
@@ -249,13 +258,10 @@ def _lines(file: Path) -> Iterator[tuple[int, list[str]]]:
     )
 
 
-def _image(person: str, number: str, images: Path, where: str) -> str:
+def _image(person: str, number: str, where: str) -> str:
     if not _COUNT.fullmatch(number):
         raise InputError(f"{where}: '{number}' is not an image's number.")
-    name = _path(_person(person, where), int(number))
-    if not os.path.isfile(images / name):
-        raise InputError(f"{where} names {images / name}, which does not exist. {Lfw.source}")
-    return name
+    return _path(_person(person, where), int(number))
 
 
 def _person(name: str, where: str) -> str:

@@ -2,10 +2,10 @@
 
 import logging
 import re
-import unicodedata
 from collections.abc import Callable
 
 from biofw.api import InputError
+from biofw.data.ids import plain
 from biofw.numerics.spelling import loosely
 
 log = logging.getLogger("biofw")
@@ -20,24 +20,6 @@ ROLES = {
 _IDENTITIES = ("subject", "camera", "modality")
 _LOOSE = (*" \t\r\v\f\x1c\x1d\x1e\x1f", "\n0", "\n+", "\n-0", ".0", ",0")
 _ROUNDED = re.compile(r"[0-9]([.,][0-9]+)?E\+[0-9]+")
-
-
-def plain(text: str) -> str:
-    """Return text with its accents composed, which macOS's file names are not."""
-    return unicodedata.normalize("NFC", text.strip())
-
-
-def plain_id(text: str) -> str:
-    """Return an id that may be a path, as any system would write it."""
-    return plain(text).replace("\\", "/").removeprefix("./")
-
-
-def plain_ids(texts: list[str]) -> list[str]:
-    """Return each `plain_id`. One look at the whole spares most files a million calls."""
-    whole = "".join(texts)
-    if whole.isascii() and "\\" not in whole and "./" not in whole:
-        return list(map(str.strip, texts))
-    return list(map(plain_id, texts))
 
 
 def column_name(text: str) -> str:

@@ -10,9 +10,9 @@ from pathlib import Path
 import numpy as np
 
 from biofw.api import Array, InputError
+from biofw.data.ids import plain_ids
 from biofw.numerics.samples import objects
 from biofw_readers.coordinates import box_columns, landmark_columns, numbers
-from biofw_readers.labels import plain_ids
 from biofw_readers.reader import Entries, Reader
 from biofw_readers.table import ManifestCells, read_cells
 

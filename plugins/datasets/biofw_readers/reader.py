@@ -10,12 +10,13 @@ from typing import Any
 import numpy as np
 
 from biofw.api import Array, Dataset, InputError, Listing
+from biofw.data.embeddings import read_embeddings
+from biofw.data.ids import plain_id
 from biofw.data.pictures import EXTENSION
 from biofw.data.selection import Selector, selected
 from biofw.numerics.samples import OWN_LABELS, Samples, objects
 from biofw.numerics.spelling import loosely
-from biofw_readers.embeddings import read_embeddings
-from biofw_readers.labels import check_spellings, check_subjects, column_name, plain_id, role_of
+from biofw_readers.labels import check_spellings, check_subjects, column_name, role_of
 from biofw_readers.strangers import check_declared, doubts
 
 log = logging.getLogger("biofw")
@@ -66,6 +67,11 @@ class Entries:
     def where(self, index: int) -> str:
         """Say where the entry with this index was found, for messages."""
         return self.source(self.rows[index])
+
+    def place_of(self, sample: str) -> str | None:
+        """Say where the entry with this id is listed, unless its id says all."""
+        place = self.where(self.columns["id"].tolist().index(sample))
+        return None if place == sample else place
 
     def changed(self, name: str, changes: Mapping[str, str]) -> "Entries":
         """Return the entries with new values for old ones of a label. '' is no value."""
@@ -131,13 +137,16 @@ class Reader(Dataset):
             rows = entries.rows if entries.in_file_order else None
             columns.pop("file", None)
             ids = columns["id"].tolist()
-            columns["features"] = read_embeddings(self.features, ids, rows, len(found))
+            columns["features"] = read_embeddings(
+                self.features, ids, rows, len(found), entries.place_of
+            )
         asked = doubts(entries.subjects, self.distractors, entries.where)
         return Listing(
             Samples(columns, conditions),
             strays=strays,
             left_out=entries.left_out,
             doubts={self.prefix + subject: asked[subject] for subject in asked},
+            places=entries.place_of,
         )
 
     def _without_excluded(self, entries: Entries) -> Entries:

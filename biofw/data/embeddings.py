@@ -3,7 +3,7 @@
 import re
 import zipfile
 import zlib
-from itertools import repeat
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from tokenize import TokenError
 from typing import IO, Literal
@@ -11,10 +11,10 @@ from typing import IO, Literal
 import numpy as np
 
 from biofw.api import Array, InputError
-from biofw.data import read_array, read_header
+from biofw.data.ids import matched, plain_ids
 from biofw.numerics.mapped import Mapped, StoredArray, as_supplied, stamp_of
 from biofw.numerics.samples import objects
-from biofw_readers.labels import plain_ids
+from biofw.storage.npy import read_array, read_header
 
 _SAVE = "numpy.savez(file, ids=numpy.array(ids, dtype=str), features=numpy.stack(features))"
 _DAMAGE = (
@@ -30,8 +30,22 @@ _DAMAGE = (
 _WHOLE_NUMBER = re.compile(r"\A0*([0-9]+)(?:\.0)?\Z")
 
 
-def read_embeddings(file: Path, ids: list[str], rows: Array | None, count: int) -> Array | Mapped:
-    """Return a column of each id's features. `rows` are their places among a manifest's `count`."""
+def read_embeddings(
+    file: Path,
+    ids: Sequence[str],
+    rows: Array | None = None,
+    count: int = 0,
+    where: Callable[[str], str | None] | None = None,
+) -> Array | Mapped:
+    """Return a column of some samples' features, which stay in the file unless it is compressed.
+
+    Args:
+        file: An .npz with `ids` and `features`, or an .npy of features alone.
+        ids: The samples' ids. See `biofw.data.ids.matched` for how they are found.
+        rows: For an .npy, the samples' places among the rows of a manifest.
+        count: How many rows that manifest has.
+        where: Says where an id is listed, for the error if the file lacks it.
+    """
     names, features = _arrays(file)
     shape, dtype = features.shape, np.dtype(features.dtype)
     if len(shape) < 2 or not all(shape) or dtype.kind not in "biuf":
@@ -40,9 +54,9 @@ def read_embeddings(file: Path, ids: list[str], rows: Array | None, count: int) 
             "They must be real numbers, with one row per sample."
         )
     if names is not None:
-        rows = _joined(ids, names, shape[0], file)
+        rows = _joined(ids, names, shape[0], file, where)
     elif rows is None:
-        raise InputError(f"{file} does not say which row is which picture. Save it with {_SAVE}.")
+        raise InputError(f"{file} does not say which row is which sample. Save it with {_SAVE}.")
     elif shape[0] != count:
         raise InputError(
             f"{file} has {shape[0]:,} rows, and the manifest has {count:,}. "
@@ -119,7 +133,13 @@ def _stored(file: Path, stream: IO[bytes], start: int, size: int) -> StoredArray
     return StoredArray(file.absolute(), start + length, shape, dtype.str, order, stamp_of(file))
 
 
-def _joined(ids: list[str], names: Array, count: int, file: Path) -> Array:
+def _joined(
+    ids: Sequence[str],
+    names: Array,
+    count: int,
+    file: Path,
+    where: Callable[[str], str | None] | None,
+) -> Array:
     if names.shape not in ((count,), (count, 1)) or names.dtype.kind not in "USiu":
         raise InputError(
             f"the ids in {file} are {names.dtype} of shape {names.shape}. They must be text or "
@@ -132,18 +152,26 @@ def _joined(ids: list[str], names: Array, count: int, file: Path) -> Array:
         twice = next(name for row, name in enumerate(own) if places[name] != row)
         raise InputError(f"{file} has the id '{twice}' twice. Keep one.")
     wanted = plain_ids(ids)
-    if names.dtype.kind in "iu":  # The number 7 is all that is left of the id 007 or 7.0.
-        wanted = [_WHOLE_NUMBER.sub(r"\1", name) for name in wanted]
-    rows = np.fromiter(map(places.get, wanted, repeat(-1)), np.intp, len(wanted))
+    if names.dtype.kind in "iu":
+        wanted = _as_numbers(wanted, file)
+    rows = matched(wanted, own, str(file))
     if len(missing := np.flatnonzero(rows < 0)):
+        first = ids[missing[0]]
+        listed = f" ({place})" if where and (place := where(first)) else ""
         raise InputError(
-            f"{file} lacks {len(missing):,} of the {len(ids):,} ids, such as '{ids[missing[0]]}'. "
+            f"{file} lacks {len(missing):,} of the {len(ids):,} ids, such as '{first}'{listed}. "
             f"Its own look like '{own[0]}'. Where a model failed on a sample, give a row "
             "of NaN, so that the failure is counted."
         )
-    for row in np.flatnonzero(np.bincount(rows) > 1):
-        first, second, *_ = (ids[index] for index in np.flatnonzero(rows == row))
-        raise InputError(
-            f"the id {own[row]} in {file} may be '{first}' or '{second}'. Save the ids as text."
-        )
     return rows
+
+
+def _as_numbers(ids: Sequence[str], file: Path) -> list[str]:
+    """Spell ids as a file of numbers must: 7 is all that is left of 007 or 7.0."""
+    numbers: dict[str, str] = {}
+    for name in ids:
+        if (other := numbers.setdefault(number := _WHOLE_NUMBER.sub(r"\1", name), name)) != name:
+            raise InputError(
+                f"the id {number} in {file} may be '{other}' or '{name}'. Save the ids as text."
+            )
+    return [_WHOLE_NUMBER.sub(r"\1", name) for name in ids]

@@ -1,0 +1,110 @@
+"""Tell which of a file's ids are which of a dataset's, when two programs have spelled them."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import repeat
+
+import numpy as np
+
+from biofw.api import Array, InputError
+from biofw.data.pictures import EXTENSION
+
+_OTHER_EXTENSIONS = r"\.(?:wav|flac|mp3|m4a|ogg|sph|wsq|npy)\Z"
+_EXTENSION = re.compile(f"{EXTENSION.pattern}|{_OTHER_EXTENSIONS}", re.IGNORECASE)
+
+
+def plain(text: str) -> str:
+    """Return text with its accents composed, which macOS's file names are not."""
+    return unicodedata.normalize("NFC", text.strip())
+
+
+def plain_id(text: str) -> str:
+    """Return an id that may be a path, as any system would write it."""
+    return plain(text).replace("\\", "/").removeprefix("./")
+
+
+def plain_ids(texts: Sequence[str]) -> list[str]:
+    """Return each `plain_id`. One look at the whole spares most files a million calls."""
+    whole = "".join(texts)
+    if whole.isascii() and "\\" not in whole and "./" not in whole:
+        return list(map(str.strip, texts))
+    return list(map(plain_id, texts))
+
+
+def stems(ids: Sequence[str]) -> list[str]:
+    """Return ids without the extension of a picture or a recording. Any other dot stays."""
+    return [_EXTENSION.sub("", name) if "." in name else name for name in ids]
+
+
+def matched(wanted: Sequence[str], offered: Sequence[str], source: str) -> Array:
+    """Find ids among others that may differ in their extensions or by a leading folder.
+
+    One spelling must do for all. The first that finds every id is taken, or else the one that
+    finds most. A folder is dropped from one side only, since `train/1` is not `test/1`.
+
+    Args:
+        wanted: The ids to find, as `plain_ids` gives them.
+        offered: The ids among which to look, likewise. No two are equal.
+        source: What `offered` comes from, for errors.
+
+    Returns:
+        (wanted,) positions in `offered`, with -1 for an id that is not there.
+
+    Raises:
+        InputError: If an id could be either of two.
+
+    >>> matched(["b/2.png", "a/1.png"], ["faces/a/1", "faces/b/2"], "my.npz").tolist()
+    [1, 0]
+    """
+    best, best_names = np.full(len(wanted), -1), offered
+    for mine, theirs in _spellings(wanted, offered):
+        places = dict(zip(theirs, range(len(theirs)), strict=True))
+        rows = np.fromiter(map(places.get, mine, repeat(-1)), np.intp, len(mine))
+        if (rows >= 0).sum() > (best >= 0).sum():
+            best, best_names = rows, theirs
+        if (best >= 0).all():
+            break
+    if (best >= 0).all():
+        _refuse_ambiguity(wanted, offered, best, best_names, source)
+    return best
+
+
+def _spellings(
+    wanted: Sequence[str], offered: Sequence[str]
+) -> Iterator[tuple[Sequence[str], Sequence[str]]]:
+    """Yield both lists in each spelling that may make them agree, from the least changed."""
+    for spelled in (list, stems):
+        mine, theirs = spelled(wanted), spelled(offered)
+        yield mine, theirs
+        for length in _common_folders(theirs):
+            yield mine, [name[length:] for name in theirs]
+        for length in _common_folders(mine):
+            yield [name[length:] for name in mine], theirs
+
+
+def _common_folders(ids: Sequence[str]) -> list[int]:
+    """Return the length of each folder that all ids begin with, its slash included."""
+    first, last = min(ids), max(ids)
+    ends = (slash.end() for slash in re.finditer("/", first))
+    return [end for end in ends if last.startswith(first[:end])]
+
+
+def _refuse_ambiguity(
+    wanted: Sequence[str], offered: Sequence[str], rows: Array, names: Sequence[str], source: str
+) -> None:
+    fix = "Save the ids as text, just as the dataset has them."
+    for row in np.flatnonzero(np.bincount(rows) > 1).tolist():
+        first, second, *_ = (wanted[index] for index in np.flatnonzero(rows == row).tolist())
+        raise InputError(
+            f"the id '{offered[row]}' in {source} may be '{first}' or '{second}'. {fix}"
+        )
+    if len(set(names)) < len(names):
+        counts = Counter(names)
+        for index, row in enumerate(rows.tolist()):
+            if counts[names[row]] > 1:
+                other = offered[names.index(names[row])]
+                raise InputError(
+                    f"'{wanted[index]}' may be '{other}' or '{offered[row]}' in {source}. {fix}"
+                )

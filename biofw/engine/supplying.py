@@ -1,0 +1,164 @@
+"""Give methods the embeddings that they name, and the experiment on which each is to be run.
+
+A method that reads no sample is run on the samples' ids alone, so their files need not exist. Its
+figures are the same whichever methods are run beside it.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from biofw.api import Array, Method, Protocol
+from biofw.components.declarations import reads_samples, supplied_files, uses_of
+from biofw.components.recipe import Recipe
+from biofw.data.digests import content_digests, content_ranks
+from biofw.data.embeddings import read_embeddings
+from biofw.engine.graph.chunks import Embeddings
+from biofw.engine.guards.repeats import training_without_repeats, without_repeats
+from biofw.engine.methods.chain import Chain
+from biofw.engine.methods.named import NamedMethod
+from biofw.numerics.samples import Samples
+from biofw.results.experiment import Experiment
+from biofw.storage.nested import replaced
+
+FEWEST_LEVELS = 8
+"""Rows with fewer distinct values are codes, which two different samples may well share."""
+
+
+@dataclass(frozen=True, eq=False)
+class Group:
+    """Methods that are run on one experiment, with the embeddings that they name."""
+
+    experiment: Experiment
+    methods: list[NamedMethod]
+    embeddings: dict[Path, Embeddings]
+
+
+def group_of_readers(
+    experiment: Experiment, protocol: Protocol, methods: Sequence[NamedMethod]
+) -> Group:
+    """Return methods that read the samples as one group. They may name embeddings too."""
+    built = [method.recipe.build() for method in methods]
+    files: dict[Path, bool] = {}
+    for method in built:
+        for file in supplied_files(method):
+            files[file] = files.get(file, False) or _trains(method, protocol, experiment)
+    embeddings = {file: embeddings_of(experiment, file, files[file]) for file in files}
+    return Group(experiment, list(methods), embeddings)
+
+
+def groups_on_embeddings(
+    experiment: Experiment, protocol: Protocol, methods: Sequence[NamedMethod]
+) -> list[Group]:
+    """Read the embeddings of methods that read nothing else, and take out the repeats in them.
+
+    Args:
+        experiment: The samples and folds, with no content read.
+        protocol: Its rules say which samples training must not meet.
+        methods: The methods.
+
+    Returns:
+        As few groups as can be. A method whose embeddings have repeats has folds of its own.
+    """
+    read: dict[tuple[Path, bool], Embeddings] = {}
+    groups: dict[tuple[Experiment, bool], Group] = {}
+    for method in methods:
+        built, clean, own = method.recipe.build(), experiment, {}
+        trains = _trains(built, protocol, experiment)
+        for file in supplied_files(built):
+            if (file, trains) not in read:
+                read[file, trains] = embeddings_of(experiment, file, trains)
+            own[file] = read[file, trains]
+            clean = _without_repeated_rows(clean, own[file], protocol, trains)
+        group = groups.setdefault((clean, trains), Group(clean, [], {}))
+        group.methods.append(method)
+        group.embeddings.update(own)
+    return list(groups.values())
+
+
+def embeddings_of(experiment: Experiment, file: Path, with_training: bool) -> Embeddings:
+    """Return a file's row for each sample. Without training, it need have only the test's."""
+    needed = _needed(experiment, with_training)
+    ids = experiment.samples.column("id")
+    features = read_embeddings(file, ids[needed].tolist(), where=experiment.places)
+    # Any other sample is never looked at, and borrows a neighbour's row.
+    rows = np.maximum(np.cumsum(needed) - 1, 0)
+    samples = Samples({"id": ids[needed], "subject": ids[needed], "features": features})
+    digests = np.array(content_digests(samples), "S64")
+    return Embeddings(samples[rows].unlabelled(), digests[rows])
+
+
+def as_content(
+    experiment: Experiment, protocol: Protocol, method: NamedMethod
+) -> tuple[Experiment, NamedMethod]:
+    """Move a method's one file of embeddings to the samples, as a model that takes features needs.
+
+    Returns:
+        The experiment with those features as its content, and the method without `features`.
+    """
+    built = method.recipe.build()
+    if reads_samples(built) or len(files := supplied_files(built)) > 1:
+        method.place.fail(
+            f"a model takes pictures or one kind of features, and '{method.name}' takes several."
+        )
+    rows, bare = embeddings_of(experiment, files[0], True), experiment.samples.without_content()
+    experiment = replace(
+        experiment,
+        samples=Samples(
+            {**bare.columns, "features": rows.samples.column("features")}, bare.conditions
+        ),
+        digests=rows.digests.astype(str).tolist(),
+        outside_data=uses_of(built, protocol).outside_data,
+    )
+    clean = without_repeats(experiment, experiment.content, protocol)
+    return clean, replace(method, recipe=_without_features(method.recipe))
+
+
+def _without_features(recipe: Recipe) -> Recipe:
+    parameters = replaced(dict(recipe.parameters), Recipe, _without_features)
+    if issubclass(recipe.component, Chain):
+        parameters |= {"features": None, "pretrained": None}
+    return Recipe(recipe.component, parameters)
+
+
+def _trains(method: Method, protocol: Protocol, experiment: Experiment) -> bool:
+    """Tell whether a method is fitted on the training samples, or its threshold is fixed there."""
+    has_pairs = any(fold.train_pairs is not None for fold in experiment.folds)
+    return method.learns or (protocol.needs_threshold and has_pairs and method.threshold is None)
+
+
+def _needed(experiment: Experiment, with_training: bool) -> Array:
+    needed = np.full(len(experiment.samples), with_training)
+    for fold in experiment.folds:
+        needed[fold.test.samples] = True
+    return needed
+
+
+def _without_repeated_rows(
+    experiment: Experiment, embeddings: Embeddings, protocol: Protocol, trains: bool
+) -> Experiment:
+    """Treat samples with one row of features as the repeats that they are.
+
+    Where such samples have several subjects, the model may merely have failed on them all. They
+    then stay in the test, where they count against it, and only training goes without them.
+    """
+    content = content_ranks(embeddings.digests.astype(str).tolist())
+    alone = len(content) + np.arange(len(content))
+    content = np.where(_needed(experiment, trains), content, alone)
+    repeated = np.flatnonzero(np.bincount(content)[content] > 1)
+    for position, sample in zip(repeated, embeddings.samples[repeated], strict=True):
+        row = np.asarray(sample.features)
+        if row.dtype.kind != "f" or len(np.unique(row)) < FEWEST_LEVELS:
+            content[position] = alone[position]
+    if np.bincount(content).max() == 1:
+        return experiment
+    owners = np.unique(np.c_[content, experiment.samples.codes("subject")], axis=0)[:, 0]
+    of_one_subject = np.where(np.bincount(owners)[content] == 1, content, alone)
+    clean = without_repeats(experiment, _ranks(of_one_subject), protocol)
+    return training_without_repeats(clean, _ranks(content), protocol) if trains else clean
+
+
+def _ranks(codes: Array) -> Array:
+    return np.unique(codes, return_inverse=True)[1]
