@@ -57,7 +57,7 @@ type = layers
 containers = biofw.engine
 layers =
     run | preview
-    schedule
+    schedule | stated_fingerprint
     record | loading | supplying
     plan | conditions
     execution | benchmark

@@ -33,6 +33,16 @@ def some(names: Iterable[str], most: int = LISTED) -> str:
     return ", ".join(every[:most]) + rest
 
 
+def listed(things: Iterable[str]) -> str:
+    """Join a few things as a sentence does.
+
+    >>> listed("abc"), listed("a")
+    ('a, b and c', 'a')
+    """
+    every = list(things)
+    return " and ".join(filter(None, [", ".join(every[:-1]), *every[-1:]]))
+
+
 def cause(error: BaseException) -> str:
     """Say what went wrong without a traceback."""
     return str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"

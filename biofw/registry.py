@@ -10,7 +10,7 @@ from pkgutil import resolve_name
 
 import pluggy
 
-from biofw.api import KINDS, Component, InputError, Plugin
+from biofw.api import KINDS, PROTOCOL_FILE, Component, InputError, Plugin
 from biofw.messages import cause, nearest
 
 log = logging.getLogger("biofw")
@@ -45,6 +45,7 @@ class Registry:
 
     def __init__(self, entry_points: Iterable[metadata.EntryPoint]) -> None:
         self.installed: dict[tuple[str, str], list[Installed]] = defaultdict(list)
+        self.protocol_files: dict[str, list[Installed]] = {}
         self.broken: list[str] = []
         for entry_point in entry_points:
             try:
@@ -56,7 +57,11 @@ class Registry:
                 )
                 continue
             for plugin in plugins:
-                self.installed[plugin.kind, plugin.name].append(Installed(plugin, entry_point))
+                record = Installed(plugin, entry_point)
+                if plugin.kind == PROTOCOL_FILE:
+                    self.protocol_files.setdefault(plugin.name, []).append(record)
+                else:
+                    self.installed[plugin.kind, plugin.name].append(record)
 
     def names(self, kind: str) -> list[str]:
         """Return the names of the installed components of a kind, in order."""
@@ -114,8 +119,8 @@ def _records(entry_point: metadata.EntryPoint) -> list[Plugin]:
     if not plugins:
         raise InputError("it needs a function biofw_plugins, marked @hookimpl, that lists Plugins.")
     for plugin in plugins:
-        if plugin.kind not in KINDS:
-            raise InputError(f"'{plugin.kind}' is not a kind. {nearest(plugin.kind, KINDS)}")
+        if plugin.kind not in (kinds := [*KINDS, PROTOCOL_FILE]):
+            raise InputError(f"'{plugin.kind}' is not a kind. {nearest(plugin.kind, kinds)}")
     return plugins
 
 

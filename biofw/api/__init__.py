@@ -24,7 +24,7 @@ from biofw.api.basics import (
 )
 from biofw.api.component import Component, named
 from biofw.api.datasets import Dataset, Download, Listing, PairSplit, Sample
-from biofw.api.discovery import Plugin, hookimpl
+from biofw.api.discovery import PROTOCOL_FILE, Plugin, hookimpl
 from biofw.api.inputs import Failure, Image, Training
 from biofw.api.methods import (
     Aligner,
@@ -43,6 +43,7 @@ from biofw.api.trials import TRIAL_KINDS, Block, Fold, Pairs, Points, Rule, Scor
 __all__ = [
     "IMAGE_ANNOTATIONS",
     "KINDS",
+    "PROTOCOL_FILE",
     "ROW_ANNOTATIONS",
     "TRIAL_KINDS",
     "Aligner",

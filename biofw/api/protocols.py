@@ -86,6 +86,8 @@ class Protocol(Component, ABC):
     """Cuts a dataset into folds and names the metrics. Methods never see its test labels."""
 
     kind = "protocol"
+    rules_version: int = 1
+    """Raise it when a change to the code changes the figures, so that old results stay apart."""
     supervision: Supervision = "identities"
     """The training labels that it grants."""
     grants: tuple[Annotation, ...] = ()

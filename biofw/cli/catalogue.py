@@ -3,18 +3,16 @@
 import argparse
 from typing import Any
 
-from biofw.api import KINDS, InputError
+from biofw.api import KINDS, PROTOCOL_FILE, InputError
 from biofw.cli.output import Commands, add_json_option, print_json, stdout_reserved
 from biofw.messages import nearest
 from biofw.registry import registry, warn_of_broken_plugins
 from biofw.settings.bundled import bundled_protocols
 
-FILES = "protocol-file"
-
 
 def add_commands(commands: Commands) -> None:
     """Add `list` and `show` to the command line."""
-    summary = "list the installed components and the bundled protocol files"
+    summary = "list the installed components and protocol files"
     parser = commands.add_parser("list", help=summary, description=summary)
     parser.add_argument("kind", nargs="?", metavar="KIND", help=f"one of: {', '.join(KINDS)}")
     add_json_option(parser)
@@ -32,22 +30,28 @@ def _list(options: argparse.Namespace) -> int:
     from biofw.settings.document import read_yaml
     from biofw.terminal import console
 
-    kinds = [FILES, *KINDS]
+    kinds = [PROTOCOL_FILE, *KINDS]
     if options.kind:
         kind = options.kind.removesuffix("s")
         if kind not in kinds:
             raise InputError(f"'{options.kind}' is not a kind. {nearest(options.kind, kinds)}")
-        kinds = [FILES, kind] if kind == "protocol" else [kind]
+        kinds = [PROTOCOL_FILE, kind] if kind == "protocol" else [kind]
     with stdout_reserved():
         warn_of_broken_plugins()
     entries = [
         (
-            FILES,
+            PROTOCOL_FILE,
             name,
             read_yaml(file)[0]["description"].partition(". ")[0].strip().rstrip(".") + ".",
         )
         for name, file in bundled_protocols().items()
-        if FILES in kinds
+        if PROTOCOL_FILE in kinds
+    ]
+    offers = (offer for own in registry().protocol_files.values() for offer in own)
+    entries += [
+        (PROTOCOL_FILE, offer.plugin.name, offer.plugin.summary)
+        for offer in offers
+        if PROTOCOL_FILE in kinds
     ]
     plugins = [
         installed.plugin

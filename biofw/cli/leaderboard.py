@@ -1,13 +1,18 @@
 """`biofw leaderboard`."""
 
 import argparse
+import os
 import sys
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import biofw
 from biofw.api import InputError
 from biofw.cli.options import add_by_option, add_plot_options
 from biofw.cli.output import Commands, add_json_option, complain, print_json, stdout_reserved
+
+if TYPE_CHECKING:
+    from biofw.results.leaderboard import Leaderboard
 
 
 def add_commands(commands: Commands) -> None:
@@ -33,10 +38,28 @@ def add_commands(commands: Commands) -> None:
         "--protocol",
         action="append",
         default=[],
-        metavar="FILE",
-        help="for --pictures, the protocol file that says where your own images are",
+        metavar="NAME",
+        help="give only this protocol's board, and say why any result is not on it; "
+        "with --pictures, a file says where your own images are",
     )
     parser.set_defaults(command=_leaderboard)
+
+
+def _files(options: argparse.Namespace) -> list[str]:
+    """Return the protocol files that say where the pictures are."""
+    return [name for name in options.protocol if options.pictures and os.path.isfile(name)]
+
+
+def _found(options: argparse.Namespace) -> "Leaderboard":
+    from biofw.settings.protocol_file import identity_of
+
+    names = [name for name in options.protocol if name not in _files(options)]
+    if len(names) > 1:
+        raise InputError("--protocol gives one board. 'biofw table' sets several side by side.")
+    name, fingerprints = identity_of(names[0]) if names else (None, [])
+    asked = {"metric": options.metric, "by": options.by, "protocol": name}
+    found: Leaderboard = biofw.leaderboard(*options.folders, **asked, fingerprints=fingerprints)
+    return found
 
 
 def _leaderboard(options: argparse.Namespace) -> int:
@@ -46,13 +69,13 @@ def _leaderboard(options: argparse.Namespace) -> int:
     if options.pictures and not options.html:
         raise InputError("--pictures go on the page, so give --html FILE too.")
     with stdout_reserved():
-        found = biofw.leaderboard(*options.folders, metric=options.metric, by=options.by)
-        for problem in found.unreadable:
+        found = _found(options)
+        for problem in [*found.unreadable, *found.left_out]:
             complain("warning", f"left out: {problem}")
         if options.html:
             from biofw.reports.page import save_page
 
-            save_page(found, options.html, options.pictures, options.data, options.protocol)
+            save_page(found, options.html, options.pictures, options.data, _files(options))
         if options.plots:
             from biofw.reports.plots.board_plots import save_board_plots
 

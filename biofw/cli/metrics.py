@@ -74,7 +74,8 @@ def _metrics(options: argparse.Namespace) -> int:
             save_plots(plots, options.plots, options.plot_format)
     experiments = [result.experiment for result in results]
     fingerprints = {experiment and experiment.fingerprint for experiment in experiments}
-    if len(fingerprints - {None}) > 1:
+    known = [experiment for experiment in experiments if experiment]
+    if not all(known[0].positions_in(other) is not None for other in known[1:]):
         complain("warning", "these results have different fingerprints, and cannot be compared.")
     if options.json:
         one = experiments[0] if len(fingerprints) == 1 else None

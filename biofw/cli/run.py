@@ -14,7 +14,9 @@ def add_commands(commands: Commands) -> None:
     """Add `run` to the command line."""
     summary = "run methods under a protocol"
     parser = commands.add_parser("run", help=summary, description=summary)
-    parser.add_argument("protocol", metavar="PROTOCOL", help="a bundled protocol's name, or a file")
+    parser.add_argument(
+        "protocol", metavar="PROTOCOL", help="an installed protocol's name, or a file"
+    )
     parser.add_argument(
         "--method",
         action="append",

@@ -11,8 +11,7 @@ import numpy as np
 from biofw.api import Array, InputError
 from biofw.data.pictures import EXTENSION
 
-_OTHER_EXTENSIONS = r"\.(?:wav|flac|mp3|m4a|ogg|sph|wsq|npy)\Z"
-_EXTENSION = re.compile(f"{EXTENSION.pattern}|{_OTHER_EXTENSIONS}", re.IGNORECASE)
+_OTHER_EXTENSION = re.compile(r"(\.(wav|flac|mp3|m4a|ogg|sph|wsq|npy))+\Z", re.IGNORECASE)
 
 
 def plain(text: str) -> str:
@@ -35,7 +34,9 @@ def plain_ids(texts: Sequence[str]) -> list[str]:
 
 def stems(ids: Sequence[str]) -> list[str]:
     """Return ids without the extension of a picture or a recording. Any other dot stays."""
-    return [_EXTENSION.sub("", name) if "." in name else name for name in ids]
+    return [
+        EXTENSION.sub("", _OTHER_EXTENSION.sub("", name)) if "." in name else name for name in ids
+    ]
 
 
 def matched(wanted: Sequence[str], offered: Sequence[str], source: str) -> Array:

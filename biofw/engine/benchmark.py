@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 from biofw.components.place import Place
 from biofw.components.recipe import Recipe
+from biofw.results.experiment import Experiment
+from biofw.results.fingerprint import BY_IDS
 
 Conditions = dict[str, dict[str, dict[str, list[str]]]]
 """For each new label and each of its values, the labels that select its samples."""
@@ -25,3 +27,27 @@ class Benchmark:
     by: Sequence[str]
     """The labels for each value of which the figures are given too."""
     place: Place
+    version: str
+    """The file's own version. Results of two versions are never ranked together."""
+    fingerprints: Sequence[str]
+    """What its experiment's fingerprints must begin with, if the file says."""
+
+    @property
+    def states_content(self) -> bool:
+        """Whether it states a fingerprint that only reading the samples can confirm."""
+        return not all(stated.startswith(BY_IDS) for stated in self.fingerprints)
+
+    def check(self, experiment: Experiment) -> None:
+        """Refuse data that does not give the fingerprint that the file states."""
+        if not experiment.answers_to(self.fingerprints):
+            by_ids = not (self.states_content and experiment.digests)
+            found = experiment.by_ids.digest if by_ids else experiment.fingerprint
+            stated = next(each for each in self.fingerprints if each.startswith(BY_IDS) == by_ids)
+            samples = experiment.samples
+            size = f"{len(samples):,} samples of {len(samples.coded('subject')[0]):,} subjects"
+            (self.place / "fingerprint").fail(
+                f"this data gives the fingerprint {found[:16]}, not {stated[:16]}, so its figures "
+                f"could not be ranked with others of {self.name}. It has {size}. Check that they "
+                f"are all there{'' if by_ids else ' and unaltered'}, and that the file's settings "
+                "are the published ones."
+            )

@@ -24,7 +24,9 @@ from biofw.engine.guards.repeats import without_repeats
 from biofw.engine.methods.named import NamedMethod
 from biofw.numerics.samples import Samples
 from biofw.results.experiment import Experiment
+from biofw.results.fingerprint import BY_IDS
 from biofw.results.protocol_files import written_with_files
+from biofw.results.rules import rules_of
 from biofw.trials.checks import check_fold
 from biofw.trials.rules import rule_of
 
@@ -61,7 +63,10 @@ def cut_experiment(
     benchmark: Benchmark, data: str | os.PathLike[str] | None, methods: Sequence[NamedMethod] = ()
 ) -> Experiment:
     """Do what `load_experiment` does, without opening any sample. So it has no `digests`."""
-    return _experiment(benchmark, data, methods, list_dataset)
+    experiment = _experiment(benchmark, data, methods, list_dataset)
+    if any(stated.startswith(BY_IDS) for stated in benchmark.fingerprints):
+        benchmark.check(experiment)
+    return experiment
 
 
 def _experiment(
@@ -107,12 +112,13 @@ def _cut_into_folds(
         Samples.of(listing.samples), benchmark.conditions, benchmark.place / "conditions"
     )
     folds = _split(protocol, replace(listing, samples=samples))
-    rules, rules_files = written_with_files(benchmark.protocol)
+    written, files = written_with_files(benchmark.protocol)
     experiment = Experiment(
         name=benchmark.name,
         dataset=benchmark.dataset.written(),
-        protocol=rules,
-        protocol_files=rules_files,
+        protocol=written,
+        protocol_files=files,
+        rules=rules_of(protocol, written, files, folds[0].test, benchmark.version),
         synthetic=dataset.synthetic,
         samples=samples,
         digests=None,

@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -45,6 +46,7 @@ class Plan:
     ) -> None:
         self.experiment, self.protocol = experiment, protocol
         self.layout = Layout(experiment, seed, embeddings)
+        self._is_checked = False
 
     def tasks(
         self, method: NamedMethod, keeping: Keeping | None = None, scratch: Path | None = None
@@ -85,10 +87,13 @@ class Plan:
         Returns:
             Whether a fold has changed. If so, ask for the tasks again.
         """
-        if not source_of(self.layout.chunks[0]).has_pictures:
+        if self._is_checked or not source_of(self.layout.chunks[0]).has_pictures:
             return False
+        self._is_checked = True
         before, pipeline = self.experiment.folds, Pipeline(Cache(Memory(0), disk))
-        content, groups = (each[self.layout.position] for each in self._pictures(pipeline))
+        content, groups, digests = (each[self.layout.position] for each in self._pictures(pipeline))
+        if "file" in self.experiment.samples.columns:
+            self.experiment = replace(self.experiment, decoded=digests.astype(str).tolist())
         if has_test:
             self.experiment = with_pictures_checked(self.experiment, self.protocol, content, groups)
         else:
@@ -98,19 +103,20 @@ class Plan:
         self.layout.place(self.experiment.folds)
         return True
 
-    def _pictures(self, pipeline: Pipeline) -> tuple[Array, Array]:
-        """Return integers that are equal for identical pictures, and others that are for copies."""
+    def _pictures(self, pipeline: Pipeline) -> tuple[Array, Array, Array]:
+        """Return integers that are equal for identical pictures, others for copies, and digests."""
         chunks = self.layout.chunks
 
         def pixels(position: int) -> Array:
             chunk, row = chunks[position // CHUNK], int(position % CHUNK)
             return pixels_of(chunk.samples[row], chunk.digest(row))
 
-        def compute() -> tuple[Array, Array]:
-            digests, outlines = zip(*map(pipeline.pictures, chunks), strict=True)
-            content = content_ranks([digest for some in digests for digest in some])
-            return content, originals(np.concatenate(outlines), content, pixels)
+        def compute() -> tuple[Array, Array, Array]:
+            parts, outlines = zip(*map(pipeline.pictures, chunks), strict=True)
+            content = content_ranks(digests := [digest for some in parts for digest in some])
+            groups = originals(np.concatenate(outlines), content, pixels)
+            return content, groups, np.array(digests, "S64").view(np.uint8)
 
         whole = key("copies", list(map(pictures_key, chunks)))
-        content, groups = pipeline.cache.fetch("check", whole, compute)
-        return content, groups
+        content, groups, digests = pipeline.cache.fetch("check", whole, compute)
+        return content, groups, digests.view("S64")

@@ -18,6 +18,7 @@ from biofw.engine.methods.named import NamedMethod
 from biofw.engine.methods.permissions import check_method
 from biofw.engine.plan import Plan
 from biofw.engine.schedule import Schedule
+from biofw.engine.stated_fingerprint import check_data
 from biofw.engine.supplying import Group, group_of_readers, groups_on_embeddings
 from biofw.evaluation.conditions import conditions_of
 from biofw.progress import Bars
@@ -50,6 +51,9 @@ def run_methods(benchmark: Benchmark, methods: Sequence[NamedMethod], options: R
     with Bars(options.progress) as bars, run_disk(options.cache, workers.on_cluster) as disk:
         with bars.waiting("Reading the dataset"):
             groups = _groups(benchmark, methods, options.data, by)
+        if benchmark.fingerprints:
+            with bars.waiting("Checking the fingerprint"):
+                check_data(benchmark, groups[0].experiment, options.data, disk, workers.jobs)
         protocol, results = benchmark.protocol.build(), {}
         plans = [
             Plan(group.experiment, protocol, options.seed, group.embeddings) for group in groups

@@ -101,11 +101,11 @@ def warm_up(rule: Tallying) -> None:
 
 def once_each(test: Trials) -> Array:
     """Return the (probes, gallery) mask of a block in which each pair counts once."""
-    rows, columns = _turns(test)
+    rows, columns = turns(test)
     return np.asarray(rows[:, None] < columns)
 
 
-def _turns(test: Trials) -> tuple[Array, Array]:
+def turns(test: Trials) -> tuple[Array, Array]:
     """Return numbers for the rows and the columns. A pair counts where its row's is the lower.
 
     So two samples that are on both sides are compared once, with the earlier as the probe.
@@ -241,7 +241,7 @@ class _SearchCounter(_Counter):
 
 class _PairCounter(_Counter):
     def _begin(self, rows: Array, columns: Array, scores: Array) -> None:
-        self.first, self.second = _turns(self.test)
+        self.first, self.second = turns(self.test)
         counted = np.flatnonzero(self.first[rows] < self.second[columns])
         counted = counted[np.lexsort((columns[counted], rows[counted]))]
         self.rows, self.columns, self.scores = rows[counted], columns[counted], scores[counted]

@@ -52,7 +52,7 @@ def as_html(leaderboard: Leaderboard, album: Callable[[Experiment], Album] | Non
     environment.filters.update(base64=_base64, yaml=_yaml, exactly=threshold_text)
     return environment.from_string(template).render(
         boards=[_section(board, album) for board in leaderboard.boards],
-        unreadable=leaderboard.unreadable,
+        unreadable=[*leaderboard.unreadable, *leaderboard.left_out],
         script=Markup(script),
         script_hash=_base64(sha256(script.encode()).digest()),
         style=Markup(style),

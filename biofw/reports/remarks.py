@@ -66,6 +66,9 @@ def caveats(results: Sequence[Scorecard]) -> Iterator[str]:
             f"{', '.join(supplied)}: computed elsewhere, so biofw could not check what was seen "
             "or learned, and the time leaves that work out."
         )
+    for why in dict.fromkeys(filter(None, (result.absent for result in results))):
+        names = ", ".join(result.method for result in results if result.absent == why)
+        yield f"{names}: from stored evidence and not recomputed, since {why}."
     if tallied := [result.method for result in results if result.tallied]:
         yield (
             f"{', '.join(tallied)}: too many scores to store, so the result keeps the mated ones, "

@@ -1,8 +1,9 @@
 """Two results head to head."""
 
+import copy
 import os
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from functools import partial
 from typing import Any
 
@@ -16,6 +17,7 @@ from biofw.metrics.significance import decisions_gained
 from biofw.results.gathering import load_one
 from biofw.results.ranking_metric import ranking_metric, ranking_remarks, why_it_cannot_rank
 from biofw.results.result import Result
+from biofw.results.sharing import Shared, sharing_trials
 from biofw.storage.json_values import json_safe
 from biofw.trials.scored_folds import scored_fold
 
@@ -113,7 +115,7 @@ def compare(
         metric: What gives the verdict: one of the protocol's, or any installed metric. By default,
             the one that ranks a board.
         by: Labels of the probes, for each value of which to test the figures too.
-        match_ids: Let samples with the same ids differ in content, as two models' embeddings do.
+        match_ids: Let samples with the same ids differ in content, as two versions of a picture do.
 
     Returns:
         The test of every figure, the verdict, and the trials on which the two disagree.
@@ -121,15 +123,8 @@ def compare(
     one, other = (
         source if isinstance(source, Result) else load_one(source) for source in (first, second)
     )
+    (one, other), shared_notes, differ = _on_the_same_trials(one, other, match_ids)
     experiment = one.experiment
-    differ = experiment.fingerprint != other.experiment.fingerprint
-    if differ and not (match_ids and _same_ids(one, other)):
-        hint = " If these are two versions of the same samples, give --match-ids."
-        raise InputError(
-            f"'{one.method}' on {experiment.name} and '{other.method}' on {other.experiment.name} "
-            f"cannot be compared: their {experiment.unlike(other.experiment)} differ."
-            f"{hint * _same_ids(one, other)}"
-        )
     labels = list(
         dict.fromkeys([*by, *([*one.by, *other.by] if one.can_split and other.can_split else ())])
     )
@@ -139,7 +134,7 @@ def compare(
     figures = one.metrics, other.metrics
     metric, differences = differences_of(figures, metric, experiment.distinct_trials)
     decision = decision_metric(one.metrics, metric, partial(_trial_counts, one))
-    notes = ranking_remarks(metric, figures)
+    notes = [*ranking_remarks(metric, figures), *shared_notes]
     notes += [
         f"The protocol does not permit {side.method}'s {' or '.join(side.beyond_protocol)}."
         for side in (one, other)
@@ -159,13 +154,23 @@ def compare(
     )
 
 
-def _same_ids(one: Result, other: Result) -> bool:
-    """Tell whether two experiments differ in nothing but their samples' content."""
-    ids = (side.experiment.samples.column("id").tolist() for side in (one, other))
-    mine, theirs = (
-        replace(side.experiment, digests=its) for side, its in zip((one, other), ids, strict=True)
-    )
-    return mine.fingerprint == theirs.fingerprint
+def _on_the_same_trials(
+    one: Result, other: Result, match_ids: bool
+) -> tuple[list[Result], list[str], bool]:
+    """Return both as results of one experiment, any notes, and whether their content differs."""
+    other = copy.copy(other)  # A result may be compared with itself.
+    boards, mine, theirs = sharing_trials([one, other]), one.experiment, other.experiment
+    if differ := len(boards) > 1:
+        same_ids = mine.by_ids.parts == theirs.by_ids.parts and mine.rules == theirs.rules
+        if not (match_ids and same_ids):
+            hint = " If these are two versions of the same samples, give --match-ids."
+            raise InputError(
+                f"'{one.method}' on {mine.name} and '{other.method}' on {theirs.name} cannot be "
+                f"compared: they differ in {mine.unlike(theirs)}.{hint * same_ids}"
+            )
+        boards = [Shared.by_ids(one, other)]
+    results, notes = boards[0].together()
+    return results if boards[0].results[0] is one else results[::-1], notes, differ
 
 
 def distinct_names(first: str, second: str) -> tuple[str, str]:

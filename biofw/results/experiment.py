@@ -1,8 +1,9 @@
 """The data, folds and rules that several methods' results have in common."""
 
 import hashlib
+import json
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -12,8 +13,10 @@ import numpy as np
 from biofw.api import IMAGE_ANNOTATIONS, TRIAL_KINDS, Array, Fold, Rule
 from biofw.data.digests import content_ranks
 from biofw.data.findings import DataFinding
+from biofw.data.ids import plain_ids, stems
+from biofw.messages import counted, listed
 from biofw.numerics.samples import OWN_LABELS, Samples, objects
-from biofw.storage.hashing import key
+from biofw.results.fingerprint import BY_IDS, Canonical, stacked_annotation
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +44,10 @@ class Experiment:
     """Whether the dataset came with pair lists. It is not stored."""
     protocol_files: Mapping[str, Array] = field(default_factory=dict)
     """The bytes of the files that the protocol's parameters name."""
+    rules: Mapping[str, Any] = field(default_factory=dict)
+    """What `rules_of` gives for the protocol."""
+    decoded: Sequence[str] | None = None
+    """The digests of the pictures once decoded, where the samples are files that were read."""
     as_cut: Sequence[Fold] | None = None
     """The folds as the protocol cut them, if repeated samples have since been taken out."""
     places: Callable[[str], str | None] | None = None
@@ -64,10 +71,57 @@ class Experiment:
         """Return this experiment with a rule for which comparisons of its folds count."""
         return replace(self, folds=[fold.under(rule) for fold in self.folds])
 
-    @cached_property
+    @property
     def fingerprint(self) -> str:
-        """Equal for two experiments whose figures can be compared. No name or path enters it."""
-        return key(self._facts).digest
+        """A digest of its trials, its training sets and its rules.
+
+        It knows the samples by their content or, if they were not read, by their ids.
+        """
+        return (self.by_pixels or self.by_bytes or self.by_ids).digest
+
+    @property
+    def fingerprints(self) -> list[str]:
+        """Its `fingerprint`, and those by which it meets results that know less of the samples."""
+        return [each.digest for each in (self.by_pixels, self.by_bytes, self.by_ids) if each]
+
+    @cached_property
+    def by_pixels(self) -> Canonical | None:
+        """It with each sample known by its decoded picture."""
+        return self._canonical(self.decoded, self.rules) if self.decoded else None
+
+    @cached_property
+    def by_bytes(self) -> Canonical | None:
+        """It with each sample known by its content as stored."""
+        return self._canonical(self.digests, self.rules) if self.digests else None
+
+    @cached_property
+    def by_ids(self) -> Canonical:
+        """It with each sample known by its id, within a protocol file of its name."""
+        return self._canonical(self._plain_ids, {**self.rules, "name": self.name})
+
+    def answers_to(self, stated: Sequence[str]) -> bool:
+        """Tell whether it has a fingerprint that begins as stated: of content, if both have one."""
+        own = self.fingerprints
+        if self.digests and not all(each.startswith(BY_IDS) for each in stated):
+            own = own[:-1]  # Its ids do not vouch for its content.
+        return any(each.startswith(tuple(stated)) for each in own)
+
+    def positions_in(self, other: "Experiment") -> Array | None:
+        """Return where its samples are in another experiment, if the two are one benchmark."""
+        for mine, theirs in self._beside(other) if len(self.samples) == len(other.samples) else ():
+            if mine.digest == theirs.digest:
+                return mine.positions_in(theirs)
+        return None
+
+    def _beside(self, other: "Experiment") -> Iterator[tuple[Canonical, Canonical]]:
+        """Yield it and another under each identity by which their samples may correspond."""
+        if not (self.digests and other.digests):
+            yield self.by_ids, other.by_ids
+            return
+        if self.by_pixels and other.by_pixels:
+            yield self.by_pixels, other.by_pixels
+        if self.by_bytes and other.by_bytes:
+            yield self.by_bytes, other.by_bytes
 
     @cached_property
     def labels(self) -> set[str]:
@@ -92,19 +146,33 @@ class Experiment:
         return len(np.unique(np.concatenate(trials), axis=0)) == sum(map(len, trials))
 
     def unlike(self, other: "Experiment") -> str:
-        """Name what sets two experiments apart."""
-        names = {"protocol": "protocols' settings", "digests": "samples", "folds": "folds"}
-        names["protocol_files"] = "protocols' files"
+        """Say what sets two experiments apart, to follow the words "they differ in"."""
         found = [
-            names[name]
-            for name in names
-            if key(self._facts.get(name)) != key(other._facts.get(name))
+            f"{name.replace('_', ' ')} ({_shown(self.rules.get(name))} and {_shown(theirs)})"
+            for name in {**self.rules, **other.rules}
+            if self.rules.get(name) != (theirs := other.rules.get(name)) and name != "labels"
         ]
-        return " and ".join(found) or "samples' labels"
+        for mine, theirs in [*self._beside(other), (self.by_ids, other.by_ids)]:
+            if mine.parts["samples"] == theirs.parts["samples"]:
+                found += [name for name in mine.parts if mine.parts[name] != theirs.parts[name]]
+                return listed(found + (self._unlike_by_ids(other) if mine is self.by_ids else []))
+        sizes = f"{len(self.samples):,} and {len(other.samples):,}"
+        example = min(set(self._plain_ids) ^ set(other._plain_ids))
+        return listed([*found, f"samples ({sizes}, and only one has '{example}')"])
+
+    def _unlike_by_ids(self, other: "Experiment") -> list[str]:
+        """Name what keeps samples with the same ids from corresponding."""
+        if not (self.digests and other.digests):
+            return [f"protocol file ('{self.name}' and '{other.name}')"] * (self.name != other.name)
+        both = (self.decoded, other.decoded) if self.decoded and other.decoded else None
+        mine, theirs = map(np.array, both or (self.digests, other.digests))
+        changed = np.flatnonzero(mine != theirs[self.by_ids.positions_in(other.by_ids)])
+        example = self.samples.column("id")[changed[0]]
+        return [f"content ({counted(len(changed), 'sample')}, such as '{example}')"]
 
     @property
     def names(self) -> dict[str, Any]:
-        """What is stored beside all that the fingerprint covers."""
+        """What it calls itself and its samples, and what a reader should know of them."""
         names = {"name": self.name, "dataset": self.dataset, "synthetic": self.synthetic}
         if self.train_on is not None:
             names["train_on"] = self.train_on
@@ -114,13 +182,33 @@ class Experiment:
 
     def stored(self) -> dict[str, Any]:
         """Return it as arrays and JSON values, for a result folder."""
-        return {**self.names, **self._facts}
+        samples = self.samples
+        conditions = {
+            name: samples.conditions[name].tolist() for name in sorted(samples.conditions)
+        }
+        return {
+            **self.names,
+            "protocol": self.protocol,
+            **({"protocol_files": dict(self.protocol_files)} if self.protocol_files else {}),
+            "rules": dict(self.rules),
+            "digests": self.digests and list(self.digests),
+            "decoded": self.decoded and list(self.decoded),
+            **{label: samples.column(label).tolist() for label in OWN_LABELS},
+            **{name: stacked_annotation(samples.column(name)) for name in IMAGE_ANNOTATIONS},
+            "conditions": {
+                name: values for name, values in conditions.items() if set(values) != {None}
+            },
+            "folds": list(map(_stored_fold, self.folds)),
+            "as_cut": self.as_cut and list(map(_stored_fold, self.as_cut)),
+        }
 
     @classmethod
     def restored(cls, stored: Mapping[str, Any]) -> "Experiment":
         """Undo `stored`. The samples have their labels, and no pixels."""
         count = len(stored["ids"])
-        for texts in (stored["ids"], stored["digests"] or stored["ids"], [stored["name"]] * count):
+        digests: dict[str, Any] = {name: stored.get(name) for name in ("digests", "decoded")}
+        given = [texts for texts in digests.values() if texts is not None]
+        for texts in (stored["ids"], *given, [stored["name"]] * count):
             if not isinstance(texts, list) or len(texts) != count or set(map(type, texts)) != {str}:
                 raise ValueError("each sample must have an id and a digest.")
         columns = {"id": objects(stored["ids"])}
@@ -132,15 +220,6 @@ class Experiment:
         }
         conditions = {name: _labels(values, count) for name, values in stored["conditions"].items()}
         samples = Samples(columns, conditions)
-        folds = [
-            Fold(
-                fold["train"],
-                TRIAL_KINDS[fold["kind"]](**fold["test"]),
-                fold["pairs"],
-                fold["groups"],
-            )
-            for fold in stored["folds"]
-        ]
         names = {name: stored[name] for name in ("name", "dataset", "protocol", "synthetic")}
         names["train_on"] = stored.get("train_on")
         files = stored.get("protocol_files", {})
@@ -151,48 +230,42 @@ class Experiment:
         names["findings"] = {
             str(name): DataFinding(**finding) for name, finding in findings.items()
         }
-        return cls(**names, samples=samples, digests=stored["digests"], folds=folds)
+        names["as_cut"] = stored.get("as_cut") and list(map(_restored_fold, stored["as_cut"]))
+        folds, rules = list(map(_restored_fold, stored["folds"])), dict(stored.get("rules", {}))
+        return cls(**names, **digests, samples=samples, folds=folds, rules=rules)
+
+    def _canonical(self, identities: Sequence[str], rules: Mapping[str, Any]) -> Canonical:
+        return Canonical.of(self.samples, identities, self.as_cut or self.folds, rules)
 
     @cached_property
-    def _facts(self) -> dict[str, Any]:
-        samples = self.samples
-        conditions = {
-            name: samples.conditions[name].tolist() for name in sorted(samples.conditions)
-        }
-        folds = [fold.renumbered(_portable) for fold in self.folds]
-        return {
-            "protocol": self.protocol,
-            **({"protocol_files": dict(self.protocol_files)} if self.protocol_files else {}),
-            "digests": self.digests and list(self.digests),
-            **{label: samples.column(label).tolist() for label in OWN_LABELS},
-            **{array: _column(samples.column(array).tolist()) for array in IMAGE_ANNOTATIONS},
-            "conditions": {
-                name: values for name, values in conditions.items() if set(values) != {None}
-            },
-            "folds": [
-                {
-                    "train": fold.train,
-                    "kind": type(fold.test).__name__,
-                    "test": fold.test.positions,
-                    "pairs": fold.train_pairs,
-                    "groups": None if fold.groups is None else _portable(fold.groups),
-                }
-                for fold in folds
-            ],
-        }
+    def _plain_ids(self) -> list[str]:
+        """The ids without their extensions, unless that would make two alike."""
+        ids = plain_ids(self.samples.column("id").tolist())
+        return bare if len(set(bare := stems(ids))) == len(ids) else ids
+
+
+def _stored_fold(fold: Fold) -> dict[str, Any]:
+    fold = fold.renumbered(_portable)
+    return {
+        "train": fold.train,
+        "kind": type(fold.test).__name__,
+        "test": fold.test.positions,
+        "pairs": fold.train_pairs,
+        "groups": None if fold.groups is None else _portable(fold.groups),
+    }
+
+
+def _restored_fold(stored: Mapping[str, Any]) -> Fold:
+    test = TRIAL_KINDS[stored["kind"]](**stored["test"])
+    return Fold(stored["train"], test, stored["pairs"], stored["groups"])
 
 
 def _portable(positions: Array) -> Array:
     return positions.astype("<i4")
 
 
-def _column(arrays: Sequence[Array | None]) -> Array | None:
-    """Stack an annotation, with NaN for the samples that lack it."""
-    known = next((array for array in arrays if array is not None), None)
-    if known is None:
-        return None
-    absent = np.full(np.shape(known), np.nan)
-    return np.array([absent if array is None else array for array in arrays], "<f8")
+def _shown(rule: Any) -> str:
+    return json.dumps(rule, ensure_ascii=False).replace('"', "") if rule else "none"
 
 
 def _rows(column: Array, count: int) -> Array:

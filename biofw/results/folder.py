@@ -13,12 +13,15 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, Field, ValidationError
 
-from biofw.api import InputError, Outcome
+from biofw.api import InputError, Outcome, Protocol
 from biofw.components.declarations import Uses
+from biofw.components.versions import distributions_of
 from biofw.metrics.tally import plain_scores, restored_scores
 from biofw.results.experiment import Experiment
 from biofw.results.protocol_files import restored_protocol
 from biofw.results.result import Result
+from biofw.results.rules import StandIn, reading_of, rules_of
+from biofw.results.stored_figures import StoredFigures
 from biofw.results.sweep import Sweep
 from biofw.storage import npz
 from biofw.storage.atomic import draft_folder
@@ -26,8 +29,12 @@ from biofw.storage.hashing import file_digest, key
 from biofw.trials.checks import check_fold, check_outcome
 from biofw.trials.rules import rule_of
 
-FORMAT = 2
-"""Format 2 adds tallies. All that format 1 holds is read as it is."""
+FORMAT = 3
+"""Each format only adds to the one before, whose content is read as it is.
+
+Format 2 adds tallies. Format 3 adds the protocol's rules, the digests of decoded pictures, samples
+that were not read, and the figures of a protocol from another package.
+"""
 MANIFEST = "manifest.json"
 SCORES = "scores.npz"
 
@@ -70,6 +77,9 @@ def save(result: Result, out: Path) -> Path:
         "thresholds": [outcome.threshold for outcome in result.outcomes],
     }
     experiment = result.experiment
+    if distributions_of(type(result.protocol)) != ["biofw"]:
+        evidence["reading"] = reading_of(result.protocol, experiment.folds[0].test)
+        evidence["figures"] = StoredFigures(result.metrics, result.counts).stored()
     named = experiment.fingerprint, experiment.names
     identity = key(
         {**evidence, "experiment": named},
@@ -109,7 +119,8 @@ def load(folder: str | os.PathLike[str]) -> Result:
         folder: The folder that a run wrote for one method.
 
     Raises:
-        InputError: If it is damaged, is of a newer format, or needs a plugin that is not installed.
+        InputError: If it is damaged, is of a newer format, or is of an older one and needs a
+            plugin that is not installed.
     """
     folder = Path(folder)
     try:
@@ -125,6 +136,10 @@ def load(folder: str | os.PathLike[str]) -> Result:
         _check_stored(experiment, outcomes, folder)
         uses, permits = Uses(**evidence["uses"]), tuple(evidence["permits"])
         sweep = Sweep(**evidence["sweep"]) if evidence["sweep"] else None
+        stand_in = figures = None
+        if "figures" in evidence:
+            stand_in = StandIn(str(experiment.rules["protocol"]), evidence["reading"])
+            figures = StoredFigures.restored(evidence["figures"])
     except InputError:
         raise
     except FileNotFoundError as error:
@@ -136,7 +151,12 @@ def load(folder: str | os.PathLike[str]) -> Result:
     except Exception as error:
         raise InputError(f"{folder} is damaged, or was not written by biofw.") from error
     try:
-        protocol = restored_protocol(experiment.protocol, experiment.protocol_files)
+        protocol = _protocol(experiment, stand_in)
+        if not experiment.rules:
+            written = experiment.protocol, experiment.protocol_files, experiment.folds[0].test
+            experiment = replace(
+                experiment, rules=rules_of(protocol, *written) | {"rules_version": 1}
+            )
         experiment = experiment.under(rule_of(protocol))
         folds = zip(outcomes, experiment.folds, strict=True)
         result = Result(
@@ -147,12 +167,25 @@ def load(folder: str | os.PathLike[str]) -> Result:
             permits=permits,
             sweep=sweep,
             folder=folder,
+            stored_figures=figures if protocol is stand_in else None,
             **dict(description),
         )
         result = result.split_by([label for label in result.by if label in experiment.labels])
         return result.checked()
     except InputError as error:
         raise InputError(f"{folder} cannot be evaluated: {error}") from error
+
+
+def _protocol(experiment: Experiment, stand_in: StandIn | None) -> Protocol:
+    """Return the protocol of a stored experiment or, if it is not here as it was, a stand-in."""
+    try:
+        protocol = restored_protocol(experiment.protocol, experiment.protocol_files)
+    except InputError:
+        if stand_in is None:
+            raise
+        return stand_in
+    is_the_same = protocol.rules_version == experiment.rules.get("rules_version")
+    return protocol if is_the_same or stand_in is None else stand_in
 
 
 def _manifest(result: Result) -> dict[str, Any]:
@@ -162,6 +195,7 @@ def _manifest(result: Result) -> dict[str, Any]:
         "created": datetime.now(UTC).isoformat(timespec="seconds"),
         "protocol": experiment.name,
         "fingerprint": experiment.fingerprint,
+        "fingerprints": experiment.fingerprints,
         "synthetic": experiment.synthetic,
         "dataset": experiment.dataset,
         "train_on": experiment.train_on,
@@ -179,6 +213,8 @@ def _check_stored(experiment: Experiment, outcomes: Sequence[Outcome], folder: P
     try:
         if not outcomes or not experiment.samples.having("subject").all():
             raise InputError("it lacks its folds, or a sample's subject.")
+        for fold in experiment.as_cut or ():
+            check_fold(fold, len(experiment.samples))
         for outcome in outcomes:
             check_fold(outcome.fold, len(experiment.samples))
             check_outcome(outcome)

@@ -21,6 +21,7 @@ from biofw.results.ranking_metric import (
 )
 from biofw.results.repeats import without_repeats
 from biofw.results.result import Failed, Result
+from biofw.results.sharing import Shared, sharing_trials
 from biofw.storage.json_values import json_safe
 
 
@@ -88,11 +89,15 @@ class Standing:
 
 @dataclass(frozen=True, eq=False)
 class Board:
-    """The results of one fingerprint. Those `apart` use more than the protocol permits."""
+    """The results on one set of trials. Those `apart` use more than the protocol permits."""
 
     experiment: Experiment
     standing: Standing
     apart: Sequence[Result]
+    entered: Sequence[Result] = ()
+    """The results as they were stored, each with its own experiment."""
+    remarks: Sequence[str] = ()
+    """What was done to rank them together, and what keeps others off the board."""
 
     @property
     def metric(self) -> str:
@@ -108,7 +113,7 @@ class Board:
     def notes(self) -> list[str]:
         """Say what ranks the board and in which direction, and why another metric does not."""
         figures = [result.metrics for result in self.results]
-        remarks = ranking_remarks(self.metric, figures)
+        remarks = [*ranking_remarks(self.metric, figures), *self.remarks]
         if not self.standing.ranks:
             return remarks
         lower = self.standing.results[0].metrics[self.metric].lower_is_better
@@ -155,15 +160,54 @@ class Board:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Leaderboard:
-    """A board for each fingerprint, and why any result was left out."""
+    """A board for each set of trials, and why any result was left out."""
 
     boards: Sequence[Board]
     unreadable: Sequence[str]
+    left_out: Sequence[str] = ()
+    """Where one protocol's board was asked for, what differs in each result that is not on it."""
+
+    def only(self, protocol: str, fingerprints: Sequence[str] = ()) -> "Leaderboard":
+        """Keep one protocol's board, and say why each other result is not on it.
+
+        Args:
+            protocol: The name of the protocol file.
+            fingerprints: Those that the file states, if any. Of the boards that are left, that with
+                the most results is kept.
+        """
+
+        def is_wanted(experiment: Experiment) -> bool:
+            return (
+                experiment.answers_to(fingerprints) if fingerprints else experiment.name == protocol
+            )
+
+        def weight(board: Board) -> tuple[bool, int, int]:
+            wanted = [each.experiment for each in board.entered if is_wanted(each.experiment)]
+            read = any(experiment.digests for experiment in wanted)
+            return read and bool(fingerprints), len(wanted), len(board.entered)
+
+        if not weight(best := max(self.boards, key=weight))[1]:
+            names = {each.experiment.name for board in self.boards for each in board.entered}
+            if protocol in names:
+                raise InputError(f"no result has the fingerprint that {protocol} states.")
+            raise InputError(
+                f"no result is of the protocol '{protocol}'. {nearest(protocol, names)}"
+            )
+        others = (
+            each for board in self.boards for each in board.entered if each not in best.entered
+        )
+        return replace(
+            self, boards=[best], left_out=[_why_not(each, best) for each in dict.fromkeys(others)]
+        )
 
     def to_json(self) -> dict[str, Any]:
         """Return what `biofw leaderboard --json` prints."""
         boards = [board.to_json() for board in self.boards]
-        return {"boards": boards, "unreadable": list(self.unreadable)}
+        return {
+            "boards": boards,
+            "unreadable": list(self.unreadable),
+            "left_out": list(self.left_out),
+        }
 
     def __rich__(self) -> Any:
         from biofw.reports.board_table import leaderboard_report
@@ -173,15 +217,17 @@ class Leaderboard:
     def __repr__(self) -> str:
         from biofw.terminal import as_text
 
-        return "\n".join([as_text(self), *self.unreadable])
+        return "\n".join([as_text(self), *self.unreadable, *self.left_out])
 
 
 def leaderboard(
     *sources: str | os.PathLike[str] | Result | Failed,
     metric: str | None = None,
     by: Sequence[str] = (),
+    protocol: str | None = None,
+    fingerprints: Sequence[str] = (),
 ) -> Leaderboard:
-    """Rank results, and those found under folders, with one board for each fingerprint.
+    """Rank results, and those found under folders, with one board for each set of trials.
 
     A method of a run that failed is named in `unreadable`, as a damaged folder is.
 
@@ -191,6 +237,8 @@ def leaderboard(
             metric. By default, the protocol's first, or `eer` in place of an `accuracy` of
             unbalanced pairs.
         by: Labels of the probes, for each value of which to give the figures too.
+        protocol: The name of a protocol file, to give only its board. See `Leaderboard.only`.
+        fingerprints: Those that the protocol file states, which then choose its board.
     """
     gathered = gather(source for source in sources if not isinstance(source, Result | Failed))
     failed = [source for source in sources if isinstance(source, Failed)]
@@ -198,26 +246,43 @@ def leaderboard(
         *gathered.unreadable,
         *(f"{failure.method} failed: {failure.error}" for failure in failed),
     ]
-    groups: dict[str, list[Result]] = {}
-    for result in [
-        *(source for source in sources if isinstance(source, Result)),
-        *gathered.results,
-    ]:
-        groups.setdefault(result.experiment.fingerprint, []).append(result)
-    if not groups:
+    given = [source for source in sources if isinstance(source, Result)]
+    if not (groups := sharing_trials([*given, *gathered.results])):
         raise InputError(" ".join(["there is no result to rank.", *unreadable]))
-    labels = {name for group in groups.values() for name in group[0].experiment.labels}
+    labels = {name for group in groups for each in group.results for name in each.experiment.labels}
     for name in by:
         if name not in labels:
             raise InputError(f"the samples have no label '{name}'. {nearest(name, labels)}")
-    boards = [_board(group, metric, by) for group in groups.values()]
+    boards = [_board(group, metric, by) for group in groups]
     if metric is not None and not any(_is_ranked_by(board, metric) for board in boards):
         _refuse(metric, [result for board in boards for result in board.results])
     boards.sort(key=lambda board: (board.experiment.name, board.experiment.fingerprint))
-    return Leaderboard(boards, unreadable)
+    if protocol is not None:
+        return Leaderboard(boards, unreadable).only(protocol, fingerprints)
+    return Leaderboard([_told_apart(board, boards) for board in boards], unreadable)
 
 
-def _board(results: Sequence[Result], metric: str | None, by: Sequence[str]) -> Board:
+def _told_apart(board: Board, boards: Sequence[Board]) -> Board:
+    """Say what differs where an earlier board has the same name."""
+    own = board.experiment
+    first = next(other.experiment for other in boards if other.experiment.name == own.name)
+    if first is own:
+        return board
+    remark = (
+        f"Not ranked with {own.name} {first.fingerprint[:12]}: they differ in {own.unlike(first)}."
+    )
+    return replace(board, remarks=[*board.remarks, remark])
+
+
+def _why_not(result: Result, board: Board) -> str:
+    own, where = result.experiment, f" in {result.folder}" if result.folder else ""
+    theirs = board.entered[0].experiment
+    return f"'{result.method}' on {own.name}{where} and the board differ in {own.unlike(theirs)}."
+
+
+def _board(shared: Shared, metric: str | None, by: Sequence[str]) -> Board:
+    results, remarks = shared.together()
+    experiment = results[0].experiment
     own = [label for result in results for label in result.by]
     results = without_repeats(results)
     wanted = dict.fromkeys([*by, *(own if all(result.can_split for result in results) else ())])
@@ -233,7 +298,7 @@ def _board(results: Sequence[Result], metric: str | None, by: Sequence[str]) -> 
         metric = ranking_metric(figures)
     apart = Standing.of((result for result in results if result.beyond_protocol), metric).results
     standing = Standing.of((result for result in results if not result.beyond_protocol), metric)
-    return Board(results[0].experiment, standing, apart)
+    return Board(experiment, standing, apart, shared.results, remarks)
 
 
 def _with_metric(results: list[Result], metric: str) -> list[Result]:

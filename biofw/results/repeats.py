@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 from biofw.metrics.tally import plain_scores
 from biofw.results.result import Result
@@ -16,7 +17,7 @@ ROUNDING = 1e-6
 def without_repeats(results: Sequence[Result]) -> list[Result]:
     """Keep one of each set of repeats, and tell apart different results that share a name.
 
-    The results have one fingerprint. Of repeats, one that has every score is kept.
+    The results are of one experiment. Of repeats, one that has every score is kept.
     """
     kept: list[tuple[Result, str]] = []
     for result in sorted(results, key=lambda result: result.tallied):
@@ -40,12 +41,17 @@ def _digest(result: Result) -> str:
 
 def _same_run(one: Result, other: Result) -> bool:
     """Tell whether the same settings gave the same figures, whole or tallied or elsewhere."""
-    if (one.settings, one.uses, one.sweep) != (other.settings, other.uses, other.sweep):
+    if (_set(one), one.uses, one.sweep) != (_set(other), other.uses, other.sweep):
         return False
     mine, theirs = _figures(one), _figures(other)
     return mine.keys() == theirs.keys() and all(
         math.isclose(mine[place], theirs[place], abs_tol=ROUNDING) for place in mine
     )
+
+
+def _set(result: Result) -> dict[str, Any]:
+    """An older result lacks the keys that methods have gained since."""
+    return {name: value for name, value in result.settings.items() if value is not None}
 
 
 def _figures(result: Result) -> dict[tuple[str, int], float]:

@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +11,11 @@ from biofw.api import InputError, Outcome, Protocol
 from biofw.components.declarations import Uses
 from biofw.evaluation.names import spelled_as_in
 from biofw.evaluation.protocols import ProtocolFolds
-from biofw.metrics import Summary
+from biofw.metrics import Measure, Summary, summarise
 from biofw.results.experiment import Experiment
+from biofw.results.rules import StandIn
 from biofw.results.scorecard import Scorecard
+from biofw.results.stored_figures import StoredFigures
 from biofw.results.sweep import Sweep
 from biofw.trials.scored_folds import kind_of_fold, not_whole, scored_fold
 
@@ -50,6 +52,13 @@ class Result:
     folder: Path | None = None
     extra_metrics: Sequence[str] = ()
     """The metrics that were asked for beside the protocol's. They are never stored."""
+    stored_figures: StoredFigures | None = None
+    """Where the protocol's plugin is absent, the figures as they were saved."""
+
+    @property
+    def asked_for(self) -> list[str]:
+        """The names of the protocol's metrics, and then of the others that were asked for."""
+        return [*self.protocol.metrics, *self.extra_metrics]
 
     @property
     def metrics(self) -> dict[str, Summary]:
@@ -62,6 +71,8 @@ class Result:
 
         Then come the experiment's findings: what was left out of the data, and what is copied.
         """
+        if self.stored_figures:
+            return dict(self.stored_figures.counts)
         samples = self.experiment.samples
         folds = (scored_fold(self.protocol, samples, outcome) for outcome in self.outcomes)
         made, failed = map(sum, zip(*(fold.comparison_counts() for fold in folds), strict=True))
@@ -80,6 +91,7 @@ class Result:
         facts = {
             "examples": {name: found.example for name, found in self.experiment.findings.items()},
             "tallied": self.tallied,
+            "recomputed": self.stored_figures is None,
             "uses": asdict(self.uses),
             "published": dict(self.published),
             "timings": dict(self.timings),
@@ -98,6 +110,7 @@ class Result:
             tallied=self.tallied,
             swept=self.sweep is not None,
             supplied=self.uses.supplied is not None,
+            absent=self.protocol.absence if isinstance(self.protocol, StandIn) else None,
         )
 
     def checked(self) -> "Result":
@@ -169,7 +182,16 @@ class Result:
             self.experiment.samples,
             (self.by, self.extra_metrics, self.drop_failures),
         )
-        return ProtocolFolds(self.protocol, samples, self.outcomes, *options).evaluate()
+        folds = partial(ProtocolFolds, self.protocol, samples, self.outcomes, *options)
+        if not (isinstance(self.protocol, StandIn) and self.stored_figures):
+            return folds().evaluate()
+        figures = dict(self.stored_figures.metrics)
+        if self.protocol.is_faithful:
+            return figures | folds().evaluate()[0], {}
+        if self.drop_failures:
+            raise InputError(f"failures cannot be dropped, since {self.protocol.absence}.")
+        lacking = summarise([Measure(None, self.protocol.absence)])
+        return figures | {name: lacking for name in self.extra_metrics if name not in figures}, {}
 
     def __repr__(self) -> str:
         means = {name: summary.mean for name, summary in self.metrics.items()}
@@ -203,7 +225,7 @@ class Run:
 
     @property
     def fingerprint(self) -> str:
-        """Equal for two runs whose figures can be compared."""
+        """Its experiment's. Runs with equal ones share a board."""
         return self.experiment.fingerprint
 
     @property
@@ -231,6 +253,7 @@ class Run:
         return {
             "protocol": self.protocol,
             "fingerprint": self.fingerprint,
+            "fingerprints": self.experiment.fingerprints,
             "synthetic": self.experiment.synthetic,
             "results": [result.to_json() for result in self.results],
         }

@@ -49,6 +49,8 @@ class Scorecard:
     """Whether the method is one point of a sweep."""
     supplied: bool = False
     """Whether its embeddings or its scores were computed elsewhere."""
+    absent: str | None = None
+    """Why its figures are the stored ones, if they are."""
 
     def to_json(self) -> dict[str, Any]:
         """Return one entry of the `results` that `run`, `metrics` and `leaderboard` print."""

@@ -10,17 +10,17 @@ from biofw.components.recipe import Recipe, as_json, signature
 from biofw.components.resolving import default
 from biofw.messages import nearest
 from biofw.registry import registry
-from biofw.settings.bundled import bundled_protocols
+from biofw.settings.bundled import protocol_names
 from biofw.settings.protocol_file import read_protocol
 
 
 def describe(name: str) -> list[dict[str, Any]]:
     """Describe everything that has this name, since two kinds may share one."""
     pages = [_component(kind, name) for kind, its_name in registry().installed if its_name == name]
-    if name in bundled_protocols() or (not pages and os.path.isfile(name)):
+    if name in protocol_names() or (not pages and os.path.isfile(name)):
         pages.append(_protocol_file(name))
     if not pages:
-        names = [*bundled_protocols(), *(its_name for _, its_name in registry().installed)]
+        names = [*protocol_names(), *(its_name for _, its_name in registry().installed)]
         raise InputError(f"nothing is named '{name}'. {nearest(name, names)}")
     return pages
 
@@ -67,6 +67,8 @@ def _protocol_file(name: str) -> dict[str, Any]:
         "name": file.name,
         "description": file.description,
         "settings": {
+            "version": file.version,
+            **({"fingerprint": list(file.fingerprints)} if file.fingerprints else {}),
             "dataset": file.dataset.written(),
             **({"train_on": file.train_on.written()} if file.train_on else {}),
             **({"conditions": file.conditions} if file.conditions else {}),

@@ -1,6 +1,7 @@
 """Protocol files and method files."""
 
 import os
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
@@ -20,15 +21,19 @@ from biofw.engine.methods.chain import Chain
 from biofw.engine.methods.named import NamedMethod
 from biofw.evaluation.names import kin_of
 from biofw.messages import nearest
+from biofw.results.fingerprint import BY_IDS
+from biofw.results.rules import FIRST_VERSION
 from biofw.results.sweep import Sweep
 from biofw.settings.alternatives import check_sizes, in_words, variants
-from biofw.settings.bundled import bundled_protocols
+from biofw.settings.bundled import named_protocol, protocol_names
 from biofw.settings.document import read_yaml
 
 FORMAT = 1
 _KEYS = (
     "format",
     "name",
+    "version",
+    "fingerprint",
     "description",
     "dataset",
     "train_on",
@@ -39,6 +44,7 @@ _KEYS = (
 )
 _METHOD_KEYS = ("published", "search")
 _Name = Annotated[str, Field(min_length=1, max_length=200)]
+_FINGERPRINT = re.compile(f"{BY_IDS}[0-9a-f]{{8,60}}|[0-9a-f]{{12,64}}")
 _Entry = tuple[str, Any, Place]
 """A method's name, its settings as written, and where they are."""
 
@@ -88,7 +94,7 @@ class ProtocolFile(Benchmark):
 
 
 def read_protocol(source: str | os.PathLike[str] | Mapping[str, Any]) -> ProtocolFile:
-    """Read a bundled protocol by name, a file, or a mapping with a file's content."""
+    """Read a bundled or installed protocol by name, a file, or a mapping with a file's content."""
     content, place = (source, Place()) if isinstance(source, Mapping) else read_yaml(_find(source))
     content = mapping(content, "a protocol file", place)
     _check_format(content, place)
@@ -98,10 +104,9 @@ def read_protocol(source: str | os.PathLike[str] | Mapping[str, Any]) -> Protoco
     for key in ("dataset", "protocol"):
         if key not in content:
             place.fail(f"a protocol file needs the setting '{key}'.")
-    name = content.get("name", place.file.stem if place.file else "unnamed")
     description = content.get("description") or ""
     return ProtocolFile(
-        name=validated(name, _Name, "'name'", place / "name"),
+        name=_name(content, place),
         description=validated(description, str, "'description'", place / "description").strip(),
         dataset=resolve("dataset", content["dataset"], place / "dataset"),
         train_on=resolve("dataset", content["train_on"], place / "train_on")
@@ -112,8 +117,36 @@ def read_protocol(source: str | os.PathLike[str] | Mapping[str, Any]) -> Protoco
         by=validated(content.get("by") or [], list[str], "'by'", place / "by"),
         listed=mapping(content.get("methods"), "'methods'", place / "methods"),
         place=place,
+        version=validated(
+            content.get("version", FIRST_VERSION), _Name, "'version'", place / "version"
+        ),
+        fingerprints=_fingerprints(content.get("fingerprint"), place / "fingerprint"),
         protocol_settings=_settings_given(content["protocol"]),
     )
+
+
+def identity_of(protocol: str) -> tuple[str, list[str]]:
+    """Return the name and the stated fingerprints of a protocol file, which need not be here."""
+    if protocol not in protocol_names() and not os.path.isfile(protocol):
+        return protocol, []
+    content, place = read_yaml(_find(protocol))
+    content = mapping(content, "a protocol file", place)
+    return _name(content, place), _fingerprints(content.get("fingerprint"), place / "fingerprint")
+
+
+def _name(content: Mapping[str, Any], place: Place) -> str:
+    name = content.get("name", place.file.stem if place.file else "unnamed")
+    return str(validated(name, _Name, "'name'", place / "name"))
+
+
+def _fingerprints(given: Any, place: Place) -> list[str]:
+    stated: list[str] = validated([] if given is None else given, list[str], "'fingerprint'", place)
+    for each in stated:
+        if not _FINGERPRINT.fullmatch(each):
+            place.fail(
+                f"'{each}' is no fingerprint. Give at least the 12 characters that a run prints."
+            )
+    return stated
 
 
 def _settings_given(component: Any) -> frozenset[str]:
@@ -123,13 +156,13 @@ def _settings_given(component: Any) -> frozenset[str]:
 
 
 def _find(source: str | os.PathLike[str]) -> Path:
-    bundled = bundled_protocols()
-    if isinstance(source, str) and source in bundled:
-        return bundled[source]
+    if isinstance(source, str) and source in protocol_names():
+        return named_protocol(source)
     if os.path.isfile(source):
         return Path(source)
     raise InputError(
-        f"'{source}' is neither a bundled protocol nor a file. {nearest(str(source), bundled)}"
+        f"'{source}' is neither an installed protocol nor a file. "
+        f"{nearest(str(source), protocol_names())}"
     )
 
 

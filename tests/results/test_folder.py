@@ -36,7 +36,7 @@ def test_a_result_opens_whole_with_every_score_and_id(tmp_path, protocol):
 def test_the_manifest_says_what_was_run(saved, tmp_path):
     text = (saved.folder / "manifest.json").read_text()
     manifest = json.loads(text)
-    assert (manifest["format"], manifest["protocol"], manifest["seed"]) == (2, "toy", 0)
+    assert (manifest["format"], manifest["protocol"], manifest["seed"]) == (3, "toy", 0)
     assert manifest["settings"]["descriptor"] == [{"pixels": {"colour": False}}]
     assert manifest["versions"]["numpy"] == np.__version__
     assert manifest["timings"]["total"] > 0
@@ -67,7 +67,7 @@ def test_a_methods_name_cannot_lead_outside_the_folder(tmp_path):
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        (lambda folder: edit(folder, format=3), "format 3.*Upgrade"),
+        (lambda folder: edit(folder, format=4), "format 4.*Upgrade"),
         (lambda folder: edit(folder, timings="fast"), "'timings' is wrong"),
         (lambda folder: (folder / "manifest.json").write_text("[]"), "damaged"),
         (lambda folder: (folder / "scores.npz").write_bytes(b"PK"), "damaged"),
@@ -96,9 +96,22 @@ def test_the_fingerprint_covers_data_folds_and_rules_but_no_method_or_id():
 @pytest.mark.parametrize("folder", sorted(STORED.glob("format-*/*")), ids=lambda each: each.name)
 def test_a_result_that_a_release_wrote_still_opens_with_its_figures(folder):
     manifest, loaded = json.loads((folder / "manifest.json").read_text()), biofw.load(folder)
-    assert loaded.experiment.fingerprint == manifest["fingerprint"]
     for name, figure in manifest["metrics"].items():
         assert loaded.metrics[name].folds == pytest.approx(figure["folds"])
+
+
+@pytest.mark.parametrize("folder", sorted(STORED.glob("format-*/*")), ids=lambda each: each.name)
+def test_a_result_that_a_release_wrote_shares_a_board_with_a_new_one(folder):
+    manifest = json.loads((folder / "manifest.json").read_text())
+    method = {**toys.PIXELS, "comparator": "euclidean"}
+    file = {name: manifest[name] for name in ("dataset", "rules")} | {"name": manifest["protocol"]}
+    file["protocol"] = file.pop("rules")
+    new = biofw.run(file, {"new": method}, jobs=1)["new"]
+    (board,) = biofw.leaderboard(folder, new).boards
+    assert len(board.results) == 2
+    if manifest["format"] >= 3:  # Protocol files state fingerprints, so these may never change.
+        assert biofw.load(folder).experiment.fingerprint == manifest["fingerprint"]
+        assert new.experiment.fingerprints[-1] == manifest["fingerprints"][-1]
 
 
 @pytest.mark.parametrize(

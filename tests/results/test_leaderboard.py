@@ -221,8 +221,8 @@ def test_overlapping_trials_are_not_pooled_for_mcnemar():
 
 
 def test_compare_refuses_other_fingerprints_and_says_what_differs(run):
-    other = toys.run(method(3), SAMPLES, {"verification": {"folds": 2, "fmr": 0.1}})
-    with pytest.raises(InputError, match="their protocols' settings differ"):
+    other = toys.run(method(3), SAMPLES, {"verification": {"folds": 2, "seed": 1}})
+    with pytest.raises(InputError, match="they differ in trials and training sets"):
         biofw.compare(run["weak"], other)
     with pytest.raises(InputError, match="holds several results"):
         biofw.compare(Path("out"), other)

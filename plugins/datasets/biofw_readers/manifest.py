@@ -61,11 +61,12 @@ class Manifest(Reader):
         def where(row: int) -> str:
             return f"{file}, line {lines[row]}"
 
-        if "" in (needed := ids if self.features else paths):
-            what = "id" if self.features else "path"
+        has_files = "path" in table.columns and not self.features
+        if "" in (needed := paths if has_files else ids):
+            what = "path" if has_files else "id"
             raise InputError(f"{where(needed.index(''))}: the {what} is empty.")
         columns = {"id": objects(ids)}
-        if not self.features:
+        if has_files:
             columns["file"] = objects(_image(self.images or file.parent, path) for path in paths)
         if box := box_columns(table.columns, file):
             columns["box"] = objects(boxes := numbers(table, box, file))
@@ -89,8 +90,8 @@ class Manifest(Reader):
                 raise InputError(
                     f"{file} has {count} columns named '{name}'. Rename or remove one."
                 )
-        if "path" not in columns and self.features is None:
-            raise InputError(f"{file} has no column 'path'. Add it, or give 'features'.")
+        if not {"path", "id"} & set(columns) and self.features is None:
+            raise InputError(f"{file} has no column 'path' or 'id'. Add one.")
 
 
 def _without_repeats(table: ManifestCells, file: Path) -> Array:

@@ -71,7 +71,7 @@ def test_a_manifest_is_the_same_however_it_is_saved(tmp_path, content):
         ("path,subject\na,1\nb,1.0\n", "'1.0' .* may or may not be '1'"),
         (b"PK\3\4\0\0" + bytes(20), "a zip archive"),
         ("path,subject\n", "no samples"),
-        (IDS, "no column 'path'"),
+        ("subject\na\n", "no column 'path'"),
         ("path,subject,Subject\na,b,c\n", "2 columns named 'subject'"),
         ("a.png,ann\npath,subject\nb.png,bob\n", "line 1: this looks like a row"),
         ("title\n\npath,subject\n\na,b\nc,Doe, Jo\nd,e\n", "line 6: .* has 3 fields"),
@@ -197,7 +197,7 @@ def test_an_npy_is_mapped_and_keeps_its_rows_when_some_are_left_out():
 @pytest.mark.parametrize(
     ("arrays", "message"),
     [
-        ({"ids": ["7", "8"]}, "lacks 1 of the 2 ids, such as '007'. Its own look like '7'"),
+        ({"ids": ["7", "8"]}, "lacks 1 of the 2 ids, such as '007' .*line 2.* look like '7'"),
         ({"ids": ["8", "8"]}, "the id '8' twice"),
         ({"ids": ["007"]}, "one for each of the 2 rows"),
         ({"ids": np.array(["007", "8"], object)}, "the ids in .*e.npz are Python objects"),

@@ -1,0 +1,116 @@
+"""Hash what makes two experiments one benchmark, whatever the order and the names of the samples.
+
+Samples are put in the order of their *identities*: the digests of their decoded pictures, the
+digests of their files, or their ids. All else is then written in that order, with each label as the
+number of the first sample that has it.
+"""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from biofw.api import IMAGE_ANNOTATIONS, ROW_ANNOTATIONS, Array, Fold
+from biofw.numerics.samples import Samples
+from biofw.storage.hashing import key
+
+BY_IDS = "ids-"
+"""What a fingerprint begins with if no sample was read."""
+
+
+@dataclass(frozen=True, eq=False)
+class Canonical:
+    """An experiment under one kind of identity.
+
+    Attributes:
+        order: (samples,) positions in the experiment, from the lowest identity up.
+        parts: A digest of each thing that may differ, by the words for it.
+        rules: The protocol's rules, and the file's name where samples are known by their ids.
+    """
+
+    order: Array
+    parts: Mapping[str, str]
+    rules: Mapping[str, Any]
+
+    @classmethod
+    def of(
+        cls,
+        samples: Samples,
+        identities: Sequence[str],
+        folds: Sequence[Fold],
+        rules: Mapping[str, Any],
+    ) -> "Canonical":
+        """Hash some samples and their folds.
+
+        Args:
+            samples: The samples, with their labels and annotations.
+            identities: A text for each that is the same wherever the sample is.
+            folds: The folds, as the protocol cut them.
+            rules: As `rules_of` gives them. With a `name`, the identities are ids.
+        """
+        order = np.array(sorted(range(len(samples)), key=identities.__getitem__), np.intp)
+        folds = [fold.renumbered(np.argsort(order).take) for fold in folds]
+        names = "\0".join(map(identities.__getitem__, order.tolist()))
+        labels = [name for name in ROW_ANNOTATIONS if name in rules.get("labels", ())]
+        # Samples that are known by their ids may have been listed without their annotations.
+        seen = [name for name in IMAGE_ANNOTATIONS if name in rules.get("grants", ())]
+        seen = [] if "name" in rules else seen
+        seen += ["landmarks"] * any(not fold.test.compares for fold in folds)
+        parts = {
+            "samples": hashlib.sha256(names.encode(errors="backslashreplace")).hexdigest(),
+            "subjects": _numbered(samples.codes("subject")[order]),
+            "cameras or modalities": [_numbered(samples.codes(name)[order]) for name in labels],
+            "annotations": [stacked_annotation(samples.column(name)[order]) for name in seen],
+            "trials": [
+                (
+                    type(fold.test).__name__,
+                    _sorted(fold.test.decisions),
+                    _sorted(fold.test.enrolled),
+                )
+                for fold in folds
+            ],
+            "training sets": list(map(_training, folds)),
+        }
+        return cls(order, {name: key(part).digest for name, part in parts.items()}, rules)
+
+    @cached_property
+    def digest(self) -> str:
+        """One digest of it all."""
+        whole = key(sorted(self.parts.items()), sorted(self.rules.items())).digest
+        return BY_IDS + whole[len(BY_IDS) :] if "name" in self.rules else whole
+
+    def positions_in(self, other: "Canonical") -> Array:
+        """Return where each of these samples is in another experiment with the same digest."""
+        return other.order[np.argsort(self.order)]
+
+
+def stacked_annotation(column: Array) -> Array | None:
+    """Stack an annotation, with NaN for the samples that lack it, or return None if all do."""
+    arrays = column.tolist()
+    known = next((array for array in arrays if array is not None), None)
+    if known is None:
+        return None
+    absent = np.full(np.shape(known), np.nan)
+    return np.array([absent if array is None else array for array in arrays], "<f8")
+
+
+def _numbered(codes: Array) -> Array:
+    """Replace each code by the position at which it first appears."""
+    _, first, inverse = np.unique(codes, return_index=True, return_inverse=True)
+    return first[inverse].astype("<i8")
+
+
+def _sorted(rows: Array) -> Array:
+    """Sort positions, or rows of them."""
+    rows = rows.astype("<i8")
+    return np.sort(rows) if rows.ndim == 1 else rows[np.lexsort(rows.T)]
+
+
+def _training(fold: Fold) -> list[Array | None]:
+    pairs = None if fold.train_pairs is None else _sorted(fold.train_pairs)
+    order = np.argsort(fold.train, kind="stable")
+    groups = None if fold.groups is None else _numbered(fold.groups[order])
+    return [_sorted(fold.train), pairs, groups]

@@ -1,0 +1,199 @@
+"""Embeddings that belong to a method."""
+
+import json
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import biofw
+from biofw.api import InputError, Listing, PairSplit
+from tests import toys
+
+SAMPLES = toys.clusters(24, 4, noise=1, dimension=12)
+NAMES = [replace(sample, features=None) for sample in SAMPLES]
+PERMITS = {"verification": {"folds": 2, "permits": "outside-data"}}
+
+
+def saved(name, samples=SAMPLES, save=np.savez):
+    order = np.random.default_rng(1).permutation(len(samples))
+    ids, rows = zip(*((samples[at].id, samples[at].features) for at in order), strict=True)
+    save(name, ids=np.array(ids), features=np.array(rows))
+    return name
+
+
+def cosine(file, **more):
+    return {"features": file, "comparator": "cosine", **more}
+
+
+def brute_force(result, samples):
+    rows = {sample.id: sample.features / np.linalg.norm(sample.features) for sample in samples}
+    units = np.array([rows[name] for name in result.experiment.samples.column("id")])
+    sides = (fold.test.sides for fold in result.experiment.folds)
+    return np.concatenate([(units[one] * units[other]).sum(-1).ravel() for one, other in sides])
+
+
+@pytest.mark.parametrize("protocol", [PERMITS, toys.ONE_SHOT, "all-pairs", "reidentification"])
+@pytest.mark.parametrize("save", [np.savez, np.savez_compressed])
+def test_each_method_scores_its_own_file(protocol, save):
+    other = toys.clusters(24, 4, dimension=5, seed=3)
+    protocol = {protocol: {"test_subjects": 12}} if protocol == "reidentification" else protocol
+    methods = {"a": cosine(saved("a.npz", save=save)), "b": cosine(saved("b.npz", other, save))}
+    run = toys.run_all(methods, NAMES, protocol)
+    for name, samples in (("a", SAMPLES), ("b", other)):
+        assert toys.scores(run[name]) == pytest.approx(brute_force(run[name], samples), abs=1e-6)
+        assert (run[name].uses.supplied, run[name].uses.outside_data) == ("features", True)
+    assert len(biofw.leaderboard(*run.results).boards) == 1
+
+
+def test_a_learner_after_them_gives_what_it_does_on_a_datasets_features():
+    learner = {"transform": {"pca": {"dimension": 6}}, "comparator": "euclidean"}
+    protocol = {"identification": {"test_subjects": 10, "enrol": 1}}
+    own = toys.run({"features": saved("a.npz"), "pretrained": False, **learner}, NAMES, protocol)
+    assert toys.scores(own) == pytest.approx(
+        toys.scores(toys.run(learner, SAMPLES, protocol)), 1e-4
+    )
+    assert not own.beyond_protocol
+
+
+def test_a_file_that_is_saved_again_is_not_answered_from_the_cache():
+    toys.run(cosine(saved("a.npz")), NAMES, PERMITS)
+    result = toys.run(cosine(saved("a.npz", new := toys.clusters(24, 4, seed=5))), NAMES, PERMITS)
+    assert toys.scores(result) == pytest.approx(brute_force(result, new), abs=1e-6)
+
+
+def test_pictures_and_two_files_can_be_fused():
+    pictures = [replace(each, pixels=toys.noise(at)) for at, each in enumerate(NAMES)]
+    parts = [cosine(saved("a.npz")), cosine(saved("b.npz", toys.clusters(24, 4, 1, 12, seed=3)))]
+    methods = {
+        "a": parts[0],
+        "two": {"comparator": {"fusion": {"methods": dict(zip("ab", parts, strict=True))}}},
+        "three": {
+            "comparator": {
+                "fusion": {"methods": dict(zip("abc", [*parts, toys.PIXELS], strict=True))}
+            }
+        },
+    }
+    run = toys.run_all(methods, pictures, PERMITS)
+    assert run["two"].metrics["auc"].mean > run["a"].metrics["auc"].mean
+    assert run["three"].metrics["auc"].mean > run["a"].metrics["auc"].mean
+    assert [run[name].experiment.digests is None for name in methods] == [True, True, False]
+    assert len(biofw.leaderboard(*run.results).boards) == 1
+
+
+def test_the_images_need_not_be_on_disk_until_a_method_reads_them():
+    absent = [replace(sample, file=Path(f"{sample.id}.png")) for sample in NAMES]
+    assert toys.run(cosine(saved("a.npz")), absent, PERMITS).metrics["auc"].mean > 0.8
+    with pytest.raises(InputError, match=r"cannot read the image 0-0\.png"):
+        toys.run(toys.PIXELS, absent, PERMITS)
+    with pytest.raises(InputError, match="'m' reads the samples, and toy has only their names"):
+        toys.run(toys.PIXELS, NAMES, PERMITS)
+
+
+def test_only_a_method_that_trains_needs_rows_for_the_training_samples():
+    roles = ["train"] * 48 + ["probe", "gallery"] * 24
+    samples = [replace(sample, role=role) for sample, role in zip(NAMES, roles, strict=True)]
+    result = toys.run(cosine(file := saved("a.npz", SAMPLES[48:])), samples, "reidentification")
+    tested = [replace(sample, features=np.ones(12)) for sample in SAMPLES[:48]] + SAMPLES[48:]
+    assert toys.scores(result) == pytest.approx(brute_force(result, tested), abs=1e-6)
+    with pytest.raises(InputError, match="lacks 48 of the 96 ids, such as '0-0'"):
+        toys.run(cosine(file, transform="pca"), samples, "reidentification")
+
+
+@pytest.mark.parametrize("row", [np.nan, 0])
+def test_a_row_on_which_the_model_failed_is_counted(row):
+    samples = [replace(SAMPLES[0], features=np.full(12, row, np.float32)), *SAMPLES[1:]]
+    result = toys.run(cosine(saved("a.npz", samples)), NAMES, "all-pairs")
+    assert result.counts["failed_comparisons"] == 95
+    assert result.failed_samples["0-0"].startswith("a.npz: its features are")
+
+
+def listed(*pairs):
+    test = np.array([*pairs, [4, 5], [8, 9], [4, 8], [5, 12]])
+    return Listing(NAMES, [PairSplit([test + 16, test + 32], test)])
+
+
+def test_a_mated_pair_with_one_row_is_a_repeat_and_a_non_mated_one_is_an_error_of_the_model():
+    same = [replace(sample, features=SAMPLES[0].features) for sample in SAMPLES]
+    pairs = listed([0, 1], [0, 6])
+    repeated = toys.run(cosine(saved("a.npz", same[:2] + SAMPLES[2:])), pairs, "verification")
+    assert repeated.counts["identical_test_pairs_left_out"] == 1
+    samples = [*SAMPLES[:6], same[6], *SAMPLES[7:]]
+    collapsed = toys.run(cosine(saved("b.npz", samples)), pairs, "verification")
+    assert collapsed.counts["comparisons"] == 6 and toys.scores(collapsed)[1] == pytest.approx(1)
+
+
+def test_a_test_samples_row_under_another_name_is_kept_out_of_training():
+    samples = [*SAMPLES[:20], replace(SAMPLES[20], features=SAMPLES[4].features), *SAMPLES[21:]]
+    result = toys.run(cosine(saved("a.npz", samples)), listed([0, 1], [0, 6]), "verification")
+    trained = result.experiment.samples.column("id")[result.experiment.folds[0].train]
+    assert "5-0" not in trained and result.counts["comparisons"] == 6
+
+
+def test_equal_codes_of_one_subject_are_no_repeats():
+    codes = [replace(each, features=np.eye(24)[at // 4]) for at, each in enumerate(SAMPLES)]
+    assert toys.run(cosine(saved("a.npz", codes)), NAMES, toys.ONE_SHOT).metrics["rank1"].mean == 1
+
+
+@pytest.mark.parametrize(
+    ("method", "message"),
+    [
+        (cosine("a.npz", descriptor="pixels"), "take the place of an 'aligner' and a 'descriptor'"),
+        ({"pretrained": False, "comparator": "cosine"}, "'pretrained' is said of 'features'"),
+        (cosine("none.npz"), "none.npz does not exist"),
+        (cosine("a.npy"), "does not say which row is which sample"),
+        (
+            cosine(
+                "a.npz", comparator={"fusion": {"methods": dict.fromkeys("ab", cosine("a.npz"))}}
+            ),
+            "cannot follow a.npz",
+        ),
+    ],
+)
+def test_what_makes_no_sense_is_refused(method, message):
+    saved("a.npz")
+    np.save("a.npy", np.ones((96, 3)))
+    with pytest.raises(InputError, match=message):
+        toys.run(method, NAMES, PERMITS)
+
+
+@pytest.fixture
+def file():
+    Path("people.csv").write_text("id,subject\n" + "".join(f"{s.id},{s.subject}\n" for s in NAMES))
+    content = {"dataset": {"manifest": {"path": "people.csv"}}, "protocol": PERMITS}
+    Path("mine.yaml").write_text(json.dumps(content))
+    return "mine.yaml"
+
+
+def test_each_file_on_the_command_line_is_a_method(cli, file):
+    saved("b.npz", toys.clusters(24, 4, noise=3))
+    arguments = "--features", saved("a.npz"), "--features", "b.npz"
+    status, out, _ = cli("run", file, *arguments, "--jobs", 1)
+    assert status == 0 and "a, b: computed elsewhere" in out
+    (board,) = json.loads(cli("leaderboard", "results", "--json")[1])["boards"]
+    assert [(each["method"], each["uses"]["supplied"]) for each in board["results"]] == [
+        ("a", "features"),
+        ("b", "features"),
+    ]
+    assert board["tests"][0]["significant"]
+
+
+def test_two_files_with_one_stem_are_refused(cli, file):
+    Path("new").mkdir()
+    status, _, error = cli(
+        "run", file, "--features", saved("a.npz"), "--features", saved("new/a.npz")
+    )
+    assert status == 2 and "would both be the method 'a'. Rename one" in error
+
+
+def test_a_missing_id_is_named_with_its_line(cli, file):
+    status, _, error = cli("run", file, "--features", saved("a.npz", SAMPLES[:5] + SAMPLES[6:]))
+    assert status == 2 and "such as '1-1' (" in error and "people.csv, line 7)" in error
+
+
+def test_a_model_trained_after_them_takes_features(file):
+    method = {"m": cosine(saved("a.npz"), transform={"pca": {"dimension": 12}})}
+    model = biofw.train(file, method, "m.biofw", jobs=1)
+    assert model.about.takes == "features" and model.about.uses["outside_data"]
+    assert model.about.files == []
