@@ -7,6 +7,7 @@ from biofw.api import InputError
 from biofw.messages import nearest
 from biofw.metrics import difference
 from biofw.reports.figures import number, probability
+from biofw.results.fingerprint import BY_IDS
 from biofw.results.result import Result
 from biofw.settings.protocol_file import ProtocolFile
 from results_record import Entry, Method, Record, entry_of, mismatch
@@ -50,7 +51,9 @@ class Cells:
         kept = {name: entry for name, entry in recorded.items() if not unlike[name]}
         accepted = self._accepted(results)
         self._entries = kept | {name: entry for name, (_, entry) in accepted.items()}
-        if len(found := {entry["fingerprint"] for entry in self._entries.values()}) > 1:
+        found = {entry["fingerprint"] for entry in self._entries.values()}
+        by_ids = {each for each in found if each.startswith(BY_IDS)}
+        if max(len(by_ids), len(found - by_ids)) > 1:
             self.faults.append(
                 f"Refused all results of {self.name}: its figures would be of different samples or "
                 f"folds ({', '.join(sorted(found))}). Give all of its methods from one copy of the "

@@ -32,10 +32,18 @@ def render(record: Record, results: Sequence[Result] = ()) -> tuple[str, list[Ce
     """Return the page and the protocols on it, whose results have now been recorded."""
     opened: dict[str, Cells] = {}
 
-    def protocol(name: str, examples: Sequence[str] = (), by: Sequence[str] = ()) -> Cells:
+    def protocol(
+        name: str,
+        examples: Sequence[str] = (),
+        by: Sequence[str] = (),
+        features: Sequence[str] = (),
+    ) -> Cells:
         if name not in opened:
             file = read_protocol(PROTOCOLS / f"{name}.yaml")
-            opened[name] = Cells(file, record, dict(map(_example, examples)), by)
+            supplied = {
+                each: {"features": f"{each}.npz", "comparator": "cosine"} for each in features
+            }
+            opened[name] = Cells(file, record, dict(map(_example, examples)) | supplied, by)
             opened[name].update([each for each in results if each.experiment.name == name])
         return opened[name]
 

@@ -4,7 +4,7 @@ Two methods that begin with the same stages reach equal keys, and so share that 
 """
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 from biofw.api import IMAGE_ANNOTATIONS, Aligner, Annotation, Form, Kernel, Stage
@@ -110,7 +110,12 @@ Side = tuple[Node, Chunk]
 
 def values_key(node: Node, chunk: Chunk) -> Key:
     """Return the cache key of a chunk's samples at a node."""
-    return key("values", node.key, node.source.within(chunk).key)
+    return _values_key(node.key, node.source.within(chunk).key)
+
+
+@lru_cache(maxsize=4096)
+def _values_key(node: Key, chunk: Key) -> Key:
+    return key("values", node, chunk)
 
 
 def pictures_key(chunk: Chunk) -> Key:

@@ -19,6 +19,9 @@ from biofw.engine.graph.values import Values, values_of, with_features
 from biofw.messages import PluginError
 from biofw.storage.hashing import Key
 
+SMALL_FILE = 32e6
+"""The bytes up to which a file of features is read once for a fold, and not at every use."""
+
 
 class SampleSource(ABC):
     """Gives a chunk's values before any stage."""
@@ -86,7 +89,8 @@ class Features(SampleSource):
         return values_of(list(map(self._checked, samples)), self.gives, self.label)
 
     def is_worth_holding(self, chunk: Chunk) -> bool:
-        return not self.within(chunk).samples.mapped
+        mapped = self.within(chunk).samples.mapped
+        return not mapped or mapped.stored.stamp[0] <= SMALL_FILE
 
     def _checked(self, sample: Sample) -> Array | Failure:
         try:

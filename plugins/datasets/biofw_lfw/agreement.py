@@ -39,7 +39,7 @@ def check_agreement(samples: Sequence[Sample], file: Path, size: tuple[int, int]
     """
     fix = (
         "Use the original images, which 'biofw data fetch lfw' gets once these are moved away. "
-        f"For methods that need no landmarks, you can remove {file.name} instead."
+        "For methods that need no landmarks, you can give the dataset 'annotations: false'."
     )
     faces = _some_faces(samples)
     for sample, grey in faces.items():

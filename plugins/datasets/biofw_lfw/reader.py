@@ -134,16 +134,16 @@ def _refuse_aligned_folders(folder: Path) -> None:
 
 def _samples(names: list[str], folder: Path, annotations: bool) -> list[Sample]:
     """Return the images with their annotations, where the file of those is present."""
-    file = folder / ANNOTATIONS
+    file, images = folder / ANNOTATIONS, folder / "lfw"
     if not (annotations and file.exists()):
-        return [_sample(name, folder, None) for name in names]
+        return [_sample(name, images, None) for name in names]
     rows = read_annotations(file)
     if rows.keys().isdisjoint(names):
         raise InputError(
             f"{file} names none of the images. Its paths should look like {names[0]}. "
             "Delete it, and 'biofw data fetch lfw' gets the published one."
         )
-    samples = [_sample(name, folder, rows.get(name)) for name in names]
+    samples = [_sample(name, images, rows.get(name)) for name in names]
     published = file.read_text(encoding="utf-8-sig").startswith(PUBLISHED_HEADING)
     check_agreement(samples, file, PUBLISHED_SIZE if published else None)
     return samples
@@ -275,8 +275,8 @@ def _path(person: str, number: int) -> str:
     return f"{person}/{person}_{number:04}.jpg"
 
 
-def _sample(name: str, folder: Path, row: Array | None) -> Sample:
-    subject, file = name.partition("/")[0], folder / "lfw" / name
+def _sample(name: str, images: Path, row: Array | None) -> Sample:
+    subject, file = name.partition("/")[0], images / name
     if row is None:
         return Sample(name, subject, file)
     points = row[6:].reshape(POINTS, 2) + row[:2]
