@@ -15,7 +15,7 @@ from biofw.metrics.tallied_curve import TalliedCurve
 from biofw.metrics.tally import PairTally
 from biofw.metrics.targets import REACH, influence_on_mean, lacking
 from biofw.metrics.uncertainty import Evidence
-from biofw.metrics.verification import OperatingPoint, matches
+from biofw.metrics.verification import ACCEPTING_ALL, OperatingPoint, matches
 
 
 def all_pair_names(targets: Sequence[float]) -> list[str]:
@@ -105,6 +105,17 @@ class TalliedPairs(PairErrors):
 
     def at_fmr(self, target: float) -> OperatingPoint | None:
         return self.curve.at_fmr(target)
+
+    def without_false_matches(self) -> OperatingPoint:
+        return self.curve.without_false_matches()
+
+    def without_misses(self) -> OperatingPoint:
+        tally = self.curve.tally
+        lowest = np.argmin(tally.scores)  # A failure comes first.
+        if np.isnan(tally.scores[lowest]):
+            return ACCEPTING_ALL
+        false_matches = int(tally.ahead[lowest] + tally.tied[lowest])
+        return OperatingPoint(float(tally.scores[lowest]), false_matches / self.non_mated_count, 0)
 
     def misses(self, threshold: float) -> Array:
         return np.asarray(~matches(self.curve.tally.scores, threshold), float)

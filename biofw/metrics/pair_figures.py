@@ -10,9 +10,9 @@ import numpy as np
 from biofw.api import Array
 from biofw.metrics.measure import Basis, Measure, mean_of
 from biofw.metrics.subjects import Subjects
-from biofw.metrics.targets import REACH, Errors, ListedErrors, lacking
+from biofw.metrics.targets import ONE_EXTREME_SCORE, REACH, Errors, ListedErrors, lacking
 from biofw.metrics.uncertainty import Evidence
-from biofw.metrics.verification import Roc, matches
+from biofw.metrics.verification import ACCEPTING_ALL, OperatingPoint, Roc, matches
 
 SCORES_AT_A_TIME = 1 << 16
 UNBALANCED = (
@@ -30,6 +30,23 @@ class PairErrors(Errors):
     @abstractmethod
     def auc(self) -> Measure:
         """Return the area under the ROC curve."""
+
+    @abstractmethod
+    def without_misses(self) -> OperatingPoint:
+        """Return the highest threshold that misses no mated comparison. It needs both classes."""
+
+    def zero_fnmr(self) -> Measure:
+        """Return the lowest FMR with no miss. If a mated comparison failed, that is 1."""
+        subjects = self.mated_subjects
+        if not (len(subjects) and self.non_mated_count):
+            return Measure(None, lacking(mated=not len(subjects)), lower_is_better=True)
+        point = self.without_misses()
+        return Measure(
+            float(point.fmr),
+            details={} if point is ACCEPTING_ALL else {"threshold": point.threshold},
+            lower_is_better=True,
+            evidence=lambda: Evidence.doubted(subjects, ONE_EXTREME_SCORE),
+        )
 
     def accuracy_at_eer(self) -> Measure:
         """Return one minus the equal error rate."""
@@ -75,6 +92,36 @@ class ScoredPairs(ListedErrors, PairErrors):
             return _one_kind(self.mated)
         evidence = partial(_auc_evidence, self.scores, self.mated, self.subjects, self.curve)
         return Measure(self.curve.auc, lower_is_better=False, evidence=evidence)
+
+    def without_misses(self) -> OperatingPoint:
+        mated = self.curve.mated
+        failed = len(mated) < self.curve.mated_count
+        return self.curve.point(None if failed else float(mated[0]))
+
+    def d_prime(self) -> Measure:
+        """Return the mated mean less the non-mated one, over the root of their mean variance."""
+        if self.lacks_a_class:
+            return _one_kind(self.mated)
+        if not np.isfinite(self.scores).all():
+            return Measure(None, "a failed comparison or an infinite score has no place in a mean")
+        # Sorted scores give the same sums in any order of the rows. Scaled, they cannot overflow.
+        scale = float(np.abs(self.scores).max()) or 1.0
+        classes = self.curve.non_mated, self.curve.mated
+        if all(scores[0] == scores[-1] for scores in classes):
+            return Measure(None, "the scores of neither class vary")
+        scaled = (np.divide(scores, scale, dtype=float) for scores in classes)
+        means, variances = np.array([(scores.mean(), scores.var()) for scores in scaled]).T
+        spread = np.sqrt(variances.mean())
+        value = float((means[1] - means[0]) / spread)
+
+        def evidence() -> Evidence:
+            centred = np.divide(self.scores, scale, dtype=float)
+            centred -= np.where(self.mated, means[1], means[0])
+            centred /= spread
+            pulls = np.where(self.mated, centred, -centred) - value / 4 * centred**2
+            return Evidence(_by_kind(pulls, self.mated), self.subjects, mated=self.mated)
+
+        return Measure(value, lower_is_better=False, is_rate=False, evidence=evidence)
 
     @property
     def lacks_a_class(self) -> bool:

@@ -18,6 +18,8 @@ class AveragePrecision:
     """The mean of the precision at each mate, with tied scores taken as one step."""
     trapezoid: Array
     """As in Market-1501's script, each is averaged with the precision one place earlier."""
+    last: Array
+    """The precision at the last mate: the number of mates over its rank, or 0 if one failed."""
 
 
 def average_precision(
@@ -36,7 +38,7 @@ def average_precision(
     array([0.5])
     """
     probes, values, mates, non_mates = searched(scores, mated, ignored)
-    stepped, trapezoid = np.zeros((2, len(probes)))
+    averages = np.zeros((3, len(probes)))
     for index, row in enumerate(values):
         completed = ~np.isnan(row)
         found, others = (
@@ -44,14 +46,15 @@ def average_precision(
             np.sort(row[non_mates[index] & completed]),
         )
         level_or_above = len(others) - np.searchsorted(others, found)
-        stepped[index], trapezoid[index] = precisions(found, level_or_above, mates[index].sum())
-    return AveragePrecision(probes, stepped, trapezoid)
+        averages[:, index] = precisions(found, level_or_above, mates[index].sum())
+    return AveragePrecision(probes, *averages)
 
 
-def precisions(found: Array, non_mates: Array, mates: int) -> tuple[float, float]:
-    """Return both averages, from one search's sorted mated scores and the non-mates so high."""
+def precisions(found: Array, non_mates: Array, mates: int) -> tuple[float, float, float]:
+    """Return one search's figures, from its sorted mated scores and the non-mates so high."""
     hits = len(found) - np.searchsorted(found, found)
     places = hits + non_mates
     earlier = np.where(places > 1, (hits - 1) / np.maximum(places - 1, 1), 1)
     stepped = np.sum(hits / places) / mates
-    return stepped, (stepped + earlier.sum() / mates) / 2
+    last = mates / places[0] if len(found) == mates else 0.0
+    return stepped, (stepped + earlier.sum() / mates) / 2, last

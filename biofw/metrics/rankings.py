@@ -164,7 +164,7 @@ class TalliedRankings(Rankings):
     def _precision(self) -> AveragePrecision:
         tally = self.tally
         probes, starts = np.unique(tally.rows, return_index=True)
-        values = np.zeros((len(probes), 2))
+        values = np.zeros((len(probes), 3))
         for row, (start, stop) in enumerate(pairwise([*starts, len(tally.rows)])):
             done = start + np.flatnonzero(~np.isnan(tally.scores[start:stop]))
             others = tally.ahead[done] + tally.tied[done]

@@ -69,6 +69,10 @@ class TalliedCurve:
         fnmr = int(self.mated_count - accepted[at]) / self.mated_count
         return OperatingPoint(float(levels[at]), fmr, fnmr)
 
+    def without_false_matches(self) -> OperatingPoint:
+        """Return the lowest threshold that makes no false match."""
+        return self._tail.allowing(0)
+
     @cached_property
     def _levels(self) -> tuple[Array, Array, Array, Array]:
         """The distinct mated scores from the top, the mated ones so high, `ahead` and `tied`."""

@@ -22,6 +22,7 @@ FEWEST_FALSE_MATCHES = 10
 """With fewer, the threshold is an extreme score, and an interval would cover far too rarely."""
 REACH = 2
 """A curve's slope is read over this many standard errors on each side of the point."""
+ONE_EXTREME_SCORE = "its threshold is one extreme score, which more trials would only push further"
 OWN_THRESHOLD = "it is computed in a way that cannot be moved to the whole set's threshold"
 
 
@@ -53,6 +54,10 @@ class Errors(ABC):
         """See `Roc.at_fmr`. It needs both classes."""
 
     @abstractmethod
+    def without_false_matches(self) -> OperatingPoint:
+        """Return the lowest threshold that makes no false match. It needs both classes."""
+
+    @abstractmethod
     def misses(self, threshold: float) -> Array:
         """Return each mated trial's chance of being missed."""
 
@@ -67,6 +72,10 @@ class Errors(ABC):
     def at_target(self, target: float) -> Measure:
         """Return the miss rate at the lowest threshold whose false rate is at most the target."""
         return AtTarget(self, target).measure()
+
+    def hits_at_target(self, target: float) -> Measure:
+        """Return one minus `at_target`: the share of mated trials that are found."""
+        return AtTarget(self, target, counts_hits=True).measure()
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,6 +111,9 @@ class ListedErrors(Errors):
     def at_fmr(self, target: float) -> OperatingPoint | None:
         return self.curve.at_fmr(target)
 
+    def without_false_matches(self) -> OperatingPoint:
+        return self.curve.allowing(0)
+
     def misses(self, threshold: float) -> Array:
         credit = 1.0 if self.first is None else self.first[self.mated]
         return np.asarray(1 - credit * matches(self.scores[self.mated], threshold))
@@ -130,15 +142,17 @@ class _Wavering:
 
 @dataclass(frozen=True, eq=False)
 class AtTarget:
-    """The threshold at which some trials meet a target rate of false matches."""
+    """The threshold at which some trials meet a target rate of false matches, which may be 0."""
 
     errors: Errors
     target: float
+    counts_hits: bool = False
+    """Whether the figure is one minus the miss rate."""
 
     def measure(self, part: Errors | None = None) -> Measure:
         """Return the miss rate at the threshold: of all the trials, or of a part of them."""
         trials = part or self.errors
-        absent = Measure(None, lower_is_better=True, at_target=self)
+        absent = Measure(None, lower_is_better=not self.counts_hits, at_target=self)
         if isinstance(point := self._point, str):
             return replace(absent, reason=point)
         name = "fpir" if trials.are_searches else "fmr"
@@ -148,6 +162,9 @@ class AtTarget:
         if not len(misses := trials.misses(point.threshold)):
             return replace(absent, reason=lacking(True, trials.are_searches))
         evidence = partial(self._evidence, trials, misses)
+        if self.counts_hits:
+            hits = float((1 - misses).mean())
+            return replace(absent, value=hits, evidence=lambda: evidence().negated())
         return replace(absent, value=float(misses.mean()), evidence=evidence)
 
     @property
@@ -160,6 +177,8 @@ class AtTarget:
         count = self.errors.non_mated_count
         if not count or not len(self.errors.mated_subjects):
             return lacking(bool(count), self.errors.are_searches)
+        if not self.target:
+            return self.errors.without_false_matches()
         needed = math.ceil(1 / self.target)
         too_few = f"it needs {needed:,} non-mated {self._noun}, and there are {count:,}"
         return self.errors.at_fmr(self.target) or too_few
@@ -182,6 +201,8 @@ class AtTarget:
         """How uncertain the threshold is, or why that cannot be told."""
         errors, target, point = self.errors, self.target, self._point
         assert isinstance(point, OperatingPoint)
+        if not target:
+            return ONE_EXTREME_SCORE
         count = errors.non_mated_count
         if allowed_errors(target, count) < FEWEST_FALSE_MATCHES:
             needed = math.ceil(FEWEST_FALSE_MATCHES / target)
@@ -233,7 +254,8 @@ def at_whole_thresholds(measures: Mapping[str, Measure]) -> dict[str, Measure]:
         if part.beside:
             continue  # It has been moved already.
         # One minus the miss rate has the same value at 50%, and only its direction tells.
-        if whole.value == whole.at_target.measure().value and whole.lower_is_better is not False:
+        plain = whole.at_target.measure()
+        if whole.value == plain.value and whole.lower_is_better in (None, plain.lower_is_better):
             moved[name] = whole.at_target.measure(part.at_target.errors)
         else:
             moved[name] = Measure(None, OWN_THRESHOLD, lower_is_better=whole.lower_is_better)

@@ -24,6 +24,10 @@ class OperatingPoint:
     fnmr: float
 
 
+ACCEPTING_ALL = OperatingPoint(-math.inf, 1, 0)
+"""The far end of a curve, where failures too count as accepted."""
+
+
 @dataclass(frozen=True, eq=False)
 class Roc:
     """The error rates of two sets of scores at any threshold. `roc` makes one.
@@ -88,7 +92,7 @@ class Roc:
 
     def point(self, threshold: float | None) -> OperatingPoint:
         """Like `at`. None is the curve's far end, where failures too count as accepted."""
-        return OperatingPoint(-math.inf, 1, 0) if threshold is None else self.at(threshold)
+        return ACCEPTING_ALL if threshold is None else self.at(threshold)
 
     def eer_threshold(self) -> float:
         """Return the score at which FMR and FNMR are closest."""
@@ -111,11 +115,13 @@ class Roc:
         With fewer than 1/target non-mated scores there is no such figure.
         """
         allowed = allowed_errors(target, self.non_mated_count)
-        if not allowed:
-            return None
-        if allowed >= len(self.non_mated):
+        return self.allowing(allowed) if allowed else None
+
+    def allowing(self, false_matches: int) -> OperatingPoint:
+        """Return the lowest threshold that makes at most so many false matches."""
+        if false_matches >= len(self.non_mated):
             return self.at(self._lowest())
-        return self.at(self._next_above(self.non_mated[-allowed - 1]))
+        return self.at(self._next_above(self.non_mated[-false_matches - 1]))
 
     def best_threshold(self, mated_share: float | None = None) -> float:
         """Return the score that makes the fewest errors; of several, the middle one.

@@ -124,7 +124,7 @@ class _FileFolds(ScoredFolds[ScoredTable]):
         asked = self._asked
         threshold = None if asked.threshold is None else asked.sign * asked.threshold
         for table in self._table.by_fold():
-            yield ScoredTable(table, self._rules, threshold, asked.drop_failures)
+            yield ScoredTable(table, self._rules, threshold, asked.drop_failures, asked.sign)
 
     def conditions(self, fold: ScoredTable) -> Iterator[tuple[str, ScoredTable]]:
         sides = fold.table.conditions, fold.table.reference_conditions

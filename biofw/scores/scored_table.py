@@ -26,12 +26,14 @@ class ScoredTable(Scored):
         rules: How figures are read from them.
         given_threshold: The user's threshold, which overrides one that the rows record.
         drop_failures: Whether to leave out the comparisons that failed.
+        sign: -1 if the scores are the file's distances, negated.
     """
 
     table: ScoreTable
     rules: FigureRules
     given_threshold: float | None = None
     drop_failures: bool = False
+    sign: int = 1
 
     def take(self, rows: Array) -> "ScoredTable":
         """Keep the rows that a mask selects."""

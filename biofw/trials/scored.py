@@ -28,6 +28,8 @@ class Scored:
 
     threshold: float | None = None
     """The decision threshold that was fixed without these scores, if there is one."""
+    sign: int = 1
+    """What turns a threshold that the user gives into a score: -1 for a file of distances."""
 
     @cached_property
     def pairs(self) -> ScoredPairs:

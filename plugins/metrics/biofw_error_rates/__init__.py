@@ -10,6 +10,10 @@ _METRICS = {
     "hter": ("Hter", "The mean of the two error rates, at a threshold fixed beforehand."),
     "fmr": ("Fmr", "The false match rate, at a threshold fixed beforehand."),
     "fnmr": ("Fnmr", "The false non-match rate, at a threshold or as fnmr@fmr=0.01."),
+    "tar": ("Tar", "The true accept rate at a false accept rate, as tar@far=1e-4."),
+    "zero-fmr": ("ZeroFmr", "The lowest false non-match rate with no false match."),
+    "zero-fnmr": ("ZeroFnmr", "The lowest false match rate with no false non-match."),
+    "d-prime": ("DPrime", "How many standard deviations lie between the two classes of scores."),
 }
 
 

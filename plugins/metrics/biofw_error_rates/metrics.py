@@ -1,6 +1,7 @@
 """The error rates of verification. A comparison matches when `score >= threshold`."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 from biofw.api import InputError, Metric
 from biofw.metrics import Measure
@@ -89,8 +90,8 @@ class Fnmr(Metric):
     fmr: float | None = None
 
     def __post_init__(self) -> None:
-        if self.fmr is not None and not 0 < self.fmr <= 1:
-            raise InputError(f"a target rate is a fraction above 0, such as 0.01, not {self.fmr}.")
+        if self.fmr is not None:
+            _check_target(self.fmr)
 
     @property
     def has_target(self) -> bool:
@@ -98,3 +99,67 @@ class Fnmr(Metric):
 
     def measure(self, scored: Scored) -> Measure:
         return scored.decisions["fnmr"] if self.fmr is None else scored.errors.at_target(self.fmr)
+
+
+@dataclass
+class Tar(Metric):
+    """The true accept rate: one minus fnmr@fmr at the same target.
+
+    Args:
+        far: Take the lowest threshold whose false accept rate is at most this, as in tar@far=1e-4.
+    """
+
+    lower_is_better = False
+    has_target = True
+    check_parameters: ClassVar[dict[str, float]] = {"far": 0.01}
+    far: float
+
+    def __post_init__(self) -> None:
+        _check_target(self.far)
+
+    def measure(self, scored: Scored) -> Measure:
+        return scored.errors.hits_at_target(self.far)
+
+
+@dataclass
+class ZeroFmr(Metric):
+    """The lowest false non-match rate of any threshold that makes no false match."""
+
+    lower_is_better = True
+    has_target = True
+
+    def measure(self, scored: Scored) -> Measure:
+        return scored.errors.at_target(0)
+
+
+@dataclass
+class ZeroFnmr(Metric):
+    """The lowest false match rate of any threshold that makes no false non-match.
+
+    It is 1 if a mated comparison failed, since only accepting everything would then do.
+    """
+
+    lower_is_better = True
+    has_target = True
+
+    def measure(self, scored: Scored) -> Measure:
+        return scored.errors.zero_fnmr()
+
+
+@dataclass
+class DPrime(Metric):
+    """The mated mean less the non-mated one, over the root of the mean of the two variances.
+
+    It needs every score, and changes with any rescaling of them that is not linear.
+    """
+
+    lower_is_better = False
+    is_rate = False
+
+    def measure(self, scored: Scored) -> Measure:
+        return scored.pairs.d_prime()
+
+
+def _check_target(rate: float) -> None:
+    if not 0 < rate <= 1:
+        raise InputError(f"a target rate is a fraction above 0, such as 0.01, not {rate}.")

@@ -1,5 +1,6 @@
 """The figures of searches. Tied scores count as if they were in random order."""
 
+import math
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -55,14 +56,36 @@ class TrapezoidPrecision(Metric):
 
 
 @dataclass
-class Fpir(Metric):
-    """The share of strangers' searches whose top score matches, at a threshold fixed beforehand."""
+class MeanInversePenalty(Metric):
+    """A probe's number of mates over the rank of its last one, averaged over the probes.
 
-    lower_is_better = True
+    As in `map`, tied scores are one step, and a mate whose comparison failed is never retrieved.
+    """
+
+    lower_is_better = False
     reads = "searches"
 
     def measure(self, scored: Scored) -> Measure:
-        threshold, searches = scored.fixed_threshold, scored.open_set
+        return scored.retrievals.mean(scored.retrievals.precision.last)
+
+
+@dataclass
+class Fpir(Metric):
+    """The share of strangers' searches whose top score matches.
+
+    Args:
+        threshold: As in fpir@threshold=0.4. By default, the one that was fixed beforehand.
+    """
+
+    lower_is_better = True
+    reads = "searches"
+    threshold: float | None = None
+
+    def __post_init__(self) -> None:
+        _check_threshold(self.threshold)
+
+    def measure(self, scored: Scored) -> Measure:
+        threshold, searches = _threshold(scored, self.threshold), scored.open_set
         strangers = ~searches.mated
         matched = (searches.scores[strangers] >= threshold).astype(float)
         return mean_of(matched, searches.subjects[strangers], details={"threshold": threshold})
@@ -74,14 +97,20 @@ class Fnir(Metric):
 
     Args:
         fpir: Take the lowest threshold at which at most this share of strangers' searches find
-            someone, as in fnir@fpir=0.01. By default, the threshold is one fixed beforehand.
+            someone, as in fnir@fpir=0.01.
+        threshold: Or take this one, as in fnir@threshold=0.4. With neither, the threshold is the
+            one that was fixed beforehand.
     """
 
     lower_is_better = True
     reads = "searches"
     fpir: float | None = None
+    threshold: float | None = None
 
     def __post_init__(self) -> None:
+        _check_threshold(self.threshold)
+        if self.fpir is not None and self.threshold is not None:
+            raise InputError("give a target or a threshold, not both.")
         if self.fpir is not None and not 0 < self.fpir <= 1:
             raise InputError(f"a target rate is a fraction above 0, such as 0.01, not {self.fpir}.")
 
@@ -92,6 +121,15 @@ class Fnir(Metric):
     def measure(self, scored: Scored) -> Measure:
         if self.fpir is not None:
             return scored.open_set.at_target(self.fpir)
-        threshold, searches = scored.fixed_threshold, scored.open_set
+        threshold, searches = _threshold(scored, self.threshold), scored.open_set
         misses = searches.misses(threshold)
         return mean_of(misses, searches.mated_subjects, details={"threshold": threshold})
+
+
+def _threshold(scored: Scored, given: float | None) -> float:
+    return scored.fixed_threshold if given is None else scored.sign * given
+
+
+def _check_threshold(threshold: float | None) -> None:
+    if threshold is not None and not math.isfinite(threshold):
+        raise InputError(f"a threshold is a finite number, not {threshold}.")
