@@ -3,7 +3,6 @@
 import argparse
 import io
 import logging
-import os
 import sys
 from collections.abc import Sequence
 
@@ -23,7 +22,7 @@ from biofw.cli import (
     preview,
     run,
 )
-from biofw.cli.output import complain
+from biofw.cli.output import complain, discard_stdout
 
 COMMANDS = (
     run,
@@ -66,7 +65,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         complain("error", str(error))
         return 2
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        discard_stdout()
         return 0
     except OSError as error:
         complain("error", str(error))

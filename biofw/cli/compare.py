@@ -2,11 +2,33 @@
 
 import argparse
 import os
+import traceback
+from dataclasses import asdict
+from typing import TYPE_CHECKING, NamedTuple
 
 import biofw
 from biofw.api import InputError
 from biofw.cli.options import add_by_option, add_column_options, read_table, refuse_column_options
-from biofw.cli.output import Commands, add_json_option, print_json, stdout_reserved
+from biofw.cli.output import (
+    Commands,
+    add_json_option,
+    complain,
+    discard_stdout,
+    print_json,
+    stdout_reserved,
+)
+
+if TYPE_CHECKING:
+    from biofw.results.comparison import Comparison
+    from biofw.results.regression import Regression
+
+LARGE_MARGIN = 0.1
+"""From here on, a margin of a rate was more likely meant in percentage points."""
+
+
+class _Margin(NamedTuple):
+    value: float
+    in_percent: bool
 
 
 def add_commands(commands: Commands) -> None:
@@ -25,6 +47,17 @@ def add_commands(commands: Commands) -> None:
         action="store_true",
         help="pair two versions of the samples, such as embeddings",
     )
+    parser.add_argument(
+        "--fail-if-worse",
+        action="store_true",
+        help="exit with 1 if B is significantly worse than A, and with 2 if that cannot be tested",
+    )
+    parser.add_argument(
+        "--margin",
+        type=_margin,
+        metavar="X",
+        help="the loss that --fail-if-worse puts up with, such as 0.005 or 0.5%% (default: 0)",
+    )
     add_by_option(parser)
     add_json_option(parser)
     add_column_options(parser)
@@ -32,9 +65,45 @@ def add_commands(commands: Commands) -> None:
 
 
 def _compare(options: argparse.Namespace) -> int:
-    from biofw.reports.comparison_table import LISTED, comparison_report
-    from biofw.terminal import console
+    if not options.fail_if_worse:
+        if options.margin:
+            raise InputError("--margin is for --fail-if-worse, so give that too.")
+        _print(_comparison(options), None, options)
+        return 0
+    try:
+        return _fail_if_worse(options)
+    except (InputError, OSError):
+        raise
+    except (Exception, SystemExit):
+        # Python would exit with 1, which here means that B is worse.
+        traceback.print_exc()
+        return 2
 
+
+def _fail_if_worse(options: argparse.Namespace) -> int:
+    from biofw.reports.comparison_table import regression_in_words
+    from biofw.results.regression import regression
+
+    comparison = _comparison(options)
+    margin, in_percent = options.margin or (0.0, False)
+    is_rate = comparison.figures[0][comparison.metric].is_rate
+    if in_percent and not is_rate:
+        raise InputError(f"{comparison.metric} is no rate, so give its margin without %.")
+    with stdout_reserved():
+        found = regression(comparison, margin)
+    if is_rate and not in_percent and margin >= LARGE_MARGIN:
+        meant = f"If you mean {margin:g} of one, write {margin:g}%."
+        complain("warning", f"--margin {margin:g} is {100 * margin:g} percentage points. {meant}")
+    try:
+        _print(comparison, found, options)
+    except (BrokenPipeError, SystemExit):
+        discard_stdout()  # The reader has gone, at which rich exits. The verdict stands.
+    if found.worse is None:
+        raise InputError(regression_in_words(comparison, found))
+    return int(found.worse)
+
+
+def _comparison(options: argparse.Namespace) -> "Comparison":
     names = options.first, options.second
     with stdout_reserved():
         if any(map(os.path.isfile, names)):
@@ -54,8 +123,30 @@ def _compare(options: argparse.Namespace) -> int:
         else:
             refuse_column_options(options, "a result folder")
             comparison = biofw.compare(*names, options.metric, options.by, options.match_ids)
+    return comparison
+
+
+def _print(
+    comparison: "Comparison", found: "Regression | None", options: argparse.Namespace
+) -> None:
+    from biofw.reports.comparison_table import LISTED, comparison_report, regression_in_words
+    from biofw.terminal import console, text
+
     if options.json:
-        print_json(comparison.to_json())
-    else:
-        console().print(comparison_report(comparison, None if options.all else LISTED))
-    return 0
+        print_json(comparison.to_json() | ({"regression": asdict(found)} if found else {}))
+        return
+    console().print(comparison_report(comparison, None if options.all else LISTED))
+    if found and found.worse is not None:
+        style = "bold red" if found.worse else "bold green"
+        console().print("", text(regression_in_words(comparison, found), style), sep="\n")
+
+
+def _margin(text: str) -> _Margin:
+    number = text.strip().removesuffix("%").strip()
+    in_percent = number != text.strip()
+    try:
+        return _Margin(float(number) / (100 if in_percent else 1), in_percent)
+    except ValueError:
+        raise argparse.ArgumentTypeError(
+            f"give a number such as 0.005 or 0.5%, not '{text}'"
+        ) from None

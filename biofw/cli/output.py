@@ -32,6 +32,11 @@ def complain(kind: str, message: str) -> None:
     console(stderr=True).print(text(f"{kind}:", style), text(message), soft_wrap=True)
 
 
+def discard_stdout() -> None:
+    """Drop all further output, once its reader has gone."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
 @contextmanager
 def stdout_reserved() -> Iterator[None]:
     """Send whatever plugins print, from Python, C or a worker, to standard error."""

@@ -6,6 +6,7 @@ from biofw.messages import counted
 from biofw.reports.figures import bounds, number, probability, rate_beside
 from biofw.reports.tables import Grid
 from biofw.results.comparison import Comparison
+from biofw.results.regression import Regression
 from biofw.terminal import text
 
 LISTED = 20
@@ -35,6 +36,18 @@ def comparison_report(comparison: Comparison, listed: int | None = LISTED) -> Re
         text(note, "dim"),
         *_disagreements(comparison, listed),
     )
+
+
+def regression_in_words(comparison: Comparison, found: Regression) -> str:
+    """Say whether the second method passes, with the margin in the unit of the table."""
+    (old, new), metric = comparison.names, comparison.metric
+    if found.worse is None:
+        return f"whether {new} is worse in {metric} cannot be tested: {found.reason}."
+    is_rate = comparison.figures[0][metric].is_rate
+    margin = f"{100 * found.margin:g} percentage points" if is_rate else f"{found.margin:g}"
+    beyond = f" by more than {margin}" * bool(found.margin)
+    verdict, is_so = ("Failed", "is") if found.worse else ("Passed", "is not")
+    return f"{verdict}: {new} {is_so} significantly worse than {old} in {metric}{beyond}."
 
 
 def _verdict(comparison: Comparison) -> str:

@@ -50,6 +50,8 @@ class Comparison:
     decision: str | None
     disagreements: Sequence[Disagreement]
     notes: Sequence[str] = ()
+    reversed_scores: Sequence[str] = ()
+    """Those of the notes which say that a file's scores seem to run the wrong way."""
 
     @property
     def winner(self) -> str | None:

@@ -47,11 +47,13 @@ def compare_tables(
     decision, trials = decision_metric(first, metric, partial(_trial_counts, one)), []
     if decision and "probe" in one.ids:
         trials = _disagreements(one, first[decision], second[decision], decision)
-    notes = [
-        f"{name} has an AUC under 50%. If its scores are distances, give --distance {which}."
+    notes = {
+        f"{name} has an AUC under 50%. If its scores are distances, give --distance {which}.": auc
         for name, which, figures in zip(names, "AB", (first, second), strict=True)
-        if (figures["auc"].mean or 0) < 0.5
-    ]
+        if ((auc := figures["auc"]).mean or 0) < 0.5
+    }
+    # A method that has only fallen to chance is under 50% half of the time.
+    beyond_chance = [note for note, auc in notes.items() if auc.interval and auc.interval[1] < 0.5]
     return Comparison(
         "Score files",
         None,
@@ -61,7 +63,8 @@ def compare_tables(
         differences,
         decision,
         trials,
-        notes,
+        list(notes),
+        reversed_scores=beyond_chance,
     )
 
 
