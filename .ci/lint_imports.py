@@ -11,10 +11,11 @@ PUBLIC = {"api", "data", "metrics", "numerics", "testing", "trials"}
 
 # What the manual promises of these objects is all that reaches up a layer.
 CONVENIENCES = """
-    # print(run) and print(leaderboard) and print(comparison)
+    # print(run) and print(leaderboard) and print(comparison) and print(table)
     biofw.results.result -> biofw.reports.run_table
     biofw.results.leaderboard -> biofw.reports.board_table
     biofw.results.comparison -> biofw.reports.comparison_table
+    biofw.results.table -> biofw.reports.main_table
     # kernel(x, y), and the score_pairs that a comparator need not write
     biofw.api.methods -> biofw.numerics.blocks
     # the evaluate that a protocol need not write

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from biofw.results.comparison import compare
     from biofw.results.folder import load
     from biofw.results.leaderboard import leaderboard
+    from biofw.results.table import table
     from biofw.running import run
     from biofw.settings.create import create
 
@@ -29,6 +30,7 @@ __all__ = [
     "load_model",
     "metrics",
     "run",
+    "table",
     "train",
 ]
 
@@ -42,6 +44,7 @@ _HOMES = {
     "load": "biofw.results.folder",
     "load_model": "biofw.models.file",
     "run": "biofw.running",
+    "table": "biofw.results.table",
     "train": "biofw.models.training",
 }
 

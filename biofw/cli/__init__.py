@@ -21,12 +21,14 @@ from biofw.cli import (
     plugin,
     preview,
     run,
+    table,
 )
 from biofw.cli.output import complain, discard_stdout
 
 COMMANDS = (
     run,
     leaderboard,
+    table,
     compare,
     metrics,
     export,

@@ -3,13 +3,12 @@
 import argparse
 import os
 import sys
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import biofw
 from biofw.api import InputError
-from biofw.cli.options import add_by_option, add_plot_options
-from biofw.cli.output import Commands, add_json_option, complain, print_json, stdout_reserved
+from biofw.cli.options import add_by_option, add_format_options, add_plot_options
+from biofw.cli.output import Commands, complain, print_json, stdout_reserved
 
 if TYPE_CHECKING:
     from biofw.results.leaderboard import Leaderboard
@@ -24,11 +23,7 @@ def add_commands(commands: Commands) -> None:
         "--metric", metavar="NAME", help="any metric, to rank by (default: the protocol's first)"
     )
     add_by_option(parser)
-    parser.add_argument(
-        "--format", choices=("table", "json", "csv", "markdown", "latex"), default="table"
-    )
-    add_json_option(parser)
-    parser.add_argument("--html", type=Path, metavar="FILE", help="write a self-contained page")
+    add_format_options(parser)
     add_plot_options(parser)
     parser.add_argument(
         "--pictures", action="store_true", help="put the people in the worst errors on the page"

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from biofw.api import InputError
+from biofw.cli.output import add_json_option
 
 if TYPE_CHECKING:
     from biofw.scores.table import ScoreTable
@@ -41,6 +42,15 @@ def add_metric_option(parser: argparse.ArgumentParser) -> None:
         metavar="NAME",
         help="give this figure too, such as fnmr@fmr=1e-4; repeatable ('biofw list metric')",
     )
+
+
+def add_format_options(parser: argparse.ArgumentParser) -> None:
+    """Give a command that prints boards the options `--format`, `--json` and `--html`."""
+    parser.add_argument(
+        "--format", choices=("table", "json", "csv", "markdown", "latex"), default="table"
+    )
+    add_json_option(parser)
+    parser.add_argument("--html", type=Path, metavar="FILE", help="write a self-contained page")
 
 
 def add_plot_options(parser: argparse.ArgumentParser) -> None:

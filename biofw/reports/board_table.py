@@ -1,8 +1,10 @@
 """A leaderboard in the terminal."""
 
+from collections.abc import Iterable
+
 from rich.console import Group, RenderableType
 
-from biofw.reports.sheet import APART, WORDS, sheet_of
+from biofw.reports.sheet import APART, WORDS, Sheet, sheet_of
 from biofw.reports.tables import Grid
 from biofw.results.leaderboard import Leaderboard
 from biofw.terminal import text
@@ -10,8 +12,13 @@ from biofw.terminal import text
 
 def leaderboard_report(leaderboard: Leaderboard) -> RenderableType:
     """Return each board's tables and notes, for the terminal."""
+    return sheets_report(map(sheet_of, leaderboard.boards))
+
+
+def sheets_report(sheets: Iterable[Sheet]) -> RenderableType:
+    """Return each sheet's title, tables and notes, for the terminal."""
     parts: list[RenderableType] = []
-    for sheet in map(sheet_of, leaderboard.boards):
+    for sheet in sheets:
         parts += [*[""] * bool(parts), text(sheet.title, "bold")]
         for table in sheet.tables:
             for rows in filter(None, (table.rows, table.apart)):

@@ -1,5 +1,7 @@
 """How figures are written."""
 
+from collections.abc import Sequence
+
 from biofw.metrics import Summary
 
 ABSENT = "-"
@@ -31,11 +33,15 @@ def with_error(summary: Summary | None) -> str:
     if summary is None:
         return ABSENT
     figure = number(summary.mean, summary.is_rate)
-    if summary.sem is not None and summary.sem > 1e-12:
+    if _shows_its_error(summary):
         figure += f" ± {number(summary.sem, summary.is_rate)}"
     elif summary.interval:
         figure += f" {bounds(summary.interval, summary.is_rate)}"
     return figure + rate_beside(summary)
+
+
+def _shows_its_error(summary: Summary) -> bool:
+    return summary.sem is not None and summary.sem > 1e-12
 
 
 def rate_beside(summary: Summary) -> str:
@@ -52,6 +58,13 @@ def legend(folds: int) -> str:
     """Say in which unit, and with which spread, the figures of so many folds are written."""
     spread = "as mean ± standard error over folds" if folds > 1 else "with their 95% intervals"
     return f"Rates are in %, {spread}."
+
+
+def legend_of(summaries: Sequence[Summary]) -> str:
+    """Say how some figures are written, which need not have the same number of folds."""
+    with_errors = [_shows_its_error(summary) for summary in summaries]
+    brackets = " Square brackets hold a 95% interval." * (not all(with_errors))
+    return legend(2) + brackets if any(with_errors) else legend(1)
 
 
 def probability(p: float | None) -> str:

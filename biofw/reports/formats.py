@@ -3,7 +3,8 @@
 import csv
 import io
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import groupby
 from typing import Any
 
 from biofw.reports.remarks import uses_in_words
@@ -25,12 +26,23 @@ _LATEX = {
     "±": r"$\pm$",
     "χ": r"$\chi$",
     "²": r"$^2$",
+    "↑": r"$\uparrow$",
+    "↓": r"$\downarrow$",
+    "†": r"$^\dagger$",
+    "‡": r"$^\ddagger$",
+    "§": r"$^\S$",
+    "¶": r"$^\P$",
 }
 
 
 def as_csv(leaderboard: Leaderboard) -> str:
     """Return one row per method, with rates as fractions."""
-    rows = [row for board in leaderboard.boards for row in _records(board)]
+    return csv_of(row for board in leaderboard.boards for row in _records(board))
+
+
+def csv_of(records: Iterable[Mapping[str, Any]]) -> str:
+    """Return a header with every key of the records, and a row for each record."""
+    rows = list(records)
     stream = io.StringIO()
     columns = list(dict.fromkeys(column for row in rows for column in row))
     writer = csv.writer(stream, lineterminator="\n")
@@ -47,12 +59,21 @@ def inert(text: str) -> str:
 
 def as_markdown(leaderboard: Leaderboard) -> str:
     """Return a heading, the tables and the notes of each board."""
-    return "\n".join("\n".join(_markdown(sheet_of(board))) + "\n" for board in leaderboard.boards)
+    return markdown_of(map(sheet_of, leaderboard.boards))
+
+
+def markdown_of(sheets: Iterable[Sheet]) -> str:
+    """Return a heading, the tables and the notes of each sheet."""
+    return "\n".join("\n".join(_markdown(sheet)) + "\n" for sheet in sheets)
 
 
 def as_latex(leaderboard: Leaderboard) -> str:
     """Return one `table` for each, which needs the packages booktabs and graphicx."""
-    sheets = map(sheet_of, leaderboard.boards)
+    return latex_of(map(sheet_of, leaderboard.boards))
+
+
+def latex_of(sheets: Iterable[Sheet]) -> str:
+    """Return a `table` for each table of each sheet, with the notes in its caption."""
     tables = ("\n".join(_latex(sheet, table)) + "\n" for sheet in sheets for table in sheet.tables)
     return "% Needs \\usepackage{booktabs,graphicx}\n" + "\n".join(tables)
 
@@ -116,7 +137,11 @@ def _latex(sheet: Sheet, table: CellGrid) -> Iterator[str]:
     yield r"\medskip"
     yield r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"
     yield rf"\begin{{tabular}}{{{''.join('l' if t in WORDS else 'r' for t in table.header)}}}"
-    yield from (r"\toprule", line([Cell(title) for title in table.header]), r"\midrule")
+    yield r"\toprule"
+    if table.stacked:
+        yield from _latex_spans([plain(upper) for upper, _ in table.stacked])
+    titles = [lower for _, lower in table.stacked] or table.header
+    yield from (line([Cell(title) for title in titles]), r"\midrule")
     yield from map(line, table.rows)
     if table.apart:
         yield from (
@@ -125,3 +150,14 @@ def _latex(sheet: Sheet, table: CellGrid) -> Iterator[str]:
         )
         yield from map(line, table.apart)
     yield from (r"\bottomrule", r"\end{tabular}}", r"\end{table}")
+
+
+def _latex_spans(titles: Sequence[str]) -> Iterator[str]:
+    """Write each title once over the neighbouring columns that have it, with a rule below."""
+    cells, rules, start = [], [], 1
+    for title, columns in groupby(titles):
+        width = len(list(columns))
+        cells.append(rf"\multicolumn{{{width}}}{{c}}{{{title}}}")
+        rules += [rf"\cmidrule(lr){{{start}-{start + width - 1}}}"] * bool(title)
+        start += width
+    yield from (" & ".join(cells) + r" \\", " ".join(rules))

@@ -18,7 +18,7 @@ from biofw.metrics import threshold_text
 from biofw.reports.pictures import Album
 from biofw.reports.plots.board_plots import CAPTIONS, board_plots
 from biofw.reports.plots.style import rendered
-from biofw.reports.sheet import APART, WORDS, sheet_of
+from biofw.reports.sheet import APART, WORDS, Sheet, sheet_of
 from biofw.results.experiment import Experiment
 from biofw.results.leaderboard import Board, Leaderboard
 
@@ -26,7 +26,12 @@ _SIGNATURE = b'<meta name="generator" content="biofw">'
 
 
 def save_page(
-    leaderboard: Leaderboard, file: Path, pictures: bool, data: str | None, protocols: Sequence[str]
+    leaderboard: Leaderboard,
+    file: Path,
+    pictures: bool,
+    data: str | None,
+    protocols: Sequence[str],
+    lead: Sheet | None = None,
 ) -> None:
     """Write the boards, with their plots, as one HTML file that needs no other."""
     if file.is_file():
@@ -36,14 +41,18 @@ def save_page(
                     f"{file} exists, and is not a page of biofw's. Choose another name."
                 )
     page = as_html(
-        leaderboard, partial(Album, data=data, protocols=protocols) if pictures else None
+        leaderboard, partial(Album, data=data, protocols=protocols) if pictures else None, lead
     )
     file.parent.mkdir(parents=True, exist_ok=True)
     file.write_text(page, encoding="utf-8", errors="backslashreplace")
 
 
-def as_html(leaderboard: Leaderboard, album: Callable[[Experiment], Album] | None = None) -> str:
-    """With `album`, the page also shows each method's worst errors as pictures."""
+def as_html(
+    leaderboard: Leaderboard,
+    album: Callable[[Experiment], Album] | None = None,
+    lead: Sheet | None = None,
+) -> str:
+    """With `album`, the page also shows each method's worst errors. `lead` opens the page."""
     script, style, template = (
         files("biofw.reports").joinpath(f"page.{kind}").read_text("utf-8")
         for kind in ("js", "css", "html")
@@ -53,6 +62,7 @@ def as_html(leaderboard: Leaderboard, album: Callable[[Experiment], Album] | Non
     return environment.from_string(template).render(
         boards=[_section(board, album) for board in leaderboard.boards],
         unreadable=[*leaderboard.unreadable, *leaderboard.left_out],
+        lead=lead,
         script=Markup(script),
         script_hash=_base64(sha256(script.encode()).digest()),
         style=Markup(style),

@@ -15,7 +15,7 @@ from biofw.results.result import Result
 
 MARK, UNTESTED = "*", "?"
 APART = "Not ranked, because they use more than the protocol permits"
-_UNTESTED_NOTE = (
+UNTESTED_NOTE = (
     f"{UNTESTED} marks a figure that cannot be tested against the best, so it may be just as good."
 )
 _BESIDE_NOTE = (
@@ -53,6 +53,8 @@ class CellGrid:
     header: Sequence[str]
     rows: Sequence[Sequence[Cell]]
     apart: Sequence[Sequence[Cell]]
+    stacked: Sequence[tuple[str, str]] = ()
+    """The header on two lines, for print. Neighbours with the same upper title share it."""
 
 
 @dataclass(frozen=True)
@@ -85,7 +87,7 @@ def sheet_of(board: Board) -> Sheet:
         f"{MARK} marks the best, and those not significantly worse at {ALPHA:.0%}. p is the paired "
         "test against the best, with Holm's correction over all pairs of methods.",
         *[_BESIDE_NOTE] * any(_has_a_rate_beside(board, name) for name in standings),
-        *[_UNTESTED_NOTE] * any(cell.untested for cell in cells),
+        *[UNTESTED_NOTE] * any(cell.untested for cell in cells),
         *[f"The table of galleries by probes gives {board.metric.partition('/')[0]}."]
         * bool(crossed.names),
         "Times are for one core of the machine that ran the method.",
@@ -117,7 +119,7 @@ def _main_table(board: Board, others: Sequence[str]) -> CellGrid:
         return [
             Cell(str(rank or figures.ABSENT), rank),
             Cell(result.method),
-            _figure(result, standing),
+            figure_cell(result, standing),
             *[Cell(figures.bounds(summary.interval, summary.is_rate), summary.mean)] * has_folds,
             Cell(verdict, 1 if rank == 1 else p),
             *(_cell(result.metrics.get(name)) for name in others),
@@ -136,7 +138,7 @@ def _main_table(board: Board, others: Sequence[str]) -> CellGrid:
 
 def _condition_table(board: Board, standings: Sequence[Standing]) -> CellGrid:
     def row(result: Result) -> list[Cell]:
-        return [Cell(result.method), *(_figure(result, standing) for standing in standings)]
+        return [Cell(result.method), *(figure_cell(result, standing) for standing in standings)]
 
     header = ["method", *(standing.metric for standing in standings)]
     return CellGrid(header, list(map(row, board.standing.results)), list(map(row, board.apart)))
@@ -148,7 +150,7 @@ def _crossed_table(board: Board, crossed: Crossed, standings: Mapping[str, Stand
             [
                 Cell(result.method),
                 Cell(gallery),
-                *(_figure(result, standings[name]) if name else _cell(None) for name in names),
+                *(figure_cell(result, standings[name]) if name else _cell(None) for name in names),
             ]
             for result in results
             for gallery, names in crossed.rows.items()
@@ -158,7 +160,8 @@ def _crossed_table(board: Board, crossed: Crossed, standings: Mapping[str, Stand
     return CellGrid(header, rows(board.standing.results), rows(board.apart))
 
 
-def _figure(result: Result, standing: Standing) -> Cell:
+def figure_cell(result: Result, standing: Standing) -> Cell:
+    """Return a result's figure, marked by how it stands against the best."""
     return replace(
         _cell(result.metrics.get(standing.metric)),
         best=bool(standing.level_with_best(result.method)),
