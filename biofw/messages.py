@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from itertools import groupby
 
 from biofw.api import InputError
 
@@ -59,3 +60,14 @@ def counted(count: int, noun: str) -> str:
     ('1 pair', '6,000 pairs')
     """
     return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def in_ranges(numbers: Iterable[int]) -> str:
+    """Write increasing whole numbers, with neighbours as a range.
+
+    >>> in_ranges([0, 1, 2, 7])
+    '0-2, 7'
+    """
+    runs = groupby(enumerate(numbers), key=lambda pair: pair[1] - pair[0])
+    ranges = ([number for _, number in run] for _, run in runs)
+    return ", ".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in ranges)

@@ -2,9 +2,11 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from biofw.api import InputError
 from biofw.engine.cache.keys import forget_sources
 from biofw.engine.execution.budget import Budget
 from biofw.engine.execution.options import WorkerOptions
@@ -12,6 +14,7 @@ from biofw.engine.run import RunOptions, run_methods
 from biofw.evaluation.names import resolve_metric
 from biofw.registry import warn_of_broken_plugins
 from biofw.results.result import Run
+from biofw.results.seeds import joined_runs, seeds_of
 from biofw.settings.embedding_files import methods_of
 from biofw.settings.protocol_file import MethodChoice, read_protocol
 
@@ -27,6 +30,7 @@ def run(
     out: PathLike | None = None,
     jobs: int | None = None,
     seed: int = 0,
+    seeds: str | Iterable[int] | None = None,
     by: Sequence[str] = (),
     metrics: Sequence[str] = (),
     cache: bool = True,
@@ -50,6 +54,8 @@ def run(
         jobs: How many processes to use. By default, one per core. With 1, and no `timeout` or
             `isolate`, everything runs in this process, where a debugger can follow it.
         seed: The seed of the methods. It does not change the folds.
+        seeds: Several, as in `range(5)` or "0-4". Each method then has one result, with the means
+            over them, and its `runs` has each seed's.
         by: Labels of the probes, for each value of which to give the figures too.
         metrics: The names of metrics to give beside the protocol's, such as "fnmr@fmr=1e-4". They
             change neither the fingerprint nor what is stored.
@@ -77,6 +83,9 @@ def run(
         budget=Budget.of(memory, max_scores),
         budget_is_stated=memory is not None,
     )
+    if seeds is not None and seed:
+        raise InputError("give seed or seeds, not both.")
+    each_seed = [replace(options, seed=it) for it in ([seed] if seeds is None else seeds_of(seeds))]
     warn_of_broken_plugins()
     forget_sources()
     file = read_protocol(protocol)
@@ -87,4 +96,5 @@ def run(
     for name in metrics:
         if name not in file.protocol.build().metrics:
             resolve_metric(name)  # A slip is told before any work.
-    return run_methods(file, file.methods(choices), options).with_metrics(metrics)
+    named = file.methods(choices)
+    return joined_runs([run_methods(file, named, it) for it in each_seed]).with_metrics(metrics)

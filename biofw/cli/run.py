@@ -62,9 +62,11 @@ def add_commands(commands: Commands) -> None:
         metavar="N",
         help="past so many scores, a search's result keeps a tally (default: 60 million)",
     )
-    parser.add_argument(
+    luck = parser.add_mutually_exclusive_group()
+    luck.add_argument(
         "--seed", type=int, default=0, metavar="N", help="the methods' seed (default: 0)"
     )
+    luck.add_argument("--seeds", metavar="LIST", help="the mean over several, as 0-4 or 0,3,7")
     parser.add_argument("--no-cache", action="store_true", help="neither read nor write the cache")
     parser.add_argument("--traceback", action="store_true", help="show where a method failed")
     add_metric_option(parser)
@@ -79,6 +81,8 @@ def _run(options: argparse.Namespace) -> int:
 
     if options.in_process and options.timeout is not None:
         raise InputError("--timeout needs a worker that it can stop. Leave out --in-process.")
+    if options.seeds and options.seeds.isdecimal():
+        complain("warning", f"--seeds {options.seeds} is one seed. For five, write --seeds 0-4.")
     try:
         with stdout_reserved():
             run = biofw.run(
@@ -89,6 +93,7 @@ def _run(options: argparse.Namespace) -> int:
                 out=options.out,
                 jobs=1 if options.in_process else options.jobs,
                 seed=options.seed,
+                seeds=options.seeds,
                 by=options.by,
                 metrics=options.metrics,
                 cache=not options.no_cache,

@@ -51,8 +51,6 @@ def difference(first: Summary, second: Summary, distinct_trials: bool = True) ->
     >>> found.value, found.test, found.significant
     (0.25, 'exact McNemar', True)
     """
-    from scipy.special import stdtr
-
     if first.mean is None or second.mean is None:
         raise InputError(f"there is no figure to compare: {first.reason or second.reason}.")
     value, mine, theirs = first.mean - second.mean, first.evidence(), second.evidence()
@@ -62,11 +60,12 @@ def difference(first: Summary, second: Summary, distinct_trials: bool = True) ->
         raise InputError("the two figures do not come from the same trials.")
     gap = mine.minus(theirs)
     by_signs = min(2 * 0.5 ** _subjects_that_differ(mine, theirs), 1)
-    if gap.error > 1e-12:
-        p = max(float(2 * stdtr(gap.degrees_of_freedom, -abs(value) / gap.error)), by_signs)
+    if gap.error > 1e-12 or gap.seed_errors:
+        p = max(gap.p_of(value), by_signs)
     else:
         p = 1.0 if abs(value) < 1e-12 else by_signs
-    result = Difference(value, None, p, "subject bootstrap")
+    test = "subjects and seeds" if gap.seed_errors else "subject bootstrap"
+    result = Difference(value, None, p, test)
     if distinct_trials and mine.right is not None and theirs.right is not None:
         result = _with_mcnemar(result, p, mine, decisions_gained(mine, theirs, first))
 

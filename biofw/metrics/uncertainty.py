@@ -47,6 +47,8 @@ class Evidence:
     """Why the first-order expansion fails here, in which case there is no interval and no test."""
     bulk: Totals | None = None
     """The influence of non-mated trials that are not listed, beside listed mated ones."""
+    seed_errors: tuple[tuple[float, int], ...] = ()
+    """For each mean over seeds in the figure, its standard error and its degrees of freedom."""
 
     @classmethod
     def of_mean(cls, folds: Sequence["Evidence"]) -> "Evidence":
@@ -75,7 +77,8 @@ class Evidence:
     def minus(self, other: "Evidence") -> "Evidence":
         """Return the evidence for this figure less another method's, on the same trials."""
         bulk = Totals.weighted([self.bulk, other.bulk], [1, -1])
-        return replace(self, influence=self.influence - other.influence, bulk=bulk)
+        influence, seeds = self.influence - other.influence, self.seed_errors + other.seed_errors
+        return replace(self, influence=influence, bulk=bulk, seed_errors=seeds)
 
     @property
     def classes(self) -> list[Subjects]:
@@ -96,7 +99,7 @@ class Evidence:
 
     @property
     def error(self) -> float:
-        """The standard error.
+        """The standard error over subjects.
 
         Influences are measured from the sample's own mean, which hides a part of the variance: 1/N
         of it for N subjects, and about 4/N where every subject meets every other.
@@ -106,8 +109,31 @@ class Evidence:
 
     @property
     def reach(self) -> float:
-        """How far a 95% interval reaches by the standard error, with Student's t."""
-        return t_quantile(self.degrees_of_freedom, (1 + LEVEL) / 2) * self.error
+        """How far a 95% interval reaches by the standard errors, with Student's t.
+
+        The subjects and the seeds each keep their own t. Pooled degrees of freedom would cover too
+        rarely with two or three seeds.
+        """
+        share = (1 + LEVEL) / 2
+        return math.hypot(*(t_quantile(degrees, share) * error for error, degrees in self._errors))
+
+    def p_of(self, value: float) -> float:
+        """Return the two-sided p of a difference: the level at which `reach` would equal it."""
+        from scipy.special import stdtr, stdtrit
+
+        if not self.seed_errors:
+            return float(2 * stdtr(self.degrees_of_freedom, -abs(value) / self.error))
+        errors, degrees = np.array(self._errors).T
+        low, high = math.log(1e-100), 0.0
+        while high - low > 1e-9:  # Bisect the logarithm of p.
+            middle = (low + high) / 2
+            reach = math.hypot(*errors * stdtrit(degrees, math.exp(middle) / 2))
+            low, high = (middle, high) if reach > abs(value) else (low, middle)
+        return math.exp(high)
+
+    @property
+    def _errors(self) -> list[tuple[float, float]]:
+        return [(self.error, self.degrees_of_freedom), *self.seed_errors]
 
     @property
     def distinct_subjects(self) -> int:

@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 
 from biofw.metrics import Summary
+from biofw.metrics.seeds import SeedSummary
 
 ABSENT = "-"
+SEED_SPREAD = "sd is the standard deviation over seeds."
 
 
 def number(value: float | None, is_rate: bool = True, sign: str = "") -> str:
@@ -37,6 +39,8 @@ def with_error(summary: Summary | None) -> str:
         figure += f" ± {number(summary.sem, summary.is_rate)}"
     elif summary.interval:
         figure += f" {bounds(summary.interval, summary.is_rate)}"
+    if isinstance(summary, SeedSummary) and summary.seed_sd is not None:
+        figure += f" (sd {number(summary.seed_sd, summary.is_rate)})"
     return figure + rate_beside(summary)
 
 

@@ -4,14 +4,17 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import groupby
 from typing import Any
 
+from biofw.metrics.seeds import SeedSummary
 from biofw.reports.remarks import uses_in_words
 from biofw.reports.sheet import APART, MARK, WORDS, Cell, CellGrid, Sheet, sheet_of
 from biofw.results.leaderboard import Board, Leaderboard
 from biofw.terminal import printable
 
+_DIGIT_SPACE = "\u2007"
 _LATEX = {
     **{character: "\\" + character for character in "&%$#_{}"},
     **{character: "{" + character + "}" for character in "[]*"},
@@ -23,6 +26,7 @@ _LATEX = {
     "|": r"\textbar{}",
     '"': r"\texttt{\char34}",
     "`": r"\textasciigrave{}",
+    _DIGIT_SPACE: r"\phantom{0}",
     "±": r"$\pm$",
     "χ": r"$\chi$",
     "²": r"$^2$",
@@ -100,6 +104,8 @@ def _records(board: Board) -> Iterator[dict[str, Any]]:
             low, high = summary.interval or (None, None)
             record |= {name: summary.mean, f"{name} sem": summary.sem}
             record |= {f"{name} low": low, f"{name} high": high}
+            if isinstance(summary, SeedSummary):
+                record |= {"seeds": len(summary.seeds), f"{name} seed_sd": summary.seed_sd}
             if summary.beside:
                 record[f"{name} {summary.beside[0]}"] = summary.beside[1]
         yield record
@@ -136,13 +142,14 @@ def _latex(sheet: Sheet, table: CellGrid) -> Iterator[str]:
     yield rf"\caption{{{plain(' '.join([f'{sheet.title}.', *sheet.notes]))}}}"
     yield r"\medskip"
     yield r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"
-    yield rf"\begin{{tabular}}{{{''.join('l' if t in WORDS else 'r' for t in table.header)}}}"
+    sides = ("l" if title in WORDS or table.stacked else "r" for title in table.header)
+    yield rf"\begin{{tabular}}{{{''.join(sides)}}}"
     yield r"\toprule"
     if table.stacked:
         yield from _latex_spans([plain(upper) for upper, _ in table.stacked])
     titles = [lower for _, lower in table.stacked] or table.header
     yield from (line([Cell(title) for title in titles]), r"\midrule")
-    yield from map(line, table.rows)
+    yield from map(line, _padded(table.rows) if table.stacked else table.rows)
     if table.apart:
         yield from (
             r"\midrule",
@@ -161,3 +168,19 @@ def _latex_spans(titles: Sequence[str]) -> Iterator[str]:
         rules += [rf"\cmidrule(lr){{{start}-{start + width - 1}}}"] * bool(title)
         start += width
     yield from (" & ".join(cells) + r" \\", " ".join(rules))
+
+
+def _padded(rows: Sequence[Sequence[Cell]]) -> list[Sequence[Cell]]:
+    """Pad the figures of each column so that their decimal points line up, whatever follows."""
+    columns = []
+    for cells in zip(*rows, strict=True):
+        leads = [0 if cell.value is None else cell.text.find(".") for cell in cells]
+        columns.append(
+            [
+                replace(cell, text=_DIGIT_SPACE * (max(leads) - lead) + cell.text)
+                if lead > 0
+                else cell
+                for cell, lead in zip(cells, leads, strict=True)
+            ]
+        )
+    return list(zip(*columns, strict=True))

@@ -76,7 +76,10 @@ def _fields(column: Column, method: str) -> dict[str, Any]:
     entry["beyond_protocol"] = ", ".join(result.beyond_protocol)
     entry["uses"] = uses_in_words(result.uses).strip("-")
     beside = result.metrics[column.board.metric].beside
-    return {name: entry.get(name) for name in _IN_CSV} | dict([beside] if beside else [])
+    fields = {name: entry[name] for name in _IN_CSV} | dict([beside] if beside else [])
+    if "seeds" in entry:
+        fields |= {"seeds": len(entry["seeds"]), "seed_sd": entry["seed_sd"]}
+    return fields
 
 
 def _row(method: str, columns: Sequence[Column]) -> list[Cell]:
@@ -108,6 +111,7 @@ def _notes(table: MainTable, untested: bool) -> Iterator[str]:
         for result in column.board.results
     ]
     yield figures.legend_of([summary for _, summary in shown])
+    yield from _seed_notes(columns)
     yield (
         f"{MARK} marks the best of a column, and those not significantly worse at {ALPHA:.0%}, by "
         "paired tests with Holm's correction within the column."
@@ -116,6 +120,12 @@ def _notes(table: MainTable, untested: bool) -> Iterator[str]:
     for note in _FOOTNOTES:
         if any(map(note.applies, results)):
             yield f"{note.sign} {note.meaning}"
+    yield from dict.fromkeys(
+        f"{column.protocol}: from stored evidence and not recomputed, since {absence}."
+        for column in columns
+        for result in column.board.results
+        if (absence := result.scorecard.absent)
+    )
     yield from dict.fromkeys(
         f"{column.protocol}: {reason}"
         for column, summary in shown
@@ -128,3 +138,22 @@ def _notes(table: MainTable, untested: bool) -> Iterator[str]:
         for result in column.board.results
         if (failed := result.counts["failed_comparisons"])
     )
+
+
+def _seed_notes(columns: Sequence[Column]) -> Iterator[str]:
+    """Say over how many seeds the figures with an sd are, by method where that differs."""
+    entries: dict[int, dict[str, None]] = {}
+    for column in columns:
+        for result in column.board.results:
+            if len(result.runs) > 1:
+                entries.setdefault(len(result.runs), {})[
+                    f"{result.method} on {column.protocol}"
+                ] = None
+    if entries:
+        usual, *others = sorted(entries, key=lambda count: -len(entries[count]))
+        exceptions = "; ".join(f"{count} for {', '.join(entries[count])}" for count in others)
+        seeds = f"{usual} seeds ({exceptions})" if others else f"{usual} seeds"
+        yield (
+            f"{figures.SEED_SPREAD} Such a figure is the mean over {seeds}, whose variation is "
+            "included in errors, intervals and tests."
+        )

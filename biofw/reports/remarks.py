@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 from biofw.messages import counted
 from biofw.metrics import Summary
-from biofw.reports.figures import ABSENT
-from biofw.results.scorecard import Scorecard
+from biofw.reports.figures import ABSENT, SEED_SPREAD
+from biofw.results.scorecard import Scorecard, seed_remarks
 
 if TYPE_CHECKING:  # A score file's report would wait for these imports.
     from biofw.components.declarations import Uses
@@ -59,6 +59,8 @@ def missing(figures: Iterable[Mapping[str, Summary]]) -> list[str]:
 
 def caveats(results: Sequence[Scorecard]) -> Iterator[str]:
     """Say what has no figure, what was left out or is copied, and what failed."""
+    if seeded := seed_remarks(results):
+        yield from (SEED_SPREAD, *seeded)
     if any(result.swept for result in results):
         yield "A sweep is scored on the test folds, so its best point is no fair result."
     if supplied := [result.method for result in results if result.supplied]:

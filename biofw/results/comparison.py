@@ -14,9 +14,10 @@ from biofw.evaluation.names import known_metric, plugin_names, spelled_as_in
 from biofw.messages import nearest
 from biofw.metrics import Difference, Measure, Summary, difference
 from biofw.metrics.significance import decisions_gained
-from biofw.results.gathering import load_one
 from biofw.results.ranking_metric import ranking_metric, ranking_remarks, why_it_cannot_rank
 from biofw.results.result import Result
+from biofw.results.scorecard import seed_remarks
+from biofw.results.seeds import SeededResult, load_entry
 from biofw.results.sharing import Shared, sharing_trials
 from biofw.storage.json_values import json_safe
 from biofw.trials.scored_folds import scored_fold
@@ -112,7 +113,7 @@ def compare(
     """Test two results, or result folders, on the same trials.
 
     Args:
-        first: A result, or its folder.
+        first: A result or its folder, or a folder with one method's results under several seeds.
         second: Another.
         metric: What gives the verdict: one of the protocol's, or any installed metric. By default,
             the one that ranks a board.
@@ -123,7 +124,7 @@ def compare(
         The test of every figure, the verdict, and the trials on which the two disagree.
     """
     one, other = (
-        source if isinstance(source, Result) else load_one(source) for source in (first, second)
+        source if isinstance(source, Result) else load_entry(source) for source in (first, second)
     )
     (one, other), shared_notes, differ = _on_the_same_trials(one, other, match_ids)
     experiment = one.experiment
@@ -137,6 +138,8 @@ def compare(
     metric, differences = differences_of(figures, metric, experiment.distinct_trials)
     decision = decision_metric(one.metrics, metric, partial(_trial_counts, one))
     notes = [*ranking_remarks(metric, figures), *shared_notes]
+    if seeded := seed_remarks([one.scorecard, other.scorecard]):
+        notes, decision = notes + seeded, None  # Which trials are right depends on the seed.
     notes += [
         f"The protocol does not permit {side.method}'s {' or '.join(side.beyond_protocol)}."
         for side in (one, other)
@@ -160,8 +163,9 @@ def _on_the_same_trials(
     one: Result, other: Result, match_ids: bool
 ) -> tuple[list[Result], list[str], bool]:
     """Return both as results of one experiment, any notes, and whether their content differs."""
-    other = copy.copy(other)  # A result may be compared with itself.
-    boards, mine, theirs = sharing_trials([one, other]), one.experiment, other.experiment
+    sides = one.runs, list(map(copy.copy, other.runs))  # A result may be compared with itself.
+    runs = [*sides[0], *sides[1]]
+    boards, mine, theirs = sharing_trials(runs), one.experiment, other.experiment
     if differ := len(boards) > 1:
         same_ids = mine.by_ids.parts == theirs.by_ids.parts and mine.rules == theirs.rules
         if not (match_ids and same_ids):
@@ -170,9 +174,10 @@ def _on_the_same_trials(
                 f"'{one.method}' on {mine.name} and '{other.method}' on {theirs.name} cannot be "
                 f"compared: they differ in {mine.unlike(theirs)}.{hint * same_ids}"
             )
-        boards = [Shared.by_ids(one, other)]
+        boards = [Shared.by_ids(*runs)]
     results, notes = boards[0].together()
-    return results if boards[0].results[0] is one else results[::-1], notes, differ
+    moved = dict(zip(boards[0].results, results, strict=True))
+    return [SeededResult.of(moved[run] for run in side) for side in sides], notes, differ
 
 
 def distinct_names(first: str, second: str) -> tuple[str, str]:

@@ -50,6 +50,7 @@ class _Description(BaseModel):
     template_bytes: Annotated[int, Field(ge=0, lt=2**62)] | None
     reports: list[dict[str, float | str | None]]
     seed: int
+    created: str = ""
     by: list[str]
     versions: dict[str, str]
 
@@ -192,7 +193,7 @@ def _manifest(result: Result) -> dict[str, Any]:
     experiment = result.experiment
     return {
         "format": FORMAT,
-        "created": datetime.now(UTC).isoformat(timespec="seconds"),
+        "created": datetime.now(UTC).isoformat(timespec="milliseconds"),
         "protocol": experiment.name,
         "fingerprint": experiment.fingerprint,
         "fingerprints": experiment.fingerprints,

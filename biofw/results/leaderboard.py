@@ -21,6 +21,7 @@ from biofw.results.ranking_metric import (
 )
 from biofw.results.repeats import without_repeats
 from biofw.results.result import Failed, Result
+from biofw.results.seeds import with_seeds_joined
 from biofw.results.sharing import Shared, sharing_trials
 from biofw.storage.json_values import json_safe
 
@@ -246,7 +247,7 @@ def leaderboard(
         *gathered.unreadable,
         *(f"{failure.method} failed: {failure.error}" for failure in failed),
     ]
-    given = [source for source in sources if isinstance(source, Result)]
+    given = [run for source in sources if isinstance(source, Result) for run in source.runs]
     if not (groups := sharing_trials([*given, *gathered.results])):
         raise InputError(" ".join(["there is no result to rank.", *unreadable]))
     labels = {name for group in groups for each in group.results for name in each.experiment.labels}
@@ -284,7 +285,7 @@ def _board(shared: Shared, metric: str | None, by: Sequence[str]) -> Board:
     results, remarks = shared.together()
     experiment = results[0].experiment
     own = [label for result in results for label in result.by]
-    results = without_repeats(results)
+    results = without_repeats(with_seeds_joined(results))
     wanted = dict.fromkeys([*by, *(own if all(result.can_split for result in results) else ())])
     labels = [label for label in wanted if label in results[0].experiment.labels]
     results = [result.split_by(labels) for result in results]

@@ -34,14 +34,25 @@ def without_repeats(results: Sequence[Result]) -> list[Result]:
     ]
 
 
+def same_method(one: Result, other: Result) -> bool:
+    """Tell whether two results have the same settings, whatever their names and their seeds."""
+    return (_set(one), one.uses, one.sweep) == (_set(other), other.uses, other.sweep)
+
+
+def is_repeat(one: Result, other: Result) -> bool:
+    """Tell whether two results of one name and experiment count as the same."""
+    return _same_run(one, other) or _digest(one) == _digest(other)
+
+
 def _digest(result: Result) -> str:
-    scores = ((plain_scores(outcome.scores), outcome.threshold) for outcome in result.outcomes)
+    outcomes = (outcome for run in result.runs for outcome in run.outcomes)
+    scores = ((plain_scores(outcome.scores), outcome.threshold) for outcome in outcomes)
     return key([vars(result.uses), *scores]).digest
 
 
 def _same_run(one: Result, other: Result) -> bool:
     """Tell whether the same settings gave the same figures, whole or tallied or elsewhere."""
-    if (_set(one), one.uses, one.sweep) != (_set(other), other.uses, other.sweep):
+    if not same_method(one, other):
         return False
     mine, theirs = _figures(one), _figures(other)
     return mine.keys() == theirs.keys() and all(

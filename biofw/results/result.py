@@ -54,11 +54,18 @@ class Result:
     """The metrics that were asked for beside the protocol's. They are never stored."""
     stored_figures: StoredFigures | None = None
     """Where the protocol's plugin is absent, the figures as they were saved."""
+    created: str = ""
+    """When the folder that it was read from was written, in ISO 8601."""
 
     @property
     def asked_for(self) -> list[str]:
         """The names of the protocol's metrics, and then of the others that were asked for."""
         return [*self.protocol.metrics, *self.extra_metrics]
+
+    @property
+    def runs(self) -> Sequence["Result"]:
+        """The result of each seed that it stands for. See `results.seeds`."""
+        return [self]
 
     @property
     def metrics(self) -> dict[str, Summary]:

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
+from biofw.messages import in_ranges
 from biofw.metrics import Summary
 from biofw.storage.json_values import json_safe
 
@@ -45,6 +46,8 @@ class Scorecard:
     """The reason for each sample that failed, by its id."""
     tallied: bool = False
     """Whether the figures come from a tally."""
+    seeds: Sequence[int] = ()
+    """The seeds over which the figures are means, if there are several."""
     swept: bool = False
     """Whether the method is one point of a sweep."""
     supplied: bool = False
@@ -59,3 +62,21 @@ class Scorecard:
             {"method": self.method, "metrics": figures, "counts": self.counts, **self.facts}
         )
         return document
+
+
+def seed_remarks(results: Sequence[Scorecard]) -> list[str]:
+    """Say which figures are means over seeds and, if any is, which are not."""
+    methods: dict[tuple[int, ...], dict[str, None]] = {}
+    for result in results:
+        methods.setdefault(tuple(result.seeds), {})[result.method] = None
+    single = methods.pop((), None)
+    remarks = [
+        f"{', '.join(names)}: the mean over {len(seeds)} seeds ({in_ranges(seeds)}), whose "
+        "variation is included in errors, intervals and tests."
+        for seeds, names in methods.items()
+    ]
+    if remarks and single:
+        remarks.append(
+            f"{', '.join(single)}: one seed, so any luck of the seed is not allowed for."
+        )
+    return remarks

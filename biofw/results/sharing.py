@@ -33,10 +33,10 @@ class Shared:
     positions: list[Array]
 
     @classmethod
-    def by_ids(cls, one: Result, other: Result) -> "Shared":
-        """Pair two results whose samples have the same ids, whatever their content."""
-        positions = other.experiment.by_ids.positions_in(one.experiment.by_ids)
-        return cls([one, other], [np.arange(len(positions)), positions])
+    def by_ids(cls, *results: Result) -> "Shared":
+        """Pair results whose samples have the same ids, whatever their content."""
+        first = results[0].experiment.by_ids
+        return cls(list(results), [each.experiment.by_ids.positions_in(first) for each in results])
 
     def together(self) -> tuple[list[Result], list[str]]:
         """Return the results with one order, one set of labels and one protocol, and any notes."""

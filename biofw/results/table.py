@@ -128,7 +128,7 @@ def table(
     asked = [columns] if isinstance(columns, str) else columns
     try:
         made = [
-            _column(text.strip(), found.boards)
+            _column(text.strip(), found.boards, by)
             for text in asked or dict.fromkeys(board.experiment.name for board in found.boards)
         ]
     except InputError as error:
@@ -137,7 +137,7 @@ def table(
     return MainTable(list({column.name: column for column in made}.values()), found.unreadable)
 
 
-def _column(text: str, boards: Sequence[Board]) -> Column:
+def _column(text: str, boards: Sequence[Board], by: Sequence[str]) -> Column:
     names = {name for board in boards for name in _names(board)}
     # A protocol's name may itself hold a colon.
     starts = [name for name in names if f"{text}:".startswith(f"{name}:")]
@@ -148,7 +148,8 @@ def _column(text: str, boards: Sequence[Board]) -> Column:
         protocol = _title(board, boards)
     if metric:
         try:
-            (board,) = leaderboard(*board.results, metric=metric).boards
+            labels = [label for label in by if label in board.experiment.labels]
+            (board,) = leaderboard(*board.entered, metric=metric, by=labels).boards
         except InputError as error:
             raise InputError(f"in the column '{text}', {error}") from error
     return Column(protocol, board)
@@ -156,7 +157,7 @@ def _column(text: str, boards: Sequence[Board]) -> Column:
 
 def _names(board: Board) -> set[str]:
     """Protocol files of different names may make the same trials."""
-    return {board.experiment.name, *(result.experiment.name for result in board.results)}
+    return {result.experiment.name for result in board.entered}
 
 
 def _board_of(protocol: str, boards: Sequence[Board], names: set[str]) -> Board:
@@ -171,13 +172,13 @@ def _board_of(protocol: str, boards: Sequence[Board], names: set[str]) -> Board:
         )
     if len(found) > 1:
         first, *others = (board.experiment for board in found)
-        differences = "; their ".join(dict.fromkeys(f"{first.unlike(it)} differ" for it in others))
+        differences = ", and in ".join(dict.fromkeys(map(first.unlike, others)))
         members = "; ".join(
             f"{board.experiment.fingerprint[:12]} has {some((r.method for r in board.results), 4)}"
             for board in found
         )
         raise InputError(
-            f"'{protocol}' has {len(found)} boards, which cannot share a column: their "
+            f"'{protocol}' has {len(found)} boards, which cannot share a column: they differ in "
             f"{differences}. {members}. Give only one board's folders, or name a board by its "
             f"fingerprint, as in --column {first.fingerprint[:12]}:{found[0].metric}."
         )
