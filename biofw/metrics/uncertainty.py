@@ -77,7 +77,8 @@ class Evidence:
     def minus(self, other: "Evidence") -> "Evidence":
         """Return the evidence for this figure less another method's, on the same trials."""
         bulk = Totals.weighted([self.bulk, other.bulk], [1, -1])
-        influence, seeds = self.influence - other.influence, self.seed_errors + other.seed_errors
+        influence = self.influence - other.influence
+        seeds = (*self.seed_errors, *other.seed_errors)
         return replace(self, influence=influence, bulk=bulk, seed_errors=seeds)
 
     @property
