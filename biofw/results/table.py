@@ -189,4 +189,4 @@ def _title(board: Board, boards: Sequence[Board]) -> str:
     """Name a board by its protocol, and by its fingerprint too if others have that name."""
     name, fingerprint = board.experiment.name, board.experiment.fingerprint
     is_shared = sum(name in _names(other) for other in boards) > 1
-    return f"{name} ({fingerprint[:SHORTEST_FINGERPRINT]})" if is_shared else name
+    return f"{name} ({fingerprint[:12]})" if is_shared else name

@@ -96,7 +96,10 @@ def test_a_name_with_two_boards_is_an_error_and_a_fingerprint_chooses(cli):
     for arguments in ([], ["--column", "pairs:eer"]):
         status, _, err = cli("table", "out", *arguments)
         assert (
-            status == 2 and "2 boards" in err and "folds" in err and first.fingerprint[:12] in err
+            status == 2
+            and "2 boards" in err
+            and "differ in trials" in err
+            and first.fingerprint[:12] in err
         )
     assert biofw.table("out", columns=f"{first.fingerprint[:8]}:eer").methods == ["one"]
 

@@ -85,8 +85,8 @@ def test_a_method_that_ignores_its_seed_keeps_its_interval_and_its_test():
 def test_a_lucky_seed_does_not_win():
     lucky = run({"random": projected(4)}, seeds=range(6))["random"]
     rates = [each.metrics["auc"].mean for each in lucky.runs]
-    rival = {"transform": {"pca": {"dimension": 3}}, "comparator": "euclidean"}
-    steady = run({"steady": rival})["steady"].metrics["auc"].mean
+    steady = run({"steady": projected(4)}, seed=int(np.argsort(rates)[-2]))["steady"]
+    steady = steady.metrics["auc"].mean
     assert np.mean(rates) < steady < max(rates)
     assert list(entries("out", metric="auc")) == ["steady", "random"]
 
@@ -97,6 +97,18 @@ def test_conditions_and_other_metrics_are_means_over_the_seeds_too():
     own = [each.split_by(["camera"]).with_metrics([name]).metrics[name].mean for each in runs]
     entry = entries("out", metric=name, by=["camera"])["random"]
     assert entry.metrics[name].mean == pytest.approx(np.mean(own))
+
+
+def test_tallied_and_whole_seeds_are_joined():
+    def joined(out, limits):
+        for seed, limit in enumerate(limits):
+            protocol = {"all-pairs": {"folds": 2}}
+            result = run({"m": projected(4)}, protocol, seed=seed, out=out, max_scores=limit)["m"]
+            assert result.tallied == bool(limit)
+        return entries(out, metric="tar@far=0.05")["m"].metrics["tar@far=0.05"]
+
+    mixed, whole = joined("mixed", [None, 10]), joined("whole", [None, None])
+    assert (mixed.mean, *mixed.interval) == pytest.approx((whole.mean, *whole.interval))
 
 
 def test_other_settings_and_other_splits_are_not_joined():
