@@ -10,9 +10,9 @@ from pathlib import Path
 import numpy as np
 
 from biofw.api import InputError, Sample
+from biofw.data.tables.columns import RULES, plain
 from biofw.data.tables.values import MISSING
 from biofw.results.result import Result
-from biofw.scores.formats.columns import RULES, plain
 from biofw.scores.rules import rules_text
 from biofw.storage.atomic import draft_folder
 

@@ -9,8 +9,9 @@ import numpy as np
 
 from biofw.api import InputError
 from biofw.data import Coded, opened
+from biofw.data.tables import labels
 from biofw.messages import nearest
-from biofw.scores.formats import arrays, labels, lists, matrix_labels
+from biofw.scores.formats import arrays, lists, matrix_labels
 from biofw.scores.formats.assembly import Meanings, score_table
 from biofw.scores.formats.key import joined
 from biofw.scores.formats.request import FIXED_FORMATS, Request

@@ -193,6 +193,14 @@ class Table:
         row = values.first_match(self.texts(column)[start:], pattern, matches)
         return None if row is None else start + row
 
+    def check_comments(self) -> None:
+        """Refuse a line with # among lines without, which may be a row that someone put aside."""
+        if 0 < len(self.hashed) < len(self):
+            raise InputError(
+                f"{self.name}, line {self.hashed[0]}: this may be a comment or a row. Delete it "
+                "or, if the # is part of an id, put the id in quotes."
+            )
+
     def _store(self, writer: Any, columns: list[pa.Array], lines: Sequence[int] | Array) -> None:
         """Write a block's columns to the temporary file, each as a batch of its own."""
         if not len(lines):

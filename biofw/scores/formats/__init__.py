@@ -4,8 +4,8 @@
 
 1. A file becomes `FileTrials` (in `trials`), with an entry for each row and the ids still as text.
    - `rows` reads a table with a row for each comparison. `layout` gives each column its role, by
-     the names in `columns` or, through `inference`, by its content. `request` says what the table
-     must provide, and `labels` which labels mean mated.
+     the names in `biofw.data.tables.columns` or, through `inference`, by its content. `request`
+     says what the table must provide.
    - `matrices` reads a matrix, and `matrix_labels` says whose its rows and columns are.
    - `lists` reads the mated and the non-mated scores from a file each.
    - `arrays` opens NumPy's and MATLAB's files for them.

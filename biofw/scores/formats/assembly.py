@@ -8,8 +8,10 @@ import numpy as np
 
 from biofw.api import Array, FigureRules, InputError
 from biofw.data import Coded
+from biofw.data.tables import labels
+from biofw.data.tables.ids import numbered
 from biofw.metrics import own_camera_mates
-from biofw.scores.formats import identities, labels, strangers
+from biofw.scores.formats import identities, strangers
 from biofw.scores.formats.trials import FileTrials
 from biofw.scores.rules import MODALITIES, parsed_rules
 from biofw.scores.table import ScoreTable
@@ -110,7 +112,7 @@ def _without_same_camera(trials: FileTrials) -> FileTrials:
 
 def _same_camera_mates(trials: FileTrials) -> Array:
     subjects, cameras = (
-        identities.numbered(trials.name, *(trials.columns[role] for role in roles))[0]
+        numbered(trials.name, *(trials.columns[role] for role in roles))[0]
         for roles in (identities.SUBJECTS, _CAMERAS)
     )
     found = own_camera_mates(subjects, cameras)
@@ -161,7 +163,7 @@ def _folds(trials: FileTrials) -> Array | None:
         return None
     if not column.names[0]:
         raise InputError(f"{trials.where(int(column.codes.argmin()))}: the fold is empty.")
-    identities.numbered(trials.name, column)
+    numbered(trials.name, column)
     if len(column.names) > MOST_FOLDS:
         raise InputError(
             f"{trials.name} has {len(column.names):,} folds, and the limit is {MOST_FOLDS:,}."

@@ -13,9 +13,10 @@ import numpy as np
 
 from biofw.api import Array, InputError
 from biofw.data import Table
+from biofw.data.tables import labels
+from biofw.data.tables.ids import whole_numbers_plainly
 from biofw.data.tables.values import is_number, is_number_or_missing, together
-from biofw.scores.formats import labels
-from biofw.scores.formats.identities import are_extreme, whole_numbers_plainly
+from biofw.scores.formats.identities import are_extreme
 from biofw.scores.formats.request import FIXED_FORMATS, SKIPPED, Request
 
 Names: TypeAlias = tuple[str, ...]

@@ -9,8 +9,9 @@ import numpy as np
 
 from biofw.api import Array, InputError
 from biofw.data import Coded
+from biofw.data.tables.ids import numbered
 from biofw.data.tables.values import together
-from biofw.scores.formats.identities import SAMPLES, SUBJECTS, numbered
+from biofw.scores.formats.identities import SAMPLES, SUBJECTS
 from biofw.scores.formats.trials import FileTrials
 
 

@@ -9,9 +9,10 @@ from dataclasses import dataclass, replace
 
 from biofw.api import InputError
 from biofw.data import Table
+from biofw.data.tables import columns, labels
 from biofw.data.tables.values import is_number_or_missing
 from biofw.messages import nearest
-from biofw.scores.formats import columns, inference, labels
+from biofw.scores.formats import inference
 from biofw.scores.formats.request import FIXED_FORMATS, SKIPPED, Request
 
 _NAMES = [name for names in columns.BY_ROLE.values() for name in names]

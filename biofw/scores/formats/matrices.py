@@ -8,12 +8,12 @@ import pyarrow as pa
 
 from biofw.api import Array, InputError
 from biofw.data import Coded
+from biofw.data.tables.columns import PROBE, PROBE_SUBJECT, matching
 from biofw.data.tables.dialect import cells
+from biofw.data.tables.ids import whole_numbers_plainly
 from biofw.data.tables.table import TableText
 from biofw.data.tables.values import is_number_or_missing, numbers
 from biofw.scores.formats import arrays
-from biofw.scores.formats.columns import PROBE, PROBE_SUBJECT, matching
-from biofw.scores.formats.identities import whole_numbers_plainly
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,8 +8,8 @@ import numpy as np
 
 from biofw.api import Array, InputError
 from biofw.data import Coded, open_table, opened
-from biofw.scores.formats.columns import first, matching, named
-from biofw.scores.formats.identities import whole_numbers_plainly
+from biofw.data.tables.columns import first, matching, named
+from biofw.data.tables.ids import whole_numbers_plainly
 from biofw.scores.formats.matrices import Matrix, read_matrix
 from biofw.scores.formats.trials import FileTrials
 

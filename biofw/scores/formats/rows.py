@@ -8,9 +8,9 @@ import numpy as np
 
 from biofw.api import Array, InputError
 from biofw.data import Coded, Table, open_table
+from biofw.data.tables import columns, labels
+from biofw.data.tables.ids import whole_numbers_plainly
 from biofw.data.tables.values import is_number, is_number_or_missing
-from biofw.scores.formats import columns, labels
-from biofw.scores.formats.identities import whole_numbers_plainly
 from biofw.scores.formats.layout import ColumnLayout, header_names, layout_of
 from biofw.scores.formats.request import SKIPPED, Request
 from biofw.scores.formats.trials import FileTrials
@@ -31,7 +31,7 @@ def read_trials(stream: IO[bytes], name: str, request: Request) -> FileTrials:
         if table.width == 1:  # The other of two lists may be the one that needs the names.
             request = request if request.truth or request.ids else replace(request, columns=())
         layout = layout_of(table, request)
-        _check_comments(table)
+        table.check_comments()
         conditions = _conditions(layout, request.by, name)
         roles = {**layout.roles, **_of_an_export(layout, conditions)}
         read = {*roles.values(), *conditions.values()}
@@ -122,15 +122,6 @@ def _scores(table: Table, layout: ColumnLayout, request: Request) -> Array:
         if not (request.columns or request.format):
             _check_decimal_commas(table, column)
     return table.numbers(column)
-
-
-def _check_comments(table: Table) -> None:
-    """Refuse a line with # among lines without, which may be a row that someone put aside."""
-    if 0 < len(table.hashed) < len(table):
-        raise InputError(
-            f"{table.name}, line {table.hashed[0]}: this may be a comment or a row. Delete it or, "
-            "if the # is part of an id, put the id in quotes."
-        )
 
 
 def _check_numbered_names(table: Table, column: int) -> None:

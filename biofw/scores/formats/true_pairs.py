@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from biofw.api import InputError
-from biofw.scores.formats.identities import SAMPLES, SUBJECTS, numbered
+from biofw.data.tables.ids import numbered
+from biofw.scores.formats.identities import SAMPLES, SUBJECTS
 from biofw.scores.formats.trials import FileTrials
 
 

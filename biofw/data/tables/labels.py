@@ -6,8 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from biofw.api import Array, InputError
-from biofw.data import Coded
-from biofw.data.tables.values import MISSING
+from biofw.data.tables.values import MISSING, Coded
 from biofw.messages import some
 
 MATED, NON_MATED, ATTACK = 1, 0, -1
@@ -51,11 +50,22 @@ def names_an_attack(text: str) -> bool:
     return text.lower() not in MISSING and word(text) != "bonafide"
 
 
-def classes_of(labels: Coded, mated_label: str | None, where: Callable[[int], str]) -> Array:
-    """Return each row's class. `where` names the place of a row.
+def classes_of(
+    labels: Coded,
+    mated_label: str | None,
+    where: Callable[[int], str],
+    if_unknown: str = "Correct it, or name the mated one with --mated-label VALUE.",
+) -> Array:
+    """Return each row's class.
 
     Beside mated and non-mated trials there may be attacks. Any other third label may be a slip or
     mean "unknown", so it is refused.
+
+    Args:
+        labels: The column.
+        mated_label: The label that the user calls mated. By default, the usual ones are.
+        where: Names the place of a row, for messages.
+        if_unknown: What to advise where a label is not a usual one.
     """
     codes, names = labels
 
@@ -73,11 +83,8 @@ def classes_of(labels: Coded, mated_label: str | None, where: Callable[[int], st
         raise refuse(codes[0], f"is not {mated_label!r}, nor is any other: they are {listed}.")
     for code, name in enumerate(names):
         if mated_label is None and not is_label(name):
-            raise refuse(
-                code,
-                f"is not known as mated or non-mated. The labels are {listed}. "
-                "Correct it, or name the mated one with --mated-label VALUE.",
-            )
+            why = f"is not known as mated or non-mated. The labels are {listed}. {if_unknown}"
+            raise refuse(code, why)
         # In a detector's file, the attacks are the second class.
         if classes[code] != MATED and words[code] in _OPPOSITES["bonafide"] and len(set(words)) > 2:
             classes[code] = ATTACK

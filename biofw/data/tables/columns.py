@@ -12,6 +12,7 @@ SCORE = ("score", "scores", "similarity", "similarity_score", "match_score", "y_
 LABEL = (
     *("label", "labels", "mated", "is_mated", "genuine", "is_genuine", "match", "is_match"),
     *("same", "is_same", "target", "class", "truth", "ground_truth", "y_true"),
+    "same_person",
 )
 PROBE_SUBJECT = ("probe_subject_id", "probe_subject", "real_id", "query_subject", "subject_1")
 REFERENCE_SUBJECT = (
