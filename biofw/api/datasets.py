@@ -66,8 +66,7 @@ class Sample:
 class PairSplit:
     """One fold of a publisher's pair lists: the pairs to train on, and the pairs to test.
 
-    A pair is two positions in `Listing.samples`. It needs no label, since it is mated if its two
-    samples have one subject.
+    A pair is two positions in `Listing.samples`. It is mated if its two samples have one subject.
 
     Args:
         train: The training lists, each an integer array (pairs, 2). Where there are more than
@@ -75,6 +74,8 @@ class PairSplit:
         test: (pairs, 2) integers. The first of each pair is the probe.
         members: For each training list, the (samples,) positions of all samples of its subjects,
             where the publisher names them. A protocol that grants identities trains on these.
+        labels: (pairs,) booleans that say which test pairs are mated, only where the subjects are
+            inferred and cannot follow every label. See `Pairs`.
 
     Three sets of pairs, each tested in turn:
 
@@ -88,6 +89,7 @@ class PairSplit:
     train: Sequence[Array]
     test: Array
     members: Sequence[Array] | None = None
+    labels: Array | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,6 +104,8 @@ class Listing:
             them.
         doubts: Subjects that may stand for many people, each with the error to raise if it is used.
         places: Given an id, it says where that is listed, such as "pairs.txt, line 7", for errors.
+        subjects_are_inferred: Whether a subject is only a group of samples that mated pairs
+            connect. Two groups may then be one person, so only the listed pairs can be tested.
     """
 
     samples: Sequence[Sample]
@@ -110,6 +114,7 @@ class Listing:
     left_out: Mapping[str, Sequence[str]] = field(default_factory=dict)
     doubts: Mapping[str, str] = field(default_factory=dict)
     places: Callable[[str], str | None] | None = None
+    subjects_are_inferred: bool = False
 
 
 @dataclass(frozen=True)

@@ -102,6 +102,10 @@ class Protocol(Component, ABC):
     """The subjects that it leaves out altogether."""
     needs_threshold: bool = True
     """Whether a figure reads `outcome.threshold`. Fixing one costs further fits of a method."""
+    threshold_from_other_folds: bool = False
+    """Whether each fold of pairs is decided at the best threshold of the other folds' scores."""
+    needs_subjects: bool = True
+    """Whether it must know who is who. If not, it tests only the pairs that a dataset lists."""
     tallying: Tallying | None = None
     """With this, a tally takes the place of a block that is too large to hold."""
 

@@ -67,9 +67,13 @@ class Trials(ABC):
 
     @property
     def positions(self) -> dict[str, Array]:
-        """Its arrays by name, which is all that a result stores of it."""
-        names = (entry.name for entry in fields(self) if entry.name != "rule")
+        """Its arrays of positions, by name."""
+        names = (entry.name for entry in fields(self) if not entry.kw_only)
         return {name: getattr(self, name) for name in names}
+
+    def stored(self) -> dict[str, Array]:
+        """Return the arrays that a result stores of it, as the arguments of its class."""
+        return self.positions
 
     @property
     def samples(self) -> Array:
@@ -105,6 +109,19 @@ class Trials(ABC):
     def decisions(self) -> Array:
         """One row for each trial that is right or wrong as a whole: a pair, or else a probe."""
         return self.probes[:, None]
+
+    def mated(self, subjects: Array, /) -> Array:
+        """Tell which comparisons are mated: those within one subject, unless a list says otherwise.
+
+        Args:
+            subjects: (samples,) the subjects of all samples of the experiment, as integers.
+
+        Returns:
+            Booleans in the shape of the scores.
+        """
+        first, second = self.sides
+        same: Array = subjects[first] == subjects[second]
+        return same
 
     def counted(self, samples: Sequence[Sample], /) -> Array:
         """Tell which comparisons count, by the trials' rule.
@@ -171,6 +188,8 @@ class Pairs(Trials):
     Args:
         probes: (pairs,) positions.
         references: (pairs,) positions.
+        labels: (pairs,) booleans that say which are mated. They are only for a list whose labels no
+            subjects can follow, as where A and B are mated, and B and C, but not A and C.
 
     >>> import numpy as np
     >>> Pairs(np.array([0, 0]), np.array([1, 5])).listed_pairs.tolist()
@@ -178,6 +197,7 @@ class Pairs(Trials):
     """
 
     references: Array
+    labels: Array | None = field(default=None, kw_only=True)
 
     @property
     def sides(self) -> tuple[Array, Array]:
@@ -193,13 +213,23 @@ class Pairs(Trials):
     def decisions(self) -> Array:
         return self.listed_pairs
 
+    def stored(self) -> dict[str, Array]:
+        return self.positions | ({} if self.labels is None else {"labels": self.labels})
+
+    def mated(self, subjects: Array, /) -> Array:
+        return super().mated(subjects) if self.labels is None else self.labels
+
     def of_probes(self, kept: Array | slice, /) -> Self:
-        return replace(self, probes=self.probes[kept], references=self.references[kept])
+        pairs = replace(self, probes=self.probes[kept], references=self.references[kept])
+        return pairs if self.labels is None else replace(pairs, labels=self.labels[kept])
 
     def check(self) -> None:
         super().check()
         if len(self.probes) != len(self.references):
             raise InputError("a fold's pairs must have as many references as probes.")
+        labels = self.labels
+        if labels is not None and (labels.shape != self.shape or labels.dtype != bool):
+            raise InputError("a fold's labels must be one boolean for each pair.")
 
     def scored_by(self, scorer: Scorer[Scores], /) -> Scores:
         return scorer.pairs(self)

@@ -108,6 +108,8 @@ def _cut_into_folds(
     # A protocol's default is not the user's word on what a label means.
     settled = protocol.junk_subjects if "junk" in benchmark.protocol_settings else ()
     refuse_doubts(listing, settled)
+    if protocol.needs_subjects:
+        _require_subjects(listing, label(protocol))
     samples = with_conditions(
         Samples.of(listing.samples), benchmark.conditions, benchmark.place / "conditions"
     )
@@ -142,6 +144,7 @@ def _with_other_training(
     """Return the experiment with another dataset as the training set of every fold."""
     dataset: Dataset = train_on.build()
     refuse_doubts(training)
+    _require_subjects(training, "'train_on'")
     experiment = experiment.noting(_left_out(training))
     if protocol.subject_disjoint:
         experiment = experiment.noting(numbered_alike(training.samples, experiment.samples))
@@ -166,6 +169,14 @@ def refuse_doubts(listing: Listing, settled: Collection[str] = ()) -> None:
     for subject, question in listing.doubts.items():
         if subject not in settled:
             raise InputError(question)
+
+
+def _require_subjects(listing: Listing, user: str) -> None:
+    if listing.subjects_are_inferred:
+        raise InputError(
+            f"{user} must know each sample's subject, and this dataset says only which of its "
+            "listed pairs are mated. Test those pairs, or give the subjects in a manifest."
+        )
 
 
 def _split(protocol: Protocol, listing: Listing) -> list[Fold]:

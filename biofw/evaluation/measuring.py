@@ -9,7 +9,6 @@ from biofw.evaluation.names import resolve_metric
 from biofw.messages import PluginError, cause
 from biofw.metrics import Measure, mean_of_parts
 from biofw.metrics.measure import with_parts
-from biofw.metrics.pair_figures import UNBALANCED
 from biofw.trials import Scored
 
 
@@ -56,8 +55,8 @@ def measured(name: str, metric: Metric, scored: Scored) -> Measure:
         measure = metric.measure(scored)
         if not isinstance(measure, Measure):
             raise InputError(f"it returned a {type(measure).__name__}. Return a Measure(value).")
-        if metric.when_unbalanced and not measure.cannot_rank and _is_unbalanced(scored):
-            measure = replace(measure, cannot_rank=UNBALANCED)
+        if metric.when_unbalanced:
+            measure = measure.of_classes(*_class_sizes(scored))
         return _declared(measure, metric)
     except (NoFigureError, MemoryError):
         raise
@@ -66,12 +65,12 @@ def measured(name: str, metric: Metric, scored: Scored) -> Measure:
         raise PluginError(f"the metric '{name}': {cause(error)}{hint}") from error
 
 
-def _is_unbalanced(scored: Scored) -> bool:
-    """Tell whether there are comparisons, and the mated and the non-mated differ in number."""
+def _class_sizes(scored: Scored) -> tuple[int, int]:
+    """Count the mated and the non-mated comparisons, of which there may be none."""
     try:
-        return len(scored.errors.mated_subjects) != scored.errors.non_mated_count
+        return len(scored.errors.mated_subjects), scored.errors.non_mated_count
     except NoFigureError:
-        return False
+        return 0, 0
 
 
 def _declared(measure: Measure, metric: Metric) -> Measure:

@@ -8,7 +8,7 @@ from biofw.evaluation import probing
 from biofw.evaluation.measuring import Wanted, measures_of
 from biofw.evaluation.names import known_metric
 from biofw.metrics import Measure
-from biofw.metrics.pair_figures import UNBALANCED
+from biofw.metrics.measure import UNBALANCED
 from biofw.trials.scored_folds import ScoredFold
 
 STAND_INS = ("eer", "hter", "auc")
@@ -21,8 +21,8 @@ def with_balance_checked(
 ) -> dict[str, Measure]:
     """Keep a figure such as `accuracy` from ranking where the two classes differ in number."""
     return {
-        name: replace(measure, cannot_rank=UNBALANCED)
-        if _needs_balance(name) and not measure.cannot_rank and _misleads(name, protocol, fold)
+        name: _balance_checked(name, measure, protocol, fold)
+        if _needs_balance(name) and not measure.cannot_rank
         else measure
         for name, measure in measures.items()
     }
@@ -76,12 +76,14 @@ def _needs_balance(name: str) -> bool:
     return metric is not None and metric.when_unbalanced is not None
 
 
-def _misleads(name: str, protocol: Protocol, fold: ScoredFold) -> bool:
+def _balance_checked(name: str, measure: Measure, protocol: Protocol, fold: ScoredFold) -> Measure:
     test = fold.test
     if len(test.listed_pairs):
-        return 2 * int(probing.mated_in(test, fold.samples).sum()) != len(test.probes)
+        mated = int(probing.mated_in(test, fold.samples).sum())
+        return measure.of_classes(mated, len(test.probes) - mated)
     # Of a block, `accuracy` may as well mean rank 1, which rejecting everything does not help.
-    return test.compares and probing.figures_of_rejecting_all(protocol, fold).get(name, 0) > 0.6
+    misleads = test.compares and probing.figures_of_rejecting_all(protocol, fold).get(name, 0) > 0.6
+    return replace(measure, cannot_rank=UNBALANCED) if misleads else measure
 
 
 def _stand_in(fold: ScoredFold) -> dict[str, Measure]:

@@ -30,9 +30,8 @@ def figures_of_rejecting_all(protocol: Protocol, fold: ScoredFold) -> Mapping[st
 
 
 def mated_in(test: Trials, samples: Samples) -> Array:
-    """Return which comparisons are within one subject, in the shape of the scores."""
-    subjects = samples.codes("subject")
-    return np.asarray(subjects[test.sides[0]] == subjects[test.sides[1]])
+    """Return which comparisons are mated, in the shape of the scores."""
+    return test.mated(samples.codes("subject"))
 
 
 def _figures(

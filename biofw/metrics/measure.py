@@ -18,6 +18,11 @@ if TYPE_CHECKING:
 
 FEWEST_SUBJECTS = 1.5
 """The least effective number that gets an interval. Two subjects of unequal size make under 2."""
+MOST_IMBALANCE = 0.01
+"""The `imbalance` up to which a share of right decisions still ranks methods."""
+UNBALANCED = (
+    "the mated and non-mated pairs differ in number, so one answer to all of them would score well"
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +70,19 @@ class Measure:
     """Why a better value of this figure does not mean a better method."""
     parts: Mapping[str, "Measure"] = field(default_factory=dict)
     """A metric's figure for parts of the trials, such as each landmark, shown as `name/part`."""
+    imbalance: float = 0
+    """For a figure that needs even classes, the difference of their sizes over their sum."""
+
+    def of_classes(self, mated: int, non_mated: int) -> "Measure":
+        """Return a figure such as `accuracy`, which cannot rank if one class is much the larger.
+
+        Args:
+            mated: How many mated comparisons it was read from.
+            non_mated: How many others.
+        """
+        imbalance = abs(mated - non_mated) / max(mated + non_mated, 1)
+        reason = UNBALANCED if imbalance > MOST_IMBALANCE else None
+        return replace(self, imbalance=imbalance, cannot_rank=self.cannot_rank or reason)
 
 
 def mean_of(values: Array, subjects: Subjects, trials: Array | None = None, **more: Any) -> Measure:
@@ -119,8 +137,14 @@ class Summary:
 
     @property
     def cannot_rank(self) -> str | None:
-        """Why a better value does not mean a better method, if it does not."""
-        return next((measure.cannot_rank for measure in self.measures if measure.cannot_rank), None)
+        """Why a better value does not mean a better method, if it does not.
+
+        A pair that a small fold has lost is weighed against all the folds.
+        """
+        imbalance = np.mean([measure.imbalance for measure in self.measures])
+        excused = UNBALANCED if 0 < imbalance <= MOST_IMBALANCE else None
+        reasons = (measure.cannot_rank for measure in self.measures)
+        return next((reason for reason in reasons if reason and reason != excused), None)
 
     @property
     def is_rate(self) -> bool:

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, partial
 
 import numpy as np
@@ -15,9 +15,6 @@ from biofw.metrics.uncertainty import Evidence
 from biofw.metrics.verification import ACCEPTING_ALL, OperatingPoint, Roc, matches
 
 SCORES_AT_A_TIME = 1 << 16
-UNBALANCED = (
-    "the mated and non-mated pairs differ in number, so one answer to all of them would score well"
-)
 
 
 class PairErrors(Errors):
@@ -242,10 +239,8 @@ def decision_measures(
             ),
         )
     accuracy = mean_of(~wrong, subjects, details=details, lower_is_better=False)
-    if 2 * np.count_nonzero(mated) != len(mated):
-        accuracy = replace(accuracy, cannot_rank=UNBALANCED)
     return {
-        "accuracy": accuracy,
+        "accuracy": accuracy.of_classes(int(mated.sum()), int((~mated).sum())),
         "hter": hter,
         "fmr": fmr,
         "fnmr": fnmr,

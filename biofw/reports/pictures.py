@@ -87,7 +87,7 @@ def _extremes(result: Result, mated: bool) -> Iterator[tuple[float, int, int]]:
         if not test.compares:
             continue
         probes, others = np.broadcast_arrays(*test.sides)
-        wrong = ((subjects[probes] == subjects[others]) == mated) & ~np.isnan(scores)
+        wrong = (test.mated(subjects) == mated) & ~np.isnan(scores)
         wrong &= test.counted(result.experiment.samples)
         if outcome.threshold is not None:
             wrong &= (scores >= np.float64(outcome.threshold)) != mated

@@ -284,9 +284,9 @@ def _disagreements(one: Result, other: Result, metric: str) -> list[Disagreement
     for fold, position, right in disagreeing(one.metrics[metric], other.metrics[metric]):
         test, trial = one.experiment.folds[fold].test, rows[fold][position]
         probe = samples[test.probes[trial]]
-        if len(test.of_probes(slice(1)).listed_pairs):
+        if len((alone := test.of_probes(slice(trial, trial + 1))).listed_pairs):
             reference = samples[test.sides[1][trial]]
-            mated = probe.subject == reference.subject
+            mated = bool(alone.mated(samples.codes("subject"))[0])
             found.append(Disagreement(fold + 1, probe.id, reference.id, mated, right))
         else:
             found.append(Disagreement(fold + 1, probe.id, None, None, right))

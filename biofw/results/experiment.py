@@ -249,7 +249,7 @@ def _stored_fold(fold: Fold) -> dict[str, Any]:
     return {
         "train": fold.train,
         "kind": type(fold.test).__name__,
-        "test": fold.test.positions,
+        "test": fold.test.stored(),
         "pairs": fold.train_pairs,
         "groups": None if fold.groups is None else _portable(fold.groups),
     }

@@ -5,13 +5,15 @@ import io
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from biofw.api import InputError, Sample
+from biofw.api import Array, InputError, Sample, Trials
 from biofw.data.tables.columns import RULES, plain
 from biofw.data.tables.values import MISSING
+from biofw.numerics.samples import Samples
 from biofw.results.result import Result
 from biofw.scores.rules import rules_text
 from biofw.storage.atomic import draft_folder
@@ -60,16 +62,35 @@ def _lines(result: Result) -> Iterator[str]:
             for position in np.unique(test.probes).tolist()
         }
         rules = rules_text(result.protocol.figure_rules(test), outcome.threshold)
+        second = _with_listed_strangers(test, samples, references, conditions)
         # A row of each is one probe's comparisons: a pair has one.
         others, scores, counted = (
             np.broadcast_to(array, outcome.scores.shape).reshape(len(test.probes), -1)
-            for array in (test.sides[1], outcome.scores, test.counted(result.experiment.samples))
+            for array in (second, outcome.scores, test.counted(samples))
         )
         for probe, theirs, row, kept in zip(
             test.probes.tolist(), others, scores, counted, strict=True
         ):
             for reference, score in zip(theirs[kept].tolist(), row[kept].tolist(), strict=True):
                 yield f"{probes[probe]},{references[reference]},{fold},{rules},{score!r}\n"
+
+
+def _with_listed_strangers(
+    test: Trials, samples: Samples, references: list[str], conditions: Sequence[str]
+) -> Array:
+    """Return each comparison's place in `references`, to which it may add.
+
+    The format has subjects and no labels. So where a list calls two samples of one subject
+    non-mated, that row's reference gets a subject of its own.
+    """
+    subjects, (first, second) = samples.codes("subject"), test.sides
+    if len(test.listed_pairs):
+        second = second.copy()
+        for row in np.flatnonzero((subjects[first] == subjects[second]) & ~test.mated(subjects)):
+            sample, second[row] = samples[int(second[row])], len(references)
+            stranger = replace(sample, subject=f"{sample.subject} (listed as another)")
+            references.append(_described(stranger, sample.id, conditions))
+    return second
 
 
 def _described(sample: Sample, template: str, conditions: Sequence[str]) -> str:

@@ -6,7 +6,9 @@ from pathlib import Path
 from typing import Any
 from unittest import SkipTest
 
-from biofw.api import Aligner, Component, Descriptor, InputError, Listing, Sample
+import numpy as np
+
+from biofw.api import Aligner, Component, Descriptor, InputError, Listing, PairSplit, Sample
 from biofw.components.place import Place
 from biofw.components.recipe import Recipe, family, signature
 from biofw.components.resolving import configure, resolve
@@ -79,7 +81,7 @@ def examine(
     elif kind == "metric":
         checks = MetricChecks(recipe).checks
     elif kind == "protocol":
-        listing = _borrowed(dataset, data) if dataset else Listing(faces(20))
+        listing = _borrowed(dataset, data) if dataset else _generated(recipe)
         checks = ProtocolChecks(recipe, listing).checks
     else:
         suite = {"kernel": KernelChecks, "comparator": ComparatorChecks, "method": ComparatorChecks}
@@ -136,6 +138,15 @@ def _samples(
         what = "images" if takes_images else "features"
         raise InputError(f"the component takes {what}, and the dataset's samples are not that.")
     return samples
+
+
+def _generated(protocol: Recipe) -> Listing:
+    """Return generated faces, with a list of pairs for a protocol that draws none."""
+    samples = faces(20)
+    if protocol.build().needs_subjects:
+        return Listing(samples)
+    pairs = np.column_stack(np.triu_indices(len(samples), 1))
+    return Listing(samples, [PairSplit((), pairs)])
 
 
 def _borrowed(dataset: str | Mapping[str, Any], data: Folder) -> Listing:

@@ -139,8 +139,9 @@ class ProtocolChecks:
         rng = np.random.default_rng(0)
         scores = rng.standard_normal(_shape(fold, samples)).astype(np.float32)
         scores[rng.random(len(scores)) < failed_share] = np.nan
-        outcome = Outcome(fold, given := scores.copy(), None if fold.train_pairs is None else 0.0)
         protocol: Protocol = self.recipe.build()
+        decides = fold.train_pairs is not None or protocol.threshold_from_other_folds
+        outcome = Outcome(fold, given := scores.copy(), 0.0 if decides else None)
         if tallied and protocol.tallying and len(fold.test.enrolled):
             tally = tally_of_whole(scores, fold.test, samples.codes("subject"), protocol.tallying)
             outcome = replace(outcome, scores=tally)

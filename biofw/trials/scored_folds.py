@@ -161,7 +161,8 @@ class WholeFold(ScoredFold):
 
     def _pairs(self) -> tuple[Array, Array, Subjects]:
         subjects = Subjects(*self._of_both_samples(self._subjects))
-        return self._counted(self.outcome.scores), subjects.first == subjects.second, subjects
+        mated = self._counted(self.test.mated(self._subjects))
+        return self._counted(self.outcome.scores), mated, subjects
 
     def _errors(self) -> PairErrors:
         if not (self.tallying and self.tallying.kind == "pairs" and len(self.test.enrolled)):

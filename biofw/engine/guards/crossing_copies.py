@@ -59,6 +59,6 @@ def _crossing(
     for probe, enrolled in searches_for_itself(test, groups, views):
         yield "probes_with_a_copy_in_the_gallery", probe, enrolled
     pairs = test.listed_pairs
-    for probe, reference in pairs[groups[pairs[:, 0]] == groups[pairs[:, 1]]].tolist():
-        kind = "mated" if subjects[probe] == subjects[reference] else "non_mated"
-        yield f"{kind}_test_pairs_of_copies", probe, reference
+    copies = test.of_probes(np.flatnonzero(groups[pairs[:, 0]] == groups[pairs[:, 1]]))
+    for pair, mated in zip(copies.listed_pairs.tolist(), copies.mated(subjects), strict=True):
+        yield f"{'mated' if mated else 'non_mated'}_test_pairs_of_copies", *pair
