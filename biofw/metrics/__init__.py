@@ -5,6 +5,7 @@ Higher scores are more alike, and NaN is a comparison that could not be made.
 
 from biofw.metrics.all_pair_figures import all_pair_measures, all_pair_names
 from biofw.metrics.counting import tally_of_whole
+from biofw.metrics.cross_validation import folds_in_order, thresholds_of_other_folds
 from biofw.metrics.landmark_figures import (
     LandmarkErrors,
     eye_distances,
@@ -35,7 +36,7 @@ from biofw.metrics.searches import (
     rank_names,
 )
 from biofw.metrics.significance import Difference, difference, holm, mcnemar
-from biofw.metrics.subjects import Subjects
+from biofw.metrics.subjects import Subjects, linked_groups
 from biofw.metrics.tally import PairTally, SearchTally
 from biofw.metrics.targets import at_whole_thresholds
 from biofw.metrics.uncertainty import Evidence
@@ -68,10 +69,12 @@ __all__ = [
     "difference",
     "error_rate_measures",
     "eye_distances",
+    "folds_in_order",
     "holm",
     "landmark_errors",
     "landmark_measures",
     "landmark_names",
+    "linked_groups",
     "mcnemar",
     "mean_of",
     "mean_of_parts",
@@ -88,6 +91,7 @@ __all__ = [
     "summarise",
     "tally_of_whole",
     "threshold_text",
+    "thresholds_of_other_folds",
     "verification_measures",
     "verification_names",
 ]

@@ -38,13 +38,8 @@ class Subjects:
         >>> Subjects.linked(np.array([0, 1, 2]), np.array([1, 2, 3]), np.array([1, 1, 0], bool))
         Subjects(first=array([0, 0, 0]), second=array([0, 0, 1]))
         """
-        from scipy.sparse import coo_array
-        from scipy.sparse.csgraph import connected_components
-
-        count = int(max(first.max(), second.max())) + 1
-        links = np.ones(np.count_nonzero(mated), bool), (first[mated], second[mated])
-        owners = connected_components(coo_array(links, (count, count)), directed=False)[1]
-        return cls(owners[first].astype(np.intp), owners[second].astype(np.intp))
+        groups = linked_groups(first, second, mated)
+        return cls(groups[first], groups[second])
 
     @classmethod
     def joined(cls, parts: Sequence["Subjects"]) -> "Subjects":
@@ -173,6 +168,29 @@ class Totals:
         """How many subjects the variance rests on: all if they pull equally, and none for none."""
         pulls = np.abs(self.by_subject)
         return float(pulls.sum() ** 2 / _squares(pulls)) if pulls.max() > 1e-12 else 0
+
+
+def linked_groups(first: Array, second: Array, mated: Array) -> Array:
+    """Number the groups of samples that mated trials connect, which stand in for subjects.
+
+    Args:
+        first: (trials,) one sample of each trial, as an integer from 0.
+        second: (trials,) the other.
+        mated: (trials,) booleans.
+
+    Returns:
+        (samples,) each sample's group, from 0.
+
+    >>> linked_groups(np.array([0, 1, 2]), np.array([1, 2, 3]), np.array([1, 1, 0], bool)).tolist()
+    [0, 0, 0, 1]
+    """
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    count = int(max(first.max(), second.max())) + 1
+    links = np.ones(np.count_nonzero(mated), bool), (first[mated], second[mated])
+    groups: Array = connected_components(coo_array(links, (count, count)), directed=False)[1]
+    return groups.astype(np.intp)
 
 
 def _squares(values: Array) -> float:

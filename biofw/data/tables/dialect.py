@@ -18,7 +18,7 @@ SPACES = " "
 Recogniser: TypeAlias = Callable[[Sequence[str]], Sequence[int]]
 """Given a line's cells, returns the positions of the names that make it a header, if it is one."""
 
-_MARKS = ";\t|,"
+MARKS = ";\t|,"
 """The delimiters that are tried before `SPACES`, in order."""
 _NOT_BLANK = re.compile(r'[^\s,;|"\x1a]')
 
@@ -92,7 +92,7 @@ def _likeliest_header(lines: dict[int, str], recognise: Recogniser) -> _Header |
     candidates = []
     for (number, line), below in zip(lines.items(), [*list(lines.values())[1:], ""], strict=False):
         line = line.lstrip("# ")  # numpy.savetxt writes its header as a comment.
-        for delimiter in [mark for mark in _MARKS if mark in line] + [SPACES]:
+        for delimiter in [mark for mark in MARKS if mark in line] + [SPACES]:
             names = cells(line, delimiter)
             # Any title is words between spaces, so such a header must also fit the line below it.
             fits = delimiter != SPACES or not below or len(names) == len(cells(below, SPACES))
@@ -142,7 +142,7 @@ def _without_header(lines: dict[int, str], width: int | None) -> Dialect | None:
 def _delimiter(line: str, last: str, width: int | None) -> str:
     """Find the mark between a line's cells, with the last of the first lines as a check."""
     words = cells(line, SPACES)
-    marks = [mark for mark in _MARKS if len(cells(line, mark)) > 1]
+    marks = [mark for mark in MARKS if len(cells(line, mark)) > 1]
     for mark in marks:
         row = cells(line, mark)
         is_decimal = (

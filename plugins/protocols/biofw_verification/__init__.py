@@ -14,6 +14,12 @@ def biofw_plugins() -> list[Plugin]:
         ),
         Plugin(
             "protocol",
+            "pair-list",
+            "biofw_verification.pair_list:ListedPairs",
+            "Same person or not, on a dataset's list of pairs, with no training.",
+        ),
+        Plugin(
+            "protocol",
             "all-pairs",
             "biofw_verification.all_pairs:AllPairs",
             "Same person or not, all against all, for low false match rates.",

@@ -1,0 +1,110 @@
+"""A dataset whose samples are those that a list of pairs names."""
+
+import logging
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from biofw.api import Array, Dataset, InputError, Listing, PairSplit
+from biofw.data import Coded
+from biofw.data.pair_lists import PairList, read_pair_list
+from biofw.metrics import linked_groups
+from biofw.numerics.samples import Samples, objects
+from biofw_pair_list.joining import files_of, samples_of
+
+log = logging.getLogger("biofw")
+
+
+@dataclass
+class PairListReader(Dataset):
+    """A list of pairs, each of which is mated or not.
+
+    It reads `first second label`, `label first second`, Kaldi's `enrol test target`, two rows of
+    `id label` for each pair, LFW's pairs.txt, and tables with a header and perhaps a column 'fold'.
+    Where nothing names the subjects, the samples that mated pairs connect count as one.
+
+    Args:
+        path: The list, relative to the protocol file.
+        images: The folder in which the ids are pictures. Methods that bring their own embeddings
+            or scores need none.
+        samples: In place of `images`, a dataset that has the list's ids, such as a manifest. It
+            gives their subjects, their other labels and their content.
+    """
+
+    source = "A pair list has two ids and a label, such as 1 or 0, on each line."
+    path: Path
+    images: Path | None = None
+    samples: Dataset | None = None
+
+    def __post_init__(self) -> None:
+        if self.samples is not None:
+            if self.images is not None:
+                raise InputError("'samples' says where the pictures are, so leave out 'images'.")
+            for fact in ("folder", "source", "synthetic", "outside_data"):
+                setattr(self, fact, getattr(self.samples, fact))
+
+    def read(self, folder: Path) -> Listing:
+        listed = read_pair_list(self.path)
+        if self.samples is None:
+            listing = self._own_samples(listed)
+        else:
+            listing = samples_of(listed, self.samples.read(folder))
+        samples = Samples.of(listing.samples)
+        same = np.equal(*samples.codes("subject")[listed.pairs].T)
+        mated = same if listed.mated is None else listed.mated
+        labels = mated if _has_contradictions(listed, same & ~mated) else None
+        splits = [
+            PairSplit((), listed.pairs[rows], labels=None if labels is None else labels[rows])
+            for rows in _folds(listed, mated)
+        ]
+        lines = dict(zip(samples.column("id").tolist(), listed.ids, strict=True))
+        return replace(
+            listing,
+            pair_splits=splits,
+            places=lambda sample: listed.place_of(lines.get(sample, sample)),
+        )
+
+    def _own_samples(self, listed: PairList) -> Listing:
+        if listed.mated is None:
+            raise InputError(
+                f"{listed.where(0)}: nothing says which pairs are mated. Add a column 'label' of 1 "
+                "and 0, or give the subjects in a manifest."
+            )
+        columns = {"id": objects(listed.ids)}
+        if listed.subjects:
+            columns["subject"] = objects(listed.subjects.names)[listed.subjects.codes]
+        else:
+            groups = linked_groups(*listed.pairs.T, listed.mated)
+            # A group is named after its first sample.
+            columns["subject"] = columns["id"][np.unique(groups, return_index=True)[1][groups]]
+        if self.images is not None:
+            columns["file"] = files_of(listed, self.images)
+        return Listing(Samples(columns), subjects_are_inferred=not listed.subjects)
+
+
+def _has_contradictions(listed: PairList, linked: Array) -> bool:
+    """Warn of the non-mated pairs that mated ones link, given as a mask. Tell if there are any."""
+    rows = np.flatnonzero(linked & np.not_equal(*listed.pairs.T))
+    if len(rows):
+        log.warning(
+            "%s: %s are non-mated, yet mated pairs connect them%s. Some label is wrong. Each pair "
+            "counts as it is labelled.",
+            listed.where(rows[0]),
+            listed.described(rows[0]),
+            f", as they do {len(rows) - 1:,} more" * (len(rows) > 1),
+        )
+    return bool(linked.any())
+
+
+def _folds(listed: PairList, mated: Array) -> list[Array]:
+    """Return the rows of each of the list's folds, with fold 2 before fold 10."""
+    if mated.all() or not mated.any():
+        kind = "mated" if mated[0] else "non-mated"
+        raise InputError(
+            f"{listed.where(0)}: this pair and all the others are {kind}, and error rates "
+            "need both kinds. Add the others, or check the labels."
+        )
+    codes, names = listed.folds or Coded(np.zeros(len(mated), np.int8), [""])
+    rows = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
+    return [rows[code] for code in sorted(range(len(names)), key=lambda code: len(names[code]))]

@@ -1,0 +1,79 @@
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+import numpy as np
+from pydantic import Field
+
+from biofw import api
+from biofw.api import Fold, InputError, Listing, Pairs
+from biofw.metrics import folds_in_order, verification_names
+from biofw.numerics.samples import Samples
+from biofw.trials import Scored
+
+MOST_FOLDS = 100
+
+
+@dataclass
+class ListedPairs(api.Protocol):
+    """Verification on the pairs that a dataset lists, with no training.
+
+    With several folds, each is decided at the best threshold of the other folds' scores, which
+    gives `accuracy`. Folds may share people, since nothing else is learned from them.
+
+    Args:
+        folds: How many folds to deal the mated pairs into, in the list's order, and likewise the
+            others. 1 pools them all. By default, the list's own folds, or else one.
+        fmr: The false match rates at which to give the false non-match rate.
+        grants: The annotations that methods may read.
+        permits: What else a method may use and still be ranked: transduction, outside-data.
+    """
+
+    needs_subjects = False
+    needs_threshold = False
+    threshold_from_other_folds = True
+
+    folds: Annotated[int, Field(ge=1, le=MOST_FOLDS)] | None = None
+    fmr: tuple[Annotated[float, Field(gt=0, lt=1)], ...] = (0.01,)
+    grants: tuple[api.Annotation, ...] = ("box", "landmarks", "training-landmarks")
+    permits: tuple[Literal["transduction", "outside-data"], ...] = ("outside-data",)
+
+    @property
+    def metrics(self) -> list[str]:
+        return verification_names(self.fmr)
+
+    def split(self, listing: Listing) -> list[Fold]:
+        if not listing.pair_splits:
+            raise InputError(
+                "the dataset lists no pairs. Give it a list with the dataset 'pair-list', or draw "
+                "pairs with the protocol 'verification'."
+            )
+        subjects = Samples.of(listing.samples).codes("subject")
+        tests = [Pairs(*split.test.T, labels=split.labels) for split in listing.pair_splits]
+        if self.folds:
+            every = _joined(tests)
+            dealt = folds_in_order(every.mated(subjects), self.folds)
+            tests = [every.of_probes(dealt == fold) for fold in range(self.folds)]
+        elif len(tests) > MOST_FOLDS:
+            raise InputError(
+                f"the list has {len(tests):,} folds, and the limit is {MOST_FOLDS}. Set 'folds'."
+            )
+        for number, test in enumerate(tests, 1):
+            if (mated := test.mated(subjects)).all() or not mated.any():
+                lacking = "non-mated" if mated.any() else "mated"
+                fix = "to a lower number" if self.folds else "to deal the pairs anew"
+                raise InputError(f"fold {number} has no {lacking} pair. Set 'folds' {fix}.")
+        return [Fold(np.empty(0, int), test) for test in tests]
+
+    def counts_of(self, scored: Scored) -> dict[str, int]:
+        pairs = scored.pairs
+        linked = int(((pairs.subjects.first == pairs.subjects.second) & ~pairs.mated).sum())
+        return {"non_mated_pairs_that_mated_ones_connect": linked} if linked else {}
+
+    def figure_rules(self, test: api.Trials) -> api.FigureRules:
+        return api.FigureRules(ranks=(), fmr=self.fmr, fpir=())
+
+
+def _joined(tests: list[Pairs]) -> Pairs:
+    """Return the folds' pairs end to end."""
+    parts = [test.stored() for test in tests]
+    return Pairs(**{name: np.concatenate([part[name] for part in parts]) for name in parts[0]})
