@@ -12,17 +12,34 @@ from biofw.starter import tasks
 
 def add_commands(commands: Commands) -> None:
     """Add `biofw init`."""
-    summary = "inspect your own images or embeddings, and write a protocol file for them"
+    summary = "inspect your own images, embeddings or pair list, and write a protocol file for them"
     parser = commands.add_parser("init", help=summary, description=summary)
     parser.add_argument(
-        "source", type=_path, metavar="FOLDER_OR_CSV", help="one folder per subject, or a manifest"
+        "source",
+        type=_path,
+        metavar="FOLDER_OR_FILE",
+        help="one folder per subject, a manifest, or a pair list",
     )
     parser.add_argument("--task", required=True, help=f"one of: {', '.join(tasks())}")
     parser.add_argument(
         "--out", type=_path, required=True, metavar="FILE", help="the protocol file to write"
     )
     parser.add_argument(
-        "--features", type=_path, metavar="FILE", help="embeddings, as an .npz or an .npy"
+        "--features",
+        type=_path,
+        action="append",
+        default=[],
+        metavar="FILE",
+        help="embeddings: an .npz, which becomes a method, or a manifest's .npy; repeatable",
+    )
+    parser.add_argument(
+        "--trials", type=_path, metavar="LIST", help="the pairs of a manifest's samples to test"
+    )
+    parser.add_argument(
+        "--folds",
+        type=int,
+        metavar="N",
+        help="deal a list's pairs into N folds; 1 pools them (default: its own folds, or one)",
     )
     parser.add_argument(
         "--pattern",
@@ -64,7 +81,7 @@ def add_commands(commands: Commands) -> None:
         "--images",
         type=_path,
         metavar="DIR",
-        help="where a manifest's paths start (default: its own folder)",
+        help="where the paths of a manifest or a list start (default: its own folder)",
     )
     parser.add_argument(
         "--seed", type=int, default=0, metavar="N", help="the splits' seed (default: 0)"
@@ -76,14 +93,16 @@ def add_commands(commands: Commands) -> None:
 
 
 def _init(options: argparse.Namespace) -> int:
-    from biofw.starter.findings import findings, in_words, left_out
-    from biofw.starter.writing import UserData, write_protocol
+    from biofw.starter.user_data import UserData
+    from biofw.starter.writing import write_protocol
     from biofw.terminal import console, text
 
-    if options.jobs is not None and options.jobs < 1:
-        raise InputError(f"jobs must be at least 1, not {options.jobs}.")
+    for name, number in ("jobs", options.jobs), ("folds", options.folds):
+        if number is not None and number < 1:
+            raise InputError(f"{name} must be at least 1, not {number}.")
     source = UserData(
         options.source,
+        options.trials,
         options.features,
         options.images,
         options.pattern,
@@ -94,22 +113,22 @@ def _init(options: argparse.Namespace) -> int:
         options.eyes,
     )
     with stdout_reserved():
-        survey = write_protocol(
+        found, sentences = write_protocol(
             source,
             options.task,
             options.out,
+            folds=options.folds,
             seed=options.seed,
             overwrite=options.force,
             jobs=options.jobs,
         )
-    found = findings(survey)
     if options.json:
         print_json({"file": str(options.out), **found})
         return 0
     # `biofw run` would take a bare name for a bundled protocol's.
     name = str(options.out) if options.out.suffix else str(options.out.absolute())
     done = f"Wrote {options.out}. Run it with: biofw run {shlex.quote(name)}"
-    for line in (*in_words(found), *left_out(survey), done):
+    for line in (*sentences, done):
         console().print(text(line), soft_wrap=True)
     return 0
 

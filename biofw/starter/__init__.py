@@ -1,7 +1,7 @@
 """Write a first protocol file for a user's own data.
 
 Every plugin's name is in `templates/`. A task is one file in `templates/tasks/`, which extends
-`protocol-file.jinja` and reads the `Facts` of the data.
+`protocol-file.jinja` and reads the `Facts` of the data. A pair list has `pair-list.jinja`.
 """
 
 from pathlib import Path

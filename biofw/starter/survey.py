@@ -3,7 +3,8 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import NamedTuple
 
 import joblib
@@ -13,6 +14,7 @@ from biofw.api import Array, Listing, Sample
 from biofw.data.copies import OUTLINE, originals, outline
 from biofw.data.decoding import UnreadableImageError, content_digest, pixels_of, placeholders
 from biofw.data.digests import content_digests, content_ranks
+from biofw.data.embeddings import read_embeddings
 from biofw.numerics.mapped import release_maps
 from biofw.numerics.samples import Samples
 from biofw.progress import Bars
@@ -87,11 +89,11 @@ def survey(
     """
     samples, shapes, unreadable = Samples.of(listing.samples), {}, {}
     readable, failed = np.arange(len(samples)), list[str]()
-    batches = [samples[start : start + BATCH] for start in range(0, len(samples), BATCH)]
     if samples.form == "features":
         with bars.waiting("Reading samples"):
-            digests, failed = content_digests(samples), _placeholders(batches)
+            digests, failed = content_digests(samples), failed_embeddings(samples)
     else:
+        batches = _batches(samples)
         workers = joblib.Parallel(
             min(jobs or joblib.cpu_count(), len(batches)), return_as="generator"
         )
@@ -124,13 +126,50 @@ def survey(
     return Survey(listing, shapes, unreadable, duplicates, failed)
 
 
-def _placeholders(batches: Sequence[Samples]) -> list[str]:
+def survey_of_files(
+    listing: Listing,
+    files: Sequence[Path],
+    may_repeat: Callable[[Sample, Sample], bool],
+    jobs: int | None,
+    bars: Bars,
+) -> Survey:
+    """Like `survey`, but by some files of embeddings where there are any.
+
+    A sample is a duplicate only if it is one in every file, so that no one model decides what the
+    others are tested on.
+    """
+    if not files:
+        return survey(listing, may_repeat, jobs, bars)
+    first, *others = (survey(embedded(listing, file), may_repeat, jobs, bars) for file in files)
+    duplicates = {
+        name: why
+        for name, why in first.duplicates.items()
+        if all(name in other.duplicates for other in others)
+    }
+    failed = dict.fromkeys(name for one in (first, *others) for name in one.placeholders)
+    return replace(first, duplicates=duplicates, placeholders=list(failed))
+
+
+def embedded(listing: Listing, file: Path) -> Listing:
+    """Return a listing whose samples are the embeddings in a file, which must have every id."""
+    samples = Samples.of(listing.samples)
+    columns = {name: column for name, column in samples.columns.items() if name != "file"}
+    columns["features"] = read_embeddings(file, columns["id"].tolist(), where=listing.places)
+    return replace(listing, samples=Samples(columns, samples.conditions))
+
+
+def failed_embeddings(samples: Samples) -> list[str]:
+    """Return the ids of the embeddings that are zero or not finite."""
     found = []
-    for batch in batches:
+    for batch in _batches(samples):
         features = batch.mapped.read() if batch.mapped else np.stack(list(batch.column("features")))
         found += batch.column("id")[placeholders(features)].tolist()
     release_maps()
     return found
+
+
+def _batches(samples: Samples) -> list[Samples]:
+    return [samples[start : start + BATCH] for start in range(0, len(samples), BATCH)]
 
 
 def _looks(samples: Sequence[Sample]) -> list[Look]:

@@ -1,20 +1,16 @@
-"""From a folder or a manifest to a protocol file that is known to run."""
+"""From a folder, a manifest or a pair list to a protocol file that is known to run."""
 
 import logging
 import os
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
-
-import yaml
+from typing import Any, NamedTuple
 
 from biofw.api import InputError
-from biofw.components.place import Place
-from biofw.components.resolving import resolve
-from biofw.engine.loading import load_experiment, read_dataset, refuse_doubts
+from biofw.engine.loading import load_experiment
 from biofw.engine.methods.permissions import check_method
 from biofw.messages import nearest
 from biofw.numerics.samples import Samples
@@ -23,82 +19,101 @@ from biofw.settings.document import MAX_BYTES
 from biofw.settings.protocol_file import FORMAT, read_protocol
 from biofw.starter import tasks
 from biofw.starter.facts import Facts
-from biofw.starter.findings import findings, in_words
+from biofw.starter.findings import findings, in_words, left_out
+from biofw.starter.pair_survey import survey_pairs
 from biofw.starter.rendering import copies_allowed, template
-from biofw.starter.survey import Survey, survey
+from biofw.starter.survey import survey_of_files
+from biofw.starter.user_data import UserData
 
 
-@dataclass(frozen=True)
-class UserData:
-    """Where a user's data is, and how to read it."""
+class Written(NamedTuple):
+    """What `biofw init` found in the data, as JSON values and in words."""
 
-    path: Path
-    features: Path | None = None
-    images: Path | None = None
-    patterns: Sequence[str] = ()
-    ignore: Sequence[str] = ()
-    renames: Sequence[Sequence[str]] = ()
-    """Each is a label, an old value and a new one."""
-    junk: Sequence[str] = ()
-    distractors: Sequence[str] = ()
-    eyes: Sequence[Sequence[int]] = ()
-    """For each eye, the landmarks whose mean is its centre."""
-
-    def written(self, home: Path | None) -> dict[str, Any]:
-        """Return what templates see of it, with paths as a file in the folder `home` has them."""
-        paths = {"path": self.path, "features": self.features, "images": self.images}
-        return {
-            **{name: path and _written(path, home) for name, path in paths.items()},
-            "is_folder": self.path.is_dir(),
-            "patterns": list(self.patterns),
-            "ignore": list(self.ignore),
-            "renames": list(self.renames),
-            "junk": list(self.junk),
-            "distractors": list(self.distractors),
-            "eyes": list(self.eyes),
-        }
+    found: dict[str, Any]
+    sentences: list[str]
 
 
 def write_protocol(
-    source: UserData, task: str, out: Path, *, seed: int, overwrite: bool, jobs: int | None
-) -> Survey:
+    source: UserData,
+    task: str,
+    out: Path,
+    *,
+    folds: int | None,
+    seed: int,
+    overwrite: bool,
+    jobs: int | None,
+) -> Written:
     """Inspect the data, write its protocol file whole or not at all, and return what was found."""
     _check_request(source, task, out, overwrite)
+    source = source.recognised()
+    if source.trials and task != "verification":
+        raise InputError(f"{source.trials} is a pair list, which is for --task verification.")
+    if folds is not None and not source.trials:
+        raise InputError(f"--folds is for a pair list, and {source.path} is none.")
     with Bars(True) as bars:
-        with bars.waiting("Listing samples"):
-            reader = yaml.safe_load(template("dataset").render(source=source.written(None)))
-            listing = read_dataset(resolve("dataset", reader["dataset"], Place()).build(), None)
-        refuse_doubts(listing)
-        found = survey(
-            listing, copies_allowed(task, Facts(Samples.of(listing.samples), {})), jobs, bars
+        draft = _Draft(out, overwrite, bars)
+        if source.trials:
+            return _write_for_pairs(source, folds, jobs, draft)
+        return _write_for_samples(source, task, seed, jobs, draft)
+
+
+@dataclass(frozen=True)
+class _Draft:
+    """The protocol file that is to be written."""
+
+    out: Path
+    overwrite: bool
+    bars: Bars
+
+    def write(self, name: str, source: UserData, **values: Any) -> None:
+        """Fill in a template, and put the file in its place if it runs."""
+        text = template(name).render(
+            format=FORMAT,
+            name=self.out.stem[:200],
+            source=source.written(self.out.parent),
+            **values,
         )
-        if len(found.unreadable) == len(listing.samples):
-            first = listing.samples[0]
-            hint = "" if source.path.is_dir() else " Say where the paths start with --images."
-            raise InputError(
-                f"no image can be read. The first is {first.file}: "
-                f"{found.unreadable[first.id]}.{hint}"
-            )
-        summary = list(in_words(findings(found)))
-        try:
-            text = template(f"tasks/{task}").render(
-                format=FORMAT,
-                name=out.stem[:200],
-                summary=summary,
-                source=source.written(out.parent),
-                excluded=found.excluded,
-                data=Facts(found.kept, found.shapes),
-                seed=seed,
-            )
-            with bars.waiting("Checking the splits"):
-                _place(text.encode(), out, overwrite)
-        except InputError as error:
-            said = f"{error} {summary[0]}"
-            if found.duplicates:  # They may be what the task lacks.
-                name, reason = next(iter(found.duplicates.items()))
-                said += f" Duplicates do not count, such as {name}, which is {reason}."
-            raise InputError(f"{said} Nothing was written.") from error
-    return found
+        with self.bars.waiting("Checking the splits"):
+            _place(text.encode(), self.out, self.overwrite)
+
+
+def _write_for_samples(
+    source: UserData, task: str, seed: int, jobs: int | None, draft: _Draft
+) -> Written:
+    with draft.bars.waiting("Listing samples"):
+        listing = source.listing()
+    may_repeat = copies_allowed(task, Facts(Samples.of(listing.samples), {}))
+    found = survey_of_files(listing, source.supplied, may_repeat, jobs, draft.bars)
+    if len(found.unreadable) == len(listing.samples):
+        first, is_folder = listing.samples[0], source.path and source.path.is_dir()
+        hint = "" if is_folder else " Say where the paths start with --images."
+        raise InputError(
+            f"no image can be read. The first is {first.file}: {found.unreadable[first.id]}.{hint}"
+        )
+    summary = list(in_words(facts := findings(found)))
+    try:
+        values = {"excluded": found.excluded, "data": Facts(found.kept, found.shapes), "seed": seed}
+        draft.write(f"tasks/{task}", source, summary=summary, **values)
+    except InputError as error:
+        said = f"{error} {summary[0]}"
+        if found.duplicates:  # They may be what the task lacks.
+            name, reason = next(iter(found.duplicates.items()))
+            said += f" Duplicates do not count, such as {name}, which is {reason}."
+        raise InputError(f"{said} Nothing was written.") from error
+    return Written(facts, [*summary, *left_out(found)])
+
+
+def _write_for_pairs(
+    source: UserData, folds: int | None, jobs: int | None, draft: _Draft
+) -> Written:
+    found = survey_pairs(source, folds, jobs, draft.bars)
+    summary = list(found.in_words())
+    values = {"excluded": {}, "data": found.data, "folds": folds, "targets": found.targets}
+    try:
+        draft.write("pair-list", found.source, summary=summary, **values)
+    except InputError as error:
+        raise InputError(f"{error} {summary[0]} Nothing was written.") from error
+    return Written(found.findings, summary)
 
 
 def _check_request(source: UserData, task: str, out: Path, overwrite: bool) -> None:
@@ -106,15 +121,11 @@ def _check_request(source: UserData, task: str, out: Path, overwrite: bool) -> N
         raise InputError(f"'{task}' is not a task. {nearest(task, tasks())}")
     if source.eyes and task != "landmarks":
         raise InputError("--eyes is for --task landmarks.")
-    for path in filter(None, (source.path, source.features, source.images)):
+    for path in source.paths:
         if not path.exists():
             raise InputError(f"{path} does not exist.")
         if out.exists() and out.samefile(path):
             raise InputError(f"{out} is your data. Give --out another name.")
-    if source.path.is_dir() and source.images:
-        raise InputError(f"--images is for a manifest, and {source.path} is a folder.")
-    if not source.path.is_dir() and (source.patterns or source.ignore):
-        raise InputError(f"--pattern and --ignore are for a folder, and {source.path} is a file.")
     if out.is_dir():
         raise InputError(f"{out} is a folder. Give --out a file's name, such as my.yaml.")
     if not out.parent.is_dir():
@@ -148,7 +159,7 @@ def _check_runs(draft: Path, out: Path) -> None:
         with _without_warnings():
             file = read_protocol(draft)
             folds = load_experiment(file, None).folds
-        for method in file.methods(()):
+        for method in file.methods(()) if file.listed else ():
             check_method(method, file.protocol.build(), folds)
     except InputError as error:
         raise InputError(str(error).replace(str(draft), str(out))) from error
@@ -168,12 +179,3 @@ def _without_warnings() -> Iterator[None]:
 def _refuse_existing(out: Path) -> None:
     if os.path.lexists(out):
         raise InputError(f"{out} exists. Give --out another name, or replace it with --force.")
-
-
-def _written(path: Path, home: Path | None) -> str:
-    """Return a path relative to `home` if it lies within, so that the two can move together."""
-    whole = path.parent.resolve() / path.name if path.name != ".." else path.resolve()
-    if home is None or not whole.is_relative_to(home.resolve()):
-        return whole.as_posix()
-    relative = whole.relative_to(home.resolve()).as_posix()
-    return whole.as_posix() if relative.startswith("~") else relative

@@ -56,9 +56,7 @@ def _refuse_templates(listed: PairList, samples: Samples) -> None:
     sizes = Counter(templates)
     if not all(name in sizes for name in listed.ids):
         return
-    own = {
-        name for name, sample in zip(templates, samples.column("id"), strict=True) if name == sample
-    }
+    own = set(samples.column("id")[samples.label("template") == samples.column("id")])
     if any(sizes[name] > 1 or name not in own for name in listed.ids):
         raise InputError(
             f"{listed.where(0)}: the list names values of the manifest's column 'template', and "
