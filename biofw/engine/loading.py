@@ -20,7 +20,7 @@ from biofw.data.train_on import numbered_alike, trained_on
 from biofw.engine.benchmark import Benchmark
 from biofw.engine.conditions import with_conditions
 from biofw.engine.guards.leaks import check_subjects
-from biofw.engine.guards.repeats import without_repeats
+from biofw.engine.guards.repeats import without_repeats, without_self_pairs
 from biofw.engine.methods.named import NamedMethod
 from biofw.numerics.samples import Samples
 from biofw.results.experiment import Experiment
@@ -81,6 +81,8 @@ def _experiment(
     listing = read(dataset, data)
     _check_annotation_files(dataset, data, methods)
     experiment = _cut_into_folds(benchmark, dataset, listing, protocol)
+    if experiment.pairs_are_listed:
+        experiment = without_self_pairs(experiment)
     if benchmark.train_on is not None:
         training = read(benchmark.train_on.build(), data)
         experiment = _with_other_training(experiment, benchmark.train_on, training, protocol)

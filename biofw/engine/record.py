@@ -12,6 +12,7 @@ from biofw.engine.cache.store import Entry
 from biofw.engine.folds.scoring import FoldRecord
 from biofw.engine.methods.named import NamedMethod
 from biofw.engine.plan import Plan
+from biofw.evaluation.thresholds import decided_by_other_folds
 from biofw.results.experiment import Experiment
 from biofw.results.result import Result
 
@@ -27,6 +28,10 @@ def result_of(method: NamedMethod, uses: Uses, folds: Sequence[Entry], plan: Pla
         Outcome(fold, record.scores, record.threshold)
         for fold, record in zip(experiment.folds, records, strict=True)
     ]
+    if protocol.threshold_from_other_folds:  # Then no method is judged at a threshold of its own.
+        outcomes = [replace(outcome, threshold=None) for outcome in outcomes]
+        if len(outcomes) > 1:
+            outcomes = decided_by_other_folds(protocol, experiment.samples, outcomes)
     failed = {position: why for record in records for position, why in record.failed.items()}
     dependent = sorted({name for record in records for name in record.batch_dependent})
     if dependent and not uses.transduction:

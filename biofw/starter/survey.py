@@ -152,10 +152,10 @@ def survey_of_files(
 
 def embedded(listing: Listing, file: Path) -> Listing:
     """Return a listing whose samples are the embeddings in a file, which must have every id."""
-    samples = Samples.of(listing.samples)
-    columns = {name: column for name, column in samples.columns.items() if name != "file"}
-    columns["features"] = read_embeddings(file, columns["id"].tolist(), where=listing.places)
-    return replace(listing, samples=Samples(columns, samples.conditions))
+    bare = Samples.of(listing.samples).without_content()
+    features = read_embeddings(file, bare.column("id").tolist(), where=listing.places)
+    columns = {**bare.columns, "features": features}
+    return replace(listing, samples=Samples(columns, bare.conditions))
 
 
 def failed_embeddings(samples: Samples) -> list[str]:

@@ -12,7 +12,8 @@ from biofw.api import InputError, Listing
 from biofw.components.place import Place
 from biofw.components.resolving import resolve
 from biofw.data.pair_lists import is_pair_list
-from biofw.engine.loading import read_dataset, refuse_doubts
+from biofw.engine.loading import list_dataset, read_dataset, refuse_doubts
+from biofw.settings.embedding_files import methods_of
 from biofw.starter.rendering import template
 
 
@@ -56,7 +57,8 @@ class UserData:
     def listing(self) -> Listing:
         """Read it, as the protocol file will."""
         written = yaml.safe_load(template("dataset").render(source=self.written(None)))
-        listing = read_dataset(resolve("dataset", written["dataset"], Place()).build(), None)
+        read = list_dataset if self.supplied else read_dataset
+        listing = read(resolve("dataset", written["dataset"], Place()).build(), None)
         refuse_doubts(listing)
         return listing
 
@@ -93,14 +95,7 @@ class UserData:
                     f"{file} does not say which row is which sample. Save it with "
                     "numpy.savez(file, ids=numpy.array(ids, dtype=str), features=features)."
                 )
-        named: dict[str, Path] = {}
-        for file in self.features:
-            if file.stem in named:
-                raise InputError(
-                    f"{named[file.stem]} and {file} would both be the method '{file.stem}'. "
-                    "Rename one of them."
-                )
-            named[file.stem] = file
+        methods_of(self.features)  # It refuses two files with one stem.
 
 
 def _written(path: Path, home: Path | None) -> str:

@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from biofw.api import InputError
-from biofw.engine.loading import load_experiment
+from biofw.components.declarations import reads_samples
+from biofw.engine.loading import cut_experiment, load_experiment
 from biofw.engine.methods.permissions import check_method
 from biofw.messages import nearest
 from biofw.numerics.samples import Samples
@@ -82,6 +83,8 @@ def _write_for_samples(
 ) -> Written:
     with draft.bars.waiting("Listing samples"):
         listing = source.listing()
+    if not (source.supplied or Samples.of(listing.samples).has_content):
+        raise InputError(f"{source.path} has no column 'path'. Add it, or give --features.")
     may_repeat = copies_allowed(task, Facts(Samples.of(listing.samples), {}))
     found = survey_of_files(listing, source.supplied, may_repeat, jobs, draft.bars)
     if len(found.unreadable) == len(listing.samples):
@@ -158,8 +161,10 @@ def _check_runs(draft: Path, out: Path) -> None:
     try:
         with _without_warnings():
             file = read_protocol(draft)
-            folds = load_experiment(file, None).folds
-        for method in file.methods(()) if file.listed else ():
+            methods = file.methods(()) if file.listed else []
+            reads = any(reads_samples(method.recipe.build()) for method in methods)
+            folds = (load_experiment if reads else cut_experiment)(file, None).folds
+        for method in methods:
             check_method(method, file.protocol.build(), folds)
     except InputError as error:
         raise InputError(str(error).replace(str(draft), str(out))) from error

@@ -23,7 +23,13 @@ def manifest(folder):
     return {"path": file}
 
 
+def pair_list(folder):
+    (folder / "pairs.txt").write_text("s1/1.pgm s1/2.pgm 1\ns1/1.pgm s2/1.pgm 0\n")
+    return {"path": folder / "pairs.txt", "images": images(folder)["path"]}
+
+
 FILES = {
+    ("dataset", "pair-list"): pair_list,
     ("descriptor", "onnx"): onnx_model,
     ("dataset", "folders"): images,
     ("dataset", "manifest"): manifest,

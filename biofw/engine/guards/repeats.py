@@ -40,6 +40,19 @@ def without_repeats(experiment: Experiment, content: Array, protocol: Protocol) 
     return experiment.cleaned(folds).noting(cleaner.findings()) if cleaner.lost else experiment
 
 
+def without_self_pairs(experiment: Experiment) -> Experiment:
+    """Leave out, and count, the test pairs that name one sample twice. No content is needed."""
+    ids, folds, lost = experiment.samples.column("id"), [], []
+    for fold in experiment.folds:
+        pairs = fold.test.listed_pairs
+        if (twice := pairs[:, 0] == pairs[:, 1]).any():
+            lost += ids[pairs[twice, 0]].tolist()
+            fold = replace(fold, test=fold.test.of_probes(~twice))
+        folds.append(fold)
+    finding = {"pairs_of_a_sample_with_itself_left_out": DataFinding.of(lost)}
+    return replace(experiment, folds=folds).noting(finding)
+
+
 def training_without_repeats(
     experiment: Experiment, content: Array, protocol: Protocol
 ) -> Experiment:

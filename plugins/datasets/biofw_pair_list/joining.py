@@ -5,10 +5,10 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from biofw.data.ids import matched
 
 from biofw.api import Array, InputError, Listing
 from biofw.data import Coded
+from biofw.data.ids import matched
 from biofw.data.pair_lists import PairList
 from biofw.data.pictures import find_pictures
 from biofw.numerics.samples import Samples, objects

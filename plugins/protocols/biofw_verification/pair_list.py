@@ -58,10 +58,15 @@ class ListedPairs(api.Protocol):
                 f"the list has {len(tests):,} folds, and the limit is {MOST_FOLDS}. Set 'folds'."
             )
         for number, test in enumerate(tests, 1):
-            if (mated := test.mated(subjects)).all() or not mated.any():
+            # The engine leaves out a sample's pair with itself, once the folds are dealt.
+            mated = test.mated(subjects)[test.probes != test.references]
+            if mated.all() or not mated.any():
                 lacking = "non-mated" if mated.any() else "mated"
-                fix = "to a lower number" if self.folds else "to deal the pairs anew"
-                raise InputError(f"fold {number} has no {lacking} pair. Set 'folds' {fix}.")
+                fix = "Set 'folds' to a lower number" if self.folds else "Set 'folds' to deal anew"
+                raise InputError(
+                    f"fold {number} has no {lacking} pair of two samples. "
+                    f"{fix if len(tests) > 1 else 'Add some to the list'}."
+                )
         return [Fold(np.empty(0, int), test) for test in tests]
 
     def counts_of(self, scored: Scored) -> dict[str, int]:
