@@ -129,6 +129,7 @@ def _cut_into_folds(
         folds=folds,
         outside_data=dataset.outside_data,
         pairs_are_listed=bool(listing.pair_splits),
+        subjects_are_inferred=listing.subjects_are_inferred,
         places=listing.places,
     ).noting(_left_out(listing))
     if not protocol.junk_subjects:

@@ -195,6 +195,11 @@ def _with_fold(experiment: Experiment, fold: int | str) -> Experiment:
             span = "1" if len(folds) == 1 else f"from 1 to {len(folds)},"
             raise InputError(f"the fold must be {span} or 'all', not {fold}.")
         return experiment
+    if experiment.subjects_are_inferred:
+        raise InputError(
+            "to train on all samples, biofw must know their subjects, and this dataset says only "
+            "which of its listed pairs are mated. Give the subjects in a manifest."
+        )
     lists = [each.train_pairs for each in folds if each.train_pairs is not None]
     lists += filter(len, (each.test.listed_pairs for each in folds))
     pairs = np.unique(np.vstack(lists), axis=0) if lists else None

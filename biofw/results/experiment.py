@@ -42,6 +42,8 @@ class Experiment:
     """What a reader should know of the data, by the name that it has in each result's counts."""
     pairs_are_listed: bool = False
     """Whether the dataset came with pair lists. It is not stored."""
+    subjects_are_inferred: bool = False
+    """As in `Listing`. It is not stored."""
     protocol_files: Mapping[str, Array] = field(default_factory=dict)
     """The bytes of the files that the protocol's parameters name."""
     rules: Mapping[str, Any] = field(default_factory=dict)

@@ -221,11 +221,24 @@ def test_embeddings_get_cosine_and_their_failures_stay_in_the_test(init, task):
     found = json.loads(init(source, task, "--features", "e.npz", "--json"))
     assert (found["samples"], len(found["failed_embeddings"]), found["duplicates"]) == (48, 12, {})
     result = ran().results[0]
-    assert (result.method, result.permits) == ("cosine", ("outside-data",))
+    assert (result.method, result.permits) == ("e", ("outside-data",))
     assert result.counts["failed_comparisons"] > 0
     assert result.uses.outside_data and result.failed_samples
-    learned = {"pca": {"transform": "pca", "comparator": "cosine"}}
+    learned = {"pca": {"features": "e.npz", "transform": "pca", "comparator": "cosine"}}
     assert not biofw.run("my.yaml", learned, jobs=1).failed
+
+
+def test_each_file_is_a_method_and_only_what_all_repeat_is_left_out(init):
+    samples = toys.clusters(12)
+    features, names = np.array([sample.features for sample in samples]), [s.id for s in samples]
+    features[1] = features[0]
+    np.savez("old.npz", ids=names, features=features)
+    features[5] = features[4]
+    np.savez("new.npz", ids=names, features=features)
+    source = manifest([(s.id, s.subject) for s in samples], "id,subject")
+    options = "--features", "new.npz", "--features", "old.npz", "--json"
+    assert list(json.loads(init(source, "verification", *options))["duplicates"]) == [names[1]]
+    assert [result.method for result in ran().results] == ["new", "old"]
 
 
 @pytest.mark.parametrize(("task", "metric"), [("identification", "rank1"), ("verification", "auc")])

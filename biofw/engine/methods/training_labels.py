@@ -34,7 +34,10 @@ def granted_to(training: Training, component: Component) -> Training:
 def without_failed_rows(rows: Rows, training: Training) -> tuple[Rows, Training]:
     """Return the rows that have not failed, with their labels. There must be some."""
     if not len(rows):
-        raise PluginError("the method learns, and the protocol gives it no training samples.")
+        raise PluginError(
+            "the method learns, and the protocol gives it no training samples. Name a dataset to "
+            "learn from with 'train_on', or use a method that learns nothing."
+        )
     kept = np.flatnonzero(succeeded_rows(rows))
     if not len(kept) and (first := rows.failures[0]):
         raise PluginError(f"every sample failed in {first.reason}.")

@@ -128,11 +128,12 @@ def test_a_pair_with_itself_is_left_out_moves_no_fold_and_lets_accuracy_rank(ini
     assert result().metrics["accuracy"].cannot_rank
 
 
-def test_labels_count_as_given_where_a_wrong_one_joins_two_people(init, cli, caplog):
+def test_labels_count_as_given_where_a_wrong_one_joins_two_people(init, cli):
     rows = [*MATED, *OTHERS, ("p0/1.jpg", "p2/0.jpg", 1)]
     write(rows)
     cosine = embed()
-    init("list.txt", "--features", "net.npz")
+    said = cli("init", "list.txt", "--features=net.npz", "--task=verification", "--out=my.yaml")[2]
+    assert "list.txt, line 81: 'p0/0.jpg' and 'p2/1.jpg' are non-mated" in " ".join(said.split())
     stored = load(result(out="out").folder)
     assert stored.metrics["auc"].mean == auc_of(rows, cosine)
     assert stored.counts["non_mated_pairs_that_mated_ones_connect"] == 2
@@ -146,10 +147,10 @@ def test_pictures_are_found_beside_the_list_or_under_another_extension(init):
     rows = [(f"s{n}/1", f"s{m}/2", int(n == m)) for n in range(1, 5) for m in range(1, 5)]
     write([(f"orl/{a}.pgm", f"orl/{b}.pgm", mated) for a, b, mated in rows])
     init("list.txt")
-    figure = result("pixels").metrics["auc"].mean
+    figure = biofw.run("my.yaml", "pixels", jobs=1)["pixels"].metrics["auc"].mean
     write(rows)
     init("list.txt", "--images", "orl")
-    assert result("pixels").metrics["auc"].mean == figure
+    assert biofw.run("my.yaml", "pixels", jobs=1)["pixels"].metrics["auc"].mean == figure
     Path("orl/s3/2.pgm").unlink()
     assert "list.txt, line 3: the picture 's3/2'" in init("list.txt", "--images", "orl", status=2)
 
@@ -159,8 +160,10 @@ def test_nothing_may_learn_or_pair_the_samples_otherwise(init):
     embed()
     init("list.txt", "--folds", "2")
     learner = {"pca": {"features": "net.npz", "transform": "pca", "comparator": "cosine"}}
-    with pytest.raises(InputError, match="learns, and this protocol has no training samples"):
-        biofw.run("my.yaml", learner, jobs=1)
+    assert "no training samples. Name a" in biofw.run("my.yaml", learner, jobs=1).failed[0].error
+    plain = {"net": {"features": "net.npz", "comparator": "cosine"}}
+    with pytest.raises(InputError, match="must know their subjects"):
+        biofw.train("my.yaml", plain, out="net.model", fold="all", jobs=1)
     content = {"dataset": {"pair-list": {"path": "list.txt"}}, "protocol": "all-pairs"}
     with pytest.raises(InputError, match="must know each sample's subject"):
         cut_experiment(read_protocol(content), None)
@@ -178,7 +181,7 @@ def test_a_manifests_subjects_label_a_list_of_two_ids(init):
     ("rows", "arguments", "error"),
     [
         (MATED, [], "line 1: this pair and all the others are mated"),
-        (MATED[:2] + OTHERS, ["--folds", "3"], "fold 3 has no mated pair. Set 'folds' to a lower"),
+        (MATED[:2] + OTHERS, ["--folds", "3"], "fold 3 has no mated pair"),
         ([*OTHERS, ("p1/0.jpg", "p1/9.jpg", 1)], ["--features", "net.npz"], "list.txt, line 81"),
         (
             MATED + OTHERS,
@@ -230,7 +233,8 @@ def test_lfws_two_lists_give_the_same_figures_and_the_published_accuracy(init, d
         folds.append(folds_of_ids())
     assert eers[0] == eers[1] < 0.02 and folds[0] == folds[1]
     accuracies = [found.metrics["accuracy"].mean for found in biofw.run("my.yaml", jobs=1).results]
-    assert accuracies == pytest.approx([0.9938, 0.9858], abs=5e-5)
+    # The published figures take the lowest of equally good thresholds, which moves a pair or two.
+    assert accuracies == pytest.approx([0.9938, 0.9858], abs=4e-4)
 
 
 @pytest.mark.parametrize("name", ["pairs_CPLFW.txt", "voxceleb1_veri_test_fixed.txt"])
