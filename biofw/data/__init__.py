@@ -3,6 +3,7 @@
 These are public, for plugins too:
 
 - the names below, which read tables and arrays;
+- `biofw.data.pair_lists`, which reads lists of pairs;
 - `biofw.data.pictures`, which lists the pictures under a folder;
 - `biofw.data.embeddings` and `biofw.data.ids`, which read features and match their ids;
 - `biofw.data.selection`, which selects samples by their labels.

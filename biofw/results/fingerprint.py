@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from biofw.api import IMAGE_ANNOTATIONS, ROW_ANNOTATIONS, Array, Fold
+from biofw.api import IMAGE_ANNOTATIONS, ROW_ANNOTATIONS, Array, Fold, Trials
 from biofw.numerics.samples import Samples
 from biofw.storage.hashing import key
 
@@ -67,7 +67,7 @@ class Canonical:
             "trials": [
                 (
                     type(fold.test).__name__,
-                    _sorted(fold.test.decisions),
+                    _sorted(_with_labels(fold.test)),
                     _sorted(fold.test.enrolled),
                 )
                 for fold in folds
@@ -101,6 +101,12 @@ def _numbered(codes: Array) -> Array:
     """Replace each code by the position at which it first appears."""
     _, first, inverse = np.unique(codes, return_index=True, return_inverse=True)
     return first[inverse].astype("<i8")
+
+
+def _with_labels(test: Trials) -> Array:
+    """Return a row for each trial. It ends with its label where the subjects do not give that."""
+    labels = test.stored().get("labels")
+    return test.decisions if labels is None else np.column_stack([test.decisions, labels])
 
 
 def _sorted(rows: Array) -> Array:

@@ -54,8 +54,9 @@ class PairSurvey:
             yield f"With no subjects, intervals go over the {groups} that mated pairs connect."
         if found["folds"] == 1:
             yield "One fold has no accuracy, whose threshold comes from the others: see --folds."
-        if places := found["self_pairs"]:
-            yield f"Pairs of a sample with itself, which are left out: {some(places, SHOWN)}."
+        if count := found["self_pairs"]:
+            example = found["first_self_pair"]
+            yield f"Pairs of a sample with itself, left out: {count:,}. The first is {example}."
         if names := found["failed_embeddings"]:
             yield f"Embeddings that are zero or not finite, which stay in: {some(names, SHOWN)}."
 
@@ -104,7 +105,8 @@ def _counts(listed: PairList, listing: Listing) -> dict[str, Any]:
     names, subjects = Samples.of(listing.samples).coded("subject")
     tests = (Pairs(*split.test.T, labels=split.labels) for split in listing.pair_splits)
     mated = sum(int(test.mated(subjects).sum()) for test in tests)
-    selves = np.flatnonzero(np.equal(*listed.pairs.T))[:100]
+    selves = np.flatnonzero(np.equal(*listed.pairs.T))
+    named = (f"{listed.ids[listed.pairs[row, 0]]} ({listed.where(row)})" for row in selves)
     return {
         "layout": listed.layout,
         "samples": len(subjects),
@@ -112,7 +114,6 @@ def _counts(listed: PairList, listing: Listing) -> dict[str, Any]:
         "groups": len(names),
         "mated": mated,
         "non_mated": len(listed.pairs) - mated,
-        "self_pairs": [
-            f"{listed.ids[listed.pairs[row, 0]]} ({listed.where(row)})" for row in selves
-        ],
+        "self_pairs": len(selves),
+        "first_self_pair": next(named, None),
     }

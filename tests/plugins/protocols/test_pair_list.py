@@ -140,6 +140,9 @@ def test_labels_count_as_given_where_a_wrong_one_joins_two_people(init, cli):
     assert cli("export", stored.folder, "--out", "scores.csv")[0] == 0
     exported = json.loads(cli("metrics", "scores.csv", "--json")[1])["results"][0]["metrics"]
     assert exported["auc"]["mean"] == auc_of(rows, cosine)
+    # The same pairs and the same groups, with another link, are another benchmark.
+    write([*MATED, (*OTHERS[0][:2], 1), *OTHERS[1:], ("p0/1.jpg", "p2/0.jpg", 0)])
+    assert result().experiment.fingerprint != stored.experiment.fingerprint
 
 
 def test_pictures_are_found_beside_the_list_or_under_another_extension(init):
