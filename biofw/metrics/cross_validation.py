@@ -25,7 +25,7 @@ def folds_in_order(mated: Array, folds: int) -> Array:
     """
     dealt = np.empty(len(mated), np.int32)
     for kind in (mated, ~mated):
-        count = np.count_nonzero(kind)
+        count = int(kind.sum())
         dealt[kind] = np.arange(count) * folds // max(count, 1)
     return dealt
 

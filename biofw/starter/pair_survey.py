@@ -106,7 +106,7 @@ def _counts(listed: PairList, listing: Listing) -> dict[str, Any]:
     tests = (Pairs(*split.test.T, labels=split.labels) for split in listing.pair_splits)
     mated = sum(int(test.mated(subjects).sum()) for test in tests)
     selves = np.flatnonzero(np.equal(*listed.pairs.T))
-    named = (f"{listed.ids[listed.pairs[row, 0]]} ({listed.where(row)})" for row in selves)
+    named = (f"{listed.ids[listed.pairs[row, 0]]} ({listed.where(int(row))})" for row in selves)
     return {
         "layout": listed.layout,
         "samples": len(subjects),

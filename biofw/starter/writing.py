@@ -48,7 +48,10 @@ def write_protocol(
     _check_request(source, task, out, overwrite)
     source = source.recognised()
     if source.trials and task != "verification":
-        raise InputError(f"{source.trials} is a pair list, which is for --task verification.")
+        raise InputError(
+            f"{source.trials} reads as a pair list, which is for --task verification. If it lists "
+            "samples, give it a header with the columns 'subject' and 'path' or 'id'."
+        )
     if folds is not None and not source.trials:
         raise InputError(f"--folds is for a pair list, and {source.path} is none.")
     with Bars(True) as bars:

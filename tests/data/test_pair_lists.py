@@ -71,7 +71,7 @@ def test_subjects_can_replace_the_labels():
 
 @pytest.mark.parametrize(
     "text",
-    ["path,subject\na,1\nb,0\n", "path,label\na,1\nb,1\n", "id,subject,camera,match\na,1,2,0\n"],
+    ["path,subject\na,1\nb,0\n", "path,label\na,1\nb,1\n", "id,subject,left,right\na,1,2,0\n"],
 )
 def test_a_manifest_is_no_pair_list(text):
     Path("list.csv").write_text(text)

@@ -23,8 +23,10 @@ _GIVE_A_HEADER = "Put a header above it that names the columns 'first', 'second'
 
 def is_tabular_list(stream: IO[bytes], name: str) -> bool:
     """Tell whether a table's header names a pair's columns or, without one, it has labels."""
-    text = TableText(stream, name, _header_names)
+    text = TableText(stream, name, lambda row: _of_a_manifest(row) or _header_names(row))
     if header := text.dialect.header:
+        if _of_a_manifest(header):  # It may have further columns such as 'left' and 'right'.
+            return False
         has_label = text.dialect.width > 2 and columns.matching(header, columns.LABEL)
         of_samples = columns.matching(header, ["subject", "path"])
         of_pairs = _named_sides(header, name) or columns.matching(header, _OF_A_PAIR)
@@ -54,6 +56,12 @@ def read_tabular_list(stream: IO[bytes], name: str) -> PairList:
     subjects = [read[role] for role in _SUBJECTS if role in read]
     sides = [read[side] for side in _SIDES]
     return PairList.of(name, layout, where, sides, mated, subjects, read.get("fold"))
+
+
+def _of_a_manifest(row: Sequence[str]) -> list[int]:
+    """Return every position if a line is the header of a table of samples, or else none."""
+    is_one = columns.matching(row, ["subject"]) and columns.matching(row, ["path", "id"])
+    return [column for column, cell in enumerate(row) if cell] if is_one else []
 
 
 def _header_names(row: Sequence[str]) -> list[int]:

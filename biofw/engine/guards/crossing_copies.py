@@ -61,4 +61,4 @@ def _crossing(
     pairs = test.listed_pairs
     copies = test.of_probes(np.flatnonzero(groups[pairs[:, 0]] == groups[pairs[:, 1]]))
     for pair, mated in zip(copies.listed_pairs.tolist(), copies.mated(subjects), strict=True):
-        yield f"{'mated' if mated else 'non_mated'}_test_pairs_of_copies", *pair
+        yield f"{'mated' if mated else 'non_mated'}_test_pairs_of_copies", pair[0], pair[1]

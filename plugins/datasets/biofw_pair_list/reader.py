@@ -75,7 +75,7 @@ class PairListReader(Dataset):
         if listed.subjects:
             columns["subject"] = objects(listed.subjects.names)[listed.subjects.codes]
         else:
-            groups = linked_groups(*listed.pairs.T, listed.mated)
+            groups = linked_groups(listed.pairs[:, 0], listed.pairs[:, 1], listed.mated)
             # A group is named after its first sample.
             columns["subject"] = columns["id"][np.unique(groups, return_index=True)[1][groups]]
         if self.images is not None:

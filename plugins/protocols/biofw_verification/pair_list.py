@@ -81,4 +81,5 @@ class ListedPairs(api.Protocol):
 def _joined(tests: list[Pairs]) -> Pairs:
     """Return the folds' pairs end to end."""
     parts = [test.stored() for test in tests]
-    return Pairs(**{name: np.concatenate([part[name] for part in parts]) for name in parts[0]})
+    whole = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    return Pairs(whole["probes"], whole["references"], labels=whole.get("labels"))
