@@ -35,6 +35,7 @@ layers =
     __main__
     cli
     reports | testing
+    entries
     starter | models | scores | running
     settings
     engine

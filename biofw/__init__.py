@@ -11,6 +11,8 @@ from biofw.api import InputError
 
 if TYPE_CHECKING:
     from biofw import metrics
+    from biofw.entries.importing import import_scores
+    from biofw.entries.trial_list import write_trials
     from biofw.models.file import load_model
     from biofw.models.training import train
     from biofw.results.comparison import compare
@@ -25,6 +27,7 @@ __all__ = [
     "InputError",
     "compare",
     "create",
+    "import_scores",
     "leaderboard",
     "load",
     "load_model",
@@ -32,6 +35,7 @@ __all__ = [
     "run",
     "table",
     "train",
+    "write_trials",
 ]
 
 WORKER_OPTION = "biofw-worker"
@@ -40,12 +44,14 @@ _IMPORTED_AT = time.time()
 _HOMES = {
     "create": "biofw.settings.create",
     "compare": "biofw.results.comparison",
+    "import_scores": "biofw.entries.importing",
     "leaderboard": "biofw.results.leaderboard",
     "load": "biofw.results.folder",
     "load_model": "biofw.models.file",
     "run": "biofw.running",
     "table": "biofw.results.table",
     "train": "biofw.models.training",
+    "write_trials": "biofw.entries.trial_list",
 }
 
 

@@ -14,6 +14,7 @@ from biofw.cli import (
     compare,
     data,
     export,
+    import_,
     init,
     leaderboard,
     metrics,
@@ -22,6 +23,7 @@ from biofw.cli import (
     preview,
     run,
     table,
+    trials,
 )
 from biofw.cli.output import complain, discard_stdout
 
@@ -32,6 +34,8 @@ COMMANDS = (
     compare,
     metrics,
     export,
+    trials,
+    import_,
     init,
     data,
     preview,

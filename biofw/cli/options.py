@@ -2,7 +2,7 @@
 
 import argparse
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -65,8 +65,8 @@ def add_plot_options(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def add_column_options(parser: argparse.ArgumentParser) -> None:
-    """Give a command the options that say how to read a score file, for `read_table`."""
+def add_layout_options(parser: argparse.ArgumentParser) -> Callable[..., object]:
+    """Add the options that name a score file's columns. Return what adds more to their group."""
     # argparse would take the values -1e-05, -inf and -,label,score for options.
     parser._negative_number_matcher = re.compile(r"-(\.?[0-9]|inf|,)", re.IGNORECASE)
     add = parser.add_argument_group("reading a score file").add_argument
@@ -75,6 +75,12 @@ def add_column_options(parser: argparse.ArgumentParser) -> None:
     add("--label", metavar="COLUMN", help="the column of labels")
     add("--score", metavar="COLUMN", help="the column of scores, or the array in an .npz or .mat")
     add("--mated-label", metavar="VALUE", help="the label of mated comparisons")
+    return add
+
+
+def add_column_options(parser: argparse.ArgumentParser) -> None:
+    """Give a command the options that say how to read a score file, for `read_table`."""
+    add = add_layout_options(parser)
     add("--key", metavar="FILE", help="a labelled list of the same trials, in any order")
     add("--key-columns", metavar="NAMES", help="as --columns, for the key")
     add("--true-pairs", metavar="FILE", help="the mated pairs of a pyeer CMC file")

@@ -1,29 +1,20 @@
 """A result's scores as bob's CSV, with what `biofw metrics` needs to give the run's figures."""
 
-import csv
-import io
 import os
-import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
 from biofw.api import Array, InputError, Sample, Trials
 from biofw.data.tables.columns import RULES, plain
-from biofw.data.tables.values import MISSING
 from biofw.numerics.samples import Samples
 from biofw.results.result import Result
+from biofw.scores.csv_writing import csv_line, inert, write_lines
 from biofw.scores.rules import rules_text
-from biofw.storage.atomic import draft_folder
 
 _OWN = ("subject_id", "template_id", "key")
 _RESERVED = {plain(name) for name in (*_OWN, "attack_type")}
-# What a spreadsheet would run, also after splitting at semicolons, or a reader would trim.
-_UNSAFE = re.compile(r"""^[-=+@#'"\s]|["\s]$|;[\s"]*[-=+@]""")
-# bob takes these for missing values, and so for subjects that equal no other.
-_MISSING = {*MISSING, "-nan", "#na", "<na>", "#n/a n/a", "1.#ind", "1.#qnan"}
 
 
 def write_bob_csv(result: Result, file: str | os.PathLike[str]) -> None:
@@ -31,17 +22,7 @@ def write_bob_csv(result: Result, file: str | os.PathLike[str]) -> None:
     if not all(outcome.fold.test.compares for outcome in result.outcomes):
         raise InputError(f"'{result.method}' located landmarks, so it has no scores to export.")
     result.require_every_score("to export them")
-    target = Path(os.path.realpath(file))
-    if target.exists() and not target.is_file():
-        raise InputError(f"cannot write scores to {os.fspath(file)}: it is not a regular file.")
-    try:
-        with draft_folder(target.parent) as holder:
-            partial = Path(holder, "scores")
-            with partial.open("w", encoding="utf-8", newline="") as stream:
-                stream.writelines(_lines(result))
-            partial.replace(target)
-    except OSError as error:
-        raise InputError(f"cannot write scores to {os.fspath(file)}: {error.strerror}.") from error
+    write_lines(_lines(result), file, "scores")
 
 
 def _lines(result: Result) -> Iterator[str]:
@@ -51,7 +32,7 @@ def _lines(result: Result) -> Iterator[str]:
     )
     names = [*_OWN, *(f"condition_{n}" if plain(n) in _RESERVED else n for n in conditions)]
     header = [f"{side}_{name}" for side in ("probe", "bio_ref") for name in names]
-    yield _joined(map(_inert, [*header, "fold", RULES, "score"])) + "\n"
+    yield csv_line(map(inert, [*header, "fold", RULES, "score"])) + "\n"
     references = [_described(sample, sample.id, conditions) for sample in samples]
     for fold, outcome in enumerate(result.outcomes, 1):
         test = outcome.fold.test
@@ -95,18 +76,5 @@ def _with_listed_strangers(
 
 def _described(sample: Sample, template: str, conditions: Sequence[str]) -> str:
     labels = sample.labels
-    values = [_inert(labels[name]) if name in labels else "" for name in conditions]
-    return _joined([*map(_inert, (sample.subject, template, sample.id)), *values])
-
-
-def _inert(text: str) -> str:
-    """Put unsafe text between apostrophes, escaped so that different texts stay different."""
-    if text.isprintable() and not _UNSAFE.search(text) and text.lower() not in _MISSING:
-        return text
-    return "'" + text.encode("unicode_escape").decode().replace(";", r"\x3b") + "'"
-
-
-def _joined(fields: Iterable[str]) -> str:
-    line = io.StringIO()
-    csv.writer(line, lineterminator="").writerow(fields)
-    return line.getvalue()
+    values = [inert(labels[name]) if name in labels else "" for name in conditions]
+    return csv_line([*map(inert, (sample.subject, template, sample.id)), *values])

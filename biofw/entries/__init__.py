@@ -1,0 +1,10 @@
+"""Scores that were computed elsewhere, as entries to a protocol's board.
+
+`trial_list` writes the comparisons to make, and `importing` makes a result of their scores.
+
+- `comparisons` says which comparisons a list has, and `giveaway` what its shape alone would tell.
+- `blind_names` names the samples of a blind list, and `sample_files` writes them under those names.
+- `score_rows` reads a score file and finds the samples that it names.
+- `matching` finds the row of each comparison.
+- `direction` tells distances from similarities.
+"""

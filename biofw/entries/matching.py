@@ -1,0 +1,233 @@
+"""Find the row of a score file for each comparison that counts."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from biofw.api import Array, InputError, Trials
+from biofw.entries.comparisons import codes_of, is_symmetric, tests_of, whole_block
+from biofw.entries.score_rows import ScoreRows
+from biofw.messages import counted, some
+from biofw.results.experiment import Experiment
+from biofw.trials.rules import EachPairOnce
+
+ABSENT = -1
+ROUNDING = 1e-5
+"""By what share of its size a score may differ from that of the same pair the other way round."""
+SAMPLED_ROWS = 10_000
+SHOWN = 3
+FEW_CELLS = 10_000_000
+"""Up to so many scores, the missing ones are counted however short the file is."""
+
+
+@dataclass(frozen=True, eq=False)
+class Matched:
+    """A file's scores in the shape of each fold's trials, and how many of its rows do not count."""
+
+    scores: Sequence[Array]
+    ignored: int
+
+
+def matched(
+    rows: ScoreRows, experiment: Experiment, listed: Experiment, name_of: Callable[[int], str]
+) -> Matched:
+    """Give every comparison that counts its score.
+
+    Args:
+        rows: The score file.
+        experiment: The folds to be scored.
+        listed: The same samples, in the folds that a list was written from. They may have a few
+            more pairs, of pictures that turned out to be identical.
+        name_of: What the file would call the sample at a position.
+
+    Raises:
+        InputError: If a comparison has no row, or two that disagree, or a row is no comparison.
+    """
+    tests, samples, offered = tests_of(experiment), experiment.samples, tests_of(listed)
+    _check_length(rows, tests, experiment.name)
+    rows = _the_right_way_round(rows, offered, len(samples))
+    index = _Index(rows, len(samples))
+    counting = [test.counted(samples) for test in tests]
+    found = [
+        index.claim(fold, *(_of(side, mask) for side in test.sides))
+        for fold, (test, mask) in enumerate(zip(tests, counting, strict=True))
+    ]
+    ignored = 0
+    if not is_symmetric(tests[0]):  # There, the other way round is another search.
+        ignored += index.claim_spare(offered, either_way=False)
+    if not index.claimed.all() or any((each == ABSENT).any() for each in found):
+        # A blind list has a pair once, even if the protocol has it both ways round.
+        free = ~index.claimed | (rows.blind and is_symmetric(tests[0]))
+        for fold, (test, mask) in enumerate(zip(tests, counting, strict=True)):
+            index.turn_round(fold, found[fold], [_of(side, mask) for side in test.sides], free)
+        ignored += index.claim_spare(offered, either_way=True)
+    faults = [index.unknown(experiment.name), _missing(rows, tests, counting, found, name_of)]
+    if any(faults):
+        raise InputError(" ".join(filter(None, faults)))
+    scores = _compact(index.scores)
+    parts = zip(tests, counting, found, strict=True)
+    return Matched([_shaped(test, mask, scores[own]) for test, mask, own in parts], ignored)
+
+
+class _Index:
+    """A file's different comparisons, sorted, and which of them some trial has claimed."""
+
+    def __init__(self, rows: ScoreRows, samples: int) -> None:
+        self.file, self.samples = rows, samples
+        codes = codes_of(rows.probes, rows.references, samples)
+        if rows.folds is not None:
+            codes += rows.folds * np.int64(samples**2)
+        self.rows = np.argsort(codes).astype(np.int32)
+        self.codes, self.scores = codes[self.rows], rows.scores[self.rows]
+        if len(again := np.flatnonzero(self.codes[1:] == self.codes[:-1])):
+            self._check_agreement(again, again + 1, 0)
+            self.rows, self.codes, self.scores = (
+                np.delete(column, again + 1) for column in (self.rows, self.codes, self.scores)
+            )
+        self.claimed = np.zeros(len(self.codes), bool)
+
+    def claim(self, fold: int, probes: Array, references: Array) -> Array:
+        """Return the entry of each of a fold's comparisons as it is written, or ABSENT."""
+        found = self._find(fold, probes, references)
+        self.claimed[found[found != ABSENT]] = True
+        return found
+
+    def turn_round(self, fold: int, found: Array, sides: Sequence[Array], free: Array) -> None:
+        """Fill in `found` from those `free` entries that have a comparison the other way round."""
+        turned = self._find(fold, sides[1], sides[0])
+        usable = (turned != ABSENT) & free[turned]
+        twice = usable & (found != ABSENT) & ~self.claimed[turned]
+        self._check_agreement(found[twice], turned[twice], ROUNDING)
+        self.claimed[turned[usable]] = True
+        np.copyto(found, turned, where=usable & (found == ABSENT))
+
+    def claim_spare(self, tests: Sequence[Trials], either_way: bool) -> int:
+        """Claim and count the entries left that a blind list or a whole matrix would have."""
+        left = np.flatnonzero(~self.claimed)
+        probes, references = self.file.probes[self.rows[left]], self.file.references[self.rows[left]]
+        spare = _are_within(tests, probes, references, self.samples)
+        if either_way:
+            spare |= _are_within(tests, references, probes, self.samples)
+        self.claimed[left[spare]] = True
+        return int(spare.sum())
+
+    def unknown(self, protocol: str) -> str:
+        """Describe the rows that nothing has claimed, or return '' if there are none."""
+        if not len(rows := self.rows[~self.claimed]):
+            return ""
+        return (
+            f"{self.file.shown(int(rows.min()))} is no trial of '{protocol}' "
+            f"({counted(len(rows), 'such row')}). Score the list that 'biofw trials' writes."
+        )
+
+    def _find(self, fold: int, probes: Array, references: Array) -> Array:
+        wanted = codes_of(probes, references, self.samples)
+        if self.file.folds is not None:
+            wanted += fold * self.samples**2
+        # A search in order stays in the processor's cache, and is many times faster.
+        order = slice(None) if (wanted[1:] >= wanted[:-1]).all() else np.argsort(wanted)
+        found = np.empty(len(wanted), np.int32)
+        found[order] = np.searchsorted(self.codes[:-1], wanted[order])
+        found[self.codes[found] != wanted] = ABSENT
+        return found
+
+    def _check_agreement(self, some_entries: Array, others: Array, slack: float) -> None:
+        """Refuse two entries for one trial whose scores differ. Two failures agree."""
+        size = np.abs(self.scores[np.isfinite(self.scores)]).mean() if slack else 0
+        one, other = self.scores[some_entries], self.scores[others]
+        differ = ~np.isclose(one, other, rtol=0, atol=slack * size, equal_nan=True)
+        if not differ.any():
+            return
+        rows = np.sort([self.rows[some_entries[differ]], self.rows[others[differ]]], axis=0)
+        earlier, later = rows[:, rows[1].argmin()].tolist()
+        by_fold = " To score it in each fold, add a column 'fold'." * (
+            self.file.folds is None and not slack
+        )
+        raise InputError(
+            f"{self.file.shown(later)} has the score {self.file.scores[later]}, and the same trial "
+            f"has {self.file.scores[earlier]} in {self.file.file.where(earlier)} "
+            f"({counted(int(differ.sum()), 'such row')}). Keep one.{by_fold}"
+        )
+
+
+def _of(side: Array, counting: Array) -> Array:
+    """Return one side's sample for each comparison that counts."""
+    return np.asarray(np.broadcast_to(side.astype(np.int32), counting.shape)[counting])
+
+
+def _are_within(tests: Sequence[Trials], probes: Array, references: Array, samples: int) -> Array:
+    """Tell which comparisons are listed pairs, or of some fold's probe with some fold's gallery."""
+    block = whole_block(tests)
+    within = np.isin(probes, block.probes) & np.isin(references, block.gallery)
+    if len(probes) and len(pairs := np.concatenate([test.listed_pairs for test in tests])):
+        listed = np.sort(codes_of(pairs[:, 0], pairs[:, 1], samples))
+        codes = codes_of(probes, references, samples)
+        within |= listed[np.searchsorted(listed[:-1], codes)] == codes
+    return np.asarray(within)
+
+
+def _the_right_way_round(rows: ScoreRows, tests: Sequence[Trials], samples: int) -> ScoreRows:
+    """Exchange the two columns of a file that names the reference first, as Kaldi's do."""
+    step = slice(None, None, max(len(rows.probes) // SAMPLED_ROWS, 1))
+    probes, references = rows.probes[step], rows.references[step]
+    as_written = _are_within(tests, probes, references, samples)
+    if not as_written.all() and _are_within(tests, references, probes, samples).all():
+        return rows.swapped()
+    return rows
+
+
+def _check_length(rows: ScoreRows, tests: Sequence[Trials], protocol: str) -> None:
+    """Refuse a file that is far too short, without listing all that it lacks."""
+    largest = max(tests, key=lambda test: math.prod(test.shape))
+    if math.prod(largest.shape) > FEW_CELLS + 20 * len(rows.probes):
+        raise InputError(
+            f"{rows.file.name} has {counted(len(rows.probes), 'row')}, so nearly every trial is "
+            f"missing: a fold of '{protocol}' has {' by '.join(map('{:,}'.format, largest.shape))} "
+            "scores. Score the whole list that 'biofw trials' writes."
+        )
+
+
+def _missing(
+    rows: ScoreRows,
+    tests: Sequence[Trials],
+    counting: Sequence[Array],
+    found: Sequence[Array],
+    name_of: Callable[[int], str],
+) -> str:
+    """Describe the comparisons that have no row, or return '' if there are none."""
+    count, examples = 0, list[str]()
+    for number, (test, mask, own) in enumerate(zip(tests, counting, found, strict=True), 1):
+        count += len(lacking := np.flatnonzero(own == ABSENT))
+        if len(lacking) and len(examples) < SHOWN:
+            fold = f" in fold {number}" * (rows.folds is not None)
+            sides = (_of(side, mask)[lacking[: SHOWN - len(examples)]] for side in test.sides)
+            examples += [
+                f"{name_of(probe)!r} with {name_of(reference)!r}{fold}"
+                for probe, reference in zip(*sides, strict=True)
+            ]
+    if not count:
+        return ""
+    return (
+        f"{rows.file.name} is missing {count:,} of the {sum(map(len, found)):,} trials: "
+        f"{some(examples)}{f' and {count - SHOWN:,} more' * (count > SHOWN)}. Give each a row, "
+        "with the score nan if the comparison failed."
+    )
+
+
+def _compact(scores: Array) -> Array:
+    """Return the scores as float32 if that changes none, as with a run's export."""
+    with np.errstate(over="ignore", under="ignore"):
+        single = scores.astype(np.float32)
+    return single if np.array_equal(single, scores, equal_nan=True) else scores
+
+
+def _shaped(test: Trials, counting: Array, values: Array) -> Array:
+    """Put the scores that count in their places, with NaN in the others."""
+    scores = np.full(test.shape, np.nan, values.dtype)
+    scores[counting] = values
+    if test.rule == EachPairOnce() and np.array_equal(test.probes, test.enrolled):
+        # A figure by condition reads a pair from the row of either of its samples.
+        return np.where(counting, scores, scores.T)
+    return scores

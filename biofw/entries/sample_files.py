@@ -1,0 +1,86 @@
+"""Write samples under blind names, in files that tell no more than their content."""
+
+import os
+import shutil
+import warnings
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+import PIL.Image
+
+from biofw.api import InputError, Sample
+from biofw.data.decoding import decode, opened
+from biofw.data.pictures import EXTENSION
+from biofw.numerics.samples import Samples
+
+FILE_TIME = 946_728_000
+"""The time of every file: noon on 1 January 2000, which a zip archive can hold."""
+_OF_THE_ENCODING = {
+    *("jfif", "jfif_version", "jfif_unit", "jfif_density", "dpi", "aspect", "progressive"),
+    *("progression", "interlace", "compression", "transparency", "gamma", "srgb", "chromaticity"),
+}
+"""What Pillow finds in a picture with no metadata. Anything else may be a name, date or camera."""
+_WITH_KNOWN_METADATA = ("JPEG", "PNG", "BMP", "PPM")
+
+
+class SampleFiles:
+    """How some samples are written.
+
+    Files that are all of one type, and have no metadata, are copied byte for byte. Other pictures
+    are all written as PNG, with the pixels that a run would see. Features are written as .npy.
+
+    Args:
+        samples: The samples, which have content.
+
+    Attributes:
+        extension: That of every file, with its dot.
+    """
+
+    def __init__(self, samples: Samples) -> None:
+        files = samples.column("file").tolist()
+        extensions = {file.suffix.lower() if file else None for file in files}
+        common = extensions.pop() if len(extensions) == 1 else None
+        self._copies = bool(common and common[1:].isalnum()) and not any(map(_may_tell, files))
+        self._own = ".npy" if samples.form == "features" else ".png"
+        self.extension = str(common) if self._copies else self._own
+
+    def write(self, named: Mapping[str, Sample], folder: Path) -> None:
+        """Write samples by their files' names, in the order of those names, into a new folder."""
+        folder.mkdir()
+        for name in sorted(named):
+            self._write(named[name], folder / name)
+            os.utime(folder / name, (FILE_TIME, FILE_TIME))
+
+    def _write(self, sample: Sample, target: Path) -> None:
+        if sample.features is not None:
+            np.save(target, sample.features)
+        elif sample.file is None:
+            _save_png(np.asarray(sample.pixels), target)
+        elif self._copies:
+            shutil.copyfile(sample.file, target)
+        else:
+            _save_png(decode(sample.file.read_bytes(), sample.file, sample.bits), target)
+
+
+def check_unused(folder: Path) -> None:
+    """Refuse a folder for samples that already holds anything."""
+    if os.path.lexists(folder) and not (folder.is_dir() and not any(folder.iterdir())):
+        raise InputError(f"{folder} exists. Give --samples a new folder, or an empty one.")
+
+
+def _may_tell(file: Path) -> bool:
+    """Tell whether a picture has metadata, or is of a type in which it could go unseen."""
+    if not EXTENSION.search(file.name):
+        return False
+    with warnings.catch_warnings(action="ignore"), opened(file, file) as image:
+        if image.format == "PNG":
+            image.load()  # Text may follow the pixels.
+        # Pillow lists the segments of a JPEG, also those that it cannot read.
+        segments = {name for name, _ in getattr(image, "applist", ())} - {"APP0"}
+        has_metadata = bool(segments or set(image.info) - _OF_THE_ENCODING)
+        return has_metadata or image.format not in _WITH_KNOWN_METADATA
+
+
+def _save_png(pixels: np.ndarray, target: Path) -> None:
+    PIL.Image.fromarray(np.clip(np.rint(pixels), 0, 255).astype(np.uint8)).save(target, "PNG")

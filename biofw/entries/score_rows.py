@@ -1,0 +1,183 @@
+"""Read a score file, and find the protocol's samples and folds that its rows name."""
+
+import os
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from biofw.api import Array, InputError
+from biofw.data import Coded, opened
+from biofw.data.tables.values import together
+from biofw.entries.blind_names import BLIND_NAME, blind_names
+from biofw.messages import counted, nearest
+from biofw.results.experiment import Experiment
+from biofw.scores.csv_writing import from_inert
+from biofw.scores.formats import labels
+from biofw.scores.formats.identities import SAMPLES, SUBJECTS
+from biofw.scores.formats.matrices import read_matrix
+from biofw.scores.formats.request import Request
+from biofw.scores.formats.rows import read_trials
+from biofw.scores.formats.trials import FileTrials
+
+UNKNOWN = -1
+MOST_SUGGESTED = 20_000
+"""Among more ids than this, looking for the nearest would take too long."""
+_FOLD_OF_AN_EXPORT = re.compile(r"\Afold[0-9]+/")
+
+
+@dataclass(frozen=True, eq=False)
+class ScoreRows:
+    """A score file's rows, in the terms of an experiment.
+
+    Attributes:
+        file: The rows as they are written.
+        probes: (rows,) positions of samples.
+        references: (rows,) positions of samples.
+        folds: (rows,) numbers of folds from 0, or None if a row holds for every fold.
+        blind: Whether the file has blind names.
+    """
+
+    file: FileTrials
+    probes: Array
+    references: Array
+    folds: Array | None
+    blind: bool
+
+    @property
+    def scores(self) -> Array:
+        """(rows,) float64, with NaN for a comparison that failed."""
+        assert self.file.scores is not None
+        return self.file.scores
+
+    def swapped(self) -> "ScoreRows":
+        """Return the rows with their two samples exchanged."""
+        return replace(self, probes=self.references, references=self.probes)
+
+    def shown(self, row: int) -> str:
+        """Name a row's place and its two samples, for a message."""
+        first, second = (self.file.columns[side].text(row)[:80] for side in SAMPLES)
+        return f"{self.file.where(row)}: {first!r} with {second!r}"
+
+
+def read_file(file: str | os.PathLike[str], request: Request) -> FileTrials:
+    """Read a table with a row for each comparison or, if that is the format, a matrix."""
+    name = os.fspath(file)
+    with opened(file) as stream:
+        if request.format != "matrix":
+            return read_trials(stream, name, replace(request, truth=False, ids=True))
+        matrix = read_matrix(stream, name, request.score)
+    if matrix.rows is None or matrix.columns is None:
+        raise InputError(
+            f"{name} does not name its samples. Write each probe's name before its row, and each "
+            "reference's above its column."
+        )
+    height, width = matrix.scores.shape
+    probes = Coded.of(matrix.rows, np.arange(height, dtype=np.int32).repeat(width))
+    references = Coded.of(matrix.columns, np.tile(np.arange(width, dtype=np.int32), height))
+    return FileTrials(
+        name,
+        "matrix",
+        lambda cell: f"{name}, row {cell // width + 1} and column {cell % width + 1} of the scores",
+        matrix.scores.ravel(),
+        columns={"probe": probes, "reference": references},
+    )
+
+
+def score_rows(file: FileTrials, experiment: Experiment) -> ScoreRows:
+    """Find each row's samples and fold, and check any labels against the protocol's.
+
+    Raises:
+        InputError: If a name or a fold is unknown, or a label contradicts the protocol.
+    """
+    names = [_names(file, side, len(experiment.folds)) for side in SAMPLES]
+    every, blind = [*names[0], *names[1]], False
+    positions = _by_id(every, experiment)
+    if 2 * (positions == UNKNOWN).sum() > len(every) and any(map(BLIND_NAME.fullmatch, every)):
+        positions, blind = _by_blind_name(every, experiment), True
+    sides = []
+    for side, own in zip(SAMPLES, np.split(positions, [len(names[0])]), strict=True):
+        sides.append(own[file.columns[side].codes])
+        if (own == UNKNOWN).any():
+            raise _unknown(file, side, sides[-1] == UNKNOWN, experiment, blind)
+    rows = ScoreRows(file, sides[0], sides[1], _folds(file, len(experiment.folds)), blind)
+    _check_labels(rows, experiment.samples.codes("subject"))
+    return rows
+
+
+def _names(file: FileTrials, side: str, folds: int) -> list[str]:
+    """Return a column's different names. An export of several folds has one before each probe."""
+    names = list(map(from_inert, file.columns[side].names))
+    if side == "probe" and "rules" in file.columns and folds > 1:
+        return [_FOLD_OF_AN_EXPORT.sub("", name) for name in names]
+    return names
+
+
+def _by_id(names: Sequence[str], experiment: Experiment) -> Array:
+    ids = experiment.samples.column("id").tolist()
+    # The reader composes accents, and an id on a Mac's disk may have them apart.
+    places = {unicodedata.normalize("NFC", text): index for index, text in enumerate(ids)}
+    places |= dict(zip(ids, range(len(ids)), strict=True))
+    return np.array([places.get(name, UNKNOWN) for name in names], np.int32)
+
+
+def _by_blind_name(names: Sequence[str], experiment: Experiment) -> Array:
+    """The list may have been written where the samples were not on disk."""
+    places = blind_names(experiment, by_content=False) | blind_names(experiment)
+    matches = map(BLIND_NAME.fullmatch, names)
+    return np.array([places.get(match[1] if match else "", UNKNOWN) for match in matches], np.int32)
+
+
+def _unknown(
+    file: FileTrials, side: str, rows: Array, experiment: Experiment, blind: bool
+) -> InputError:
+    name, ids = file.columns[side].text(row := int(rows.argmax())), experiment.samples.column("id")
+    fix = "Use the names that 'biofw trials' writes."
+    if blind and rows.all():
+        fix = (
+            "Blind names come from the test samples' ids and files, so import with the protocol "
+            "and the very files that the list was made from."
+        )
+    elif not blind and len(ids) <= MOST_SUGGESTED:
+        suggestion = nearest(name[:200], ids)
+        fix += f" {suggestion}" if suggestion.startswith("Did") else f" One is {ids[0]!r}."
+    return InputError(
+        f"{file.where(row)}: '{experiment.name}' has no sample {name[:80]!r}. "
+        f"{counted(int(rows.sum()), 'row')} of {len(rows):,} name an unknown {side}. {fix}"
+    )
+
+
+def _folds(file: FileTrials, count: int) -> Array | None:
+    column = file.columns.get("fold")
+    if column is None or column.names == [""]:
+        return None
+    places = {str(number + 1): number for number in range(count)}
+    folds: Array = np.array([places.get(name, UNKNOWN) for name in column.names], np.int32)
+    folds = folds[column.codes]
+    if (unknown := folds == UNKNOWN).any():
+        raise InputError(
+            f"{file.where(row := int(unknown.argmax()))}: there is no fold "
+            f"{column.text(row)[:60]!r}. The protocol has {counted(count, 'fold')}, numbered from "
+            "1. Correct it, or delete the column if each comparison has one score in all folds."
+        )
+    return folds
+
+
+def _check_labels(rows: ScoreRows, subjects: Array) -> None:
+    file, claims = rows.file, []
+    if file.classes is not None:
+        claims.append(("its label says", "label", file.classes == labels.MATED))
+    if set(SUBJECTS) <= set(file.columns):
+        equal = np.equal(*together(*(file.columns[role] for role in SUBJECTS))[0])
+        claims.append(("its subjects say", "subjects", equal))
+    for says, column, claimed in claims:
+        mated = subjects[rows.probes] == subjects[rows.references]
+        if (wrong := claimed != mated).any():
+            kind = "mated" if mated[row := int(wrong.argmax())] else "non-mated"
+            raise InputError(
+                f"{rows.shown(row)} is {kind} in the protocol, and {says} otherwise "
+                f"({counted(int(wrong.sum()), 'such row')}). Check that the file is for this "
+                f"protocol. Then correct it, or delete the {column}, which an import does not need."
+            )

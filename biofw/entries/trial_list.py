@@ -1,0 +1,119 @@
+"""`biofw trials`: write the comparisons that a protocol asks for, with no labels."""
+
+import logging
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from biofw.api import Array, InputError
+from biofw.entries.blind_names import blind_names
+from biofw.entries.comparisons import blind_comparisons, plain_comparisons
+from biofw.entries.giveaway import guessed_auc
+from biofw.entries.loading import listed_experiment
+from biofw.entries.sample_files import SampleFiles, check_unused
+from biofw.results.experiment import Experiment
+from biofw.scores.csv_writing import csv_line, inert, write_lines
+from biofw.settings.protocol_file import read_protocol
+from biofw.storage.atomic import draft_folder
+
+log = logging.getLogger("biofw")
+PathLike = str | os.PathLike[str]
+ROWS_AT_A_TIME = 100_000
+
+
+def write_trials(
+    protocol: PathLike | Mapping[str, Any],
+    out: PathLike,
+    *,
+    data: PathLike | None = None,
+    blind: bool = False,
+    samples: PathLike | None = None,
+    force: bool = False,
+) -> int:
+    """Write the comparisons to make as CSV, with the columns `probe` and `reference`.
+
+    Args:
+        protocol: A protocol's name, a file, or a mapping with a file's content.
+        out: The file to write.
+        data: The folder with one sub-folder per dataset. By default, `$BIOFW_DATA`.
+        blind: Whether the names are opaque, and in an order that tells nothing.
+        samples: A new folder for the samples of a blind list, under its names.
+        force: Whether `out` may be replaced.
+
+    Returns:
+        The number of comparisons.
+
+    Raises:
+        InputError: If the protocol or its data is wrong, the list would be too large, or a file is
+            in the way.
+    """
+    if os.path.lexists(out) and not force:
+        raise InputError(f"{os.fspath(out)} exists. Choose another name, or give --force.")
+    if samples is not None:
+        if not blind:
+            raise InputError("--samples writes the samples under blind names, so it needs --blind.")
+        check_unused(Path(samples))
+    experiment = listed_experiment(read_protocol(protocol), data)
+    if blind:
+        return _write_blind(experiment, out, None if samples is None else Path(samples))
+    folds = plain_comparisons(experiment)
+    names = [csv_line([inert(name)]) for name in experiment.samples.column("id")]
+    write_lines(_lines(folds, names), out, "the trials")
+    return sum(map(len, folds))
+
+
+def _write_blind(experiment: Experiment, out: PathLike, folder: Path | None) -> int:
+    samples, positions = experiment.samples, blind_names(experiment)
+    names = sorted(positions)
+    in_order = np.array([positions[name] for name in names])
+    ranks = np.zeros(len(samples), np.int32)
+    ranks[in_order] = np.arange(len(names))
+    codes = blind_comparisons(experiment, ranks)
+    if experiment.digests:
+        files = SampleFiles(samples[in_order])
+        names = [name + files.extension for name in names]
+    elif folder is not None:
+        raise InputError(f"the samples of '{experiment.name}' are not on disk, for --samples.")
+    lines = _lines([codes], names, len(samples))
+    if folder is None:
+        write_lines(lines, out, "the trials")
+    else:
+        target = Path(os.path.realpath(folder))
+        try:
+            target.parent.mkdir(parents=True, exist_ok=True)
+            with draft_folder(target.parent) as holder:
+                files.write(dict(zip(names, samples[in_order], strict=True)), holder / "samples")
+                if Path(os.path.realpath(out)).parent == target:
+                    out = holder / "samples" / Path(out).name
+                write_lines(lines, out, "the trials")
+                (holder / "samples").replace(target)
+        except OSError as error:
+            raise InputError(f"cannot write the samples to {folder}: {error.strerror}.") from error
+    _warn_of_giveaway(experiment)
+    return len(codes)
+
+
+def _warn_of_giveaway(experiment: Experiment) -> None:
+    pairs = np.concatenate([fold.test.listed_pairs for fold in experiment.folds])
+    if len(pairs) and (auc := guessed_auc(pairs, experiment.samples.codes("subject"))):
+        log.warning(
+            "these pairs give mates away under any names: counting each sample's partners, with no "
+            "look at the samples, reaches an AUC of %.2f. For a contest, use the protocol "
+            "'all-pairs' or a search, whose lists tell nothing.",
+            auc,
+        )
+
+
+def _lines(folds: Sequence[Array], names: Sequence[str], samples: int = 0) -> Iterator[str]:
+    """Yield the file's text, given each fold's codes and the cell of each sample's name."""
+    yield "probe,reference,fold\n" if len(folds) > 1 else "probe,reference\n"
+    probes = np.array([name + "," for name in names], object)
+    for number, codes in enumerate(folds, 1):
+        end = f",{number}\n" if len(folds) > 1 else "\n"
+        references = np.array([name + end for name in names], object)
+        for start in range(0, len(codes), ROWS_AT_A_TIME):
+            first, second = np.divmod(codes[start : start + ROWS_AT_A_TIME], samples or len(names))
+            yield "".join(np.column_stack([probes[first], references[second]]).ravel().tolist())
