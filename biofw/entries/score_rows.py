@@ -1,6 +1,5 @@
-"""Read a score file, and find the protocol's samples and folds that its rows name."""
+"""Find the protocol's samples and folds that the rows of a score file name."""
 
-import os
 import re
 import unicodedata
 from collections.abc import Sequence
@@ -9,7 +8,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from biofw.api import Array, InputError
-from biofw.data import Coded, opened
 from biofw.data.tables.values import together
 from biofw.entries.blind_names import BLIND_NAME, blind_names
 from biofw.messages import counted, nearest
@@ -17,9 +15,6 @@ from biofw.results.experiment import Experiment
 from biofw.scores.csv_writing import from_inert
 from biofw.scores.formats import labels
 from biofw.scores.formats.identities import SAMPLES, SUBJECTS
-from biofw.scores.formats.matrices import read_matrix
-from biofw.scores.formats.request import Request
-from biofw.scores.formats.rows import read_trials
 from biofw.scores.formats.trials import FileTrials
 
 UNKNOWN = -1
@@ -60,30 +55,6 @@ class ScoreRows:
         """Name a row's place and its two samples, for a message."""
         first, second = (self.file.columns[side].text(row)[:80] for side in SAMPLES)
         return f"{self.file.where(row)}: {first!r} with {second!r}"
-
-
-def read_file(file: str | os.PathLike[str], request: Request) -> FileTrials:
-    """Read a table with a row for each comparison or, if that is the format, a matrix."""
-    name = os.fspath(file)
-    with opened(file) as stream:
-        if request.format != "matrix":
-            return read_trials(stream, name, replace(request, truth=False, ids=True))
-        matrix = read_matrix(stream, name, request.score)
-    if matrix.rows is None or matrix.columns is None:
-        raise InputError(
-            f"{name} does not name its samples. Write each probe's name before its row, and each "
-            "reference's above its column."
-        )
-    height, width = matrix.scores.shape
-    probes = Coded.of(matrix.rows, np.arange(height, dtype=np.int32).repeat(width))
-    references = Coded.of(matrix.columns, np.tile(np.arange(width, dtype=np.int32), height))
-    return FileTrials(
-        name,
-        "matrix",
-        lambda cell: f"{name}, row {cell // width + 1} and column {cell % width + 1} of the scores",
-        matrix.scores.ravel(),
-        columns={"probe": probes, "reference": references},
-    )
 
 
 def score_rows(file: FileTrials, experiment: Experiment) -> ScoreRows:

@@ -14,6 +14,7 @@ from biofw.messages import nearest
 from biofw.scores.formats import arrays, lists, matrix_labels
 from biofw.scores.formats.assembly import Meanings, score_table
 from biofw.scores.formats.key import joined
+from biofw.scores.formats.matrices import read_matrix
 from biofw.scores.formats.request import FIXED_FORMATS, Request
 from biofw.scores.formats.rows import read_trials
 from biofw.scores.formats.trials import FileTrials
@@ -171,6 +172,28 @@ def read_score_matrix(
         Meanings(equal_ids, _several(junk), _several(distractors)),
         with_ids,
     )
+
+
+def read_unlabelled(
+    file: File,
+    *,
+    format: str | None = None,
+    columns: str | Sequence[str] | None = None,
+    label: str | None = None,
+    score: str | None = None,
+    mated_label: str | None = None,
+) -> FileTrials:
+    """Read scores whose two samples are named, where something else knows which are mated.
+
+    The arguments are those of `read_scores`. The format may also be `matrix`, for one that has the
+    names before its rows and above its columns.
+    """
+    _check_format(format, [*(name for name in FORMATS if name != "npy"), "matrix"])
+    if format != "matrix":
+        names = _names(columns)
+        return _read(file, Request(True, False, True, format, names, label, score, mated_label))
+    with opened(file) as stream:
+        return read_matrix(stream, os.fspath(file), score).trials()
 
 
 def _read(file: File, request: Request) -> FileTrials:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import IO
 
+import numpy as np
 import pyarrow as pa
 
 from biofw.api import Array, InputError
@@ -14,6 +15,7 @@ from biofw.data.tables.ids import whole_numbers_plainly
 from biofw.data.tables.table import TableText
 from biofw.data.tables.values import is_number_or_missing, numbers
 from biofw.scores.formats import arrays
+from biofw.scores.formats.trials import FileTrials
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +28,24 @@ class Matrix:
     """The ids that a table writes before its rows, if it does."""
     columns: Sequence[str] | None = None
     """Those that it writes above its columns."""
+
+    def trials(self) -> FileTrials:
+        """Return each cell as a comparison of the samples that its row and its column name."""
+        if self.rows is None or self.columns is None:
+            raise InputError(
+                f"{self.name} does not name its samples. Write each probe's name before its row, and each "
+                "reference's above its column."
+            )
+        name, (height, width) = self.name, self.scores.shape
+        probes = Coded.of(self.rows, np.arange(height, dtype=np.int32).repeat(width))
+        references = Coded.of(self.columns, np.tile(np.arange(width, dtype=np.int32), height))
+        return FileTrials(
+            self.name,
+            "matrix",
+            lambda cell: f"{name}, row {cell // width + 1}, column {cell % width + 1}",
+            self.scores.ravel(),
+            columns={"probe": probes, "reference": references},
+        )
 
 
 def read_matrix(stream: IO[bytes], name: str, variable: str | None = None) -> Matrix:

@@ -1,0 +1,155 @@
+"""`biofw import`: make a result from scores that were computed elsewhere."""
+
+import logging
+import os
+from collections.abc import Mapping, Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from biofw.api import InputError, Outcome, Protocol
+from biofw.components.declarations import Uses
+from biofw.components.versions import distributions_of, library_versions
+from biofw.entries.blind_names import blind_names
+from biofw.entries.comparisons import tests_of
+from biofw.entries.direction import reversed_auc
+from biofw.entries.loading import as_in_a_run, listed_experiment
+from biofw.entries.matching import matched
+from biofw.entries.score_rows import score_rows
+from biofw.evaluation.conditions import conditions_of
+from biofw.messages import counted
+from biofw.results.experiment import Experiment
+from biofw.results.folder import check_writable, save
+from biofw.results.result import Result
+from biofw.scores.formats.trials import FileTrials
+from biofw.scores.reading import read_unlabelled
+from biofw.settings.protocol_file import read_protocol
+
+log = logging.getLogger("biofw")
+PathLike = str | os.PathLike[str]
+
+
+def import_scores(
+    scores: PathLike,
+    protocol: PathLike | Mapping[str, Any],
+    name: str,
+    *,
+    data: PathLike | None = None,
+    out: PathLike | None = None,
+    distance: bool | None = None,
+    pretrained: bool | None = None,
+    transductive: bool = False,
+    by: Sequence[str] = (),
+    metrics: Sequence[str] = (),
+    **layout: Any,
+) -> Result:
+    """Make a result from a score for each of a protocol's trials.
+
+    Args:
+        scores: A file with a probe, a reference and a score in each row, under the samples' ids or
+            their blind names. An empty score or NaN is a comparison that failed.
+        protocol: A protocol's name, a file, or a mapping with a file's content.
+        name: The method's name on a board.
+        data: The folder with one sub-folder per dataset. By default, `$BIOFW_DATA`.
+        out: Where to write the result's folder. By default, nowhere.
+        distance: Whether lower is more alike. By default it is not, and scores that then do clearly
+            worse than chance are refused. With False they are taken.
+        pretrained: Whether the method learned from outside data. By default, it is taken to have
+            done so exactly where the protocol permits that.
+        transductive: Whether a score depends on test samples other than its own two.
+        by: Labels of the probes, for each value of which to give the figures too.
+        metrics: The names of metrics to give beside the protocol's.
+        layout: How to read the file: `format`, which may be "matrix", `columns`, `label`, `score`
+            and `mated_label`, as `biofw metrics` takes them.
+
+    Raises:
+        InputError: If the file does not give each trial one score, or contradicts the protocol.
+    """
+    if not name.strip() or not name.isprintable():
+        raise InputError(f"--name must be one line of text, not {name!r}.")
+    benchmark = read_protocol(protocol)
+    rules: Protocol = benchmark.protocol.build()
+    listed, by = listed_experiment(benchmark, data), [*benchmark.by, *_several(by)]
+    conditions_of(listed.samples, by)
+    tests_of(listed)
+    experiment = as_in_a_run(listed, benchmark)
+    outcomes = _outcomes(read_unlabelled(scores, **layout), experiment, listed, distance)
+    if pretrained is None:
+        pretrained = "outside-data" in rules.permits
+        if not pretrained and not experiment.outside_data:
+            log.warning(_ON_TRUST, name)
+    result = Result(
+        method=name,
+        experiment=experiment,
+        outcomes=_with_thresholds(outcomes, experiment, rules),
+        protocol=rules,
+        settings={"scores": Path(scores).name, "distance": bool(distance)},
+        uses=Uses("none", (), transductive, pretrained).on(experiment.outside_data),
+        permits=tuple(rules.permits),
+        published={},
+        failed_samples={},
+        timings={},
+        template_bytes=None,
+        reports=[{} for _ in outcomes],
+        sweep=None,
+        seed=0,
+        versions=library_versions({"biofw", *distributions_of(type(rules))}),
+    )
+    result = result.split_by(by).checked()
+    with_more = result.with_metrics(_several(metrics))
+    if out is None:
+        return with_more
+    check_writable(Path(out))
+    return with_more.saved_in(save(result, Path(out)))
+
+
+_ON_TRUST = (
+    "this protocol permits no outside data, and '%s' is ranked on trust that it used none. "
+    "Say so with --no-pretrained, or else import it with --pretrained."
+)
+
+
+def _outcomes(
+    file: FileTrials, experiment: Experiment, listed: Experiment, distance: bool | None
+) -> list[Outcome]:
+    """Return each fold with its scores, of which higher is more alike."""
+    rows, where = score_rows(file, listed), file.name
+
+    @cache
+    def names() -> Any:
+        if rows.blind:
+            return {sample: name for name, sample in blind_names(listed).items()}
+        return listed.samples.column("id")
+
+    found = matched(rows, experiment, listed, lambda sample: names()[sample])
+    if found.ignored and not rows.blind:
+        log.warning("the protocol does not count %s of %s.", counted(found.ignored, "row"), where)
+    if all(np.isnan(each).all() for each in found.scores):
+        raise InputError(f"{where} has no score that is a number. Fill in its column of scores.")
+    outcomes = [
+        Outcome(fold, -each if distance else each)
+        for fold, each in zip(experiment.folds, found.scores, strict=True)
+    ]
+    if distance is not False and (auc := reversed_auc(outcomes, experiment.samples)) is not None:
+        kind, fix = (
+            ("distances", "If higher means more alike, leave out --distance.")
+            if distance
+            else ("similarities", "If lower means more alike, give --distance.")
+        )
+        raise InputError(
+            f"as {kind}, the scores in {where} do clearly worse than chance, with an AUC of "
+            f"{auc:.3f}. {fix} With --no-distance, higher is more alike whatever the figures."
+        )
+    return outcomes
+
+
+def _with_thresholds(
+    outcomes: list[Outcome], experiment: Experiment, protocol: Protocol
+) -> list[Outcome]:
+    return outcomes
+
+
+def _several(names: Sequence[str]) -> Sequence[str]:
+    return [names] if isinstance(names, str) else names
