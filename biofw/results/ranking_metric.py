@@ -41,8 +41,10 @@ def why_it_cannot_rank(metric: str, results: Iterable[Figures]) -> str | None:
 
 def ranking_remarks(metric: str, results: Sequence[Figures]) -> list[str]:
     """Say why `metric` does not rank, or why the protocol's first was passed over."""
-    return [
-        f"{name} does not rank: {reason}."
-        for name in dict.fromkeys([next(iter(results[0])), metric])
-        if (reason := why_it_cannot_rank(name, results))
-    ]
+
+    def why(name: str) -> str | None:
+        lacked = not all(name in figures for figures in results)
+        return why_it_cannot_rank(name, results) or ("not every result has it" if lacked else None)
+
+    firsts = dict.fromkeys([*(next(iter(figures)) for figures in results), metric])
+    return [f"{name} does not rank: {reason}." for name in firsts if (reason := why(name))]

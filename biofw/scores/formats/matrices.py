@@ -33,8 +33,8 @@ class Matrix:
         """Return each cell as a comparison of the samples that its row and its column name."""
         if self.rows is None or self.columns is None:
             raise InputError(
-                f"{self.name} does not name its samples. Write each probe's name before its row, and each "
-                "reference's above its column."
+                f"{self.name} does not name its samples. Write each probe's name before its row, "
+                "and each reference's above its column."
             )
         name, (height, width) = self.name, self.scores.shape
         probes = Coded.of(self.rows, np.arange(height, dtype=np.int32).repeat(width))
