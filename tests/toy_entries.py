@@ -37,7 +37,12 @@ def protocol(kind, listing=None, **settings):
 
 
 def run(file, method=None, **options):
-    return biofw.run(file, {"run": method or {"comparator": "cosine"}}, jobs=1, **options)["run"]
+    result = biofw.run(file, {"run": method or {"comparator": "cosine"}}, jobs=1, **options)["run"]
+    if "all-pairs" not in file["protocol"]:
+        return result
+    # Figures by condition read both halves of the matrix, whose last bits may differ.
+    halves = [(each, np.triu(each.scores)) for each in result.outcomes]
+    return replace(result, outcomes=[replace(each, scores=up + up.T) for each, up in halves])
 
 
 def read(file):

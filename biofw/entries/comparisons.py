@@ -68,6 +68,7 @@ def blind_comparisons(experiment: Experiment, ranks: Array) -> Array:
         ranks: (samples,) the place of each sample's blind name in the alphabet.
     """
     samples, tests = experiment.samples, tests_of(experiment)
+    with_itself = any((np.equal(*test.sides) & test.counted(samples)).any() for test in tests)
     if all(len(test.enrolled) for test in tests) and _share_samples(tests):
         # A probe's mate is the one reference that is in every fold that the probe is in.
         tests = [whole_block(tests)]
@@ -76,12 +77,11 @@ def blind_comparisons(experiment: Experiment, ranks: Array) -> Array:
     for test in tests:
         first, second = (ranks[side] for side in test.sides)
         listed = test.counted(samples) if test.rule in _BLIND_TO_SUBJECTS else np.array(True)
-        if len(test.enrolled):  # A sample in its own gallery would be a trial with itself.
-            listed = (listed & (first != second)) | test.counted(samples)
+        listed = listed & ((first != second) | with_itself)
         if is_symmetric(test) and np.isin(first, second).any():
             # The dataset's order often decides which comes first, and mates are close in it.
             first, second = np.minimum(first, second), np.maximum(first, second)
-        codes.append(codes_of(first, second, len(samples))[np.broadcast_to(listed, test.shape)])
+        codes.append(codes_of(first, second, len(samples))[listed])
     every = np.sort(np.concatenate(codes))
     return np.asarray(every[np.r_[True, every[1:] != every[:-1]]])
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from biofw.api import Array, Outcome
+from biofw.api import Outcome
 from biofw.metrics import roc
 from biofw.numerics.samples import Samples
 
@@ -16,7 +16,7 @@ def reversed_auc(outcomes: Sequence[Outcome], samples: Samples) -> float | None:
     for outcome in outcomes:
         test, scores = outcome.fold.test, outcome.scores
         done = test.counted(samples) & ~np.isnan(scores)
-        mated: Array = np.equal(*(subjects[side] for side in test.sides))
+        mated = test.mated(subjects)
         classes = scores[done & mated], scores[done & ~mated]
         if all(map(len, classes)):
             aucs.append(roc(*classes).auc)

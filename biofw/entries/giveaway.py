@@ -15,19 +15,19 @@ TOLERATED = 0.6
 """The area under the ROC curve that a guess may reach before the organiser is told."""
 
 
-def guessed_auc(pairs: Array, subjects: Array) -> float | None:
+def guessed_auc(pairs: Array, mated: Array) -> float | None:
     """Return the AUC of the better of two guesses from the list alone, or None if both are poor.
 
     Args:
         pairs: (pairs, 2) positions of samples.
-        subjects: (samples,) integers.
+        mated: (pairs,) booleans.
     """
     import scipy.sparse
 
     ends = np.vstack([pairs, pairs[:, ::-1]]).T
-    partners = scipy.sparse.csr_array((np.ones(ends.shape[1], bool), ends), (len(subjects),) * 2)
-    first, second = np.random.default_rng(0).permutation(pairs)[:MOST_PAIRS].T
-    mated, counts = subjects[first] == subjects[second], np.diff(partners.indptr)
+    partners = scipy.sparse.csr_array((np.ones(ends.shape[1], bool), ends), (ends.max() + 1,) * 2)
+    drawn = np.random.default_rng(0).choice(len(pairs), min(len(pairs), MOST_PAIRS), replace=False)
+    (first, second), mated, counts = pairs[drawn].T, mated[drawn], np.diff(partners.indptr)
     if mated.all() or not mated.any():
         return None
     guesses = partners[first].multiply(partners[second]).sum(axis=1), counts[first] * counts[second]

@@ -19,6 +19,7 @@ from biofw.entries.loading import as_in_a_run, listed_experiment
 from biofw.entries.matching import matched
 from biofw.entries.score_rows import score_rows
 from biofw.evaluation.conditions import conditions_of
+from biofw.evaluation.thresholds import decided_by_other_folds
 from biofw.messages import counted
 from biofw.results.experiment import Experiment
 from biofw.results.folder import check_writable, save
@@ -29,6 +30,14 @@ from biofw.settings.protocol_file import read_protocol
 
 log = logging.getLogger("biofw")
 PathLike = str | os.PathLike[str]
+_ON_TRUST = (
+    "this protocol permits no outside data, and '%s' is ranked on trust that it used none. "
+    "Say so with --no-pretrained, or else import it with --pretrained."
+)
+_NO_THRESHOLD = (
+    "'%s' has no accuracy or hter. Their threshold must come from other scores than those that it "
+    "decides, and %s."
+)
 
 
 def import_scores(
@@ -83,7 +92,7 @@ def import_scores(
     result = Result(
         method=name,
         experiment=experiment,
-        outcomes=_with_thresholds(outcomes, experiment, rules),
+        outcomes=_with_thresholds(outcomes, experiment, rules, name),
         protocol=rules,
         settings={"scores": Path(scores).name, "distance": bool(distance)},
         uses=Uses("none", (), transductive, pretrained).on(experiment.outside_data),
@@ -103,12 +112,6 @@ def import_scores(
         return with_more
     check_writable(Path(out))
     return with_more.saved_in(save(result, Path(out)))
-
-
-_ON_TRUST = (
-    "this protocol permits no outside data, and '%s' is ranked on trust that it used none. "
-    "Say so with --no-pretrained, or else import it with --pretrained."
-)
 
 
 def _outcomes(
@@ -146,8 +149,22 @@ def _outcomes(
 
 
 def _with_thresholds(
-    outcomes: list[Outcome], experiment: Experiment, protocol: Protocol
+    outcomes: list[Outcome], experiment: Experiment, protocol: Protocol, name: str
 ) -> list[Outcome]:
+    """Where a run would have thresholds, take each fold's from the other folds, or say why not."""
+    folds, subjects = experiment.folds, experiment.samples.codes("subject")
+    from_training = protocol.needs_threshold and all(f.train_pairs is not None for f in folds)
+    if not (from_training or protocol.threshold_from_other_folds):
+        return outcomes
+    if len(folds) == 1:
+        why = "the protocol has one fold"
+    elif not (protocol.threshold_from_other_folds or experiment.distinct_trials):
+        why = "the folds share trials"
+    elif any(len(np.unique(fold.test.mated(subjects))) < 2 for fold in folds):
+        why = "a fold has only one class of pairs"
+    else:
+        return decided_by_other_folds(protocol, experiment.samples, outcomes)
+    log.warning(_NO_THRESHOLD, name, why)
     return outcomes
 
 

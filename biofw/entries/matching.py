@@ -106,10 +106,8 @@ class _Index:
     def claim_spare(self, tests: Sequence[Trials], either_way: bool) -> int:
         """Claim and count the entries left that a blind list or a whole matrix would have."""
         left = np.flatnonzero(~self.claimed)
-        probes, references = (
-            self.file.probes[self.rows[left]],
-            self.file.references[self.rows[left]],
-        )
+        rows = self.rows[left]
+        probes, references = self.file.probes[rows], self.file.references[rows]
         spare = _are_within(tests, probes, references, self.samples)
         if either_way:
             spare |= _are_within(tests, references, probes, self.samples)

@@ -8,12 +8,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from biofw.api import Array, InputError
+from biofw.data.tables import labels
 from biofw.data.tables.values import together
 from biofw.entries.blind_names import BLIND_NAME, blind_names
+from biofw.entries.comparisons import codes_of
 from biofw.messages import counted, nearest
 from biofw.results.experiment import Experiment
 from biofw.scores.csv_writing import from_inert
-from biofw.scores.formats import labels
 from biofw.scores.formats.identities import SAMPLES, SUBJECTS
 from biofw.scores.formats.trials import FileTrials
 
@@ -74,7 +75,7 @@ def score_rows(file: FileTrials, experiment: Experiment) -> ScoreRows:
         if (own == UNKNOWN).any():
             raise _unknown(file, side, sides[-1] == UNKNOWN, experiment, blind)
     rows = ScoreRows(file, sides[0], sides[1], _folds(file, len(experiment.folds)), blind)
-    _check_labels(rows, experiment.samples.codes("subject"))
+    _check_labels(rows, experiment)
     return rows
 
 
@@ -136,8 +137,8 @@ def _folds(file: FileTrials, count: int) -> Array | None:
     return folds
 
 
-def _check_labels(rows: ScoreRows, subjects: Array) -> None:
-    file, claims = rows.file, []
+def _check_labels(rows: ScoreRows, experiment: Experiment) -> None:
+    file, subjects, claims = rows.file, experiment.samples.codes("subject"), []
     if file.classes is not None:
         claims.append(("its label says", "label", file.classes == labels.MATED))
     if set(SUBJECTS) <= set(file.columns):
@@ -146,9 +147,22 @@ def _check_labels(rows: ScoreRows, subjects: Array) -> None:
     for says, column, claimed in claims:
         mated = subjects[rows.probes] == subjects[rows.references]
         if (wrong := claimed != mated).any():
+            wrong[wrong] = ~_have_own_labels(rows.probes[wrong], rows.references[wrong], experiment)
+        if wrong.any():
             kind = "mated" if mated[row := int(wrong.argmax())] else "non-mated"
             raise InputError(
                 f"{rows.shown(row)} is {kind} in the protocol, and {says} otherwise "
                 f"({counted(int(wrong.sum()), 'such row')}). Check that the file is for this "
                 f"protocol. Then correct it, or delete the {column}, which an import does not need."
             )
+
+
+def _have_own_labels(probes: Array, references: Array, experiment: Experiment) -> Array:
+    """Tell which pairs the protocol's own list labels against their subjects."""
+    subjects, count = experiment.samples.codes("subject"), len(experiment.samples)
+    codes = [np.empty(0, np.int64)]
+    for test in (fold.test for fold in experiment.folds if len(fold.test.listed_pairs)):
+        odd = test.mated(subjects) != np.equal(*subjects[test.listed_pairs].T)
+        first, second = test.listed_pairs[odd].T
+        codes += [codes_of(first, second, count), codes_of(second, first, count)]
+    return np.isin(codes_of(probes, references, count), np.concatenate(codes))

@@ -97,8 +97,10 @@ def _write_blind(experiment: Experiment, out: PathLike, folder: Path | None) -> 
 
 
 def _warn_of_giveaway(experiment: Experiment) -> None:
-    pairs = np.concatenate([fold.test.listed_pairs for fold in experiment.folds])
-    if len(pairs) and (auc := guessed_auc(pairs, experiment.samples.codes("subject"))):
+    if not (tests := [fold.test for fold in experiment.folds if len(fold.test.listed_pairs)]):
+        return
+    mated = np.concatenate([test.mated(experiment.samples.codes("subject")) for test in tests])
+    if auc := guessed_auc(np.concatenate([test.listed_pairs for test in tests]), mated):
         log.warning(
             "these pairs give mates away under any names: counting each sample's partners, with no "
             "look at the samples, reaches an AUC of %.2f. For a contest, use the protocol "

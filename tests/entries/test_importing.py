@@ -31,7 +31,7 @@ def test_an_export_gives_the_runs_figures_and_shares_its_board(kind):
     assert figures(biofw.load(entry.folder)) == figures(run)
     assert entry.counts["failed_comparisons"] == run.counts["failed_comparisons"] > 0
     assert entry.counts["comparisons"] == run.counts["comparisons"]
-    metric = next(name for name in figures(run))
+    metric = "rank1" if "rank1" in run.metrics else "eer"
     assert entry.metrics[metric].interval == run.metrics[metric].interval
     (board,) = biofw.leaderboard("results", metric=metric).boards
     assert board.standing.ranks == {"entry": 1, "run": 1}
@@ -261,7 +261,7 @@ def test_the_commands(cli):
     rows = toy_entries.read("trials.csv")
     assert status == 0 and f"Wrote {len(rows) - 1} comparisons" in out
     toy_entries.write(
-        [[*row, int(row[0].split("/")[0] != row[1].split("/")[0]) / 3] for row in rows[1:]]
+        [[*row, int(row[0].split("-")[1] != row[1].split("-")[1]) / 3] for row in rows[1:]]
     )
     command = ["import", "scores.csv", "--protocol", "p.yaml", "--name", "[b]mine", "--distance"]
     status, out, _ = cli(*command, "--json", "--metric", "fnmr@fmr=0.1")

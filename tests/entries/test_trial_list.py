@@ -45,7 +45,7 @@ def test_a_blind_list_scored_from_its_samples_gives_the_runs_figures(kind):
     assert found.keys() == expected.keys()
     for name, folds in found.items():
         assert folds == pytest.approx(expected[name], abs=1e-9), name
-    with pytest.raises(InputError, match=r"missing \d+ of .* 'x[0-9a-f]{16}' with 'x"):
+    with pytest.raises(InputError, match=r"missing [\d,]+ of .* 'x[0-9a-f]{16}' with 'x"):
         imported(scored[len(scored) // 2 :], file)
 
 
