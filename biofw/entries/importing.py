@@ -3,7 +3,6 @@
 import logging
 import os
 from collections.abc import Mapping, Sequence
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -12,24 +11,25 @@ import numpy as np
 from biofw.api import InputError, Outcome, Protocol
 from biofw.components.declarations import Uses
 from biofw.components.versions import distributions_of, library_versions
-from biofw.entries.blind_names import blind_names
+from biofw.engine.benchmark import Benchmark
+from biofw.engine.loading import cut_experiment
 from biofw.entries.comparisons import tests_of
 from biofw.entries.direction import reversed_auc
-from biofw.entries.loading import as_in_a_run, listed_experiment
-from biofw.entries.matching import matched
-from biofw.entries.score_rows import score_rows
+from biofw.entries.identical_pairs import as_in_a_run, has_identical
+from biofw.entries.matching import Matched, MissingTrialsError, matched
+from biofw.entries.score_rows import ScoreRows, score_rows
 from biofw.evaluation.conditions import conditions_of
 from biofw.evaluation.thresholds import decided_by_other_folds
 from biofw.messages import counted
 from biofw.results.experiment import Experiment
 from biofw.results.folder import check_writable, save
 from biofw.results.result import Result
-from biofw.scores.formats.trials import FileTrials
 from biofw.scores.reading import read_unlabelled
 from biofw.settings.protocol_file import read_protocol
 
 log = logging.getLogger("biofw")
 PathLike = str | os.PathLike[str]
+_IGNORED = "the protocol does not count %s of %s."
 _ON_TRUST = (
     "this protocol permits no outside data, and '%s' is ranked on trust that it used none. "
     "Say so with --no-pretrained, or else import it with --pretrained."
@@ -80,11 +80,15 @@ def import_scores(
         raise InputError(f"--name must be one line of text, not {name!r}.")
     benchmark = read_protocol(protocol)
     rules: Protocol = benchmark.protocol.build()
-    listed, by = listed_experiment(benchmark, data), [*benchmark.by, *_several(by)]
-    conditions_of(listed.samples, by)
-    tests_of(listed)
-    experiment = as_in_a_run(listed, benchmark)
-    outcomes = _outcomes(read_unlabelled(scores, **layout), experiment, listed, distance)
+    experiment, by = cut_experiment(benchmark, data), [*benchmark.by, *_several(by)]
+    conditions_of(experiment.samples, by)  # What is wrong with these is told before the reading.
+    tests_of(experiment)
+    rows = score_rows(read_unlabelled(scores, **layout), experiment)
+    experiment, found = _covered(rows, experiment, benchmark, data)
+    if found.ignored and rows.blind_names is None:
+        log.warning(_IGNORED, counted(found.ignored, "row"), rows.file.name)
+    del rows  # The figures need the memory.
+    outcomes = _outcomes(found, experiment, os.fspath(scores), distance)
     if pretrained is None:
         pretrained = "outside-data" in rules.permits
         if not pretrained and not experiment.outside_data:
@@ -95,7 +99,7 @@ def import_scores(
         outcomes=_with_thresholds(outcomes, experiment, rules, name),
         protocol=rules,
         settings={"scores": Path(scores).name, "distance": bool(distance)},
-        uses=Uses("none", (), transductive, pretrained).on(experiment.outside_data),
+        uses=Uses("none", (), transductive, pretrained, "scores").on(experiment.outside_data),
         permits=tuple(rules.permits),
         published={},
         failed_samples={},
@@ -114,21 +118,24 @@ def import_scores(
     return with_more.saved_in(save(result, Path(out)))
 
 
+def _covered(
+    rows: ScoreRows, experiment: Experiment, benchmark: Benchmark, data: PathLike | None
+) -> tuple[Experiment, Matched]:
+    """Return the experiment whose trials a file covers: as it is cut, or as a run leaves it."""
+    try:
+        return experiment, matched(rows, experiment)
+    except MissingTrialsError as error:
+        are_listed = len(experiment.folds[0].test.listed_pairs)
+        if not (are_listed and has_identical(error.pairs, experiment.samples)):
+            raise
+    experiment = as_in_a_run(benchmark, data)
+    return experiment, matched(rows, experiment)
+
+
 def _outcomes(
-    file: FileTrials, experiment: Experiment, listed: Experiment, distance: bool | None
+    found: Matched, experiment: Experiment, where: str, distance: bool | None
 ) -> list[Outcome]:
     """Return each fold with its scores, of which higher is more alike."""
-    rows, where = score_rows(file, listed), file.name
-
-    @cache
-    def names() -> Any:
-        if rows.blind:
-            return {sample: name for name, sample in blind_names(listed).items()}
-        return listed.samples.column("id")
-
-    found = matched(rows, experiment, listed, lambda sample: names()[sample])
-    if found.ignored and not rows.blind:
-        log.warning("the protocol does not count %s of %s.", counted(found.ignored, "row"), where)
     if all(np.isnan(each).all() for each in found.scores):
         raise InputError(f"{where} has no score that is a number. Fill in its column of scores.")
     outcomes = [

@@ -1,8 +1,9 @@
 """Find the row of a score file for each comparison that counts."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import repeat
 
 import numpy as np
 
@@ -17,7 +18,8 @@ ABSENT = -1
 ROUNDING = 1e-5
 """By what share of its size a score may differ from that of the same pair the other way round."""
 SAMPLED_ROWS = 10_000
-SHOWN = 3
+SHOWN, KEPT = 3, 50
+"""How many missing trials a message names, and how many an error keeps."""
 FEW_CELLS = 10_000_000
 """Up to so many scores, the missing ones are counted however short the file is."""
 
@@ -30,22 +32,28 @@ class Matched:
     ignored: int
 
 
-def matched(
-    rows: ScoreRows, experiment: Experiment, listed: Experiment, name_of: Callable[[int], str]
-) -> Matched:
+class MissingTrialsError(InputError):
+    """A file lacks some comparisons, and has no other fault.
+
+    Attributes:
+        pairs: (pairs, 2) the samples of the first few.
+    """
+
+    pairs: Array
+
+
+def matched(rows: ScoreRows, experiment: Experiment) -> Matched:
     """Give every comparison that counts its score.
 
     Args:
         rows: The score file.
         experiment: The folds to be scored.
-        listed: The same samples, in the folds that a list was written from. They may have a few
-            more pairs, of pictures that turned out to be identical.
-        name_of: What the file would call the sample at a position.
 
     Raises:
         InputError: If a comparison has no row, or two that disagree, or a row is no comparison.
     """
-    tests, samples, offered = tests_of(experiment), experiment.samples, tests_of(listed)
+    tests, samples = tests_of(experiment), experiment.samples
+    offered = [fold.test for fold in experiment.as_cut or experiment.folds]
     _check_length(rows, tests, experiment.name)
     rows = _the_right_way_round(rows, offered, len(samples))
     index = _Index(rows, len(samples))
@@ -59,13 +67,15 @@ def matched(
         ignored += index.claim_spare(offered, either_way=False)
     if not index.claimed.all() or any((each == ABSENT).any() for each in found):
         # A blind list has a pair once, even if the protocol has it both ways round.
-        free = ~index.claimed | (rows.blind and is_symmetric(tests[0]))
+        free = ~index.claimed | (rows.blind_names is not None and is_symmetric(tests[0]))
         for fold, (test, mask) in enumerate(zip(tests, counting, strict=True)):
             index.turn_round(fold, found[fold], [_of(side, mask) for side in test.sides], free)
         ignored += index.claim_spare(offered, either_way=True)
-    faults = [index.unknown(experiment.name), _missing(rows, tests, counting, found, name_of)]
-    if any(faults):
-        raise InputError(" ".join(filter(None, faults)))
+    missing = _missing(rows, experiment, counting, found)
+    if unknown := index.unknown(experiment.name):
+        raise InputError(f"{unknown} {missing or ''}".strip())
+    if missing:
+        raise missing
     scores = _compact(index.scores)
     parts = zip(tests, counting, found, strict=True)
     return Matched([_shaped(test, mask, scores[own]) for test, mask, own in parts], ignored)
@@ -191,30 +201,28 @@ def _check_length(rows: ScoreRows, tests: Sequence[Trials], protocol: str) -> No
 
 
 def _missing(
-    rows: ScoreRows,
-    tests: Sequence[Trials],
-    counting: Sequence[Array],
-    found: Sequence[Array],
-    name_of: Callable[[int], str],
-) -> str:
-    """Describe the comparisons that have no row, or return '' if there are none."""
-    count, examples = 0, list[str]()
-    for number, (test, mask, own) in enumerate(zip(tests, counting, found, strict=True), 1):
-        count += len(lacking := np.flatnonzero(own == ABSENT))
-        if len(lacking) and len(examples) < SHOWN:
-            fold = f" in fold {number}" * (rows.folds is not None)
-            sides = (_of(side, mask)[lacking[: SHOWN - len(examples)]] for side in test.sides)
-            examples += [
-                f"{name_of(probe)!r} with {name_of(reference)!r}{fold}"
-                for probe, reference in zip(*sides, strict=True)
-            ]
-    if not count:
-        return ""
-    return (
+    rows: ScoreRows, experiment: Experiment, counting: Sequence[Array], found: Sequence[Array]
+) -> MissingTrialsError | None:
+    """Return the error for the comparisons that have no row, if there are any."""
+    if not (count := sum(int(np.count_nonzero(own == ABSENT)) for own in found)):
+        return None
+    cases = list[tuple[int, int, int]]()
+    for number, (fold, mask, own) in enumerate(zip(experiment.folds, counting, found, strict=True)):
+        if len(lacking := np.flatnonzero(own == ABSENT)[: KEPT - len(cases)]):
+            probes, references = (_of(side, mask)[lacking].tolist() for side in fold.test.sides)
+            cases += zip(probes, references, repeat(number + 1), strict=False)
+    names = rows.blind_names or experiment.samples.column("id")
+    examples = dict.fromkeys(
+        f"{names[probe]!r} with {names[reference]!r}{f' in fold {fold}' * (rows.folds is not None)}"
+        for probe, reference, fold in cases[:SHOWN]
+    )
+    error = MissingTrialsError(
         f"{rows.file.name} is missing {count:,} of the {sum(map(len, found)):,} trials: "
         f"{some(examples)}{f' and {count - SHOWN:,} more' * (count > SHOWN)}. Give each a row, "
         "with the score nan if the comparison failed."
     )
+    error.pairs = np.array(cases)[:, :2]
+    return error
 
 
 def _compact(scores: Array) -> Array:

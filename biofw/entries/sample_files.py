@@ -3,13 +3,14 @@
 import os
 import shutil
 import warnings
-from collections.abc import Mapping
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 import PIL.Image
 
-from biofw.api import InputError, Sample
+from biofw.api import Array, InputError, Sample
+from biofw.data.bit_depth import with_depths
 from biofw.data.decoding import decode, opened
 from biofw.data.pictures import EXTENSION
 from biofw.numerics.samples import Samples
@@ -42,14 +43,15 @@ class SampleFiles:
         extensions = {file.suffix.lower() if file else None for file in files}
         common = extensions.pop() if len(extensions) == 1 else None
         self._copies = bool(common and common[1:].isalnum()) and not any(map(_may_tell, files))
-        self._own = ".npy" if samples.form == "features" else ".png"
-        self.extension = str(common) if self._copies else self._own
+        own = ".npy" if samples.form == "features" else ".png"
+        self._samples, self.extension = samples, str(common) if self._copies else own
 
-    def write(self, named: Mapping[str, Sample], folder: Path) -> None:
-        """Write samples by their files' names, in the order of those names, into a new folder."""
+    def write(self, names: Sequence[str], folder: Path) -> None:
+        """Write the samples into a new folder, in their order, given each one's file name."""
         folder.mkdir()
-        for name in sorted(named):
-            self._write(named[name], folder / name)
+        samples = self._samples if self._copies else with_depths(self._samples)
+        for name, sample in zip(names, samples, strict=True):
+            self._write(sample, folder / name)
             os.utime(folder / name, (FILE_TIME, FILE_TIME))
 
     def _write(self, sample: Sample, target: Path) -> None:
@@ -61,6 +63,17 @@ class SampleFiles:
             shutil.copyfile(sample.file, target)
         else:
             _save_png(decode(sample.file.read_bytes(), sample.file, sample.bits), target)
+
+
+def are_at_hand(samples: Samples) -> bool:
+    """Tell whether the samples have content, and each that is a file is on disk."""
+    return samples.has_content and first_absent(samples) is None
+
+
+def first_absent(samples: Samples) -> Path | None:
+    """Return the first of the samples' files that is not on disk, if there is one."""
+    files = filter(None, samples.column("file").tolist())
+    return next((file for file in files if not os.path.isfile(file)), None)
 
 
 def check_unused(folder: Path) -> None:
@@ -82,5 +95,5 @@ def _may_tell(file: Path) -> bool:
         return has_metadata or image.format not in _WITH_KNOWN_METADATA
 
 
-def _save_png(pixels: np.ndarray, target: Path) -> None:
+def _save_png(pixels: Array, target: Path) -> None:
     PIL.Image.fromarray(np.clip(np.rint(pixels), 0, 255).astype(np.uint8)).save(target, "PNG")

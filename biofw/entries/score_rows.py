@@ -1,16 +1,16 @@
 """Find the protocol's samples and folds that the rows of a score file name."""
 
 import re
-import unicodedata
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from biofw.api import Array, InputError
+from biofw.data.ids import matched, plain_ids
 from biofw.data.tables import labels
 from biofw.data.tables.values import together
-from biofw.entries.blind_names import BLIND_NAME, blind_names
+from biofw.entries.blind_names import BLIND_NAME, blind_names, content_is_at_hand
 from biofw.entries.comparisons import codes_of
 from biofw.messages import counted, nearest
 from biofw.results.experiment import Experiment
@@ -33,14 +33,14 @@ class ScoreRows:
         probes: (rows,) positions of samples.
         references: (rows,) positions of samples.
         folds: (rows,) numbers of folds from 0, or None if a row holds for every fold.
-        blind: Whether the file has blind names.
+        blind_names: Each tested sample's blind name by its position, if the file uses those.
     """
 
     file: FileTrials
     probes: Array
     references: Array
     folds: Array | None
-    blind: bool
+    blind_names: Mapping[int, str] | None
 
     @property
     def scores(self) -> Array:
@@ -65,16 +65,15 @@ def score_rows(file: FileTrials, experiment: Experiment) -> ScoreRows:
         InputError: If a name or a fold is unknown, or a label contradicts the protocol.
     """
     names = [_names(file, side, len(experiment.folds)) for side in SAMPLES]
-    every, blind = [*names[0], *names[1]], False
-    positions = _by_id(every, experiment)
-    if 2 * (positions == UNKNOWN).sum() > len(every) and any(map(BLIND_NAME.fullmatch, every)):
-        positions, blind = _by_blind_name(every, experiment), True
+    blind = _blind_positions(names[0], experiment)
     sides = []
-    for side, own in zip(SAMPLES, np.split(positions, [len(names[0])]), strict=True):
-        sides.append(own[file.columns[side].codes])
-        if (own == UNKNOWN).any():
-            raise _unknown(file, side, sides[-1] == UNKNOWN, experiment, blind)
-    rows = ScoreRows(file, sides[0], sides[1], _folds(file, len(experiment.folds)), blind)
+    for side, own in zip(SAMPLES, names, strict=True):
+        found = _by_id(own, experiment) if blind is None else _by_blind_name(own, blind)
+        sides.append(found.astype(np.int32)[file.columns[side].codes])
+        if (found == UNKNOWN).any():
+            raise _unknown(file, side, sides[-1] == UNKNOWN, experiment, blind is not None)
+    blind_of = None if blind is None else {position: name for name, position in blind.items()}
+    rows = ScoreRows(file, sides[0], sides[1], _folds(file, len(experiment.folds)), blind_of)
     _check_labels(rows, experiment)
     return rows
 
@@ -87,25 +86,43 @@ def _names(file: FileTrials, side: str, folds: int) -> list[str]:
     return names
 
 
-def _by_id(names: Sequence[str], experiment: Experiment) -> Array:
-    ids = experiment.samples.column("id").tolist()
-    # The reader composes accents, and an id on a Mac's disk may have them apart.
-    places = {unicodedata.normalize("NFC", text): index for index, text in enumerate(ids)}
-    places |= dict(zip(ids, range(len(ids)), strict=True))
-    return np.array([places.get(name, UNKNOWN) for name in names], np.int32)
+def _blind_positions(names: Sequence[str], experiment: Experiment) -> dict[str, int] | None:
+    """Return the position of each blind name, or None if these names are the samples' ids."""
+    stems = [match[1] for match in map(BLIND_NAME.fullmatch, names) if match]
+    if 2 * len(stems) <= len(names) or any(map(BLIND_NAME.fullmatch, _ids(experiment))):
+        return None
+    # The list may have been written where the samples were not on disk.
+    positions = blind_names(experiment, by_content=False)
+    if positions.keys().isdisjoint(stems) and content_is_at_hand(experiment):
+        return blind_names(experiment, by_content=True)
+    return positions
 
 
-def _by_blind_name(names: Sequence[str], experiment: Experiment) -> Array:
-    """The list may have been written where the samples were not on disk."""
-    places = blind_names(experiment, by_content=False) | blind_names(experiment)
+def _by_blind_name(names: Sequence[str], positions: Mapping[str, int]) -> Array:
     matches = map(BLIND_NAME.fullmatch, names)
-    return np.array([places.get(match[1] if match else "", UNKNOWN) for match in matches], np.int32)
+    return np.array([positions.get(match[1] if match else "", UNKNOWN) for match in matches])
+
+
+def _by_id(names: Sequence[str], experiment: Experiment) -> Array:
+    """Find names just as the dataset has them or, failing that, as another program spells them."""
+    ids = _ids(experiment)
+    places = dict(zip(ids, range(len(ids)), strict=True))
+    exact = np.array([places.get(name, UNKNOWN) for name in names])
+    if (unknown := exact == UNKNOWN).any():
+        loose = matched(plain_ids(names), plain_ids(ids), f"'{experiment.name}'")
+        # Whichever explains more of the file holds, so that an error names the odd one out.
+        return loose if (loose == UNKNOWN).sum() < unknown.sum() else exact
+    return exact
+
+
+def _ids(experiment: Experiment) -> list[str]:
+    return list(experiment.samples.column("id").tolist())
 
 
 def _unknown(
     file: FileTrials, side: str, rows: Array, experiment: Experiment, blind: bool
 ) -> InputError:
-    name, ids = file.columns[side].text(row := int(rows.argmax())), experiment.samples.column("id")
+    name, ids = file.columns[side].text(row := int(rows.argmax())), _ids(experiment)
     fix = "Use the names that 'biofw trials' writes."
     if blind and rows.all():
         fix = (
@@ -117,7 +134,7 @@ def _unknown(
         fix += f" {suggestion}" if suggestion.startswith("Did") else f" One is {ids[0]!r}."
     return InputError(
         f"{file.where(row)}: '{experiment.name}' has no sample {name[:80]!r}. "
-        f"{counted(int(rows.sum()), 'row')} of {len(rows):,} name an unknown {side}. {fix}"
+        f"The {side} is unknown in {counted(int(rows.sum()), 'row')} of {len(rows):,}. {fix}"
     )
 
 

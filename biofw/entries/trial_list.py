@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from biofw.api import Array, InputError
-from biofw.entries.blind_names import blind_names
+from biofw.engine.loading import cut_experiment
+from biofw.entries.blind_names import blind_names, content_is_at_hand
 from biofw.entries.comparisons import blind_comparisons, plain_comparisons
 from biofw.entries.giveaway import guessed_auc
-from biofw.entries.loading import listed_experiment
-from biofw.entries.sample_files import SampleFiles, check_unused
+from biofw.entries.sample_files import SampleFiles, check_unused, first_absent
 from biofw.results.experiment import Experiment
 from biofw.scores.csv_writing import csv_line, inert, write_lines
 from biofw.settings.protocol_file import read_protocol
@@ -56,44 +56,54 @@ def write_trials(
         if not blind:
             raise InputError("--samples writes the samples under blind names, so it needs --blind.")
         check_unused(Path(samples))
-    experiment = listed_experiment(read_protocol(protocol), data)
+    experiment = cut_experiment(read_protocol(protocol), data)
     if blind:
         return _write_blind(experiment, out, None if samples is None else Path(samples))
     folds = plain_comparisons(experiment)
     names = [csv_line([inert(name)]) for name in experiment.samples.column("id")]
-    write_lines(_lines(folds, names), out, "the trials")
+    write_lines(_lines(folds, names, len(names)), out, "the trials")
     return sum(map(len, folds))
 
 
 def _write_blind(experiment: Experiment, out: PathLike, folder: Path | None) -> int:
-    samples, positions = experiment.samples, blind_names(experiment)
-    names = sorted(positions)
-    in_order = np.array([positions[name] for name in names])
+    samples, at_hand = experiment.samples, content_is_at_hand(experiment)
+    if folder is not None and not at_hand:
+        absent = first_absent(samples)
+        raise InputError(
+            f"--samples needs the samples of '{experiment.name}', and "
+            f"{f'{absent} does not exist' if absent else 'it has only their names'}. "
+            "Say where they are in its 'dataset'."
+        )
+    positions = blind_names(experiment, by_content=at_hand)
+    in_order = np.array([positions[name] for name in sorted(positions)])
     ranks = np.zeros(len(samples), np.int32)
-    ranks[in_order] = np.arange(len(names))
+    ranks[in_order] = np.arange(len(in_order))
     codes = blind_comparisons(experiment, ranks)
-    if experiment.digests:
-        files = SampleFiles(samples[in_order])
-        names = [name + files.extension for name in names]
-    elif folder is not None:
-        raise InputError(f"the samples of '{experiment.name}' are not on disk, for --samples.")
+    files = SampleFiles(samples[in_order]) if at_hand else None
+    names = [name + (files.extension if files else "") for name in sorted(positions)]
     lines = _lines([codes], names, len(samples))
-    if folder is None:
+    if folder is None or files is None:
         write_lines(lines, out, "the trials")
     else:
-        target = Path(os.path.realpath(folder))
-        try:
-            target.parent.mkdir(parents=True, exist_ok=True)
-            with draft_folder(target.parent) as holder:
-                files.write(dict(zip(names, samples[in_order], strict=True)), holder / "samples")
-                if Path(os.path.realpath(out)).parent == target:
-                    out = holder / "samples" / Path(out).name
-                write_lines(lines, out, "the trials")
-                (holder / "samples").replace(target)
-        except OSError as error:
-            raise InputError(f"cannot write the samples to {folder}: {error.strerror}.") from error
+        _write_both(lines, out, files, names, folder)
     _warn_of_giveaway(experiment)
     return len(codes)
+
+
+def _write_both(
+    lines: Iterator[str], out: PathLike, files: SampleFiles, names: Sequence[str], folder: Path
+) -> None:
+    """Write the list and the folder of samples, which may hold the list, or else neither."""
+    target = Path(os.path.realpath(folder))
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with draft_folder(target.parent) as holder:
+            files.write(names, draft := holder / "samples")
+            is_inside = Path(os.path.realpath(out)).parent == target
+            write_lines(lines, draft / Path(out).name if is_inside else out, "the trials")
+            draft.replace(target)
+    except OSError as error:
+        raise InputError(f"cannot write the samples to {folder}: {error.strerror}.") from error
 
 
 def _warn_of_giveaway(experiment: Experiment) -> None:
@@ -109,7 +119,7 @@ def _warn_of_giveaway(experiment: Experiment) -> None:
         )
 
 
-def _lines(folds: Sequence[Array], names: Sequence[str], samples: int = 0) -> Iterator[str]:
+def _lines(folds: Sequence[Array], names: Sequence[str], samples: int) -> Iterator[str]:
     """Yield the file's text, given each fold's codes and the cell of each sample's name."""
     yield "probe,reference,fold\n" if len(folds) > 1 else "probe,reference\n"
     probes = np.array([name + "," for name in names], object)
@@ -117,5 +127,5 @@ def _lines(folds: Sequence[Array], names: Sequence[str], samples: int = 0) -> It
         end = f",{number}\n" if len(folds) > 1 else "\n"
         references = np.array([name + end for name in names], object)
         for start in range(0, len(codes), ROWS_AT_A_TIME):
-            first, second = np.divmod(codes[start : start + ROWS_AT_A_TIME], samples or len(names))
+            first, second = np.divmod(codes[start : start + ROWS_AT_A_TIME], samples)
             yield "".join(np.column_stack([probes[first], references[second]]).ravel().tolist())

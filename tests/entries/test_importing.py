@@ -10,7 +10,7 @@ import biofw
 import toy_entries
 import toys
 from biofw import InputError
-from biofw.api import Listing, PairSplit
+from biofw.api import Listing, PairSplit, Sample
 from biofw.entries import matching
 from biofw.scores.export import write_bob_csv
 from toy_entries import KINDS, figures, imported, protocol, scored
@@ -270,4 +270,28 @@ def test_the_commands(cli):
     assert "fnmr@fmr=0.1" in entry["metrics"]
     assert "[b]mine" in cli(*command)[1]
     assert [path.name for path in Path("results/p").iterdir()] == [Path(entry["folder"]).name]
-    assert "[b]mine" in cli("leaderboard", "results", "--html", "board.html")[1]
+    assert "[b]mine" in cli("leaderboard", "results")[1]
+
+
+def test_an_export_may_lack_the_identical_pairs_that_its_run_left_out():
+    files = [toys.save_image(Path(f"{index}.png"), toys.noise(index)) for index in range(24)]
+    files[1] = toys.save_image(Path("1.bmp"), toys.noise(0))
+    samples = [Sample(file.name, f"s{index // 3}", file) for index, file in enumerate(files)]
+    run = toy_entries.run(file := protocol("pairs", samples), toys.PIXELS)
+    assert run.counts["identical_test_pairs_left_out"] == 1
+    write_bob_csv(run, "export.csv")
+    assert figures(biofw.import_scores("export.csv", file, "entry")) == figures(run)
+
+
+def test_a_pair_list_needs_no_samples_and_its_own_labels_hold():
+    pairs = [("a", "b", 1), ("b", "c", 1), ("a", "c", 0), ("a", "d", 0)]
+    toy_entries.write([("probe", "reference", "label"), *pairs], "pairs.csv")
+    file = {"dataset": {"pair-list": {"pairs": "pairs.csv"}}, "protocol": "pair-list"}
+    rows = [[*pair, pair[2] / 3] for pair in pairs]
+    header = ("probe", "reference", "label", "score")
+    assert imported(rows, file, header).metrics["eer"].mean == 0
+    biofw.write_trials(file, "blind.csv", blind=True)
+    blind = [[*row, 0.5] for row in toy_entries.read("blind.csv")[1:]]
+    assert imported(blind, file).counts["comparisons"] == 4
+    with pytest.raises(InputError, match="only their names"):
+        biofw.write_trials(file, "other.csv", blind=True, samples="samples")

@@ -1,0 +1,37 @@
+"""A run leaves out pairs of identical samples, so a file of its scores may lack them."""
+
+import os
+
+import numpy as np
+
+from biofw.api import Array, Sample
+from biofw.data.decoding import content_digest, pixels_of
+from biofw.engine.benchmark import Benchmark
+from biofw.engine.cache.folder import run_disk
+from biofw.engine.loading import load_experiment
+from biofw.engine.plan import Plan
+from biofw.entries.sample_files import are_at_hand
+from biofw.numerics.samples import Samples
+from biofw.results.experiment import Experiment
+
+
+def has_identical(pairs: Array, samples: Samples) -> bool:
+    """Tell whether the two samples of any of (pairs, 2) have the same pixels or features."""
+    return are_at_hand(samples[pairs.ravel()]) and any(
+        np.array_equal(_content(samples[first]), _content(samples[second]))
+        for first, second in pairs.tolist()
+    )
+
+
+def as_in_a_run(benchmark: Benchmark, data: str | os.PathLike[str] | None) -> Experiment:
+    """Return the experiment after all that a run takes out. It decodes every picture."""
+    plan = Plan(load_experiment(benchmark, data), benchmark.protocol.build(), seed=0)
+    with run_disk(lasting=True) as disk:
+        plan.check_pictures(disk)
+    return plan.experiment
+
+
+def _content(sample: Sample) -> Array:
+    if sample.features is not None:
+        return sample.features
+    return pixels_of(sample, content_digest(sample))
