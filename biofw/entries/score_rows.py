@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from biofw.api import Array, InputError
-from biofw.data.ids import matched, plain_ids
+from biofw.data.ids import matched, plain, plain_ids
 from biofw.data.tables import labels
 from biofw.data.tables.values import together
 from biofw.entries.blind_names import BLIND_NAME, blind_names, content_is_at_hand
@@ -88,14 +88,18 @@ def _names(file: FileTrials, side: str, folds: int) -> list[str]:
 
 def _blind_positions(names: Sequence[str], experiment: Experiment) -> dict[str, int] | None:
     """Return the position of each blind name, or None if these names are the samples' ids."""
-    stems = [match[1] for match in map(BLIND_NAME.fullmatch, names) if match]
-    if 2 * len(stems) <= len(names) or any(map(BLIND_NAME.fullmatch, _ids(experiment))):
+    stems = _blind_stems(names)
+    if 2 * len(stems) <= len(names) or not set(stems).isdisjoint(_blind_stems(_ids(experiment))):
         return None
     # The list may have been written where the samples were not on disk.
     positions = blind_names(experiment, by_content=False)
     if positions.keys().isdisjoint(stems) and content_is_at_hand(experiment):
         return blind_names(experiment, by_content=True)
     return positions
+
+
+def _blind_stems(names: Sequence[str]) -> list[str]:
+    return [match[1] for match in map(BLIND_NAME.fullmatch, names) if match]
 
 
 def _by_blind_name(names: Sequence[str], positions: Mapping[str, int]) -> Array:
@@ -106,7 +110,8 @@ def _by_blind_name(names: Sequence[str], positions: Mapping[str, int]) -> Array:
 def _by_id(names: Sequence[str], experiment: Experiment) -> Array:
     """Find names just as the dataset has them or, failing that, as another program spells them."""
     ids = _ids(experiment)
-    places = dict(zip(ids, range(len(ids)), strict=True))
+    places = {plain(name): position for position, name in enumerate(ids)}  # As cells are read.
+    places |= dict(zip(ids, range(len(ids)), strict=True))
     exact = np.array([places.get(name, UNKNOWN) for name in names])
     if (unknown := exact == UNKNOWN).any():
         loose = matched(plain_ids(names), plain_ids(ids), f"'{experiment.name}'")

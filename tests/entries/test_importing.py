@@ -286,7 +286,7 @@ def test_an_export_may_lack_the_identical_pairs_that_its_run_left_out():
 def test_a_pair_list_needs_no_samples_and_its_own_labels_hold():
     pairs = [("a", "b", 1), ("b", "c", 1), ("a", "c", 0), ("a", "d", 0)]
     toy_entries.write([("probe", "reference", "label"), *pairs], "pairs.csv")
-    file = {"dataset": {"pair-list": {"pairs": "pairs.csv"}}, "protocol": "pair-list"}
+    file = {"dataset": {"pair-list": {"path": "pairs.csv"}}, "protocol": "pair-list"}
     rows = [[*pair, pair[2] / 3] for pair in pairs]
     header = ("probe", "reference", "label", "score")
     assert imported(rows, file, header).metrics["eer"].mean == 0
