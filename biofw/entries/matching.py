@@ -16,7 +16,7 @@ from biofw.trials.rules import EachPairOnce
 
 ABSENT = -1
 ROUNDING = 1e-5
-"""By what share of its size a score may differ from that of the same pair the other way round."""
+"""By what share of a typical score a pair's may differ from its own the other way round."""
 SAMPLED_ROWS = 10_000
 SHOWN, KEPT = 3, 50
 """How many missing trials a message names, and how many an error keeps."""
@@ -146,9 +146,9 @@ class _Index:
 
     def _check_agreement(self, some_entries: Array, others: Array, slack: float) -> None:
         """Refuse two entries for one trial whose scores differ. Two failures agree."""
-        size = np.abs(self.scores[np.isfinite(self.scores)]).mean() if slack else 0
         one, other = self.scores[some_entries], self.scores[others]
-        differ = ~np.isclose(one, other, rtol=0, atol=slack * size, equal_nan=True)
+        size = np.median(np.abs(np.append(one[np.isfinite(one)], 0))) if slack else 0
+        differ = ~np.isclose(one, other, rtol=slack, atol=slack * float(size), equal_nan=True)
         if not differ.any():
             return
         rows = np.sort([self.rows[some_entries[differ]], self.rows[others[differ]]], axis=0)
