@@ -12,10 +12,9 @@ from biofw.api import InputError, Outcome, Protocol
 from biofw.components.declarations import Uses
 from biofw.components.versions import distributions_of, library_versions
 from biofw.engine.benchmark import Benchmark
-from biofw.engine.loading import cut_experiment
 from biofw.entries.comparisons import tests_of
 from biofw.entries.direction import reversed_auc
-from biofw.entries.identical_pairs import as_in_a_run, has_identical
+from biofw.entries.loading import as_in_a_run, checked_experiment, has_identical
 from biofw.entries.matching import Matched, MissingTrialsError, matched
 from biofw.entries.score_rows import ScoreRows, score_rows
 from biofw.evaluation.conditions import conditions_of
@@ -80,7 +79,7 @@ def import_scores(
         raise InputError(f"--name must be one line of text, not {name!r}.")
     benchmark = read_protocol(protocol)
     rules: Protocol = benchmark.protocol.build()
-    experiment, by = cut_experiment(benchmark, data), [*benchmark.by, *_several(by)]
+    experiment, by = checked_experiment(benchmark, data), [*benchmark.by, *_several(by)]
     conditions_of(experiment.samples, by)  # What is wrong with these is told before the reading.
     tests_of(experiment)
     rows = score_rows(read_unlabelled(scores, **layout), experiment)

@@ -9,7 +9,7 @@ import numpy as np
 
 from biofw.api import Array, InputError, Trials
 from biofw.entries.comparisons import codes_of, is_symmetric, tests_of, whole_block
-from biofw.entries.score_rows import ScoreRows
+from biofw.entries.score_rows import WITH_ITSELF, ScoreRows
 from biofw.messages import counted, some
 from biofw.results.experiment import Experiment
 from biofw.trials.rules import EachPairOnce
@@ -62,7 +62,7 @@ def matched(rows: ScoreRows, experiment: Experiment) -> Matched:
         index.claim(fold, *(_of(side, mask) for side in test.sides))
         for fold, (test, mask) in enumerate(zip(tests, counting, strict=True))
     ]
-    ignored = 0
+    ignored = rows.file.left_out.get(WITH_ITSELF, 0)
     if not is_symmetric(tests[0]):  # There, the other way round is another search.
         ignored += index.claim_spare(offered, either_way=False)
     if not index.claimed.all() or any((each == ABSENT).any() for each in found):
@@ -118,7 +118,7 @@ class _Index:
         left = np.flatnonzero(~self.claimed)
         rows = self.rows[left]
         probes, references = self.file.probes[rows], self.file.references[rows]
-        spare = _are_within(tests, probes, references, self.samples)
+        spare = _are_within(tests, probes, references, self.samples) | (probes == references)
         if either_way:
             spare |= _are_within(tests, references, probes, self.samples)
         self.claimed[left[spare]] = True

@@ -19,6 +19,7 @@ from biofw.scores.formats.identities import SAMPLES, SUBJECTS
 from biofw.scores.formats.trials import FileTrials
 
 UNKNOWN = -1
+WITH_ITSELF = "self_comparisons"
 MOST_SUGGESTED = 20_000
 """Among more ids than this, looking for the nearest would take too long."""
 _FOLD_OF_AN_EXPORT = re.compile(r"\Afold[0-9]+/")
@@ -70,8 +71,14 @@ def score_rows(file: FileTrials, experiment: Experiment) -> ScoreRows:
     for side, own in zip(SAMPLES, names, strict=True):
         found = _by_id(own, experiment) if blind is None else _by_blind_name(own, blind)
         sides.append(found.astype(np.int32)[file.columns[side].codes])
-        if (found == UNKNOWN).any():
-            raise _unknown(file, side, sides[-1] == UNKNOWN, experiment, blind is not None)
+    if (unknown := sides[0] == UNKNOWN).any():
+        # A protocol drops a sample that its list pairs only with itself.
+        alone = unknown & np.equal(*together(*(file.columns[side] for side in SAMPLES))[0])
+        if not alone.all():
+            file, sides = file.without(alone, WITH_ITSELF), [side[~alone] for side in sides]
+    for side, positions in zip(SAMPLES, sides, strict=True):
+        if (unknown := positions == UNKNOWN).any():
+            raise _unknown(file, side, unknown, experiment, blind is not None)
     blind_of = None if blind is None else {position: name for name, position in blind.items()}
     rows = ScoreRows(file, sides[0], sides[1], _folds(file, len(experiment.folds)), blind_of)
     _check_labels(rows, experiment)

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from biofw.api import Array, InputError
-from biofw.engine.loading import cut_experiment
 from biofw.entries.blind_names import blind_names, content_is_at_hand
 from biofw.entries.comparisons import blind_comparisons, plain_comparisons
 from biofw.entries.giveaway import guessed_auc
+from biofw.entries.loading import checked_experiment
 from biofw.entries.sample_files import SampleFiles, check_unused, first_absent
 from biofw.results.experiment import Experiment
 from biofw.scores.csv_writing import csv_line, inert, write_lines
@@ -56,7 +56,7 @@ def write_trials(
         if not blind:
             raise InputError("--samples writes the samples under blind names, so it needs --blind.")
         check_unused(Path(samples))
-    experiment = cut_experiment(read_protocol(protocol), data)
+    experiment = checked_experiment(read_protocol(protocol), data)
     if blind:
         return _write_blind(experiment, out, None if samples is None else Path(samples))
     folds = plain_comparisons(experiment)

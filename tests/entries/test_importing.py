@@ -137,7 +137,7 @@ def test_errors_name_the_line_and_the_fix():
     faults = {
         rf"missing 5 of the {len(rows)} trials: '{first}' with '{second}', .* and 2 more": rows[5:],
         rf"line {last}: 'toy' has no sample '19-33'.*Did you mean": [*rows, ["19-33", first, 1]],
-        rf"line {last}: '0-0' with '0-0' is no trial": [*rows, ["0-0", "0-0", 1]],
+        rf"line {last}: '{first}' with '.*' is no trial": [*rows, [first, rows[-1][0], 1]],
         rf"line {last}: .* has the score 7.0, .* line 2 .* Keep one": [*rows, [first, second, 7]],
         rf"line {last}: .* has the score 8.0, .* line 2 .* Keep one": [*rows, [second, first, 8]],
         rf"line {last}: .* has the score nan": [*rows, [first, second, ""]],
@@ -283,15 +283,33 @@ def test_an_export_may_lack_the_identical_pairs_that_its_run_left_out():
     assert figures(biofw.import_scores("export.csv", file, "entry")) == figures(run)
 
 
-def test_a_pair_list_needs_no_samples_and_its_own_labels_hold():
-    pairs = [("a", "b", 1), ("b", "c", 1), ("a", "c", 0), ("a", "d", 0)]
+def test_a_pair_list_needs_no_samples_and_its_own_labels_hold(caplog):
+    pairs = [
+        ("a", "b", 1),
+        ("b", "c", 1),
+        ("a", "c", 0),
+        ("a", "d", 0),
+        ("a", "a", 1),
+        ("e", "e", 1),
+    ]
     toy_entries.write([("probe", "reference", "label"), *pairs], "pairs.csv")
     file = {"dataset": {"pair-list": {"path": "pairs.csv"}}, "protocol": "pair-list"}
     rows = [[*pair, pair[2] / 3] for pair in pairs]
     header = ("probe", "reference", "label", "score")
     assert imported(rows, file, header).metrics["eer"].mean == 0
+    assert "does not count 2 rows" in caplog.text
     biofw.write_trials(file, "blind.csv", blind=True)
     blind = [[*row, 0.5] for row in toy_entries.read("blind.csv")[1:]]
     assert imported(blind, file).counts["comparisons"] == 4
     with pytest.raises(InputError, match="only their names"):
         biofw.write_trials(file, "other.csv", blind=True, samples="samples")
+
+
+def test_data_that_is_not_the_published_is_refused():
+    rows = scored(file := protocol("pairs"))
+    file["fingerprint"] = toy_entries.run(file).experiment.fingerprint
+    assert imported(rows, file).counts["comparisons"] == len(rows)
+    file["dataset"] = toys.Given(toys.clusters(20, seed=1))
+    for attempt in (lambda: scored(file), lambda: imported(rows, file)):
+        with pytest.raises(InputError, match="this data gives the fingerprint"):
+            attempt()

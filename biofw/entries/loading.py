@@ -1,4 +1,8 @@
-"""A run leaves out pairs of identical samples, so a file of its scores may lack them."""
+"""The experiment that scores are an entry to. As a rule, no sample is opened for it.
+
+A run leaves out pairs of identical samples, so a file of its scores may lack them. Only then is the
+experiment loaded as a run loads it.
+"""
 
 import os
 
@@ -8,11 +12,21 @@ from biofw.api import Array, Sample
 from biofw.data.decoding import content_digest, pixels_of
 from biofw.engine.benchmark import Benchmark
 from biofw.engine.cache.folder import run_disk
-from biofw.engine.loading import load_experiment
+from biofw.engine.loading import cut_experiment, load_experiment
 from biofw.engine.plan import Plan
+from biofw.engine.stated_fingerprint import check_data
 from biofw.entries.sample_files import are_at_hand
 from biofw.numerics.samples import Samples
 from biofw.results.experiment import Experiment
+
+
+def checked_experiment(benchmark: Benchmark, data: str | os.PathLike[str] | None) -> Experiment:
+    """Cut the folds, and refuse data that does not give the fingerprint that the file states."""
+    experiment = cut_experiment(benchmark, data)
+    if benchmark.fingerprints:
+        with run_disk(lasting=True) as disk:
+            check_data(benchmark, experiment, data, disk, jobs=1)
+    return experiment
 
 
 def has_identical(pairs: Array, samples: Samples) -> bool:
