@@ -19,6 +19,7 @@ from biofw.engine.folds.comparing import embed_test, score_test
 from biofw.engine.graph.lazy_rows import LazyRows
 from biofw.models.decisions import Candidate, Identification, Verification
 from biofw.models.gallery import read_gallery
+from biofw.models.number_types import as_in_training
 from biofw.models.operating_point import Calibration, search_thresholds
 from biofw.numerics.samples import Samples
 
@@ -48,6 +49,8 @@ class About(BaseModel):
     size: tuple[int, int] | None
     bits: Annotated[int, Field(ge=8, le=16)] | None = 16
     """The depth of its 16-bit training files, if any. Where it is not stored, all have 16."""
+    integers: Annotated[str, Field(pattern=r"^(bool|u?int(8|16|32|64))$")] | None = None
+    """The dtype of its training features, if they were supplied as integers."""
     synthetic: bool
     uses: dict[str, Any]
     settings: dict[str, Any]
@@ -147,6 +150,7 @@ class Model:
         """Return the scores and the failures. Only the first few samples have to be readable."""
         for sample in samples:
             self._check(sample)
+        samples = [as_in_training(sample, self.about.integers) for sample in samples]
         if "bits" in self.about.model_fields_set:
             samples = with_depths(Samples.of(samples), self.about.bits)
         failures = {}

@@ -38,6 +38,7 @@ from biofw.models.choosing_threshold import ThresholdChoice
 from biofw.models.contents import Contents
 from biofw.models.file import load_model, replacing, write
 from biofw.models.model import About, Model, finite_threshold
+from biofw.models.number_types import integer_type
 from biofw.models.trying import check_survival, only_size, trial_samples, trial_scores
 from biofw.progress import Bars
 from biofw.registry import warn_of_broken_plugins
@@ -163,6 +164,7 @@ def _provenance(chosen: NamedMethod, plan: Plan, task: FoldTask) -> dict[str, An
         "synthetic": experiment.synthetic,
         "takes": experiment.samples.form,
         "bits": usual_depth(experiment.samples[plan.layout.order[task.fold.train]]),
+        "integers": integer_type(trial_samples(plan, task)),
         "samples": len(task.fold.train),
     }
 
