@@ -89,10 +89,12 @@ def calibrated(held_out: HeldOut, fmr: float | None) -> tuple[float, Calibration
     )
     false_matches, misses = (summarise([rates[name]]) for name in ("fmr", "fnmr"))
     assert false_matches.mean is not None
+    # The threshold was put just above one more run of scores, which new people will sometimes pass.
+    expected = min(false_matches.mean + lowest, 1)
     return threshold, Calibration(
         target_fmr=max(target, lowest),
         limited=target < lowest,
-        fmr=Expected(rate=max(false_matches.mean, lowest), interval=false_matches.interval),
+        fmr=Expected(rate=expected, interval=false_matches.interval),
         fnmr=None if misses.mean is None else Expected(rate=misses.mean, interval=misses.interval),
         subjects=len(np.unique(held_out.subjects)),
         comparisons=comparisons,

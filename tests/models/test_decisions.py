@@ -12,7 +12,9 @@ from scipy.spatial.distance import cdist, pdist
 import biofw
 import toys
 from biofw.api import Block, Sample
+from biofw.models.held_out import HeldOut
 from biofw.models.model import scored
+from biofw.models.operating_point import calibrated
 
 EUCLIDEAN = {"comparator": "euclidean"}
 WHITENED = {"transform": {"pca": {"dimension": 60, "whiten": True}}, "comparator": "euclidean"}
@@ -67,6 +69,13 @@ def test_many_frames_of_few_people_support_only_a_high_fmr(caplog):
     outcome = train(EUCLIDEAN, frames, fmr=0.001).verify(*frames[:2])
     assert outcome.decision == "no-threshold" and outcome.score is not None
     assert "supports an FMR of 0.03" in outcome.reason and "supports an FMR" in caplog.text
+
+
+def test_the_expected_fmr_allows_for_the_choice_of_the_threshold():
+    """Of n independent scores, a new one passes the highest but k with a chance of (k + 1) / n."""
+    subjects = np.arange(2000).reshape(1000, 2)
+    held_out = HeldOut(np.random.default_rng(0).random(1000), subjects, subjects)
+    assert calibrated(held_out, 0.002)[1].fmr.rate == pytest.approx(3 / 1000)
 
 
 def test_too_few_subjects_give_scores_and_the_reason():
