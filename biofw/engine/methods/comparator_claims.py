@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from biofw.api import Comparator, Component, Descriptor, InputError, Method, Transform
+from biofw.api import Comparator, Component, InputError, Method, Stage
 from biofw.components.recipe import children, family, label
 
 
@@ -32,14 +32,19 @@ def check_holding_out(comparator: Comparator | None, before: Sequence[Component]
 
 
 def trusted_threshold(comparator: Comparator | None, before: Sequence[Component]) -> float | None:
-    """Return the comparator's threshold, unless the features were fitted on its inner folds."""
+    """Return the comparator's threshold, unless a stage was fitted on its inner folds."""
     if comparator is None:
         return None
-    if _holding_out(comparator) and any(
-        isinstance(part, Descriptor | Transform) and part.learns for part in _members(before)
-    ):
+    if _holding_out(comparator) and any(map(_learns_appearance, _members(before))):
         return None
     return comparator.threshold
+
+
+def _learns_appearance(part: Component) -> bool:
+    """Tell whether it is a stage that learns more than where the landmarks lie."""
+    if not isinstance(part, Stage) or not part.learns:
+        return False
+    return part.gives == "features" or "training-landmarks" not in part.needs
 
 
 def _holding_out(comparator: Comparator | None) -> Comparator | None:

@@ -9,7 +9,7 @@ from sklearn.linear_model import LogisticRegression
 import biofw
 import toys
 from biofw import testing
-from biofw.api import Comparator, Failure, Image, InputError, Sample, Training, Transform
+from biofw.api import Aligner, Comparator, Failure, Image, InputError, Sample, Training, Transform
 from biofw.engine.graph.lazy_rows import LazyRows
 from biofw_fusion.fusion import logistic_weights
 from biofw_fusion.mirror import LFW, Flip
@@ -206,6 +206,34 @@ def test_after_learned_features_the_threshold_still_suits_new_people():
         "comparator": {"fusion": {"methods": {"a": {"comparator": "cosine"}}}},
     }
     samples = toys.clusters(60, noise=1.0, dimension=120)
+    figures = toys.run(method, samples, {"verification": {"folds": 4}}).metrics
+    assert figures["accuracy"].mean > figures["accuracy@eer"].mean - 0.04
+
+
+class Whitens(Aligner):
+    """An aligner that learns: it evens out the variance of the training images."""
+
+    def fit(self, images, training):
+        pixels = np.array([image.pixels.ravel() for image in images], float)
+        self.mean_ = pixels.mean(axis=0)
+        _, spread, axes = np.linalg.svd(pixels - self.mean_, full_matrices=False)
+        self.map_ = axes[:100].T / spread[:100]
+
+    def apply(self, images):
+        whitened = [(image.pixels.ravel() - self.mean_) @ self.map_ for image in images]
+        return [Image(each.reshape(10, 10)) for each in whitened]
+
+
+def test_after_an_aligner_that_learns_the_threshold_still_suits_new_people():
+    method = {
+        "aligner": Whitens(),
+        "descriptor": "pixels",
+        "comparator": {"fusion": {"methods": {"a": {"comparator": "cosine"}}}},
+    }
+    samples = [
+        replace(s, features=None, pixels=(128 + 15 * s.features).astype(np.uint8).reshape(10, 12))
+        for s in toys.clusters(60, noise=1.0, dimension=120)
+    ]
     figures = toys.run(method, samples, {"verification": {"folds": 4}}).metrics
     assert figures["accuracy"].mean > figures["accuracy@eer"].mean - 0.04
 
