@@ -3,7 +3,7 @@ name: orl-identification
 description: >
   Closed-set identification of ORL's 40 people.
   Images 1 to 5 are the training set and the gallery, and images 6 to 10 are the probes.
-dataset: orl
+dataset: {orl: {people: 40}}
 protocol:
   identification:
     train: {image: [1, 2, 3, 4, 5]}

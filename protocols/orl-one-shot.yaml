@@ -3,7 +3,7 @@ name: orl-one-shot
 description: >
   Identification from one enrolled image. Methods learn from ORL's people 1 to 20, and are tested on
   people 21 to 40. In trial k, image k is the gallery and the other nine are the probes.
-dataset: orl
+dataset: {orl: {people: 40}}
 protocol:
   identification:
     train_subjects: [1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20]

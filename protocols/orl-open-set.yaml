@@ -4,7 +4,7 @@ description: >
   Open-set identification on ORL, with 20 people enrolled and 20 strangers.
   Each of ten seeded trials draws the strangers, all of whose 200 images are probes. For the others,
   images 1 to 5 are the training set and the gallery, and images 6 to 10 are probes.
-dataset: orl
+dataset: {orl: {people: 40}}
 protocol:
   open-set:
     train: {image: [1, 2, 3, 4, 5]}

@@ -4,7 +4,7 @@ description: >
   Identification across pose, after Perronnin and Dugelay's table 3. Methods learn from all of ORL.
   The gallery is the frontal image of Pointing'04's first series, and the probes are from its second.
 dataset: pointing04
-train_on: orl
+train_on: {orl: {people: 40}}
 conditions:
   pose:
     frontal: {tilt: 0, pan: 0}

@@ -4,7 +4,7 @@ description: >
   Rank 1 on VIPeR against the exponent of the power-mean kernel.
   The kernel tends to Bhattacharyya's as gamma falls, is χ² at 1, and tends to the
   intersection as it grows.
-dataset: viper
+dataset: {viper: {people: 632}}
 protocol:
   reidentification:
     probes: {camera: a}

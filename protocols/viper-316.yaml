@@ -3,7 +3,7 @@ name: viper-316
 description: >
   Re-identification on VIPeR, with 316 test people and 316 for training.
   Camera a searches camera b, in ten seeded trials.
-dataset: viper
+dataset: {viper: {people: 632}}
 protocol:
   reidentification:
     probes: {camera: a}

@@ -3,7 +3,7 @@ name: viper-532-negatives
 description: >
   Rank 20 on VIPeR against the non-mated training pairs, with 532 test people.
   This sweep is figure 4.5 of Mignon (2012).
-dataset: viper
+dataset: {viper: {people: 632}}
 protocol:
   reidentification:
     probes: {camera: a}

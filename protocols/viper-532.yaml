@@ -3,7 +3,7 @@ name: viper-532
 description: >
   Re-identification on VIPeR, with 532 test people and 100 for training.
   Camera a searches camera b, in ten seeded trials.
-dataset: viper
+dataset: {viper: {people: 632}}
 protocol:
   reidentification:
     probes: {camera: a}

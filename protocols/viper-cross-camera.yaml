@@ -3,7 +3,7 @@ name: viper-cross-camera
 description: >
   Re-identification on VIPeR with each camera as a modality. Camera a searches camera b, in the ten
   trials of viper-316. Each method chooses among four settings on inner folds.
-dataset: {modalities: {of: viper, label: camera}}
+dataset: {modalities: {of: {viper: {people: 632}}, label: camera}}
 protocol:
   cross-modal: {probes: a, gallery: b, test_subjects: 316, trials: 10, ranks: [1, 5, 10, 20]}
 methods:

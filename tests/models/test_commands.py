@@ -22,7 +22,7 @@ def blank():
 @pytest.fixture
 def train(cli):
     def run(method, *options):
-        data = toys.orl_folder(Path("data"), subjects=9, images=10)
+        data = toys.orl_folder(Path("data"), subjects=40, images=10)
         settings = ["--method", method, "--data", data, "--jobs", 1, "--out", "model"]
         status, out, err = cli("train", "orl-identification", *settings, *options)
         assert status == 0, err
@@ -54,11 +54,11 @@ def enrol(files):
 
 def test_train_says_what_it_trained_on(train):
     out = train("eigenfaces")
-    assert "the training set of fold 1 of orl-identification: 45 samples" in out
+    assert "the training set of fold 1 of orl-identification: 200 samples" in out
     assert "for an FMR of" in out and "On new people, expect an FMR of" in out
     assert "only images of 20 × 24 pixels" in out
     about = json.loads(train("eigenfaces", "--fold", "all", "--force", "--json"))
-    assert (about["samples"], about["fold"], about["size"]) == (90, "all", [20, 24])
+    assert (about["samples"], about["fold"], about["size"]) == (400, "all", [20, 24])
 
 
 def test_train_asks_which_of_several_methods(cli):
@@ -84,7 +84,7 @@ def test_a_failed_sample_is_never_a_non_match(lbp, command, cli):
     assert "This is not a non-match" in cli("verify", "model", blank(), face(1, 6))[1]
     status, outcome = command("identify", blank(), "--gallery", "data/orl")
     assert (status, outcome["decision"], outcome["candidates"]) == (1, "failed", [])
-    assert outcome["unsearched"] == [f"s{number}" for number in range(1, 10)]
+    assert outcome["unsearched"] == sorted(f"s{number}" for number in range(1, 41))
 
 
 def test_an_image_turned_on_its_side_is_not_taken_for_the_same_pixels(train, command):

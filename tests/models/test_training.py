@@ -198,7 +198,7 @@ def test_a_method_in_learned_state_is_saved_and_state_that_would_be_lost_is_refu
 ):
     site.install("searches", SEARCHES.replace("NAME", name), "comparator", "search")
     Path("m.yaml").write_text("comparator: search")
-    data = toys.orl_folder(tmp_path / "data", images=10)
+    data = toys.orl_folder(tmp_path / "data", subjects=40, images=10)
     options = ["--method", "m.yaml", "--data", data, "--jobs", 1, "--out", "model"]
     options += ["--threshold=-1"]
     done = site.biofw("train", "orl-identification", *options)

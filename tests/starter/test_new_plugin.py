@@ -38,7 +38,7 @@ def test_a_new_plugin_reaches_the_leaderboard(cli, site, tmp_path):
     assert "pip install -e ./my-metric" in cli("plugin", "check", "my-metric")[2]
     install(site, "./my-metric")
     assert "'my-metric' passes" in python(site, "-m", "biofw", "plugin", "check", "my-metric")
-    data = toys.orl_folder(tmp_path / "data", subjects=6, images=10)
+    data = toys.orl_folder(tmp_path / "data", 40, 10)
     run = ["run", "orl-identification", "--method", "my-metric/method.yaml", "--jobs", "1"]
     python(site, "-m", "biofw", *run, "--data", data)
     (board,) = json.loads(python(site, "-m", "biofw", "leaderboard", "results", "--json"))["boards"]
@@ -48,7 +48,7 @@ def test_a_new_plugin_reaches_the_leaderboard(cli, site, tmp_path):
 
 
 def test_a_new_metric_ranks_a_board_by_the_steps_that_are_printed(cli, site, tmp_path, monkeypatch):
-    monkeypatch.setenv("BIOFW_DATA", str(toys.orl_folder(tmp_path / "data", subjects=6, images=10)))
+    monkeypatch.setenv("BIOFW_DATA", str(toys.orl_folder(tmp_path / "data", 40, 10)))
     printed = cli("plugin", "new", "mrr", "--kind", "metric")[1].partition("Next:\n")[2]
     pip, *commands = map(shlex.split, printed.splitlines())
     install(site, pip[-1])
@@ -81,7 +81,7 @@ def test_every_kind_installs_passes_its_test_and_runs_under_an_awkward_name(cli,
         assert cli("plugin", "new", name, "--kind", kind)[0] == 0
     install(site, *(f"./{name}" for name in NAMES.values()))
     assert "8 passed" in python(site, "-m", "pytest", "-q", *NAMES.values())
-    toys.orl_folder(tmp_path / "data", subjects=6, images=10)
+    toys.orl_folder(tmp_path / "data", 40, 10)
     figures = json.loads(python(site, "-c", RUN_ALL, *NAMES.values()))
     assert list(figures) == list(NAMES.values())
     assert all(used and figure > 0.7 for used, figure in figures.values()), figures

@@ -1,18 +1,27 @@
 """List the ORL faces by their published names."""
 
 import re
+from dataclasses import dataclass
 from pathlib import Path
+
+from pydantic import PositiveInt
 
 from biofw.api import Dataset, InputError, Listing, Sample
 
 NAME = re.compile(r"s([0-9]+)/([0-9]+)\.pgm", re.IGNORECASE)
 
 
+@dataclass
 class Orl(Dataset):
     """The faces of the Olivetti Research Laboratory (Samaria and Harter 1994).
 
     Subjects are numbered from 1, and the condition 'image' numbers each one's images from 1.
+
+    Args:
+        people: How many people there must be. The whole set has 40. By default, any number.
     """
+
+    people: PositiveInt | None = None
 
     folder = "orl"
     source = (
@@ -36,4 +45,8 @@ class Orl(Dataset):
             Sample(name, str(person), folder / name, conditions={"image": str(image)})
             for (person, image), name in sorted(found.items())
         ]
+        if self.people not in (None, count := len({sample.subject for sample in samples})):
+            raise InputError(
+                f"the protocol is for {self.people} people, and {folder} has {count}. {self.source}"
+            )
         return Listing(samples)

@@ -1,18 +1,27 @@
 """List VIPeR's pedestrians by their published names."""
 
 import re
+from dataclasses import dataclass
 from pathlib import Path
+
+from pydantic import PositiveInt
 
 from biofw.api import Dataset, InputError, Listing, Sample
 
 NAME = re.compile(r"([0-9]+)_([0-9]+)\.bmp", re.IGNORECASE)
 
 
+@dataclass
 class Viper(Dataset):
     """Viewpoint Invariant Pedestrian Recognition (Gray, Brennan and Tao 2007).
 
     The cameras are 'a' and 'b', and the condition 'angle' is the viewpoint in degrees.
+
+    Args:
+        people: How many people there must be. The whole set has 632. By default, any number.
     """
+
+    people: PositiveInt | None = None
 
     folder = "viper"
     source = (
@@ -42,4 +51,8 @@ class Viper(Dataset):
                     f"{sample.file} has no counterpart {sample.subject}_*.bmp in "
                     f"{folder / f'cam_{other}'}. {self.source}"
                 )
+        if self.people not in (None, count := len({sample.subject for sample in samples})):
+            raise InputError(
+                f"the protocol is for {self.people} people, and {folder} has {count}. {self.source}"
+            )
         return Listing(samples)

@@ -169,3 +169,14 @@ def test_real_viper_and_orl_are_whole(data):
     for name, counts in {"viper": (1264, 632), "orl": (400, 40)}.items():
         samples = read(name, data / name).samples
         assert (len(samples), len({sample.subject for sample in samples})) == counts
+
+
+@pytest.mark.parametrize(
+    ("protocol", "whole"), [("orl-identification", 40), ("viper-316", 632), ("viper-532", 632)]
+)
+def test_a_bundled_protocol_refuses_a_set_that_lacks_whole_people(tmp_path, protocol, whole):
+    toys.orl_folder(tmp_path, subjects=1, images=10)
+    for name in ("cam_a/000_0.bmp", "cam_b/000_90.bmp"):
+        toys.save_image(tmp_path / "viper" / name, toys.noise(0))
+    with pytest.raises(InputError, match=f"is for {whole} people, and .* has 1[.]"):
+        biofw.run(protocol, data=tmp_path, jobs=1)
