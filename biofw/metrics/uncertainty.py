@@ -25,6 +25,9 @@ MOST_HIDDEN = 0.75
 """The largest part of a variance that is put back. Among three subjects, all of it is hidden."""
 ENOUGH_BEARERS = 12
 """A variance that rests on more subjects than this starts to speak for the unseen ones too."""
+MISSED_EXTREMES = 3
+"""A sample that is short of a long tail has too low a mean and too low a variance. So an interval
+allows for so many more subjects like the most extreme one: the rule of three again."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -162,12 +165,18 @@ class Evidence:
         own = np.mean(self.subjects.first == self.subjects.second) if self.mated is None else 0.5
         return min(3 / self.distinct_subjects, 1) * float(own)
 
+    @property
+    def lean(self) -> float:
+        """How much further the most extreme subject pulls the figure up than any pulls it down."""
+        return self._spread[2]
+
     @cached_property
-    def _spread(self) -> tuple[float, float]:
-        """The variance, and how many subjects it rests on. The totals are too large to keep."""
+    def _spread(self) -> tuple[float, float, float]:
+        """The variance, how many subjects it rests on, and the lean. The totals are not kept."""
         listed = Totals.of(self.influence, self.subjects)
         totals = listed.beside(self.bulk) if self.bulk else listed
-        return totals.variance, totals.bearers
+        lean = float(totals.by_subject.max() + totals.by_subject.min())
+        return totals.variance, totals.bearers, lean
 
 
 def interval(value: float, evidence: Evidence, is_rate: bool) -> tuple[float, float] | None:
@@ -175,17 +184,19 @@ def interval(value: float, evidence: Evidence, is_rate: bool) -> tuple[float, fl
 
     A rate's is Wilson's, at the sample size that its error implies. It also reaches the rates
     that unseen subjects would give, were they always right or always wrong. For any other figure,
-    they may differ by as much as the figure itself.
+    they may differ by as much as the figure itself, and the side of a long tail reaches further.
     """
     if evidence.doubt:
         return None
     reach, unseen = evidence.reach, max(evidence.unseen, evidence.unseen_goats)
     if not (is_rate and 0 <= value <= 1):
         reach = max(reach, unseen * abs(value))
-        if value > 0 and evidence.outcomes is not None and evidence.outcomes.min() >= 0:
-            # Sizes, such as distances, have a long upper tail, which their logarithm has not.
-            return value * math.exp(-reach / value), value * math.exp(reach / value)
-        return (value - reach, value + reach) if reach else None
+        tail = MISSED_EXTREMES * evidence.lean
+        down, up = reach + max(-tail, 0), reach + max(tail, 0)
+        if value and evidence.outcomes is not None and (value * evidence.outcomes).min() >= 0:
+            # Sizes, such as distances, have a long tail away from 0. Their logarithm has not.
+            return value * math.exp(-down / value), value * math.exp(up / value)
+        return (value - down, value + up) if reach else None
     low, high = _lower_bound(value, reach), 1 - _lower_bound(1 - value, reach)
     return min(low, value * (1 - unseen)), max(high, value + unseen * (1 - value))
 

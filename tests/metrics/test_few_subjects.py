@@ -78,7 +78,7 @@ def test_a_threshold_that_a_few_pairs_of_subjects_fix_gives_no_interval():
 def test_a_figure_that_is_not_a_rate_is_bounded_by_its_subjects_too():
     low, high = figure(np.full((6, 100), 8.0), is_rate=False).interval
     assert 0 < low < 5 and high > 12
-    assert figure(np.full((6, 100), -8.0), is_rate=False).interval == (-12, -4)
+    assert figure(np.tile([-17.0, 1], (6, 50)), is_rate=False).interval == pytest.approx((-12, -4))
     assert figure(np.zeros((6, 100)), is_rate=False).interval is None
 
 
@@ -121,3 +121,12 @@ def test_a_file_that_names_only_samples_is_bounded_by_the_subjects_that_it_links
     (tmp_path / "a.csv").write_text("\n".join(["probe,reference,label,score", *rows]))
     figures = json.loads(cli("metrics", "a.csv", "--json")[1])["results"][0]["metrics"]
     assert (figures["eer"]["interval"], figures["rank1"]["interval"]) == ([0, 0.5], [0.5, 1])
+
+
+@pytest.mark.parametrize("subjects", [10, 30])
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_long_tail_on_either_side_is_covered(subjects, sign):
+    sizes = np.random.default_rng(0).lognormal(sigma=1, size=(600, subjects, 1))
+    low, high = np.transpose([figure(sign * each, is_rate=False).interval for each in sizes])
+    truth = sign * np.exp(0.5)
+    assert 0.92 < np.mean((low <= truth) & (truth <= high)) < 0.99
