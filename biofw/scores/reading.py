@@ -131,6 +131,8 @@ def read_score_pair(
         with opened(file) as stream:
             trials = lists.read_list(stream, os.fspath(file), replace(request, counts=is_counts))
         found.append(lists.from_histogram(trials) if is_counts else trials)
+    if not (format or columns or score):
+        lists.refuse_histogram(found[0], found[1])
     return lists.table_of_lists(found[0], found[1], Meanings(equal_ids))
 
 

@@ -217,3 +217,26 @@ def test_reading_a_matrix_takes_less_than_twice_the_table_that_it_gives():
     finally:
         tracemalloc.stop()
     assert peak < 2 * kept < 60 * len(table.scores)
+
+
+def test_a_histogram_is_not_taken_for_scores():
+    rng = np.random.default_rng(0)
+    mated, non_mated = rng.poisson(40, 200), rng.poisson(20, 20_000)
+    np.savetxt("genuine", mated, "%d")
+    np.savetxt("impostor", np.bincount(non_mated)[5:], "%d")
+    with pytest.raises(InputError, match="impostor looks like a histogram.*--columns score"):
+        read_score_pair("genuine", "impostor")
+    table = read_score_pair("genuine", "impostor", format="pyeer-histogram")
+    assert table.scores[~table.mated].tolist() == sorted(non_mated[non_mated >= 5] - 5)
+    as_scores = read_score_pair("genuine", "impostor", columns="score")
+    assert as_scores.scores[~as_scores.mated].tolist() == np.bincount(non_mated)[5:].tolist()
+
+
+@pytest.mark.parametrize(("count", "order"), [(100, list), (5000, sorted)])
+def test_whole_distances_are_not_taken_for_a_histogram(count, order):
+    rng = np.random.default_rng(0)
+    distances = order(rng.poisson(128, count))
+    np.savetxt("genuine", rng.poisson(20, 100), "%d")
+    np.savetxt("impostor", distances, "%d")
+    table = read_score_pair("genuine", "impostor")
+    assert table.scores[~table.mated].tolist() == distances

@@ -54,6 +54,28 @@ def from_histogram(counts: FileTrials) -> FileTrials:
     return replace(counts, format=HISTOGRAM, scores=scores, columns={})
 
 
+def refuse_histogram(mated: FileTrials, non_mated: FileTrials) -> None:
+    """Refuse non-mated "scores" that are far more likely to be the counts of a histogram.
+
+    Those are whole numbers, with about a line for each possible score. They change little from line
+    to line, and their peak is out of the mated scores' range.
+    """
+    scores, counts = mated.scores, non_mated.scores
+    assert scores is not None and counts is not None
+    if not len(scores) or not 10 <= len(counts) <= 10 * (scores.max() + 1):
+        return
+    are_whole = all(np.all((each >= 0) & (each == np.floor(each))) for each in (scores, counts))
+    if not are_whole or counts.max() <= 2 * scores.max():
+        return
+    levels = np.log1p(counts.astype(float))
+    if np.mean(np.diff(levels) ** 2) < levels.var() / 2:
+        raise InputError(
+            f"{non_mated.name} looks like a histogram, whose lines count the scores that are 0, 1, "
+            f"2 and so on. If it is, give --format {HISTOGRAM}. If its lines are scores, give "
+            "--columns score."
+        )
+
+
 def table_of_lists(mated: FileTrials, non_mated: FileTrials, meanings: Meanings) -> ScoreTable:
     """Join the two, without the mated comparisons of a sample with itself."""
     assert mated.scores is not None and non_mated.scores is not None
