@@ -10,5 +10,6 @@ calls         Call a plugin, and hold what it returns to its contract.
 state         What a component has learned, as values that can be stored.
 versions      The distributions that a component comes from.
 imports       The code that a plugin imports, for cache keys.
+named_files   The files and environment variables that its code names, for the same.
 opened_files  The files that a plugin opens by itself, for the same.
 """

@@ -3,8 +3,10 @@
 A cache key covers what can be known beforehand: source, imports and `Path` parameters. Weights at a
 path in the code, or a module whose name is computed, show only when the plugin runs. So each cache
 entry lists such files with their digests, and is computed again once one of them has changed.
+What a library opens in C never shows, so the files that the code names are listed too.
 """
 
+import hashlib
 import importlib.util
 import os
 import site
@@ -20,12 +22,15 @@ from types import FrameType
 from typing import Any
 
 from biofw.components.imports import imports_of
+from biofw.components.named_files import VARIABLE, named_by
 from biofw.storage.hashing import file_digest
 
 Opened = dict[str, dict[str, str | None]]
 """For each plugin package, each file's digest by its path as it was opened. None is no file."""
 
 _NUMBA_CACHE = (".nbi", ".nbc")
+_LARGEST_HASHED = 2**30
+"""A larger file, such as a data set that a lab's module names, is known by its size and time."""
 
 _packages: set[str] = set()
 _opened: Opened = defaultdict(dict)
@@ -42,6 +47,7 @@ def watch(packages: Iterable[str]) -> None:
     _install_hook()
     _packages.update(packages)
     _inherited.clear()
+    named_by.cache_clear()
     _digest_in_this_run.cache_clear()
 
 
@@ -57,7 +63,7 @@ def note_parameters(package: str, paths: Iterable[Path], texts: Iterable[str]) -
     _no_input.update(map(Path.absolute, paths))
     for text in texts:
         if package in _packages and os.path.isfile(name := os.path.expanduser(text)):
-            _opened[package].setdefault(name, _digest_in_this_run(name))
+            _note_unseen(package, name)
 
 
 def opened_by(packages: Collection[str]) -> Opened:
@@ -84,8 +90,21 @@ def inherit(opened: Mapping[str, Mapping[str, str | None]]) -> None:
         _inherited[package].update(files)
 
 
+def _note_unseen(package: str, name: str) -> None:
+    """Note an input that is read out of sight. If it has changed, either version may be in use."""
+    digest = _digest_in_this_run(name)
+    if _opened[package].setdefault(name, digest) != digest:
+        _opened[package][name] = "changed while the process lived"
+
+
 def _inputs_of(package: str) -> Iterator[tuple[str, str | None]]:
+    for name in named_by(package):
+        if not name.startswith(_not_the_users()):
+            _note_unseen(package, name)
     for name, digest in list(_opened[package].items()):
+        if name.startswith(VARIABLE):
+            yield name, digest
+            continue
         file = Path(name).absolute()
         covered = file in imports_of(package).sources.values()
         temporary = digest is not None and not file.exists()
@@ -148,8 +167,13 @@ def _not_the_users() -> tuple[str, ...]:
 
 
 def _digest(name: str) -> str | None:
+    if name.startswith(VARIABLE):
+        value = os.environ.get(name.removeprefix(VARIABLE))
+        return None if value is None else hashlib.sha256(os.fsencode(value)).hexdigest()
     try:
         status = os.stat(name)
+        if status.st_size > _LARGEST_HASHED:
+            return f"{status.st_size} bytes at {status.st_ctime_ns}"
         return _digest_of_version(name, status.st_ino, status.st_size, status.st_ctime_ns)
     except (OSError, ValueError):
         return None

@@ -1,11 +1,14 @@
 """No cached score outlives the code or the files that made it."""
 
+import importlib
 import json
+import sys
 from pathlib import Path
 
 import pytest
 
 from biofw.components.imports import forget_imports, imports_of
+from biofw.components.named_files import named_by
 
 PLUGIN = """
 from dataclasses import dataclass
@@ -33,7 +36,17 @@ WAYS = {
         "weights.txt",
         "{}",
     ),
+    "out of sight, from a folder and a name in the code": (
+        "import subprocess; folder = 'site/lab'; "
+        "step = int(subprocess.check_output(['cat', f'{folder}/w.bin']))",
+        "site/lab/w.bin",
+        "{}",
+    ),
 }
+PROTOCOL = (
+    "dataset: {synthetic-faces: {subjects: 10}}\nprotocol: {verification: {folds: 2}}\n"
+    "methods: {m: {descriptor: {mine: {weights: weights.txt}}, comparator: cosine}}"
+)
 
 
 @pytest.mark.parametrize(("statement", "file", "content"), WAYS.values(), ids=list(WAYS))
@@ -41,10 +54,7 @@ def test_an_edit_is_seen_and_only_an_edit(site, statement, file, content):
     site.install("mine", PLUGIN.replace("STEP", statement), "descriptor", "mine")
     (site.folder / "lab").mkdir()
     (site.folder / "lab" / "outer.py").write_text("from .inner import step")
-    Path("p.yaml").write_text(
-        "dataset: {synthetic-faces: {subjects: 10}}\nprotocol: {verification: {folds: 2}}\n"
-        "methods: {m: {descriptor: {mine: {weights: weights.txt}}, comparator: cosine}}"
-    )
+    Path("p.yaml").write_text(PROTOCOL)
 
     def run(step):
         Path(file).write_text(content.format(step))
@@ -54,6 +64,44 @@ def test_an_edit_is_seen_and_only_an_edit(site, statement, file, content):
 
     (first, _), (again, recomputed), (edited, _) = run(4), run(4), run(30)
     assert first == again != edited and not recomputed
+
+
+THERE_AND_BACK = """
+import os, biofw
+for step in (4, 30, 4):
+    os.environ["LAB_STRIDE"] = str(step)
+    print(biofw.run("p.yaml", jobs=1)["m"].metrics["auc"].mean)
+"""
+
+
+def test_each_new_value_of_an_environment_variable_is_seen_in_one_process(site):
+    source = PLUGIN.replace("STEP", "import os; step = int(os.environ['LAB_STRIDE'])")
+    site.install("mine", source.replace('print("computing")', ""), "descriptor", "mine")
+    Path("p.yaml").write_text(PROTOCOL)
+    first, other, back = site.python("-c", THERE_AND_BACK).stdout.split()
+    assert first == back != other
+
+
+def test_a_file_is_found_however_the_code_spells_its_path(site, monkeypatch):
+    files = ["written.bin", "site/plug/beside.bin", "nets/joined.bin", "nets/v2.bin", "env/e.bin"]
+    for name in [*files, "nets/unnamed.bin"]:
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).touch()
+    (site.folder / "plug" / "__init__.py").write_text(
+        "import os\nCOMPUTED = 'nets/v%d.bin' % 2\n"
+        "def load(read):\n"
+        "    read('written.bin', 'absent.bin', os.path.join('nets', 'joined.bin'))\n"
+        "    read(os.path.dirname(__file__) + '/beside.bin', os.getenv('LAB') + '/e.bin')\n"
+    )
+    monkeypatch.syspath_prepend(site.folder)
+    monkeypatch.setenv("LAB", "env")
+    importlib.import_module("plug")
+    found = named_by("plug")
+    del sys.modules["plug"]
+    forget_imports()
+    assert {Path(name).resolve() for name in found} == {
+        Path(name).resolve() for name in [*files, "$LAB"]
+    }
 
 
 def test_imports_are_found_in_every_form_without_running_any(site, monkeypatch):
