@@ -16,6 +16,7 @@ from biofw.components.versions import distributions_of, library_versions
 from biofw.engine.methods.tuning import ParameterSearch
 from biofw.models.contents import Contents
 from biofw.models.model import About, Model
+from biofw.models.reference_scores import Reference, check_reference
 from biofw.storage import npz
 from biofw.storage.atomic import draft_folder
 
@@ -25,16 +26,34 @@ KIND = "biofw model"
 log = logging.getLogger("biofw")
 
 
-def write(stream: IO[bytes], about: About, method: Any, files: Mapping[str, Array]) -> None:
+def write(
+    stream: IO[bytes],
+    about: About,
+    method: Any,
+    files: Mapping[str, Array],
+    reference: Reference | None,
+) -> None:
     """`method` and `files` are what `Contents` made of a fitted method."""
-    document = {"kind": KIND, "format": FORMAT, "about": about.model_dump()}
+    document = {"kind": KIND, "format": FORMAT, "about": about.model_dump(), "reference": reference}
     npz.write(stream, {**document, "method": method, "files": dict(files)})
     stream.flush()
 
 
 def load_model(file: str | os.PathLike[str]) -> Model:
     """Open a file that `biofw train` wrote. The plugins of its method must be installed."""
-    file = Path(file)
+    model, reference = read_model(Path(file))
+    try:
+        if reference:
+            check_reference(model.method, reference)
+    except InputError as error:
+        raise InputError(f"the model {file} cannot be used: {error}") from error
+    except npz.DAMAGE as error:
+        raise InputError(f"the model {file} is damaged. Train it again.") from error
+    return model
+
+
+def read_model(file: Path) -> tuple[Model, Reference | None]:
+    """Return a model, and the scores that it should give, without checking that it does."""
     stored, contents = _read(file), None
     try:
         about = About.model_validate(stored["about"], strict=True)
@@ -53,7 +72,7 @@ def load_model(file: str | os.PathLike[str]) -> Model:
         raise InputError(f"the model {file} is damaged. Train it again.") from error
     weakref.finalize(method, contents.close)
     _warn_of_other_versions(method, about)
-    return Model(about, method)
+    return Model(about, method), stored.get("reference")
 
 
 @contextmanager

@@ -36,9 +36,10 @@ from biofw.engine.plan import Plan
 from biofw.engine.supplying import as_content
 from biofw.models.choosing_threshold import ThresholdChoice
 from biofw.models.contents import Contents
-from biofw.models.file import load_model, replacing, write
+from biofw.models.file import read_model, replacing, write
 from biofw.models.model import About, Model, finite_threshold
 from biofw.models.number_types import integer_type
+from biofw.models.reference_scores import reference_for
 from biofw.models.trying import check_survival, only_size, trial_samples, trial_scores
 from biofw.progress import Bars
 from biofw.registry import warn_of_broken_plugins
@@ -140,12 +141,13 @@ def _fitted_and_saved(
         stored = contents.stored(fitting.fit(method))
         refuse_wrapping(fitting)
         expected, size = trial_scores(method, trial), only_size(method, trial)
+        reference = reference_for(method, trial)
         choice = choice.confirmed(method, fitting)
     files = [name.partition("/")[2] for name in contents.files]
     failed = len(fitting.pipeline.failed)
     about = About(**facts, **choice.facts(), size=size, files=files, failed=failed)
-    write(stream, about, stored, contents.files)
-    check_survival(model := load_model(stream.name), trial, expected)
+    write(stream, about, stored, contents.files, reference)
+    check_survival(model := read_model(Path(stream.name))[0], trial, expected)
     return model
 
 

@@ -53,7 +53,11 @@ def check_survival(model: Model, trial: Sequence[Sample], expected: Array) -> No
         scores = trial_scores(model.method, trial)
     except InputError as error:
         raise InputError(f"once saved and loaded, {error} {advice}") from error
-    # Gram blocks of other shapes round differently in float32.
-    slack = 1e-3 * np.abs(expected[np.isfinite(expected)]).max(initial=0)
-    if not np.allclose(scores, expected, rtol=0, atol=slack, equal_nan=True):
+    if not are_same_scores(scores, expected):
         raise InputError(f"once saved and loaded, it gives other scores. {advice}")
+
+
+def are_same_scores(scores: Array, expected: Array) -> bool:
+    """Allow for rounding, which in float32 differs with the shape of a Gram block."""
+    slack = 1e-3 * np.abs(expected[np.isfinite(expected)]).max(initial=0)
+    return np.allclose(scores, expected, rtol=0, atol=slack, equal_nan=True)

@@ -294,3 +294,27 @@ def test_a_model_of_format_1_still_opens():
     assert model.verify(first, second).score == pytest.approx(expected, rel=1e-3)
     assert (len(support), model.about.threshold) == (60, -1)
     assert model.identify(first, HISTOGRAMS[1:]).threshold == -1
+
+
+SCALED = """
+from biofw.api import Comparator
+class It(Comparator):
+    def score_block(self, probes, gallery):
+        return -float(open("scale.txt").read()) * abs(probes[:, None] - gallery).sum((2, 3))
+"""
+
+
+def test_a_model_is_refused_once_its_plugin_gives_other_scores(site):
+    site.install("scaled", SCALED, "comparator", "scaled")
+    faces = toys.orl_folder(Path()) / "orl"
+    Path("p.yaml").write_text(
+        "dataset: {folders: {path: orl}}\nprotocol: {verification: {folds: 2}}\n"
+        "methods: {m: {descriptor: pixels, comparator: scaled}}"
+    )
+    Path("scale.txt").write_text("1")
+    assert site.biofw("train", "p.yaml", "--threshold=-1", "--jobs", 1, "--out", "m").stdout
+    strangers = ["verify", "m", faces / "s1/1.pgm", faces / "s2/1.pgm"]
+    assert site.biofw(*strangers).stdout.startswith("Non-match")
+    Path("scale.txt").write_text("1e-9")
+    done = site.biofw(*strangers)
+    assert done.returncode == 2 and "has changed since training" in done.stderr

@@ -1,0 +1,67 @@
+"""Notice that a plugin no longer scores as it did when a model was trained.
+
+A model's threshold suits the code that set it. An editable plugin, its libraries, or weights at a
+path in its code can all change under one version number. So a model keeps its scores for a few
+samples of noise, which show nobody, and gives them again whenever it is opened.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from biofw.api import Array, InputError, Method, Sample
+from biofw.components.recipe import family
+from biofw.components.versions import distributions_of
+from biofw.data.decoding import content_digest, pixels_of
+from biofw.models.trying import are_same_scores, trial_scores
+
+SAMPLES = 3
+_ANNOTATIONS = ("box", "landmarks", "camera", "modality")
+
+Reference = Mapping[str, Any]
+"""The `samples`, each as its form, shape, dtype and annotations, and their `scores`."""
+
+
+def reference_for(method: Method, trial: Sequence[Sample]) -> Reference | None:
+    """Return a fitted method's scores for noise in the form of the trial samples.
+
+    It is None for a method that cannot score noise, and for one of bundled plugins alone, whose
+    saved models keep their scores in every later version.
+    """
+    if {name for part in family(method) for name in distributions_of(type(part))} <= {"biofw"}:
+        return None
+    outlines = [_outline(sample) for sample in trial[:SAMPLES]]
+    try:
+        return {"samples": outlines, "scores": _noise_scores(method, outlines)}
+    except InputError:
+        return None
+
+
+def check_reference(method: Method, reference: Reference) -> None:
+    """Refuse a method that no longer gives the scores of its `reference_for`."""
+    if not are_same_scores(_noise_scores(method, reference["samples"]), reference["scores"]):
+        raise InputError(
+            "a plugin, or a file or library that it uses, has changed since training, and gives "
+            "other scores. Restore it, or train the model again."
+        )
+
+
+def _outline(sample: Sample) -> dict[str, Any]:
+    if sample.features is None:
+        form, content = "pixels", pixels_of(sample, content_digest(sample))
+    else:
+        form, content = "features", np.asarray(sample.features)
+    annotations = {name: getattr(sample, name) for name in _ANNOTATIONS}
+    return {"form": form, "shape": content.shape, "dtype": content.dtype.name, **annotations}
+
+
+def _noise_scores(method: Method, outlines: Sequence[Mapping[str, Any]]) -> Array:
+    rng = np.random.RandomState(0)  # Unlike a Generator's, its numbers are the same in any NumPy.
+    samples = []
+    for outline in outlines:
+        noise = rng.randint(1, 128, outline["shape"], np.uint8).astype(outline["dtype"])
+        content = noise / 128 if noise.dtype.kind == "f" else noise
+        annotations = {name: outline[name] for name in _ANNOTATIONS}
+        samples.append(Sample("", "", **{outline["form"]: content}, **annotations))
+    return trial_scores(method, samples)
