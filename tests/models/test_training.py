@@ -198,7 +198,7 @@ def test_a_method_in_learned_state_is_saved_and_state_that_would_be_lost_is_refu
 ):
     site.install("searches", SEARCHES.replace("NAME", name), "comparator", "search")
     Path("m.yaml").write_text("comparator: search")
-    data = toys.orl_folder(tmp_path / "data", images=10)
+    data = toys.orl_folder(tmp_path / "data", subjects=40, images=10)
     options = ["--method", "m.yaml", "--data", data, "--jobs", 1, "--out", "model"]
     options += ["--threshold=-1"]
     done = site.biofw("train", "orl-identification", *options)
@@ -294,3 +294,27 @@ def test_a_model_of_format_1_still_opens():
     assert model.verify(first, second).score == pytest.approx(expected, rel=1e-3)
     assert (len(support), model.about.threshold) == (60, -1)
     assert model.identify(first, HISTOGRAMS[1:]).threshold == -1
+
+
+SCALED = """
+from biofw.api import Comparator
+class It(Comparator):
+    def score_block(self, probes, gallery):
+        return -float(open("scale.txt").read()) * abs(probes[:, None] - gallery).sum((2, 3))
+"""
+
+
+def test_a_model_is_refused_once_its_plugin_gives_other_scores(site):
+    site.install("scaled", SCALED, "comparator", "scaled")
+    faces = toys.orl_folder(Path()) / "orl"
+    Path("p.yaml").write_text(
+        "dataset: {folders: {path: orl}}\nprotocol: {verification: {folds: 2}}\n"
+        "methods: {m: {descriptor: pixels, comparator: scaled}}"
+    )
+    Path("scale.txt").write_text("1")
+    assert site.biofw("train", "p.yaml", "--threshold=-1", "--jobs", 1, "--out", "m").stdout
+    strangers = ["verify", "m", faces / "s1/1.pgm", faces / "s2/1.pgm"]
+    assert site.biofw(*strangers).stdout.startswith("Non-match")
+    Path("scale.txt").write_text("1e-9")
+    done = site.biofw(*strangers)
+    assert done.returncode == 2 and "has changed since training" in done.stderr
