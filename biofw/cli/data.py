@@ -7,6 +7,7 @@ from typing import Any
 
 from biofw.api import Dataset, InputError
 from biofw.cli.output import Commands, add_json_option, complain, print_json, stdout_reserved
+from biofw.messages import counted
 from biofw.registry import registry, warn_of_broken_plugins
 
 
@@ -68,7 +69,10 @@ def _entry(name: str, dataset: type[Dataset], data: Path | None) -> dict[str, An
     status, samples, problem = "missing", None, None
     if folder and folder.is_dir():
         try:
-            status, samples = "present", len(read_dataset(create("dataset", name), data).samples)
+            listed = read_dataset(create("dataset", name), data).samples
+            if absent := [each.file for each in listed if each.file and not each.file.is_file()]:
+                raise InputError(f"it lacks {counted(len(absent), 'file')}, such as {absent[0]}.")
+            status, samples = "present", len(listed)
         except InputError as error:
             status, problem = "not usable", str(error).removesuffix(dataset.source).strip()
     return {

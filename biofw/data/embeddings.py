@@ -4,6 +4,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Callable, Sequence
+from itertools import compress
 from pathlib import Path
 from tokenize import TokenError
 from typing import IO, Literal
@@ -12,6 +13,7 @@ import numpy as np
 
 from biofw.api import Array, InputError
 from biofw.data.ids import matched, plain_ids
+from biofw.data.train_on import PREFIX
 from biofw.numerics.mapped import Mapped, StoredArray, as_supplied, stamp_of
 from biofw.numerics.samples import objects
 from biofw.storage.npy import read_array, read_header
@@ -152,9 +154,7 @@ def _joined(
         twice = next(name for row, name in enumerate(own) if places[name] != row)
         raise InputError(f"{file} has the id '{twice}' twice. Keep one.")
     wanted = plain_ids(ids)
-    if names.dtype.kind in "iu":
-        wanted = _as_numbers(wanted, file)
-    rows = matched(wanted, own, str(file))
+    rows = _rows(wanted, own, names.dtype.kind in "iu", file)
     if len(missing := np.flatnonzero(rows < 0)):
         first = ids[missing[0]]
         listed = f" ({place})" if where and (place := where(first)) else ""
@@ -162,6 +162,27 @@ def _joined(
             f"{file} lacks {len(missing):,} of the {len(ids):,} ids, such as '{first}'{listed}. "
             f"Its own look like '{own[0]}'. Where a model failed on a sample, give a row "
             "of NaN, so that the failure is counted."
+        )
+    return rows
+
+
+def _rows(wanted: list[str], own: list[str], are_numbers: bool, file: Path) -> Array:
+    """Find the ids of the dataset, and those of `train_on` with or without their prefix."""
+
+    def found(ids: list[str]) -> Array:
+        return matched(_as_numbers(ids, file) if are_numbers else ids, own, str(file))
+
+    borrowed = np.array([name.startswith(PREFIX) for name in wanted])
+    if not borrowed.any():
+        return found(wanted)
+    rows, training = np.empty(len(wanted), np.intp), list(compress(wanted, borrowed))
+    if not any(name.startswith(PREFIX) for name in own):
+        training = [name.removeprefix(PREFIX) for name in training]
+    rows[~borrowed], rows[borrowed] = found(list(compress(wanted, ~borrowed))), found(training)
+    for row in np.intersect1d(rows[borrowed], rows[~borrowed & (rows >= 0)]).tolist():
+        raise InputError(
+            f"the id '{own[row]}' in {file} may be of 'dataset' or of 'train_on'. Put '{PREFIX}' "
+            "before the ids of the training set."
         )
     return rows
 

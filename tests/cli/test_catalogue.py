@@ -32,7 +32,7 @@ def test_list_gives_all_kinds_or_one(cli):
 def test_every_component_explains_itself_and_each_parameter(cli, name):
     for page in json.loads(cli("show", name, "--json")[1]):
         assert page["description"]
-        assert all(parameter["meaning"] for parameter in page["parameters"].values())
+        assert all(parameter["meaning"] for parameter in page.get("parameters", {}).values())
 
 
 def test_show_gives_defaults_and_the_paper(cli):

@@ -167,5 +167,7 @@ def test_the_downloads_are_all_that_the_bundled_lfw_protocols_read(data, tmp_pat
     recipes = {str(each.written()): each for each in (read_protocol(f).dataset for f in files)}
     for recipe in recipes.values():
         samples = recipe.build().read(tmp_path / "lfw").samples
-        assert sum(sample.landmarks is None for sample in samples) <= 2
+        assert all(sample.file.is_file() for sample in samples)
+        if recipe.parameters.get("annotations", True):
+            assert sum(sample.landmarks is None for sample in samples) <= 2
     assert len(recipes) >= 5

@@ -101,6 +101,28 @@ def test_only_a_method_that_trains_needs_rows_for_the_training_samples():
         toys.run(cosine(file, transform="pca"), samples, "reidentification")
 
 
+def test_one_file_holds_the_set_to_train_on_too():
+    def scores(prefix):
+        training = [
+            replace(each, id=f"{prefix}{each.id}", subject=f"t{each.subject}")
+            for each in toys.clusters(24, 4, dimension=12, seed=9)
+        ]
+        bare = [
+            replace(each, id=each.id.removeprefix("train_on:"), features=None) for each in training
+        ]
+        file = {
+            "dataset": toys.Given(NAMES),
+            "train_on": toys.Given(bare),
+            "protocol": toys.ONE_SHOT,
+        }
+        method = cosine(saved("a.npz", SAMPLES + training * bool(prefix)), transform="pca")
+        return toys.scores(biofw.run(file, {"m": method}, jobs=1)["m"])
+
+    assert scores("t") == pytest.approx(scores("train_on:"), abs=1e-5)
+    with pytest.raises(InputError, match="may be of 'dataset' or of 'train_on'. Put 'train_on:'"):
+        scores("")
+
+
 @pytest.mark.parametrize("row", [np.nan, 0])
 def test_a_row_on_which_the_model_failed_is_counted(row):
     samples = [replace(SAMPLES[0], features=np.full(12, row, np.float32)), *SAMPLES[1:]]

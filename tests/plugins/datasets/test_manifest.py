@@ -71,7 +71,7 @@ def test_a_manifest_is_the_same_however_it_is_saved(tmp_path, content):
         ("path,subject\na,1\nb,1.0\n", "'1.0' .* may or may not be '1'"),
         (b"PK\3\4\0\0" + bytes(20), "a zip archive"),
         ("path,subject\n", "no samples"),
-        ("subject\na\n", "no column 'path'"),
+        ("subject\na\n", "'subject' and 'path' or 'id'"),
         ("path,subject,Subject\na,b,c\n", "2 columns named 'subject'"),
         ("a.png,ann\npath,subject\nb.png,bob\n", "line 1: this looks like a row"),
         ("title\n\npath,subject\n\na,b\nc,Doe, Jo\nd,e\n", "line 6: .* has 3 fields"),
