@@ -1,4 +1,4 @@
-"""Name the conditions by which figures are split, and tell which are groups of people."""
+"""Name the conditions by which figures are split."""
 
 import re
 from collections import Counter
@@ -42,8 +42,8 @@ class Crossed:
         }
 
 
-def conditions_of(samples: Samples, by: Sequence[str]) -> dict[str, Array]:
-    """Return a mask of the samples in each condition, which is one value of one of the labels."""
+def conditions_of(samples: Samples, by: Sequence[str]) -> dict[str, tuple[str, Array]]:
+    """Return for each condition, which is one value of a label, the label and a mask of samples."""
     known = samples.label_names if by else []
     for name in by:
         if name not in known:
@@ -51,7 +51,7 @@ def conditions_of(samples: Samples, by: Sequence[str]) -> dict[str, Array]:
     coded = {name: samples.coded(name) for name in by}
     names = condition_names({name: values for name, (values, _) in coded.items()})
     return {
-        condition: coded[name][1] == coded[name][0].index(value)
+        condition: (name, coded[name][1] == coded[name][0].index(value))
         for (name, value), condition in names.items()
     }
 
@@ -70,21 +70,6 @@ def condition_names(values: Mapping[str, Iterable[str]]) -> dict[tuple[str, str]
         )
     uses = Counter(names.values())
     return {entry: name if uses[name] == 1 else "=".join(entry) for entry, name in names.items()}
-
-
-def is_a_group(mated_within: int, mated_across: int, non_mated_within: int) -> bool:
-    """Tell whether a condition describes people, as a sex does, more than their captures.
-
-    All against all, a condition has the pairs with either sample in it. But a group's mated pairs
-    lie within it, so its non-mated ones must too: the easy ones across groups would hide its false
-    matches. A majority decides, so that a few mislabelled samples do not.
-
-    Args:
-        mated_within: How many mated pairs have both samples in the condition, over all folds.
-        mated_across: How many have only one.
-        non_mated_within: How many non-mated pairs have both. One person alone is no group.
-    """
-    return mated_within > mated_across and non_mated_within > 0
 
 
 def _natural(value: str) -> list[tuple[float, str]]:

@@ -4,16 +4,14 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import Generic, TypeVar
+from typing import Generic
 
 from biofw.api import Evaluation
+from biofw.evaluation.groups import GroupTrials, Part
 from biofw.evaluation.measuring import Wanted, measures_of
 from biofw.evaluation.names import has_target
 from biofw.metrics import Measure, Summary, at_whole_thresholds, summarise
 from biofw.metrics.targets import OWN_THRESHOLD
-from biofw.trials import Scored
-
-Part = TypeVar("Part", bound=Scored)
 
 _NOT_IN_EVERY_FOLD = Measure(None, "not every fold has the comparisons for it")
 
@@ -31,10 +29,10 @@ class ScoredFolds(ABC, Generic[Part]):
         """Return each fold's trials."""
 
     @abstractmethod
-    def conditions(self, fold: Part) -> Iterable[tuple[str, Part]]:
+    def conditions(self, fold: Part) -> Iterable[tuple[str, Part | GroupTrials[Part]]]:
         """Return the name and the trials of each condition that a fold has."""
 
-    def own_figures(self, scored: Part) -> Evaluation:
+    def own_figures(self, scored: Part | GroupTrials[Part]) -> Evaluation:
         """Return the figures that no plugin measures, and counts of anything to be told."""
         return Evaluation({})
 
@@ -63,7 +61,7 @@ class ScoredFolds(ABC, Generic[Part]):
             }
         return replace(whole, metrics=at_whole_thresholds(measures))
 
-    def _evaluated(self, scored: Part) -> Evaluation:
+    def _evaluated(self, scored: Part | GroupTrials[Part]) -> Evaluation:
         own = self.own_figures(scored)
         return replace(own, metrics={**own.metrics, **measures_of(scored, self.wanted)})
 

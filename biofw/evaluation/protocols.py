@@ -3,17 +3,16 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-import numpy as np
-
 from biofw.api import Array, Evaluation, Outcome, Protocol, Sample
 from biofw.components.calls import blaming
-from biofw.evaluation.conditions import conditions_of, is_a_group
+from biofw.evaluation.conditions import conditions_of
 from biofw.evaluation.folds import ScoredFolds
+from biofw.evaluation.groups import GroupTrials, LabelledPairs, is_a_group
 from biofw.evaluation.measuring import Wanted, measures_of
 from biofw.evaluation.names import known_metric
 from biofw.evaluation.own_figures import with_a_stand_in, with_balance_checked, with_directions
 from biofw.numerics.samples import Samples
-from biofw.trials.scored_folds import ScoredFold, scored_fold
+from biofw.trials.scored_folds import ScoredFold, WholeFold, scored_fold
 
 
 class ProtocolFolds(ScoredFolds[ScoredFold]):
@@ -23,7 +22,7 @@ class ProtocolFolds(ScoredFolds[ScoredFold]):
         protocol: The protocol.
         samples: All samples of the experiment.
         outcomes: What the method gave on each fold.
-        by: Labels of the probes, for each value of which to give the figures too.
+        by: Labels of the samples, for each value of which to give the figures too.
         extra: The names of metrics to give beside the protocol's.
         drop_failures: Whether to leave out what was never compared.
     """
@@ -37,12 +36,12 @@ class ProtocolFolds(ScoredFolds[ScoredFold]):
         extra: Sequence[str] = (),
         drop_failures: bool = False,
     ) -> None:
-        self._protocol, self._members = protocol, conditions_of(samples, by)
+        self._protocol, self._conditions = protocol, conditions_of(samples, by)
         with blaming(protocol):
             self._folds = [scored_fold(protocol, samples, outcome) for outcome in outcomes]
+        self._groups = {label for label in by if _is_a_group(samples, label, self._folds)}
         if drop_failures:
             self._folds = [fold.without_failures() for fold in self._folds]
-        self._groups = {name for name, mask in self._members.items() if self._is_a_group(mask)}
         self._has_own_code, self._extra = _has_own_code(protocol), extra
         listed = [] if self._has_own_code else _listed(protocol)
         self.wanted = [*listed, *map(Wanted, extra)]
@@ -52,16 +51,23 @@ class ProtocolFolds(ScoredFolds[ScoredFold]):
         # Copies, so that the views of one fold are let go before the next is read.
         return map(replace, self._folds)
 
-    def conditions(self, fold: ScoredFold) -> Iterator[tuple[str, ScoredFold]]:
-        for name, members in self._members.items():
+    def conditions(
+        self, fold: ScoredFold
+    ) -> Iterator[tuple[str, ScoredFold | GroupTrials[ScoredFold]]]:
+        for name, (label, members) in self._conditions.items():
             if (kept := members[fold.test.probes]).any():
                 part = fold.of_probes(kept)
-                if name in self._groups:
-                    part = part.of_gallery(members[fold.test.enrolled])
-                yield name, part
+                is_group = label in self._groups
+                yield name, GroupTrials(part, _against(part, members)) if is_group else part
 
-    def own_figures(self, scored: ScoredFold) -> Evaluation:
+    def own_figures(self, scored: ScoredFold | GroupTrials[ScoredFold]) -> Evaluation:
         protocol = self._protocol
+        if isinstance(scored, GroupTrials):
+            # A protocol's own code is given one set of trials: searches, or else pairs.
+            rules, test = scored.of_probes.rules, scored.of_probes.test
+            searches = len(test.enrolled) and (rules.ranks or rules.fpir)
+            part = scored.of_probes if searches else scored.within
+            return Evaluation({}) if part is None else self.own_figures(part)
         with blaming(protocol):
             if not self._has_own_code:
                 return Evaluation({}, protocol.counts_of(scored))
@@ -73,18 +79,26 @@ class ProtocolFolds(ScoredFolds[ScoredFold]):
             evaluations = with_a_stand_in(evaluations, self._folds, self._extra)
             return with_directions(evaluations, self._protocol, self._folds[0])
 
-    def _is_a_group(self, members: Array) -> bool:
-        """Tell whether a condition keeps only the pairs within it. See `is_a_group`."""
-        within = across = non_mated = 0
-        for fold in self._folds:
-            if not (fold.rules.both_sides and len(fold.test.enrolled)):
-                return False
-            subjects = fold.samples.codes("subject")[fold.test.probes]
-            inside = np.bincount(subjects, members[fold.test.probes])
-            within += int(inside @ (inside - 1)) // 2
-            across += int(inside @ (np.bincount(subjects) - inside))
-            non_mated += int(inside @ (inside.sum() - inside)) // 2
-        return is_a_group(within, across, non_mated)
+
+def _is_a_group(samples: Samples, label: str, folds: Sequence[ScoredFold]) -> bool:
+    """Tell whether a label's values are groups of people. Only whole scores give their pairs."""
+    (values, codes), subjects = samples.coded(label), samples.codes("subject")
+
+    def labelled(fold: ScoredFold) -> LabelledPairs:
+        (first, second), counted = fold.test.sides, fold.test.counted(samples)
+        same = subjects[first] == subjects[second]
+        return LabelledPairs(codes[first], codes[second], counted & same, counted & ~same)
+
+    are_whole = all(isinstance(fold, WholeFold) for fold in folds)
+    return are_whole and is_a_group(values, map(labelled, folds))
+
+
+def _against(fold: ScoredFold, members: Array) -> ScoredFold | None:
+    """Return the comparisons whose reference a mask of all samples selects, if any counts."""
+    if not (kept := members[fold.test.sides[1]].ravel()).any():
+        return None
+    part = fold.of_gallery(kept) if len(fold.test.enrolled) else fold.of_probes(kept)
+    return part if part.test.counted(part.samples).any() else None
 
 
 def evaluated_by_plugins(

@@ -8,13 +8,14 @@ import numpy as np
 
 from biofw import metrics
 from biofw.api import Array, Evaluation, FigureRules, InputError
-from biofw.evaluation.conditions import condition_names, is_a_group
 from biofw.evaluation.folds import ScoredFolds
+from biofw.evaluation.groups import GroupTrials
 from biofw.evaluation.measuring import Wanted
 from biofw.evaluation.names import resolve_metric
 from biofw.metrics import Measure, Subjects, open_set_names, rank_names
 from biofw.metrics.pair_figures import target_names
 from biofw.results.scorecard import FileFacts, Scorecard
+from biofw.scores.conditions import by_condition, group_columns, with_groups_of_references
 from biofw.scores.scored_table import ScoredTable, resampled
 from biofw.scores.searches import lacks_only_sides
 from biofw.scores.table import ScoreTable
@@ -114,8 +115,9 @@ class _FileFolds(ScoredFolds[ScoredTable]):
     """A table's folds. Its scores have been turned so that higher is more alike."""
 
     def __init__(self, table: ScoreTable, asked: Asked) -> None:
-        self._table, self._asked, self._rules = table, asked, asked.rules_for(table)
-        self._groups = _groups_in(table)
+        self._table = with_groups_of_references(table)
+        self._asked, self._rules = asked, asked.rules_for(table)
+        self._groups = group_columns(self._table)
         usual = {request.name: request for request in _usual_metrics(self._rules)}
         extra = (resolve_metric(name).name for name in asked.metrics)
         self.wanted = list((usual | {name: Wanted(name) for name in extra}).values())
@@ -126,17 +128,10 @@ class _FileFolds(ScoredFolds[ScoredTable]):
         for table in self._table.by_fold():
             yield ScoredTable(table, self._rules, threshold, asked.drop_failures, asked.sign)
 
-    def conditions(self, fold: ScoredTable) -> Iterator[tuple[str, ScoredTable]]:
-        sides = fold.table.conditions, fold.table.reference_conditions
-        values = {
-            column: {value for side in sides if column in side for value in side[column].names}
-            for column in fold.table.conditions
-        }
-        for (column, value), condition in condition_names(values).items():
-            have_it = [side[column].holds(value.__eq__) for side in sides if column in side]
-            rows = np.all(have_it, 0) if (column, value) in self._groups else np.any(have_it, 0)
-            if rows.any():
-                yield condition, fold.take(rows)
+    def conditions(
+        self, fold: ScoredTable
+    ) -> Iterator[tuple[str, ScoredTable | GroupTrials[ScoredTable]]]:
+        return by_condition(fold, self._groups)
 
     def finished(self, evaluations: list[Evaluation]) -> list[Evaluation]:
         return [
@@ -163,18 +158,3 @@ def _usual_metrics(rules: FigureRules) -> list[Wanted]:
         names += ["map", "map-trapezoid"]
     by_modality = {*ranks, "accuracy@eer"}  # As a cross-modal run lists them.
     return [Wanted(name, if_it_applies=True, in_parts=name in by_modality) for name in names]
-
-
-def _groups_in(table: ScoreTable) -> set[tuple[str, str]]:
-    """Return the columns and values that keep only the pairs within them. See `is_a_group`."""
-    groups = set()
-    for column, references in table.reference_conditions.items():
-        for value in references.names:
-            first, second = (
-                side.holds(value.__eq__) for side in (table.conditions[column], references)
-            )
-            within, across = first & second, first != second
-            kinds = within & table.mated, across & table.mated, within & ~table.mated
-            if is_a_group(*(int(kind.sum()) for kind in kinds)):
-                groups.add((column, value))
-    return groups

@@ -44,7 +44,7 @@ class ScoreTable:
     conditions: dict[str, Coded] = field(default_factory=dict)
     """For each column asked for, its codes and the value that each code stands for."""
     reference_conditions: dict[str, Coded] = field(default_factory=dict)
-    """The references' own, where the rules put a pair in the conditions of both its samples."""
+    """The references' values of the same labels, where the file has them."""
     left_out: dict[str, int] = field(default_factory=dict)
     """How many rows are no comparison, by reason."""
     unread: Sequence[str] = ()

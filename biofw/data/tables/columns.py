@@ -36,6 +36,13 @@ FIRST_AND_SECOND = [("first", "second"), ("left", "right")] + [
 ]
 """Names that mean the two samples only where a header has both."""
 
+OF_PROBE = ("probe_{}", "query_{}", "test_{}", "{}_1", "{}_a")
+OF_REFERENCE = (
+    *("bio_ref_{}", "reference_{}", "gallery_{}", "enrol_{}", "enroll_{}", "model_{}"),
+    *("{}_2", "{}_b"),
+)
+"""How a header names a label of one of the two samples."""
+
 BY_ROLE = {
     "score": SCORE,
     "label": LABEL,
@@ -75,6 +82,19 @@ def first(header: Sequence[str], names: Sequence[str], where: str) -> int | None
     """Return the position of the column with the earliest of these names, or None."""
     found = matching(header, names)
     return named(header, header[found[0]], where) if found else None
+
+
+def of_condition(header: Sequence[str], label: str, where: str) -> int | None:
+    """Return the position of a label's column, which may be named as the probe's, or None."""
+    return first(header, [form.format(label) for form in ("{}", *OF_PROBE)], where)
+
+
+def of_other_side(header: Sequence[str], column: int, where: str) -> int | None:
+    """Return the position of the references' column of the label that a column has, or None."""
+    name = plain(header[column])
+    forms = (re.fullmatch(plain(form).format("(.+)"), name) for form in OF_PROBE)
+    labels = [*(match[1] for match in forms if match), name]
+    return first(header, [form.format(each) for each in labels for form in OF_REFERENCE], where)
 
 
 def only(header: Sequence[str], names: Sequence[str], option: str, where: str) -> int | None:

@@ -11,7 +11,7 @@ from biofw.data import Coded, open_table, opened
 from biofw.data.tables.columns import first, matching, named
 from biofw.data.tables.ids import whole_numbers_plainly
 from biofw.scores.formats.matrices import Matrix, read_matrix
-from biofw.scores.formats.trials import FileTrials
+from biofw.scores.formats.trials import OF_REFERENCES, FileTrials
 
 File = str | os.PathLike[str]
 
@@ -61,7 +61,7 @@ def read_matrix_trials(
         variable: The array's name, in a file that has several.
         probes: The manifest of the rows. Without manifests, the diagonal is mated.
         gallery: The manifest of the columns.
-        by: The columns of `probes` to read as conditions.
+        by: The columns to read as conditions. `gallery` need not have them.
     """
     with opened(file) as stream:
         matrix = read_matrix(stream, os.fspath(file), variable)
@@ -88,7 +88,7 @@ def _with_mated_diagonal(matrix: Matrix) -> FileTrials:
 
 def _with_manifests(matrix: Matrix, probes: File, gallery: File, by: Sequence[str]) -> FileTrials:
     """Give the rows the labels of one manifest, and the columns those of another or the same."""
-    rows, columns = _read_manifest(probes, "probe", by), _read_manifest(gallery, "reference", ())
+    rows, columns = _read_manifest(probes, "probe", by), _read_manifest(gallery, "reference", by)
     if matrix.scores.shape == (len(columns), len(rows)) != (len(rows), len(columns)):
         matrix = Matrix(matrix.name, matrix.scores.T, matrix.columns, matrix.rows)
     if matrix.scores.shape != (len(rows), len(columns)):
@@ -122,7 +122,8 @@ def _read_manifest(file: File, side: str, by: Sequence[str]) -> _Side:
             for label, place in places.items()
             if place is not None and table.coded(place).names != [""]
         }
-        conditions = {label: table.coded(named(table.header, label, name)) for label in by}
+        held = [label for label in by if side == "probe" or matching(table.header, [label])]
+        conditions = {label: table.coded(named(table.header, label, name)) for label in held}
         roles = labels.pop("role", Coded.of([""] * len(table)))
         kept = roles.holds(lambda role: role.lower() in _ROLES[side])
         if not kept.any():
@@ -199,6 +200,8 @@ def _trials(matrix: Matrix, rows: _Side, columns: _Side) -> FileTrials:
         for side, spread, samples in (("probe", of_rows, rows), ("reference", of_columns, columns))
         for label, values in samples.labels.items()
     }
+    for label, values in columns.conditions.items():
+        by_role[OF_REFERENCES + label] = of_columns(values.narrowed())
     conditions = {label: of_rows(values) for label, values in rows.conditions.items()}
     scores = matrix.scores.ravel()
     return FileTrials(name, "matrix", where, scores, columns=by_role, conditions=conditions)

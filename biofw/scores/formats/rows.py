@@ -13,7 +13,7 @@ from biofw.data.tables.ids import whole_numbers_plainly
 from biofw.data.tables.values import is_number, is_number_or_missing
 from biofw.scores.formats.layout import ColumnLayout, header_names, layout_of
 from biofw.scores.formats.request import SKIPPED, Request
-from biofw.scores.formats.trials import FileTrials
+from biofw.scores.formats.trials import OF_REFERENCES, FileTrials
 from biofw.scores.rules import MODALITIES
 
 
@@ -33,8 +33,9 @@ def read_trials(stream: IO[bytes], name: str, request: Request) -> FileTrials:
         layout = layout_of(table, request)
         table.check_comments()
         conditions = _conditions(layout, request.by, name)
-        roles = {**layout.roles, **_of_an_export(layout, conditions)}
-        read = {*roles.values(), *conditions.values()}
+        roles = {**layout.roles, **_of_an_export(layout)}
+        others = _of_references(layout, conditions, name)
+        read = {*roles.values(), *conditions.values(), *others.values()}
         unread = [
             heading for column, heading in enumerate(layout.names) if heading and column not in read
         ]
@@ -46,7 +47,8 @@ def read_trials(stream: IO[bytes], name: str, request: Request) -> FileTrials:
             table.where,
             scores=_scores(table, layout, request) if request.scores else None,
             classes=_classes(table, layout, request),
-            columns=_text_columns(table, roles),
+            columns=_text_columns(table, roles)
+            | {role: table.coded(column) for role, column in others.items()},
             conditions={by: table.coded(column) for by, column in conditions.items()},
             sides_known=layout.sides_known,
             header=[heading for heading in layout.names if heading not in ("", SKIPPED)],
@@ -67,20 +69,26 @@ def _text_columns(table: Table, roles: Mapping[str, int]) -> dict[str, Coded]:
 def _conditions(layout: ColumnLayout, by: Sequence[str], name: str) -> dict[str, int]:
     """Find the columns of the conditions that it has. As in a run, `pose` may mean the probe's."""
     return {
-        condition: columns.named(layout.names, layout.names[places[0]], name)
+        condition: column
         for condition in by
-        if (places := columns.matching(layout.names, [condition, f"probe_{condition}"]))
+        if (column := columns.of_condition(layout.names, condition, name)) is not None
     }
 
 
-def _of_an_export(layout: ColumnLayout, conditions: Mapping[str, int]) -> dict[str, int]:
-    """Find the further columns that a protocol's rules may need, under roles of their own."""
-    if "rules" not in layout.roles:
-        return {}
-    names = MODALITIES | {
-        f"reference:{condition}": layout.names[column].replace("probe_", "bio_ref_", 1)
+def _of_references(
+    layout: ColumnLayout, conditions: Mapping[str, int], name: str
+) -> dict[str, int]:
+    """Find the columns that have the same conditions for the other sample, by role."""
+    return {
+        OF_REFERENCES + condition: other
         for condition, column in conditions.items()
+        if (other := columns.of_other_side(layout.names, column, name)) is not None
     }
+
+
+def _of_an_export(layout: ColumnLayout) -> dict[str, int]:
+    """Find the further columns that a protocol's rules may need, under roles of their own."""
+    names = MODALITIES if "rules" in layout.roles else {}
     return {role: layout.names.index(name) for role, name in names.items() if name in layout.names}
 
 

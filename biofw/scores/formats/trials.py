@@ -8,6 +8,9 @@ import numpy as np
 from biofw.api import Array
 from biofw.data import Coded
 
+OF_REFERENCES = "reference:"
+"""Before a condition's name, the role of the column that has the references' values of it."""
+
 
 @dataclass(frozen=True, eq=False)
 class FileTrials:
