@@ -5,7 +5,8 @@
 | `names` | Turns a name such as `rank5` into a metric plugin. Nothing else reads a name. |
 | `measuring` | Calls the plugins on one set of trials |
 | `folds` | The one path: every fold, whole and in each condition, and then the summaries |
-| `conditions` | Names the conditions, and tells which are groups of people |
+| `conditions` | Names the conditions |
+| `groups` | Tells which labels are groups of people, whose pairs lie within them |
 | `protocols` | Feeds that path with a protocol's folds. `biofw.scores.figures` does so for files. |
 | `own_figures`, `probing` | Safeguards for the figures that a protocol works out itself |
 """

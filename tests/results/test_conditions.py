@@ -40,13 +40,14 @@ def lowest_threshold(scores, mated, target):
     return min(each for each in np.unique(scores) if np.mean(scores[~mated] >= each) <= target)
 
 
-def check_pairs(result):
+def check_pairs(result, both_sides=True):
     for fold, outcome in enumerate(result.outcomes):
         test, scores = outcome.fold.test, outcome.scores
         mated = SUBJECTS[test.probes] == SUBJECTS[test.references]
         threshold = lowest_threshold(scores, mated, 0.05)
         for group in ("alike", "apart"):
             own = GROUPS[test.probes] == group
+            own &= (GROUPS[test.references] == group) | (not both_sides)
             found = result.metrics[f"{FNMR}/{group}"].measures[fold]
             assert found.value == pytest.approx(np.mean(scores[own & mated] < threshold))
             fmr = np.mean(scores[own & ~mated] >= threshold)
@@ -91,7 +92,7 @@ class OwnConditions(Verification):
 
 
 def test_a_protocols_own_conditions_share_the_threshold_too():
-    check_pairs(toys.run(EUCLIDEAN, SAMPLES, OwnConditions(**PAIRS)))
+    check_pairs(toys.run(EUCLIDEAN, SAMPLES, OwnConditions(**PAIRS)), both_sides=False)
 
 
 @dataclass
