@@ -56,7 +56,7 @@ def test_the_scores_are_those_of_a_plain_fit_on_the_whole_training_set():
 def test_no_more_copies_are_fitted_than_the_threshold_needs():
     FITS.clear()
     toys.run(Notes("pairs"), toys.clusters(subjects=500), {"verification": {"folds": 5}})
-    assert FITS == [1200, 800, 1600] * 5
+    assert FITS == [1200, 1500, 1600] * 5
 
 
 def test_no_copy_is_fitted_for_a_protocol_that_reads_no_threshold():
@@ -66,7 +66,7 @@ def test_no_copy_is_fitted_for_a_protocol_that_reads_no_threshold():
 
 
 class Drifts(Comparator):
-    """Its scores are stretched and shifted by the size of its training set."""
+    """Its scores are stretched, about a point far from zero, by the size of its training set."""
 
     supervision = "pairs"
 
@@ -74,12 +74,43 @@ class Drifts(Comparator):
         self.count_ = len(rows)
 
     def score_block(self, probes, gallery):
-        distances = np.linalg.norm(probes[:, None] - gallery, axis=2)
-        return self.count_ - (self.count_ / 100) ** 4 * distances
+        distances = np.linalg.norm(probes[:, None] - gallery, axis=2).astype(float)
+        return 500 - (self.count_ / 50) ** 4 * distances
 
 
-def test_a_scale_that_changes_with_the_training_set_changes_no_decision():
-    samples = toys.clusters(subjects=60)
-    drifting, steady = (toys.run(each, samples) for each in (Drifts(), Notes("pairs")))
+@pytest.mark.parametrize("subjects", [10, 60])  # With 10, a twin is smaller than its copy.
+def test_a_scale_that_changes_with_the_training_set_changes_no_decision(subjects):
+    samples, protocol = toys.clusters(subjects), {"verification": {"folds": 5}}
+    drifting, steady = (toys.run(each, samples, protocol) for each in (Drifts(), Notes("pairs")))
     assert drifting.metrics["accuracy"].folds == steady.metrics["accuracy"].folds
-    assert drifting.metrics["accuracy"].mean > 0.85
+    assert drifting.metrics["accuracy"].mean > 0.8
+
+
+def test_whitening_with_more_dimensions_than_samples_gets_a_threshold_on_its_own_scale():
+    method = {"transform": {"pca": {"dimension": 500, "whiten": True}}, "comparator": "euclidean"}
+    samples = toys.clusters(subjects=40, dimension=200, noise=0.3)
+    metrics = toys.run(method, samples, {"verification": {"folds": 5}}).metrics
+    assert metrics["accuracy"].mean > metrics["accuracy@eer"].mean - 0.03 > 0.85
+
+
+@dataclass
+class Prefers(Comparator):
+    """The one with an offset is the better with 100 training rows or more, and else the worse."""
+
+    offset: int
+    supervision = "pairs"
+
+    def fit(self, rows, training):
+        self.works_ = (len(rows) >= 100) == bool(self.offset)
+
+    def score_block(self, probes, gallery):
+        kept = slice(None if self.works_ else 4)
+        return self.offset - np.linalg.norm(probes[:, None, kept] - gallery[:, kept], axis=2)
+
+
+def test_the_copies_of_a_search_keep_the_candidate_that_is_tested():
+    """Left to choose on fewer rows, they would take the other."""
+    method = {"comparator": {"search": [Prefers(0), Prefers(100)]}, "search": {"folds": 4}}
+    result = toys.run(method, toys.clusters(subjects=50), {"verification": {"folds": 5}})
+    assert all(outcome.scores.min() > 50 for outcome in result.outcomes)
+    assert result.metrics["accuracy"].mean > 0.85

@@ -16,6 +16,7 @@ from biofw.engine.folds.tiling import Keeping
 from biofw.engine.graph.chunks import Chunk
 from biofw.engine.graph.lazy_rows import LazyRows
 from biofw.engine.graph.pipeline import Pipeline
+from biofw.engine.methods.tuning import ParameterSearch
 from biofw.storage.hashing import Key, key
 
 
@@ -68,10 +69,21 @@ class Fitting:
         method.fit(*self._training_set(np.ones(len(self.training_rows), bool)))
         return method
 
+    def settled(self, method: Method) -> Method:
+        """Let a search choose on every training row. Return the unfitted method that it will be."""
+        if not isinstance(method, ParameterSearch):
+            return method
+        return method.choose(*self._training_set(np.ones(len(self.training_rows), bool)))
+
     @contextmanager
-    def copy(self, kept: Array) -> Iterator[Method]:
-        """Yield a copy of the method that has learned from the training rows that a mask keeps."""
-        method, failed = self.task.method.build(), dict(self.pipeline.failed)
+    def copy(self, kept: Array, of: Method | None = None) -> Iterator[Method]:
+        """Yield a copy of the method that has learned from the training rows that a mask keeps.
+
+        Args:
+            kept: A mask of the training rows.
+            of: What `settled` returned, if the copy is to make no choice of its own.
+        """
+        method, failed = of or self.task.method.build(), dict(self.pipeline.failed)
         with method.fitted_copy(*self._training_set(kept)) as copy:
             yield copy
         if method.learns:  # What it failed on says nothing of the method that is tested.

@@ -14,8 +14,7 @@ from biofw.engine.folds.fitting import Fitting, FoldTask
 from biofw.engine.folds.integer_trial import refuse_wrapping
 from biofw.engine.folds.locating import located_points
 from biofw.engine.folds.thresholds import (
-    HeldOutFold,
-    held_out_folds,
+    held_out_scores,
     needs_threshold,
     threshold_of_fewest_errors,
 )
@@ -88,13 +87,14 @@ class _Steps:
     def fit(self) -> tuple[Method, float | None]:
         """Return the method fitted on all training rows, and its decision threshold."""
         fitting, method = self.fitting, self.task.method.build()
-        folds: list[HeldOutFold] = []
+        held_out = None
         if needs_threshold(fitting, method):
-            folds = self._timed("fit", partial(held_out_folds, fitting, self._rng), "copies")
+            copies = partial(held_out_scores, fitting, method, self._rng)
+            held_out = self._timed("fit", copies, "copies")
         self._timed("fit", partial(fitting.fit, method))
         if not needs_threshold(fitting, method):  # Its fit may have given it one.
             return method, method.threshold
-        fix = partial(threshold_of_fewest_errors, fitting, method, folds, self._rng)
+        fix = partial(threshold_of_fewest_errors, fitting, method, held_out, self._rng)
         return method, self._timed("fit", fix, "threshold")
 
     def compare(self, method: Method) -> tuple[Array | Tally, int | None]:

@@ -4,14 +4,15 @@ A method separates the samples that it was fitted on too well, even if it learns
 copies of it are fitted without an inner fold, and score that fold's pairs, as in scikit-learn's
 `TunedThresholdClassifierCV`. The method that is tested is then fitted on everything.
 
-Some methods' scores change their scale with the size of the training set. A copy's scores can be
-carried over to the scale of the whole fit, by way of pairs that both have learned from. For other
-methods that does harm, since they fit such pairs the more closely the fewer they have. So it is
-rehearsed one size down, from a still smaller copy to the first, and done only where it helped.
+Some methods' scores change their scale with the size of the training set: after whitening, a
+quarter more samples can double every distance. The pairs that the whole fit has learned from do not
+show that. So each copy has a twin, fitted on nearly everything, and both score some *anchors*:
+pairs that neither has learned from. The change from the copy to its twin is continued to the size
+of the whole training set.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+import math
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -24,37 +25,17 @@ MOST_COPIES = 5
 ENOUGH_PAIRS = 500
 """No further copy is fitted once so many mated and so many non-mated pairs have been scored."""
 ANCHORS = 500
-"""How many pairs tie a copy's scale to the whole fit's."""
+"""How many pairs of each kind tie a copy's scale to its twin's."""
+SPARED = 0.25
+"""The share of an inner fold's subjects that a twin goes without."""
 
 
 @dataclass(frozen=True, eq=False)
-class HeldOutFold:
-    """What one copy of a method gave. Each array of pairs has positions in the training pairs."""
+class HeldOutScores:
+    """Scores of training pairs by copies that had not learned from them, on the final scale."""
 
-    pairs: Array
-    """Those within the inner fold that it was fitted without."""
     scores: Array
-    anchors: Array
-    """Some of those that it was fitted on."""
-    anchor_scores: Array
-    drifts: bool = False
-    """Whether its scores need carrying over. Otherwise they stand as they are."""
-
-    def on_scale_of(self, whole_fit: Array) -> Array:
-        """Return its scores after the map that gives its anchors the whole fit's mean and spread.
-
-        Args:
-            whole_fit: The whole fit's scores of the anchors.
-        """
-        known = np.isfinite(self.anchor_scores) & np.isfinite(whole_fit)
-        scores = self.scores.astype(float)
-        if not (self.drifts and known.any() and np.isfinite(scores).any()):
-            return scores
-        own, theirs = self.anchor_scores[known].astype(float), whole_fit[known].astype(float)
-        # A fit with as many dimensions as samples may score all of its own pairs alike.
-        is_flat = min(own.std(), theirs.std()) <= 1e-3 * scores[np.isfinite(scores)].std()
-        stretch = 1 if is_flat else theirs.std() / own.std()
-        return np.asarray((scores - own.mean()) * stretch + theirs.mean())
+    mated: Array
 
 
 def needs_threshold(fitting: Fitting, method: Method) -> bool:
@@ -63,93 +44,142 @@ def needs_threshold(fitting: Fitting, method: Method) -> bool:
     return task.needs_threshold and task.training.pairs is not None and method.threshold is None
 
 
-def held_out_folds(fitting: Fitting, rng: np.random.Generator) -> list[HeldOutFold]:
-    """Fit the copies, before the method itself. A method that learns nothing needs none.
+def held_out_scores(
+    fitting: Fitting, method: Method, rng: np.random.Generator
+) -> HeldOutScores | None:
+    """Fit the copies of a method, before it is itself fitted. One that learns nothing needs none.
 
     With too few samples to spare any, neither does a method that reads no labels.
     """
-    if not fitting.task.method.build().learns:
-        return []
+    if not method.learns:
+        return None
     try:
-        return _fitted_copies(fitting, rng)
+        return _scored_by_copies(fitting, fitting.settled(method), rng)
     except InputError:
         if fitting.task.uses.supervision == "none":
-            return []
+            return None
         raise
 
 
 def threshold_of_fewest_errors(
-    fitting: Fitting, method: Method, folds: Sequence[HeldOutFold], rng: np.random.Generator
+    fitting: Fitting, method: Method, held_out: HeldOutScores | None, rng: np.random.Generator
 ) -> float:
     """Return the threshold for a method that has been fitted on the whole training set.
 
     Args:
         fitting: The fold.
         method: The fitted method.
-        folds: What `held_out_folds` returned. With none, the training pairs themselves decide.
+        held_out: What `held_out_scores` returned. With None, the training pairs themselves decide.
         rng: It shuffles the pairs before they are scored.
     """
     pairs, every_mated = _training_pairs(fitting)
-    wanted = np.concatenate([fold.anchors for fold in folds]) if folds else np.arange(len(pairs))
-    scores, mated = score_pairs_of(method, fitting.training_rows, pairs[wanted], rng), every_mated
-    if folds:
-        parts = np.split(scores, np.cumsum([len(fold.anchors) for fold in folds])[:-1])
-        scores = np.concatenate(list(map(HeldOutFold.on_scale_of, folds, parts)))
-        mated = every_mated[np.concatenate([fold.pairs for fold in folds])]
+    if held_out is None:
+        scores, mated = score_pairs_of(method, fitting.training_rows, pairs, rng), every_mated
+    else:
+        scores, mated = held_out.scores, held_out.mated
     _require_both_kinds(mated)
     # Holding subjects out loses more non-mated pairs than mated ones: restore the proportion.
     return roc(scores[mated], scores[~mated]).best_threshold(float(every_mated.mean()))
 
 
-def _fitted_copies(fitting: Fitting, rng: np.random.Generator) -> list[HeldOutFold]:
+def continued(scores: Array, own: Array, twins: Array, steps: float) -> Array:
+    """Return a copy's scores after some steps of the change that leads from it to its twin.
+
+    One step is the shift and stretch that give the copy's anchors the twin's mean and spread. So a
+    scale that is a power of the training set's size is followed exactly, about any origin.
+
+    Args:
+        scores: The copy's scores of any pairs.
+        own: Its (anchors,) scores.
+        twins: The twin's (anchors,) scores.
+        steps: How many, which may be a fraction or negative.
+
+    >>> continued(np.array([5.0]), np.array([1.0, 2.0]), np.array([2.0, 4.0]), steps=3).tolist()
+    [40.0]
+    """
+    known = np.isfinite(own) & np.isfinite(twins)
+    if not known.any():
+        return scores
+    own, twins = own[known], twins[known]
+    stretch = twins.std() / own.std() if np.ptp(own) and np.ptp(twins) else 1.0
+    # Each step moves the mean by the stretch times as far as the step before it did.
+    moves = steps if math.isclose(stretch, 1) else (stretch**steps - 1) / (stretch - 1)
+    mean = own.mean() + moves * (twins.mean() - own.mean())
+    return np.asarray(mean + stretch**steps * (scores - own.mean()))
+
+
+def _scored_by_copies(fitting: Fitting, method: Method, rng: np.random.Generator) -> HeldOutScores:
     (pairs, mated), groups = _training_pairs(fitting), fitting.task.training.groups
     assert groups is not None
-    mixed = rng.permutation(len(pairs))
-    splits = {
-        group: (
-            _within(groups == group, pairs),
-            mixed[_within(groups != group, pairs[mixed])[:ANCHORS]],
-        )
+    usable = [
+        group
         for group in np.unique(groups)
-    }
-    usable = [group for group, (held, anchors) in splits.items() if len(held) and len(anchors)]
-    folds, kinds, order = [], mated[:0], rng.permutation(usable)
-    for group in order[:MOST_COPIES]:
-        folds.append(_scored_by_a_copy(fitting, groups != group, *splits[group], rng))
-        kinds = np.r_[kinds, mated[folds[-1].pairs]]
+        if len(_within(groups == group, pairs)) and len(_within(groups != group, pairs))
+    ]
+    scores, kinds = np.empty(0), mated[:0]
+    for group in rng.permutation(usable)[:MOST_COPIES]:
+        held = groups == group
+        scores = np.r_[scores, _scored_without(fitting, method, held, rng)]
+        kinds = np.r_[kinds, mated[_within(held, pairs)]]
         if np.bincount(kinds, minlength=2).min() >= ENOUGH_PAIRS:
             break
     _require_both_kinds(kinds)
-    drifts = _carrying_over_helps(fitting, folds[0], ~np.isin(groups, order[:2]), rng)
-    return [replace(fold, drifts=drifts) for fold in folds]
+    return HeldOutScores(scores, kinds)
 
 
-def _scored_by_a_copy(
-    fitting: Fitting, rows: Array, held: Array, anchors: Array, rng: np.random.Generator
-) -> HeldOutFold:
-    pairs = _training_pairs(fitting)[0][np.r_[held, anchors]]
-    with fitting.copy(rows) as copy:
-        scores = score_pairs_of(copy, fitting.training_rows, pairs, rng)
-    return HeldOutFold(held, scores[: len(held)], anchors, scores[len(held) :], drifts=True)
+def _scored_without(
+    fitting: Fitting, method: Method, held: Array, rng: np.random.Generator
+) -> Array:
+    """Score the pairs within the `held` rows by a copy fitted on the rest, and rescale them."""
 
+    def scored(without: Array, pairs: Array) -> Array:
+        with fitting.copy(~without, method) as copy:
+            return score_pairs_of(copy, fitting.training_rows, pairs, rng).astype(float)
 
-def _carrying_over_helps(
-    fitting: Fitting, fold: HeldOutFold, fewer: Array, rng: np.random.Generator
-) -> bool:
-    """Tell whether a copy fitted on `fewer` rows comes closer to a fold's scores, carried over."""
-    shared = _within(fewer, _training_pairs(fitting)[0][fold.anchors])
-    if not len(shared):
-        return False
+    pairs = _training_pairs(fitting)[0]
+    pairs = pairs[_within(held, pairs)]
+    spared = _spared_by_a_twin(fitting, held, rng)
+    anchors = _anchors(fitting, held & spared, rng)
+    scores, own = np.split(scored(held, np.r_[pairs, anchors]), [len(pairs)])
+    if not len(anchors) or spared.all():
+        return scores
     try:
-        smaller = _scored_by_a_copy(fitting, fewer, fold.pairs, fold.anchors[shared], rng)
+        twins = scored(spared, anchors)
     except InputError:
-        return False
-    known = np.isfinite(smaller.scores) & np.isfinite(fold.scores)
-    carried, plain = (
-        np.linalg.norm(np.sort(scores[known]) - np.sort(fold.scores[known].astype(float)))
-        for scores in (smaller.on_scale_of(fold.anchor_scores[shared]), smaller.scores)
-    )
-    return bool(carried < plain)
+        return scores
+    size = np.count_nonzero(~held)
+    steps = math.log(len(held) / size) / math.log(np.count_nonzero(~spared) / size)
+    return continued(scores, own, twins, steps)
+
+
+def _spared_by_a_twin(fitting: Fitting, held: Array, rng: np.random.Generator) -> Array:
+    """Return the rows that a twin goes without: a few subjects of the `held` inner fold.
+
+    Where that would be most of the fold, it is too like the copy to show a change. The twin is then
+    the smaller of the two, and goes without a second fold.
+    """
+    (pairs, mated), training = _training_pairs(fitting), fitting.task.training
+    assert training.subjects is not None and training.groups is not None
+    mates = pairs[mated][_within(held, pairs[mated])]
+    paired = rng.permutation(np.unique(training.subjects[mates]))
+    few = np.isin(training.subjects, paired[: max(2, round(SPARED * len(paired)))])
+    if 2 * few.sum() <= held.sum():
+        return few
+    return np.asarray(held | (training.groups == rng.choice(training.groups[~held])))
+
+
+def _anchors(fitting: Fitting, rows: Array, rng: np.random.Generator) -> Array:
+    """Return mated pairs within some rows, and as many non-mated ones, by exchanging partners."""
+    (pairs, mated), subjects = _training_pairs(fitting), fitting.task.training.subjects
+    assert subjects is not None
+    mates = rng.permutation(pairs[mated][_within(rows, pairs[mated])])[:ANCHORS]
+    if not len(mates):
+        return mates
+    others = np.column_stack([rng.choice(side, 4 * ANCHORS) for side in mates.T])
+    others = others[np.not_equal(*subjects[others].T)][:ANCHORS]
+    if not len(others):
+        return mates
+    return np.r_[np.resize(mates, others.shape), others]
 
 
 def _training_pairs(fitting: Fitting) -> tuple[Array, Array]:

@@ -46,6 +46,7 @@ class ParameterSearch(EngineMethod):
         self.supervision = "identities" if self._metric.reads == "searches" else "pairs"
         thresholds = [candidate.threshold for candidate in self.candidates]
         self.threshold = None if None in thresholds else thresholds[0]
+        self._has_just_chosen = False
 
     @staticmethod
     def classes_named_in(parameters: Mapping[str, Any]) -> list[type]:
@@ -55,6 +56,14 @@ class ParameterSearch(EngineMethod):
         return [type(metric), *(type(resolve_metric(name).metric) for name in stand_ins)]
 
     def fit(self, rows: Rows, training: Training) -> None:
+        if not self._has_just_chosen:
+            self.choose(rows, training)
+        self._has_just_chosen = False
+        self._chosen.fit(rows, training)
+        self.threshold = None if self.threshold is None else self._chosen.threshold
+
+    def choose(self, rows: Rows, training: Training) -> Method:
+        """Return the best candidate, not yet fitted. The next `fit` keeps to that choice."""
         assert training.groups is not None
         groups = np.unique(training.groups, return_inverse=True)[1] % self.folds
         if not groups.any():
@@ -64,8 +73,8 @@ class ParameterSearch(EngineMethod):
             for candidate in self.candidates
         ]
         self.chosen_ = int(np.argmax(np.mean(merits, axis=1)))
-        self._chosen.fit(rows, training)
-        self.threshold = None if self.threshold is None else self._chosen.threshold
+        self._has_just_chosen = True
+        return self._chosen
 
     def report(self) -> dict[str, float | str]:
         return {"search": self.labels[self.chosen_], **self._chosen.report()}
