@@ -179,7 +179,7 @@ def _anchors(fitting: Fitting, rows: Array, rng: np.random.Generator) -> Array:
     others = others[np.not_equal(*subjects[others].T)][:ANCHORS]
     if not len(others):
         return mates
-    return np.r_[np.resize(mates, others.shape), others]
+    return np.vstack([np.resize(mates, others.shape), others])
 
 
 def _training_pairs(fitting: Fitting) -> tuple[Array, Array]:
