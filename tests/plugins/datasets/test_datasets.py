@@ -6,6 +6,8 @@ import pytest
 import biofw
 import toys
 from biofw import InputError
+from biofw.engine.loading import load_experiment
+from biofw.settings.protocol_file import read_protocol
 
 PAIRS = "2\t1\nA\t1\t2\nA\t1\tB\t1\nC\t1\t2\nC\t2\tD\t1\n"
 ROW = "A/A_0001.jpg 10 20 100 100 -1 10 " + " ".join(map(str, range(20)))
