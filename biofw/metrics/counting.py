@@ -20,6 +20,8 @@ from biofw.metrics.tally import PairTally, SearchTally, Tally
 
 CELL = 2**21
 MAX_BUCKETS = 2**20
+MOST_FALSE_MATCHES = 10_000_000
+"""Where the DET curve of tallied searches ends. Placing every score would triple a run's time."""
 
 Scorer = Callable[[Array], Iterable[Array]]
 """From rows to their scores against one band, in pieces from left to right."""
@@ -148,6 +150,30 @@ _Mated = tuple[Array, Array, Array]
 """Rows, columns and scores."""
 
 
+class _Places:
+    """Where non-mated scores fall among the distinct mated scores of a whole block."""
+
+    def __init__(self, mated: Array, loops: Any) -> None:
+        self.levels = np.unique(mated[~np.isnan(mated)]).astype(float)
+        self._loops, self._counts = loops, np.zeros(2 * len(self.levels) + 1, np.int64)
+        finite = self.levels[np.abs(self.levels) < 1e300]
+        low, span = (finite[0], np.ptp(finite)) if len(finite) else (0.0, 0.0)
+        buckets = min(4 * len(self.levels) + 1, MAX_BUCKETS)
+        scale = buckets / span if span > 1e-300 else 1.0
+        self._index = loops.bucket_starts(self.levels, low, scale, buckets), low, scale
+
+    def add(self, scores: Array) -> None:
+        """Count some (scores,) non-mated scores. The caller holds a lock."""
+        if len(self.levels):
+            self._loops.count_in_all(scores, self.levels, *self._index, self._counts)
+
+    def ahead_and_tied(self, mated: Array) -> tuple[Array, Array]:
+        """Return how many of the counted scores are above each mated one, and level with it."""
+        place = 2 * np.searchsorted(self.levels, mated) + 1
+        above = np.append(np.cumsum(self._counts[::-1])[::-1], [0, 0])
+        return above[place + 1], np.append(self._counts, 0)[place]
+
+
 class _Counter(ABC):
     def __init__(self, test: Trials, subjects: Array, rule: Tallying) -> None:
         from biofw.metrics import counting_loops
@@ -215,6 +241,15 @@ class _SearchCounter(_Counter):
         self.stops = self.starts + np.bincount(rows[~np.isnan(scores)], minlength=probes)
         self.ahead, self.tied = np.zeros((2, len(rows)), np.int64)
         self.top = np.full(probes, np.nan, scores.dtype)
+        self.places = _Places(scores, self.loops)
+        self._raise_floor()
+
+    def _raise_floor(self) -> None:
+        """Stop counting for the mated scores that too many non-mated ones have reached."""
+        levels = self.places.levels
+        still_open = levels[np.add(*self.places.ahead_and_tied(levels)) <= MOST_FALSE_MATCHES]
+        self.floor = self.scores.dtype.type(still_open[0] if len(still_open) else np.nan)
+        self.placed_since = 0
 
     def _count(self, rows: Array, columns: Array, scores: Array) -> int:
         with self.lock:
@@ -223,19 +258,27 @@ class _SearchCounter(_Counter):
         own = self.starts[rows], self.stops[rows], self.scores, self.ahead, self.tied
         # Cells that run together have no row in common, so the counts need no lock.
         missing = self.loops.count_in_searches(scores, *own, top)
+        high = scores.compress((scores >= self.floor).ravel())
         with self.lock:
             self.top[rows] = top
+            self.places.add(high)
+            self.placed_since += len(high)
+            if self.placed_since > MOST_FALSE_MATCHES / 8:
+                self._raise_floor()
         return int(missing)
 
     def tally(self) -> SearchTally:
         enrolled = self.subjects[self.test.enrolled]
+        candidates = len(np.unique(enrolled)) if self.rule.fusion else len(enrolled)
+        false_matches = np.add(*self.places.ahead_and_tied(self.scores))
         return SearchTally(
             *(self.rows, self.columns, self.scores, self.ahead, self.tied, self.top),
-            candidates=int(np.count_nonzero(np.bincount(enrolled)))
-            if self.rule.fusion
-            else len(enrolled),
+            candidates=candidates,
             comparisons=len(self.top) * len(enrolled),
             failed=self.failed,
+            false_matches=np.minimum(false_matches, MOST_FALSE_MATCHES + 1),
+            counted_to=MOST_FALSE_MATCHES,
+            non_mated=len(self.top) * candidates - len(self.scores),
         )
 
 
@@ -245,13 +288,7 @@ class _PairCounter(_Counter):
         counted = np.flatnonzero(self.first[rows] < self.second[columns])
         counted = counted[np.lexsort((columns[counted], rows[counted]))]
         self.rows, self.columns, self.scores = rows[counted], columns[counted], scores[counted]
-        self.levels = np.unique(self.scores[~np.isnan(self.scores)]).astype(float)
-        self.places = np.zeros(2 * len(self.levels) + 1, np.int64)
-        finite = self.levels[np.abs(self.levels) < 1e300]
-        low, span = (finite[0], np.ptp(finite)) if len(finite) else (0.0, 0.0)
-        buckets = min(4 * len(self.levels) + 1, MAX_BUCKETS)
-        scale = buckets / span if span > 1e-300 else 1.0
-        self.index = self.loops.bucket_starts(self.levels, low, scale, buckets), low, scale
+        self.places = _Places(self.scores, self.loops)
         self.tail = [(rows[:0], columns[:0], scores[:0])]
         self.floor, self.held, self.completed = math.nan, 0, 0
 
@@ -262,8 +299,7 @@ class _PairCounter(_Counter):
         high = np.flatnonzero(done if math.isnan(floor) else scores > np.float64(floor))
         down, across = np.divmod(high, scores.shape[1])
         with self.lock:
-            if len(self.levels):
-                self.loops.count_in_all(scores.ravel(), self.levels, *self.index, self.places)
+            self.places.add(scores.ravel())
             self.completed += (completed := int(np.count_nonzero(done)))
             self.tail.append((rows[down], columns[across], scores[down, across]))
             self.held += len(high)
@@ -283,14 +319,13 @@ class _PairCounter(_Counter):
         self._prune()
         rows, columns, scores = self.tail[0]
         order = np.lexsort((columns, rows, scores))
-        level = 2 * np.searchsorted(self.levels, self.scores) + 1
-        above = np.append(np.cumsum(self.places[::-1])[::-1], [0, 0])
+        ahead, tied = self.places.ahead_and_tied(self.scores)
         both = int(np.count_nonzero(self.first >= 0))
         comparisons = len(self.first) * len(self.second) - both * (both + 1) // 2
         return PairTally(
             *(self.rows.astype(np.int32), self.columns.astype(np.int32), self.scores),
-            ahead=above[level + 1],
-            tied=np.append(self.places, 0)[level],
+            ahead=ahead,
+            tied=tied,
             tail_rows=rows[order].astype(np.int32),
             tail_columns=columns[order].astype(np.int32),
             tail_scores=scores[order],

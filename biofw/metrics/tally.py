@@ -28,21 +28,37 @@ class SearchTally:
     """How many entries a search ranks."""
     comparisons: int
     failed: int
+    false_matches: Array | None = None
+    """The non-mated scores of all searches that reach each mated score. Format 2 has none."""
+    counted_to: int = 0
+    """A count of false matches above this says only that there are more."""
+    non_mated: int = 0
+    """How many non-mated entries all searches have together, failures included."""
 
     def of_probes(self, kept: Array) -> "SearchTally":
         """Return the tally of some of the searches. The counts of comparisons stay the whole's."""
         part = self.of_mates(kept[self.rows])
-        return replace(part, rows=(np.cumsum(kept) - 1)[part.rows], top=self.top[kept])
+        rows = (np.cumsum(kept) - 1)[part.rows]
+        return replace(part, rows=rows, top=self.top[kept], false_matches=None)
 
     def of_mates(self, kept: Array) -> "SearchTally":
         """Return the tally with the other mates left out of the searches."""
-        names = ("rows", "columns", "scores", "ahead", "tied")
+        names = ["rows", "columns", "scores", "ahead", "tied"]
+        names += ["false_matches"] * (self.false_matches is not None)
         return replace(self, **{name: getattr(self, name)[kept] for name in names})
 
     def fits(self, probes: int, gallery: int) -> bool:
         """Tell whether it is well formed, as the tally of a block of this shape."""
         enrolled = type(self.candidates) is int and 0 < self.candidates <= gallery
-        return _mates_fit(self, probes, gallery) and enrolled and are_scores(self.top, (probes,))
+        has_its_curve = self.false_matches is None or (
+            type(self.counted_to) is type(self.non_mated) is int
+            and self.counted_to > 0
+            and 0 <= self.non_mated <= probes * gallery
+            and np.shape(self.false_matches) == np.shape(self.scores)
+            and are_positions(self.false_matches, self.non_mated + 1)
+        )
+        has_tops = are_scores(self.top, (probes,))
+        return _mates_fit(self, probes, gallery) and enrolled and has_tops and has_its_curve
 
 
 @dataclass(frozen=True, eq=False)
