@@ -16,6 +16,8 @@ CONVENIENCES = """
     biofw.results.leaderboard -> biofw.reports.board_table
     biofw.results.comparison -> biofw.reports.comparison_table
     biofw.results.table -> biofw.reports.main_table
+    # leaderboard.plot("det")
+    biofw.results.leaderboard -> biofw.reports.plots.board_plots
     # kernel(x, y), and the score_pairs that a comparator need not write
     biofw.api.methods -> biofw.numerics.blocks
     # the evaluate that a protocol need not write

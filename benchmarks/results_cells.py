@@ -117,7 +117,7 @@ class Cells:
     def interval(self, method: str) -> str:
         def bounds(result: Result) -> str:
             summary = result.metrics[self.metric]
-            return " to ".join(number(each, summary.is_rate) for each in summary.interval or ())
+            return " to ".join(number(each, summary.unit) for each in summary.interval or ())
 
         return self._derived(f"interval for {self.metric}", [method], bounds) or "not computed"
 

@@ -77,9 +77,7 @@ def entry_of(result: Result, file: ProtocolFile) -> Entry:
     experiment = result.experiment
     figures = {
         name: " ± ".join(
-            number(part, summary.is_rate)
-            for part in (summary.mean, summary.sem)
-            if part is not None
+            number(part, summary.unit) for part in (summary.mean, summary.sem) if part is not None
         )
         for name, summary in result.metrics.items()
     }

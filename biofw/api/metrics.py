@@ -29,6 +29,8 @@ class Metric(Component, ABC):
     """Which way a better method moves it. Every metric must say."""
     is_rate: ClassVar[bool] = True
     """Its unit: a share from 0 to 1, which is shown in %, or else a plain number."""
+    is_false_match_rate: ClassVar[bool] = False
+    """Whether it is an FMR or an FPIR, which is shown as a fraction, as in a metric's name."""
     reads: ClassVar[Literal["pairs", "searches", "landmarks"]] = "pairs"
     """The trials that a parameter search and `plugin check` must make for it."""
     numbered_by: ClassVar[str | None] = None

@@ -70,7 +70,7 @@ def _metrics(options: argparse.Namespace) -> int:
             from biofw.reports.plots.curves import Curves
             from biofw.reports.plots.style import save_plots
 
-            plots = curve_plots([Curves.of(result.method, result.metrics) for result in results])
+            plots = curve_plots([Curves.of(result.method, result) for result in results])
             save_plots(plots, options.plots, options.plot_format)
     experiments = [result.experiment for result in results]
     fingerprints = {experiment and experiment.fingerprint for experiment in experiments}

@@ -43,7 +43,8 @@ def result_of(method: NamedMethod, uses: Uses, folds: Sequence[Entry], plan: Pla
             " and ".join(dependent),
         )
     ids = experiment.samples.column("id")
-    components = [protocol, *family(method.recipe.build())]
+    built = method.recipe.build()
+    components = [protocol, *family(built)]
     distributions = {name for each in components for name in distributions_of(type(each))}
     return Result(
         method=method.name,
@@ -63,6 +64,7 @@ def result_of(method: NamedMethod, uses: Uses, folds: Sequence[Entry], plan: Pla
         sweep=method.sweep,
         seed=layout.seed,
         versions=library_versions({"biofw", *distributions}),
+        fitted=built.learns,
     )
 
 

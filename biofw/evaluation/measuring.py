@@ -81,5 +81,9 @@ def _declared(measure: Measure, metric: Metric) -> Measure:
         name: _declared(part, metric) for name, part in measure.parts.items()
     }
     return replace(
-        measure, lower_is_better=metric.lower_is_better, is_rate=metric.is_rate, parts=parts
+        measure,
+        lower_is_better=metric.lower_is_better,
+        is_rate=metric.is_rate,
+        is_false_match_rate=metric.is_false_match_rate,
+        parts=parts,
     )

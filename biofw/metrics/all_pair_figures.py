@@ -79,7 +79,7 @@ class TalliedPairs(PairErrors):
             self.curve.eer,
             lower_is_better=True,
             evidence=lambda: self._eer_evidence,
-            basis=Basis(np.empty(0), np.empty(0, bool), curve=self.curve),
+            basis=Basis(np.empty(0), np.empty(0, bool), tally=self.curve.tally),
         )
 
     def auc(self) -> Measure:

@@ -3,18 +3,21 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import numpy as np
 
 from biofw.api import Array
 from biofw.metrics.ranking import Ranking
 from biofw.metrics.subjects import Subjects
-from biofw.metrics.tallied_curve import TalliedCurve
+from biofw.metrics.tally import Tally
 from biofw.metrics.uncertainty import Evidence, interval
 
 if TYPE_CHECKING:
     from biofw.metrics.targets import AtTarget
+
+Unit: TypeAlias = Literal["percent", "fraction", "plain"]
+"""How a figure is shown to people. JSON and CSV have every rate as a fraction."""
 
 FEWEST_SUBJECTS = 1.5
 """The least effective number that gets an interval. Two subjects of unequal size make under 2."""
@@ -33,8 +36,8 @@ class Basis:
     mated: Array
     ignored: Array | None = None
     ranks: Ranking | None = None
-    curve: TalliedCurve | None = None
-    """Where the comparisons were tallied, the arrays are empty, and this or `ranks` remains."""
+    tally: Tally | None = None
+    """Where the comparisons were tallied, the arrays are empty, and this and `ranks` remain."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,6 +75,8 @@ class Measure:
     """A metric's figure for parts of the trials, such as each landmark, shown as `name/part`."""
     imbalance: float = 0
     """For a figure that needs even classes, the difference of their sizes over their sum."""
+    is_false_match_rate: bool = False
+    """Whether it is an FMR or an FPIR, which is shown as a fraction, as in a metric's name."""
 
     def of_classes(self, mated: int, non_mated: int) -> "Measure":
         """Return a figure such as `accuracy`, which cannot rank if one class is much the larger.
@@ -148,8 +153,15 @@ class Summary:
 
     @property
     def is_rate(self) -> bool:
-        """Whether it lies between 0 and 1, and is shown in %."""
+        """Whether it lies between 0 and 1."""
         return self.measures[0].is_rate
+
+    @property
+    def unit(self) -> Unit:
+        """How it is shown: a rate in %, unless it is one of false matches."""
+        if not self.is_rate:
+            return "plain"
+        return "fraction" if self.measures[0].is_false_match_rate else "percent"
 
     @property
     def beside(self) -> tuple[str, float] | None:

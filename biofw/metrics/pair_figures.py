@@ -205,7 +205,7 @@ def error_rate_measures(
     wrong = (matches(scores, threshold) != mated).astype(float)
     more = {"lower_is_better": True, "details": {"threshold": threshold}}
     return {
-        name: mean_of(wrong[kind], subjects[kind], None, **more)
+        name: mean_of(wrong[kind], subjects[kind], None, is_false_match_rate=name == "fmr", **more)
         for name, kind in (("fmr", ~mated), ("fnmr", mated))
     }
 

@@ -149,7 +149,7 @@ class TalliedRankings(Rankings):
 
     def _basis(self) -> Basis:
         none = np.empty((0, self.tally.candidates), bool)
-        return Basis(none, none, ranks=self.ranking)
+        return Basis(none, none, ranks=self.ranking, tally=self.tally)
 
     def _ranking(self) -> Ranking:
         tally, count = self.tally, len(self.subjects)

@@ -53,10 +53,6 @@ class TalliedCurve:
         fmr, fnmr = self.corners
         return float(np.interp(gap, fmr - fnmr, fmr)), float(np.interp(gap, fmr - fnmr, fnmr))
 
-    def fnmr_along(self, fmr: Array) -> Array:
-        """Return the FNMR at each FMR, on straight lines between the corners, for plots."""
-        return np.asarray(np.interp(fmr, *self.corners))
-
     def at_fmr(self, target: float) -> OperatingPoint | None:
         """Below the tail, the threshold is the lowest mated score that meets the target."""
         allowed = allowed_errors(target, self.non_mated_count)

@@ -102,7 +102,7 @@ class Roc:
         return lax if share <= 0.5 else strict
 
     def fnmr_along(self, fmr: Array) -> Array:
-        """Return the curve's FNMR at each FMR, on straight lines between its points, for plots."""
+        """Return the curve's FNMR at each FMR, on straight lines between its points."""
         thresholds = np.unique(self.non_mated)[::-1]
         corners = [_around(scores, thresholds) for scores in (self.non_mated, self.mated)]
         false_matches = np.r_[0, corners[0], len(self.non_mated)] / self.non_mated_count

@@ -55,8 +55,8 @@ class ThresholdChoice:
             return self
         return ThresholdChoice(
             reason="the method's scores shift with the size of its training set, so at the "
-            f"threshold from held-out subjects {share:.1%} of its non-mated training pairs would "
-            "match"
+            "threshold from held-out subjects its own training pairs would have an FMR of "
+            f"{share:.2g}"
         )
 
     def facts(self) -> dict[str, Any]:

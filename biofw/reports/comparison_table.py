@@ -3,7 +3,7 @@
 from rich.console import Group, RenderableType
 
 from biofw.messages import counted
-from biofw.reports.figures import bounds, number, probability, rate_beside
+from biofw.reports.figures import UNITS, bounds, number, probability, rate_beside
 from biofw.reports.tables import Grid
 from biofw.results.comparison import Comparison
 from biofw.results.regression import Regression
@@ -19,14 +19,13 @@ def comparison_report(comparison: Comparison, listed: int | None = LISTED) -> Re
     for name, found in comparison.differences.items():
         mine, theirs = (figures[name] for figures in comparison.figures)
         means = [
-            number(summary.mean, summary.is_rate) + rate_beside(summary)
-            for summary in (mine, theirs)
+            number(summary.mean, summary.unit) + rate_beside(summary) for summary in (mine, theirs)
         ]
-        gap = [number(found.value, mine.is_rate, "+"), bounds(found.interval, mine.is_rate, "+")]
+        gap = [number(found.value, mine.unit, "+"), bounds(found.interval, mine.unit, "+")]
         unfit = " (does not rank)" * bool(mine.cannot_rank)
         rows.append([name + unfit, *means, *gap, probability(found.p), found.test])
     header = ["metric", first, second, "difference", "95% interval", "p", "test"]
-    note = "Rates are in %. Each p stands alone, with no correction for the other rows."
+    note = f"{UNITS}. Each p stands alone, with no correction for the other rows."
     return Group(
         text(f"{comparison.title}: {first} against {second}", "bold"),
         Grid(header, rows, left=["test"]),

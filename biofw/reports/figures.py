@@ -3,28 +3,42 @@
 from collections.abc import Sequence
 
 from biofw.metrics import Summary
+from biofw.metrics.measure import Unit
 from biofw.metrics.seeds import SeedSummary
 
 ABSENT = "-"
+UNITS = "FMR and FPIR are fractions. Other rates are in %"
 SEED_SPREAD = "sd is the standard deviation over seeds."
 
 
-def number(value: float | None, is_rate: bool = True, sign: str = "") -> str:
-    """Write a rate in %, with more decimals where two would pass it off as 0 or 100."""
-    if value is None:
-        return ABSENT
-    if not is_rate:
-        return f"{value:{sign}.4f}"
+def number(value: float | None, unit: Unit = "percent", sign: str = "") -> str:
+    """Write a figure in its unit, with a `sign` of "+" for a difference."""
+    writers = {"percent": _percent, "fraction": _fraction, "plain": _plain}
+    return ABSENT if value is None else writers[unit](value, sign)
+
+
+def _percent(value: float, sign: str) -> str:
+    """There are more decimals where two would pass it off as 0 or 100."""
     margin = min(abs(value), abs(1 - value))
     decimals = 2 if margin < 1e-9 or margin >= 1e-4 else 4 if margin >= 1e-6 else 7
     return f"{100 * value:{sign}.{decimals}f}"
 
 
-def bounds(interval: tuple[float, float] | None, is_rate: bool = True, sign: str = "") -> str:
+def _fraction(value: float, sign: str) -> str:
+    """The exponent keeps it from being read as a percentage."""
+    digits, _, exponent = f"{value:{sign}.2e}".partition("e")
+    return f"{digits}e{int(exponent)}" if abs(value) > 1e-15 else "0"
+
+
+def _plain(value: float, sign: str) -> str:
+    return f"{value:{sign}.4f}"
+
+
+def bounds(interval: tuple[float, float] | None, unit: Unit = "percent", sign: str = "") -> str:
     """Write an interval in square brackets."""
     if interval is None:
         return ABSENT
-    return f"[{number(interval[0], is_rate, sign)}, {number(interval[1], is_rate, sign)}]"
+    return f"[{number(interval[0], unit, sign)}, {number(interval[1], unit, sign)}]"
 
 
 def with_error(summary: Summary | None) -> str:
@@ -34,13 +48,13 @@ def with_error(summary: Summary | None) -> str:
     """
     if summary is None:
         return ABSENT
-    figure = number(summary.mean, summary.is_rate)
+    figure = number(summary.mean, summary.unit)
     if _shows_its_error(summary):
-        figure += f" ± {number(summary.sem, summary.is_rate)}"
+        figure += f" ± {number(summary.sem, summary.unit)}"
     elif summary.interval:
-        figure += f" {bounds(summary.interval, summary.is_rate)}"
+        figure += f" {bounds(summary.interval, summary.unit)}"
     if isinstance(summary, SeedSummary) and summary.seed_sd is not None:
-        figure += f" (sd {number(summary.seed_sd, summary.is_rate)})"
+        figure += f" (sd {number(summary.seed_sd, summary.unit)})"
     return figure + rate_beside(summary)
 
 
@@ -53,15 +67,13 @@ def rate_beside(summary: Summary) -> str:
     if summary.beside is None:
         return ""
     name, rate = summary.beside
-    # Two decimals would not tell 0.014% from 0.006%.
-    digits = f"{100 * rate:.4f}" if 1e-4 <= rate < 1e-3 else number(rate)
-    return f" ({name.upper()} {digits})"
+    return f" ({name.upper()} {number(rate, 'fraction')})"
 
 
 def legend(folds: int) -> str:
     """Say in which unit, and with which spread, the figures of so many folds are written."""
     spread = "as mean ± standard error over folds" if folds > 1 else "with their 95% intervals"
-    return f"Rates are in %, {spread}."
+    return f"{UNITS}, {spread}."
 
 
 def legend_of(summaries: Sequence[Summary]) -> str:

@@ -1,6 +1,6 @@
 """What `biofw train`, `verify` and `identify` print."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import numpy as np
 from rich.console import Group, RenderableType
@@ -41,12 +41,12 @@ def training_report(model: Model, file: str) -> RenderableType:
 def _threshold_lines(threshold: float, calibration: Calibration | None) -> list[str]:
     if calibration is None:
         return [f"The threshold is {threshold_text(threshold)}, as given."]
-    aim = f"an FMR of {_percent(calibration.target_fmr)}"
+    aim = f"an FMR of {_fraction(calibration.target_fmr)}"
     if calibration.limited:
         aim += ", the lowest that the data supports"
-    rates = {"FMR": calibration.fmr, "FNMR": calibration.fnmr}
+    rates = ("FMR", calibration.fmr, _fraction), ("FNMR", calibration.fnmr, _percent)
     expected = " and ".join(
-        f"an {name} of {_rate(summary)}" for name, summary in rates.items() if summary
+        f"an {name} of {_rate(rate, write)}" for name, rate, write in rates if rate
     )
     return [
         f"The threshold is {threshold_text(threshold)}, for {aim}.",
@@ -55,13 +55,18 @@ def _threshold_lines(threshold: float, calibration: Calibration | None) -> list[
     ]
 
 
-def _rate(expected: Expected) -> str:
-    ends = ", ".join(map(_percent, expected.interval or ()))
-    return _percent(expected.rate) + f" [{ends}]" * bool(ends)
+def _rate(expected: Expected, write: Callable[[float], str]) -> str:
+    ends = ", ".join(map(write, expected.interval or ()))
+    return write(expected.rate) + f" [{ends}]" * bool(ends)
+
+
+def _fraction(rate: float) -> str:
+    """Write a rate of false matches as `--fmr` takes it."""
+    return np.format_float_positional(rate, 3, fractional=False, trim="-")
 
 
 def _percent(rate: float) -> str:
-    return np.format_float_positional(100 * rate, 3, fractional=False, trim="-") + "%"
+    return _fraction(100 * rate) + "%"
 
 
 def verification_report(outcome: Verification) -> RenderableType:
@@ -94,7 +99,8 @@ def identification_report(
     if outcome.threshold is not None:
         verdict += f" The threshold is {threshold_text(outcome.threshold)}."
     if outcome.fpir is not None:
-        verdict += f" In this gallery, up to {_percent(outcome.fpir)} of strangers reach it."
+        fpir = _fraction(outcome.fpir)
+        verdict += f" In this gallery, strangers reach it at an FPIR of up to {fpir}."
     rows = [
         [candidate.subject, str(candidate.rank), threshold_text(candidate.score), candidate.sample]
         for candidate in outcome.candidates

@@ -16,7 +16,7 @@ import biofw
 from biofw.api import InputError
 from biofw.metrics import threshold_text
 from biofw.reports.pictures import Album
-from biofw.reports.plots.board_plots import CAPTIONS, board_plots
+from biofw.reports.plots.board_plots import board_plots, caption_of
 from biofw.reports.plots.style import rendered
 from biofw.reports.sheet import APART, WORDS, Sheet, sheet_of
 from biofw.results.experiment import Experiment
@@ -79,7 +79,8 @@ def _section(board: Board, album: Callable[[Experiment], Album] | None) -> dict[
         "experiment": board.experiment,
         "sheet": sheet_of(board),
         "plots": [
-            (CAPTIONS[name.partition("-")[0]], rendered(figure, "svg")) for name, figure in plots
+            (caption_of(name), rendered(figure, "svg"), figure.get_figwidth())
+            for name, figure in plots
         ],
         "methods": [(result, images.worst(result) if images else {}) for result in board.results],
     }

@@ -90,7 +90,7 @@ def _table(results: Sequence[Result], metrics: Sequence[str]) -> Grid:
         rows.append([result.method, *figures, time, uses_in_words(result.uses)])
         if result.published.keys() & set(metrics):
             published = [
-                number(result.published[name], result.metrics[name].is_rate)
+                number(result.published[name], result.metrics[name].unit)
                 if name in result.published
                 else ABSENT
                 for name in metrics

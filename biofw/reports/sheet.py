@@ -120,7 +120,7 @@ def _main_table(board: Board, others: Sequence[str]) -> CellGrid:
             Cell(str(rank or figures.ABSENT), rank),
             Cell(result.method),
             figure_cell(result, standing),
-            *[Cell(figures.bounds(summary.interval, summary.is_rate), summary.mean)] * has_folds,
+            *[Cell(figures.bounds(summary.interval, summary.unit), summary.mean)] * has_folds,
             Cell(verdict, 1 if rank == 1 else p),
             *(_cell(result.metrics.get(name)) for name in others),
             Cell(figures.duration(seconds), seconds),

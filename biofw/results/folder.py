@@ -53,6 +53,7 @@ class _Description(BaseModel):
     created: str = ""
     by: list[str]
     versions: dict[str, str]
+    fitted: bool = True
 
 
 def check_writable(out: Path) -> None:
@@ -204,6 +205,7 @@ def _manifest(result: Result) -> dict[str, Any]:
         **result.to_json(),
         "settings": result.settings,
         "seed": result.seed,
+        "fitted": result.fitted,
         "by": list(result.by),
         "failed_samples": result.failed_samples,
         "versions": result.versions,

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from itertools import combinations
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from biofw.api import InputError
 from biofw.evaluation.names import known_metric, plugin_names, spelled_as_in
-from biofw.messages import nearest
+from biofw.messages import nearest, some
 from biofw.metrics import Difference, Summary, difference, holm
 from biofw.registry import registry
 from biofw.results.experiment import Experiment
@@ -24,6 +24,9 @@ from biofw.results.result import Failed, Result
 from biofw.results.seeds import with_seeds_joined
 from biofw.results.sharing import Shared, sharing_trials
 from biofw.storage.json_values import json_safe
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 @dataclass(frozen=True, eq=False)
@@ -132,6 +135,17 @@ class Board:
             for name in dict.fromkeys(name for name in names if name.startswith(prefix))
         }
 
+    def plot(self, kind: str, ax: "Axes | None" = None) -> "Axes":
+        """Draw one of its plots, and return the axes.
+
+        Args:
+            kind: `det`, `roc`, `cmc`, `open-set`, `ced`, `time` or `sweep-PARAMETER`.
+            ax: Matplotlib's axes to draw in. By default, a new figure as wide as a paper's column.
+        """
+        from biofw.reports.plots.board_plots import plot_board
+
+        return plot_board(self, kind, ax)
+
     def to_json(self) -> dict[str, Any]:
         """Return its entry in what `biofw leaderboard --json` prints."""
         entries = [
@@ -200,6 +214,16 @@ class Leaderboard:
         return replace(
             self, boards=[best], left_out=[_why_not(each, best) for each in dict.fromkeys(others)]
         )
+
+    def plot(self, kind: str, ax: "Axes | None" = None) -> "Axes":
+        """Draw a plot of the only board. See `Board.plot`."""
+        if len(self.boards) > 1:
+            names = some([board.experiment.name for board in self.boards])
+            raise InputError(
+                f"there are {len(self.boards)} boards ({names}), which cannot share a plot. "
+                "Choose one, as in .boards[0].plot(...)."
+            )
+        return self.boards[0].plot(kind, ax)
 
     def to_json(self) -> dict[str, Any]:
         """Return what `biofw leaderboard --json` prints."""

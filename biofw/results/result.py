@@ -52,6 +52,8 @@ class Result:
     folder: Path | None = None
     extra_metrics: Sequence[str] = ()
     """The metrics that were asked for beside the protocol's. They are never stored."""
+    fitted: bool = True
+    """Whether anything was fitted for each fold. A result that does not say is taken to be."""
     stored_figures: StoredFigures | None = None
     """Where the protocol's plugin is absent, the figures as they were saved."""
     created: str = ""
@@ -118,6 +120,7 @@ class Result:
             swept=self.sweep is not None,
             supplied=self.uses.supplied is not None,
             absent=self.protocol.absence if isinstance(self.protocol, StandIn) else None,
+            has_one_scale=self.has_one_scale,
         )
 
     def checked(self) -> "Result":
@@ -155,6 +158,11 @@ class Result:
     def tallied(self) -> bool:
         """Whether it keeps only what its figures and tests need, and not every score."""
         return any(kind_of_fold(outcome).tallied for outcome in self.outcomes)
+
+    @property
+    def has_one_scale(self) -> bool:
+        """Whether a score means the same in every fold, so that plots can pool the folds."""
+        return self.uses.supplied == "scores" or not (self.fitted or self.uses.transduction)
 
     @property
     def can_split(self) -> bool:

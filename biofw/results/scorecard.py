@@ -54,6 +54,8 @@ class Scorecard:
     """Whether its embeddings or its scores were computed elsewhere."""
     absent: str | None = None
     """Why its figures are the stored ones, if they are."""
+    has_one_scale: bool = False
+    """Whether a score is known to mean the same in every fold."""
 
     def to_json(self) -> dict[str, Any]:
         """Return one entry of the `results` that `run`, `metrics` and `leaderboard` print."""

@@ -13,7 +13,7 @@ from biofw.metrics.uncertainty import Evidence
 
 MOST_TRIALS = 2_000_000
 """The most trials of one figure whose evidence is kept."""
-_PLAIN = ("reason", "lower_is_better", "is_rate", "beside", "cannot_rank")
+_PLAIN = ("reason", "lower_is_better", "is_rate", "is_false_match_rate", "beside", "cannot_rank")
 _ARRAYS = ("mated", "outcomes", "right", "trials")
 
 

@@ -65,7 +65,10 @@ def test_pairs_by_condition_share_the_threshold_and_every_table_shows_the_fmr(cl
         *(["leaderboard", "out", "--format", form] for form in ("table", "markdown", "latex")),
         ["compare", *folders],
     ):
-        assert f"(FMR {100 * fmr:.2f})" in cli(*command, "--metric", FNMR)[1]
+        assert (
+            f"(FMR {fmr:.2e})".replace("e-0", "e-").replace("e+00", "e0")
+            in cli(*command, "--metric", FNMR)[1]
+        )
     for metric in (FNMR, "eer"):
         table = " ".join(cli("leaderboard", "out", "--metric", metric)[1].split())
         assert ("share the whole set's threshold" in table) == (metric == FNMR)

@@ -1,41 +1,39 @@
 """The plots of one board."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch, Rectangle
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
+from biofw.api import InputError
 from biofw.reports.figures import probability
-from biofw.reports.plots.curve_plots import curve_plots
+from biofw.reports.plots.curve_plots import curve_drawings, curve_plots
 from biofw.reports.plots.curves import Curves
-from biofw.reports.plots.style import (
-    COLOURS,
-    add_legend,
-    canvas,
-    line_style,
-    save_plots,
-    short,
-    styled,
-)
-from biofw.reports.plots.sweep_plots import sweep_plots
+from biofw.reports.plots.legends import Key, as_figure, draw_into
+from biofw.reports.plots.style import COLUMN, TWO_COLUMNS, label_axes, line_style, save_plots, short
+from biofw.reports.plots.sweep_plots import sweep_drawings, sweep_plots
 from biofw.results.folder import file_name
 from biofw.results.leaderboard import Board, Leaderboard, Standing
 from biofw.results.result import Result
 
-CAPTIONS = {
-    "sweep": "The ranking figure, with its standard error over folds, against a parameter.",
-    "cmc": "Cumulative match characteristic, averaged over folds.",
-    "ced": "Cumulative error distribution of the landmarks, averaged over folds.",
-    "det": "Detection error trade-off, averaged over folds. It crosses the grey line at the EER.",
-    "roc": "Receiver operating characteristic, averaged over folds.",
-    "scores": "Scores of all folds. The outermost bars include the outliers beyond them.",
+_STEPS = "A step is the best that a threshold reaches within that rate of false matches."
+_CAPTIONS = {
+    "open-set": f"Open-set identification. {_STEPS}",
+    "cmc": "Cumulative match characteristic.",
+    "ced": "Cumulative error distribution of the landmarks.",
+    "det": f"Detection error trade-off. {_STEPS} Errors are equal on the grey line. The table's "
+    "EER is found in each fold, and between two steps where scores tie, so it can differ.",
+    "roc": "Receiver operating characteristic: the same steps, as the share of mates that match.",
+    "scores": "Scores of all folds. The outermost bars include any outliers beyond them.",
     "time": "The ranking figure, with its 95% interval, against the time to make one template.",
     "significance": "Each method's p against each one below it, with Holm's correction.",
 }
-_MARKERS = "os^D"
-_SIGNIFICANT, _NOT_SIGNIFICANT = "#a6cee8", "#eeeeee"
+_OF_A_SWEEP = "The ranking figure, with its standard error over folds, against a parameter."
+_SIGNIFICANT, _NOT_SIGNIFICANT = "#7fb8e0", "#f2f2f2"
 
 
 def save_board_plots(leaderboard: Leaderboard, folder: Path, kinds: Sequence[str]) -> None:
@@ -48,75 +46,99 @@ def save_board_plots(leaderboard: Leaderboard, folder: Path, kinds: Sequence[str
 
 def board_plots(board: Board) -> dict[str, Figure]:
     """Return one board's plots by name."""
-    names = [_name(result) for result in board.results]
-    curves = [
-        Curves.of(name, result.metrics) for name, result in zip(names, board.results, strict=True)
-    ]
-    plots = sweep_plots(board.results, board.metric) | curve_plots(curves)
-    with styled():
-        if any(result.metrics[board.metric].mean is not None for result in board.results):
-            plots["time"] = _against_time(board)
-        if board.standing.differences:
-            plots["significance"] = _significance(board.standing)
+    plots = sweep_plots(board.results, board.metric) | curve_plots(_curves(board))
+    if _timed(board):
+        plots["time"] = as_figure(partial(_against_time, board))
+    if board.standing.differences:
+        count = len(board.standing.ranks) - 1
+        width = COLUMN if count <= 4 else max(TWO_COLUMNS, 2 + 0.45 * count)
+        draw = partial(_significance, board.standing)
+        plots["significance"] = as_figure(draw, (width, 1.1 + 0.25 * count))
     return plots
+
+
+def caption_of(plot: str) -> str:
+    """Return what the page says under one of `board_plots`, given its name."""
+    return _CAPTIONS.get(plot, _OF_A_SWEEP)
+
+
+def plot_board(board: Board, kind: str, axes: Axes | None) -> Axes:
+    """Draw one plot in a user's axes, or else in a new figure. See `Board.plot`."""
+    drawings = curve_drawings(_curves(board)) | sweep_drawings(board.results, board.metric)
+    if _timed(board):
+        drawings["time"] = partial(_against_time, board)
+    if kind not in drawings:
+        raise InputError(
+            f"the board '{board.experiment.name}' has no plot '{kind}' to draw. "
+            f"Choose among: {', '.join(drawings) or 'none'}."
+        )
+    if axes is None:
+        return as_figure(drawings[kind]).axes[0]
+    draw_into(axes, drawings[kind])
+    return axes
+
+
+def _curves(board: Board) -> list[Curves]:
+    return [Curves.of(_name(result), result.scorecard) for result in board.results]
 
 
 def _name(result: Result) -> str:
     return f"{result.method} (not ranked)" if result.beyond_protocol else result.method
 
 
-def _against_time(board: Board) -> Figure:
-    is_rate = board.results[0].metrics[board.metric].is_rate
-    scale = 100 if is_rate else 1
-    figure, axes = canvas("Time per sample (ms)", board.metric + " (%)" * is_rate)
-    points, names, times = [], [], []
-    for index, result in enumerate(board.results):
-        summary, time = result.metrics[board.metric], 1000 * result.timings.get("per_sample", 0)
-        if summary.mean is not None and 0 < time < float("inf"):
-            colour, marker = (
-                line_style(index)["color"],
-                _MARKERS[index // len(COLOURS) % len(_MARKERS)],
-            )
-            if summary.interval:
-                axes.plot([time] * 2, [scale * end for end in summary.interval], color=colour)
-            points += axes.plot(time, scale * summary.mean, marker, color=colour)
-            names.append(_name(result))
-            times.append(time)
-    low, high = min(times, default=1) / 2, max(times, default=1) * 2
+def _timed(board: Board) -> dict[int, float]:
+    """Return the milliseconds per sample of the results that have those and the ranking figure.
+
+    The time of what was supplied leaves out the network that did the work.
+    """
+    times = (1000 * result.timings.get("per_sample", 0) for result in board.results)
+    return {
+        index: time
+        for index, (result, time) in enumerate(zip(board.results, times, strict=True))
+        if result.metrics[board.metric].mean is not None and 0 < time < float("inf")
+        if result.uses.supplied is None
+    }
+
+
+def _against_time(board: Board, axes: Axes) -> Key:
+    in_percent = board.results[0].metrics[board.metric].unit == "percent"
+    scale, times, entries = 100 if in_percent else 1, _timed(board), []
+    label_axes(axes, "Time per sample (ms)", board.metric + " (%)" * in_percent)
+    for index, time in times.items():
+        result, style = board.results[index], line_style(index)
+        style["linestyle"] = "none"
+        summary = result.metrics[board.metric]
+        if summary.interval:
+            axes.plot([time] * 2, [scale * end for end in summary.interval], color=style["color"])
+        entries.append((axes.plot(time, scale * (summary.mean or 0), **style)[0], _name(result)))
+    low, high = min(times.values()) / 2, max(times.values()) * 2
     axes.set(xscale="log", xlim=(low, high))
-    axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 300 * low else (1,)))
-    axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+    axes.ticklabel_format(axis="y", useOffset=False)
+    axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 50 * low else (1,)))
+    axes.xaxis.set_major_formatter(FuncFormatter("{:g}".format))
     axes.xaxis.set_minor_formatter(NullFormatter())
-    add_legend(figure, points, names)
-    return figure
+    return Key(entries)
 
 
-def _significance(standing: Standing) -> Figure:
+def _significance(standing: Standing, axes: Axes) -> Key:
     names = [result.method for result in standing.results if result.method in standing.ranks]
     count = len(names) - 1
-    figure = Figure(figsize=(max(6.4, 2 + 0.55 * count), max(3.9, 1.8 + 0.3 * count)))
-    axes = figure.add_subplot(xlim=(0.5, count + 0.5), ylim=(count - 0.5, -0.5), frame_on=False)
+    axes.set(xlim=(0.5, count + 0.5), ylim=(count - 0.5, -0.5), frame_on=False)
     for (better, worse), test in standing.differences.items():
         x, y = names.index(worse), names.index(better)
         colour = _SIGNIFICANT if test.significant else _NOT_SIGNIFICANT
         if test.p is not None:
             axes.add_patch(Rectangle((x - 0.48, y - 0.47), 0.96, 0.94, color=colour))
-        axes.text(
-            x,
-            y,
-            "no test" if test.p is None else probability(test.p),
-            ha="center",
-            va="center",
-            fontsize=8,
-        )
-    axes.set_xticks(range(1, count + 1), map(short, names[1:]), rotation=30, ha="right")
-    axes.set_yticks(range(count), map(short, names[:-1]))
+        words = "no test" if test.p is None else probability(test.p)
+        axes.text(x, y, words, ha="center", va="center", fontsize=7)
+    labels = [short(name, 20 if count <= 4 else 26) for name in names]
+    axes.set_xticks(range(1, count + 1), labels[1:], rotation=30, ha="right")
+    axes.set_yticks(range(count), labels[:-1])
     axes.tick_params(length=0)
     axes.grid(False)
-    labels = [
-        f"The row's {short(standing.metric)} is significantly better",
-        "No significant difference",
-    ]
-    swatches = [Patch(color=colour) for colour in (_SIGNIFICANT, _NOT_SIGNIFICANT)]
-    figure.legend(swatches, labels, loc="outside upper center", ncols=2)
-    return figure
+    return Key(
+        [
+            (Patch(color=_SIGNIFICANT), f"The row's {standing.metric} is significantly better"),
+            (Patch(color=_NOT_SIGNIFICANT), "No significant difference"),
+        ]
+    )

@@ -25,7 +25,7 @@ def contact_sheet(ids: Sequence[str], steps: Sequence[Step]) -> Figure:
     width = GAP + max(len(ids), NARROWEST) * (CELL + GAP)
     height = HEADER + len(steps) * (TITLE + CELL) + GAP
     with styled():
-        figure = Figure((width, height))
+        figure = Figure((width, height), dpi=PIXELS / CELL)
         figure.set_layout_engine("none")
         lefts = (GAP + np.arange(len(ids)) * (CELL + GAP)) / width
         for left, name in zip(lefts, ids, strict=True):

@@ -1,81 +1,140 @@
-"""The numbers behind the plots. Folds' curves are averaged, since their scores' scales differ."""
+"""The numbers behind the plots: one method's curves, read from the evidence of its figures."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal, TypeAlias
 
 import numpy as np
 
 from biofw.api import Array
-from biofw.metrics import Basis, Ranking, Roc, Summary, roc
-from biofw.metrics.tallied_curve import TalliedCurve
+from biofw.metrics import Basis, Measure
+from biofw.metrics.all_pair_figures import TalliedPairs
+from biofw.metrics.targets import Errors, ListedErrors
+from biofw.reports.plots.trade_offs import FoldErrors, TradeOff
+from biofw.results.scorecard import Scorecard
 
 MAX_RANK = 50
 MAX_ERROR = 0.25
 
+Joining: TypeAlias = Literal["one fold", "pooled", "mean"]
+
 
 @dataclass(frozen=True, eq=False)
 class Curves:
-    """One method's curves, fold by fold."""
+    """One method's curves. Each is worked out when it is first read.
+
+    Args:
+        name: What the legend calls the method.
+        figures: Each metric's measure in each fold, for the figures of all the trials.
+        one_scale: Whether a score means the same in every fold, so that folds can be pooled.
+        distinct_trials: Whether no trial is in two folds.
+    """
 
     name: str
-    rocs: Sequence[Roc | TalliedCurve]
-    rankings: Sequence[Ranking]
-    gallery_size: int
-    errors: Sequence[Array] = ()
-    """Each fold's errors of landmarks."""
+    figures: Sequence[Sequence[Measure]]
+    one_scale: bool = False
+    distinct_trials: bool = True
 
     @classmethod
-    def of(cls, name: str, figures: Mapping[str, Summary]) -> "Curves":
+    def of(cls, name: str, scorecard: Scorecard) -> "Curves":
         """Take the curves from the comparisons that a method's figures were read from."""
-        bases = [
-            [measure.basis for measure in summary.measures if measure.basis]
-            for metric, summary in figures.items()
-            if "/" not in metric and all(measure.basis for measure in summary.measures)
-        ]
-        searches = next((folds for folds in bases if folds[0].ranks), [])
-        rocs = [curve for folds in next(iter(bases), []) if (curve := folds.curve or _roc(folds))]
-        rankings = [basis.ranks for basis in searches if basis.ranks and len(basis.ranks.probes)]
-        size = max((basis.scores.shape[1] for basis in searches), default=0)
-        folds = next(iter(figures.values())).measures if figures else []
-        errors = [
-            measure.errors
-            for measure in folds
-            if measure.errors is not None and measure.errors.size
-        ]
-        return cls(name, rocs, rankings, size, errors)
-
-    def cumulative_errors(self) -> tuple[Array, Array]:
-        """Return limits, and the share of points under each. A failed point is under none."""
-        limits = np.linspace(0, MAX_ERROR, 251)
-        shares = [np.searchsorted(np.sort(e, axis=None), limits) / e.size for e in self.errors]
-        return limits, np.mean(shares, axis=0)
-
-    def error_rates(self) -> tuple[Array, Array]:
-        """Return FMR and FNMR, from the lowest FMR that the scores can show."""
-        lowest = 1 / min(curve.non_mated_count for curve in self.rocs)
-        fmr = np.union1d(np.geomspace(lowest, 1, 300), np.linspace(lowest, 1, 200))
-        return fmr, np.mean([curve.fnmr_along(fmr) for curve in self.rocs], axis=0)
-
-    def cumulative_matches(self) -> tuple[Array, Array]:
-        """Return ranks, and the identification rate at each."""
-        ranks = np.arange(1, min(self.gallery_size, MAX_RANK) + 1)
-        return ranks, np.mean(
-            [[ranking.rank(int(k)) for k in ranks] for ranking in self.rankings], axis=0
-        )
+        experiment, metrics = scorecard.experiment, scorecard.metrics.items()
+        distinct = not experiment or len(experiment.folds) == 1 or experiment.distinct_trials
+        figures = [summary.measures for metric, summary in metrics if "/" not in metric]
+        return cls(name, figures, scorecard.has_one_scale, distinct)
 
     @property
-    def whole(self) -> list[Roc]:
-        """The curves that have every score."""
-        return [curve for curve in self.rocs if isinstance(curve, Roc)]
+    def fold_count(self) -> int:
+        """How many folds the figures are of."""
+        return max(map(len, self.figures), default=1)
+
+    @cached_property
+    def comparisons(self) -> list[FoldErrors]:
+        """Each fold's errors of verification, or none. Those that the table gives come first."""
+        for bases in self._bases(searches=False):
+            return _if_all([FoldErrors.of_basis(basis) for basis in bases])
+        for folds in self._at_targets(searches=False):
+            return _if_all([_fold_errors(errors) for errors in folds])
+        for bases in self._bases(searches=True):
+            return _if_all([FoldErrors.of_basis(basis) for basis in bases])
+        return []
+
+    @cached_property
+    def open_searches(self) -> list[FoldErrors]:
+        """Each fold's errors of searches among which are strangers', or none."""
+        return _if_all(list(map(_fold_errors, next(self._at_targets(searches=True), []))))
+
+    @cached_property
+    def searches(self) -> list[Basis]:
+        """Each fold's searches, or none."""
+        bases = next(self._bases(searches=True), [])
+        return [basis for basis in bases if basis.ranks and len(basis.ranks.probes)]
+
+    @cached_property
+    def landmark_errors(self) -> list[Array]:
+        """Each fold's errors of landmarks, or none."""
+        errors = (measure.errors for measure in next(iter(self.figures), []))
+        return [fold for fold in errors if fold is not None and fold.size]
+
+    def trade_off(self, folds: Sequence[FoldErrors]) -> tuple[TradeOff, Joining]:
+        """Return the one curve of `comparisons` or `open_searches`, and how it joins the folds."""
+        if len(folds) == 1:
+            return TradeOff.of(folds[0]), "one fold"
+        if self.one_scale and (pooled := TradeOff.pooled(folds, self.distinct_trials)):
+            return pooled, "pooled"
+        return TradeOff.mean(folds, self.distinct_trials), "mean"
+
+    def cumulative_errors(self, last: float = MAX_ERROR) -> tuple[Array, Array]:
+        """Return limits, and the share of points under each. A failed point is under none."""
+        limits = np.linspace(0, last, 251)
+        shares = [
+            np.searchsorted(np.sort(errors, axis=None), limits) / errors.size
+            for errors in self.landmark_errors
+        ]
+        return limits, np.mean(shares, axis=0)
+
+    def cumulative_matches(self) -> tuple[Array, Array]:
+        """Return ranks, and the identification rate at each, as the mean over the folds."""
+        gallery_size = max(basis.scores.shape[1] for basis in self.searches)
+        ranks = np.arange(1, min(gallery_size, MAX_RANK) + 1)
+        rankings = [basis.ranks for basis in self.searches if basis.ranks]
+        rates = [[ranking.rank(int(rank)) for rank in ranks] for ranking in rankings]
+        return ranks, np.mean(rates, axis=0)
+
+    @property
+    def has_every_score(self) -> bool:
+        """Whether there are comparisons, and none is known only from a tally."""
+        return bool(self.comparisons) and all(fold.has_every_score for fold in self.comparisons)
 
     def scores(self) -> tuple[Array, Array]:
         """Return the finite mated and non-mated scores of all folds."""
-        mated = np.concatenate([curve.mated for curve in self.whole])
-        non_mated = np.concatenate([curve.non_mated for curve in self.whole])
+        folds = self.comparisons
+        mated = np.concatenate([fold.mated for fold in folds])
+        non_mated = np.concatenate([fold.non_mated for fold in folds if fold.non_mated is not None])
         return mated[np.isfinite(mated)], non_mated[np.isfinite(non_mated)]
 
+    def _bases(self, searches: bool) -> Iterator[list[Basis]]:
+        for folds in self.figures:
+            bases = [measure.basis for measure in folds if measure.basis]
+            if len(bases) == len(folds) and (bases[0].ranks is not None) == searches:
+                yield bases
 
-def _roc(basis: Basis) -> Roc | None:
-    counted = np.True_ if basis.ignored is None else ~basis.ignored
-    mated, non_mated = basis.scores[basis.mated & counted], basis.scores[~basis.mated & counted]
-    return roc(mated, non_mated) if len(mated) and len(non_mated) else None
+    def _at_targets(self, searches: bool) -> Iterator[list[Errors]]:
+        for folds in self.figures:
+            errors = [measure.at_target.errors for measure in folds if measure.at_target]
+            if len(errors) == len(folds) and errors[0].are_searches == searches:
+                yield errors
+
+
+def _fold_errors(errors: Errors) -> FoldErrors | None:
+    if isinstance(errors, TalliedPairs):
+        basis = errors.eer().basis
+        return FoldErrors.of_basis(basis) if basis else None
+    return FoldErrors.of_listed(errors) if isinstance(errors, ListedErrors) else None
+
+
+def _if_all(folds: Sequence[FoldErrors | None]) -> list[FoldErrors]:
+    """A curve needs every fold, as a figure does: the rest may be the easy ones."""
+    found = [fold for fold in folds if fold]
+    return found if len(found) == len(folds) else []

@@ -13,19 +13,30 @@ from matplotlib.figure import Figure
 
 from biofw.terminal import printable
 
-# Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
-COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
-DASHES = ("-", "--", ":", "-.")
-LONGEST_NAME = 40
+# Seven are Okabe and Ito's, which readers with any common colour blindness can tell apart.
+COLOURS = (
+    *("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"),
+    *("#882255", "#777777", "#332288"),
+)
+# In grey print, these two alone tell the lines apart.
+DASHES = ("-", (0, (4, 1.5)), (0, (1, 1)), (0, (5, 1.2, 1, 1.2)), (0, (2.2, 2.6)))
+MARKERS = ("o", "s", "^", "D", "x", "*", "+", "<", "P", ">", "h")
+COLUMN, TWO_COLUMNS = 3.4, 7.0
+"""The widths of a paper's figures, in inches."""
 _LOOK: Any = {
-    "font.size": 9,
+    "figure.dpi": 300,
+    "font.size": 8,
+    "xtick.labelsize": 7,
+    "ytick.labelsize": 7,
+    "legend.fontsize": 7,
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.grid": True,
     "axes.axisbelow": True,
     "grid.color": "#e3e3e3",
+    "grid.linewidth": 0.5,
     "legend.frameon": False,
-    "lines.linewidth": 1.6,
+    "lines.linewidth": 1.1,
     "figure.constrained_layout.use": True,
     "text.parse_math": False,
     "text.usetex": False,
@@ -44,39 +55,39 @@ def styled() -> Iterator[None]:
         yield
 
 
-def canvas(x_label: str, y_label: str) -> tuple[Figure, Axes]:
-    """Return a new figure and its labelled axes."""
-    figure = Figure(figsize=(6.4, 3.9))
-    return figure, figure.add_subplot(xlabel=printable(x_label), ylabel=printable(y_label))
+def label_axes(axes: Axes, x_label: str, y_label: str) -> None:
+    """Label the axes with words that may be a user's."""
+    axes.set_xlabel(printable(x_label), parse_math=False, usetex=False)
+    axes.set_ylabel(printable(y_label), parse_math=False, usetex=False)
 
 
 def line_style(position: int) -> dict[str, Any]:
-    """Return the look of the line at a position among the methods."""
-    turn, colour = divmod(position, len(COLOURS))
-    return {"color": COLOURS[colour], "linestyle": DASHES[turn % len(DASHES)]}
+    """Return the look of the line at a position among the methods.
+
+    The first 55 differ in their dashes or their marker, and every other marker is hollow.
+    """
+    colour, marker = COLOURS[position % len(COLOURS)], MARKERS[position % len(MARKERS)]
+    return {
+        "color": colour,
+        "linestyle": DASHES[position % len(DASHES)],
+        "marker": marker,
+        "markersize": {"*": 6, "+": 5.5, "D": 3.5}.get(marker, 4.2),
+        "markerfacecolor": "white" if position % 2 else colour,
+        "markeredgewidth": 1.1 if marker in "x+" else 0.7,
+    }
 
 
-def short(name: str) -> str:
-    """Fit a user's text to a label."""
-    name = printable(name)
-    half = LONGEST_NAME // 2
-    return name if len(name) <= LONGEST_NAME else f"{name[:half]}…{name[1 - half :]}"
-
-
-def add_legend(figure: Figure, handles: Sequence[Any], names: Sequence[str]) -> None:
-    """Name the lines of a figure."""
-    legend = figure.legend(
-        handles, ["."] * len(names), loc="outside right upper", ncols=1 + len(names) // 22
-    )
-    for label, name in zip(legend.get_texts(), names, strict=True):
-        label.set_text(short(name))  # Passed in, a name that starts with "_" would be hidden.
+def short(name: str, longest: int = 40) -> str:
+    """Fit a user's text to a label, by cutting out its middle."""
+    name, half = printable(name), longest // 2
+    return name if len(name) <= longest else f"{name[:half]}…{name[1 - half :]}"
 
 
 def rendered(figure: Figure, kind: str) -> bytes:
     """Return a figure as the bytes of a file."""
     stream = io.BytesIO()
     with styled():
-        figure.savefig(stream, format=kind, dpi=200, facecolor="white")
+        figure.savefig(stream, format=kind, dpi="figure", facecolor="white")
     return stream.getvalue()
 
 

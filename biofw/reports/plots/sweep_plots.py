@@ -1,13 +1,17 @@
 """A metric against a swept parameter."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from biofw.evaluation.names import kin_of
-from biofw.reports.plots.style import add_legend, canvas, line_style, save_plots, short, styled
+from biofw.reports.plots.legends import Drawing, Key, as_figure
+from biofw.reports.plots.style import label_axes, line_style, save_plots, short
 from biofw.results.folder import file_name
 from biofw.results.ranking_metric import ranking_metric
 from biofw.results.result import Result, Run
@@ -19,27 +23,32 @@ AT_EER = "accuracy@eer"
 
 def sweep_plots(results: Sequence[Result], metric: str) -> dict[str, Figure]:
     """Return one plot for each swept parameter, with a line for each method that sweeps it."""
+    return {name: as_figure(draw) for name, draw in sweep_drawings(results, metric).items()}
+
+
+def sweep_drawings(results: Sequence[Result], metric: str) -> dict[str, Drawing]:
+    """Return a function that draws each of the `sweep_plots`."""
     sweeps: dict[str, dict[str, list[Result]]] = {}
     for result in results:
         if result.sweep and result.metrics[metric].mean is not None:
             lines = sweeps.setdefault(result.sweep.parameter, {})
             lines.setdefault(result.sweep.method, []).append(result)
-    with styled():
-        return {
-            f"sweep-{file_name(name)}": _plot(name, lines, metric) for name, lines in sweeps.items()
-        }
+    return {
+        f"sweep-{file_name(name)}": partial(_draw, name, lines, metric)
+        for name, lines in sweeps.items()
+    }
 
 
-def _plot(parameter: str, lines: dict[str, list[Result]], metric: str) -> Figure:
+def _draw(parameter: str, lines: dict[str, list[Result]], metric: str, axes: Axes) -> Key:
     points = sorted(
         (r.sweep for line in lines.values() for r in line if r.sweep), key=lambda s: s.position
     )
     values = {in_words({"": point.value})[1:]: point.value for point in points}
     numeric = all(type(value) in (int, float) for value in values.values())
     places = values if numeric else {word: index for index, word in enumerate(values)}
-    is_rate = next(iter(lines.values()))[0].metrics[metric].is_rate
-    scale = 100 if is_rate else 1
-    figure, axes = canvas(parameter, metric + " (%)" * is_rate)
+    in_percent = next(iter(lines.values()))[0].metrics[metric].unit == "percent"
+    scale = 100 if in_percent else 1
+    label_axes(axes, parameter, metric + " (%)" * in_percent)
     handles = []
     for index, results in enumerate(lines.values()):
         rows = sorted(
@@ -48,20 +57,17 @@ def _plot(parameter: str, lines: dict[str, list[Result]], metric: str) -> Figure
             if result.sweep and (summary := result.metrics[metric])
         )
         x, mean, sem = np.array(rows).T
-        style = line_style(index)
-        handles.append(
-            axes.errorbar(
-                x, scale * mean, scale * sem, marker="o", markersize=4, capsize=2, **style
-            )
-        )
+        handles.append(axes.errorbar(x, scale * mean, scale * sem, capsize=2, **line_style(index)))
     ticks = list(places.values())
     if numeric and 0 < 20 * min(ticks) <= max(ticks):
         axes.set_xscale("log")
         axes.minorticks_off()
     if len(ticks) <= 12 or not numeric:
-        axes.set_xticks(ticks, map(short, places))
-    add_legend(figure, handles, list(lines))
-    return figure
+        labels = [short(word, 24) for word in places]
+        is_crowded = len(labels) * max(map(len, labels)) > 32
+        slant: dict[str, Any] = {"rotation": 40, "ha": "right"} if is_crowded else {}
+        axes.set_xticks(ticks, labels, parse_math=False, rotation_mode="anchor", **slant)
+    return Key(list(zip(handles, lines, strict=True)))
 
 
 def save_sweep_plots(run: Run, out: Path) -> list[Path]:

@@ -72,6 +72,7 @@ class Fmr(Metric):
     """The share of non-mated comparisons that match, at a threshold fixed without the test."""
 
     lower_is_better = True
+    is_false_match_rate = True
 
     def measure(self, scored: Scored) -> Measure:
         return scored.decisions["fmr"]
@@ -140,6 +141,7 @@ class ZeroFnmr(Metric):
     """
 
     lower_is_better = True
+    is_false_match_rate = True
     has_target = True
 
     def measure(self, scored: Scored) -> Measure:

@@ -78,6 +78,7 @@ class Fpir(Metric):
     """
 
     lower_is_better = True
+    is_false_match_rate = True
     reads = "searches"
     threshold: float | None = None
 

@@ -99,7 +99,7 @@ def test_a_stored_run_gives_its_figures_and_its_curve_again(tmp_path):
     assert list(stored.failed_samples) == [samples[0].id]
     assert stored.metrics[SHARE] == result.metrics[SHARE]
     assert replace(stored, drop_failures=True).metrics[ERROR].mean > 0
-    curves = Curves.of("m", stored.metrics)
+    curves = Curves.of("m", stored.scorecard)
     limits, shares = curves.cumulative_errors()
     assert np.interp(0.1, limits, shares) == pytest.approx(result.metrics[SHARE].mean)
     assert list(curve_plots([curves])) == ["ced"]
