@@ -78,15 +78,17 @@ class _RoundRates(Locator):
         assert isinstance(axis, Axis)
         low, high = sorted(axis.get_view_interval())
         is_x, scale = axis is axis.axes.xaxis, axis.get_transform().transform
-        # Lengths are in font sizes, of which Matplotlib counts 3 to a tick along x, and 2 along y.
-        room = max(axis.get_tick_space(), 2) * (3 if is_x else 2)
+        # Lengths are in sizes of the labels' font.
+        pixels = axis.axes.bbox.width if is_x else axis.axes.bbox.height
+        font_size = float(axis.get_major_ticks(1)[0].label1.get_fontsize())
+        room = 72 * pixels / axis.axes.figure.dpi / font_size
         stretch = room / np.ptp(scale(np.array([low, high])))
         kept: dict[float, tuple[float, float]] = {}
         for rates in self._choices:
             for tick in (tick for rate in rates if low <= (tick := rate * self._whole) <= high):
                 place = stretch * scale(np.array([tick])).item()
-                length = 0.58 * len(_label(tick, whole=self._whole)) if is_x else 1
-                if all(abs(place - at) > (length + its) / 2 + 0.55 for at, its in kept.values()):
+                length = 0.58 * len(_label(tick, whole=self._whole)) if is_x else 0.9
+                if all(abs(place - at) > (length + its) / 2 + 0.4 for at, its in kept.values()):
                     kept[tick] = place, length
             if len(kept) >= _ENOUGH_TICKS:
                 break
