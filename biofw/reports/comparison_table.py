@@ -42,8 +42,8 @@ def regression_in_words(comparison: Comparison, found: Regression) -> str:
     (old, new), metric = comparison.names, comparison.metric
     if found.worse is None:
         return f"whether {new} is worse in {metric} cannot be tested: {found.reason}."
-    is_rate = comparison.figures[0][metric].is_rate
-    margin = f"{100 * found.margin:g} percentage points" if is_rate else f"{found.margin:g}"
+    in_percent = comparison.figures[0][metric].unit == "percent"
+    margin = f"{100 * found.margin:g} percentage points" if in_percent else f"{found.margin:g}"
     beyond = f" by more than {margin}" * bool(found.margin)
     verdict, is_so = ("Failed", "is") if found.worse else ("Passed", "is not")
     return f"{verdict}: {new} {is_so} significantly worse than {old} in {metric}{beyond}."

@@ -72,6 +72,17 @@ def test_trials_that_folds_repeat_support_no_lower_rate():
         assert (joining, curve.false_rates[0], curve.one_miss) == (expected, 1 / (60 * 19), 1 / 60)
 
 
+def test_seeds_are_averaged_and_support_no_lower_rate():
+    methods, samples = {"fixed": COSINE, "pca": PCA}, toys.clusters(30, noise=1)
+    once, twice = (toys.run_all(methods, samples, **seeds) for seeds in ({}, {"seeds": [0, 1]}))
+    for name in methods:
+        (curve, joining), (expected, its_joining) = det(twice[name]), det(once[name])
+        assert (joining, curve.one_miss) == (its_joining, pytest.approx(expected.one_miss))
+        assert_same(curve, expected)
+    note = biofw.leaderboard(twice["pca"]).plot("roc").get_title("left")
+    assert note.startswith("Mean of 2 folds and 2 seeds")
+
+
 class Observes(Comparator):
     def observe(self, *rows):
         pass

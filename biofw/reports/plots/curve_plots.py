@@ -76,7 +76,7 @@ def _det(methods: Sequence[Curves], joined: _Joined, labels: tuple[str, str], ax
         elif curve.at(np.nextafter(x_range[1], 0)) == 1:
             name += " (misses all)"
         entries.append((handle, name))
-    mark = f"▽ {'Under one miss a fold' if any(rates_at_marks) else 'No miss'} from here on."
+    mark = f"▽ {'Under one miss' if any(rates_at_marks) else 'No miss'} from here on."
     return Key(entries, " ".join([*_remarks(methods, joined), *[mark] * bool(rates_at_marks)]))
 
 
@@ -198,15 +198,17 @@ def _name(methods: Sequence[Curves], joined: _Joined, index: int) -> str:
 def _remarks(methods: Sequence[Curves], joined: _Joined) -> list[str]:
     """Say how the folds were joined, what that means beside the table, and what is not drawn."""
     ways = {joining for _, joining in joined.values()}
-    folds, remarks = _folds([methods[index] for index in joined]), []
+    remarks = []
     if "pooled" in ways:
         but = f" ({_AVERAGED} averaged)" * ("mean" in ways)
+        folds = _folds([methods[index] for index in joined if joined[index][1] == "pooled"])
         remarks.append(
             f"{folds.capitalize()} pooled{but}. The table averages the folds' own figures, "
             "which can differ."
         )
     elif "mean" in ways:
         mark = f"{_AVERAGED} " * (len(ways) > 1)
+        folds = _folds([methods[index] for index in joined if joined[index][1] == "mean"])
         remarks.append(f"{mark}Mean of {folds}, each at its own threshold.")
     if any(curve.false_rates[-1] < 1 for curve, _ in joined.values()):
         remarks.append("A tally's curve ends where its counts do.")
@@ -218,9 +220,17 @@ def _remarks(methods: Sequence[Curves], joined: _Joined) -> list[str]:
 
 
 def _mean_of(methods: Sequence[Curves]) -> str:
-    return f"Mean of {_folds(methods)}." * any(method.fold_count > 1 for method in methods)
+    return f"Mean of {folds}." if (folds := _folds(methods)) else ""
 
 
 def _folds(methods: Sequence[Curves]) -> str:
-    counts = {method.fold_count for method in methods}
-    return f"{counts.pop()} folds" if len(counts) == 1 else "the folds"
+    """Say what the curves join, such as "10 folds and 5 seeds", or nothing."""
+    counts = {
+        "folds": {method.fold_count for method in methods},
+        "seeds": {method.seed_count for method in methods},
+    }
+    return " and ".join(
+        f"{max(numbers) if len(numbers) == 1 else 'the'} {noun}"
+        for noun, numbers in counts.items()
+        if max(numbers) > 1
+    )

@@ -1,7 +1,7 @@
 """The numbers behind the plots: one method's curves, read from the evidence of its figures."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal, TypeAlias
 
@@ -10,6 +10,7 @@ import numpy as np
 from biofw.api import Array
 from biofw.metrics import Basis, Measure
 from biofw.metrics.all_pair_figures import TalliedPairs
+from biofw.metrics.seeds import SeedSummary
 from biofw.metrics.targets import Errors, ListedErrors
 from biofw.reports.plots.trade_offs import FoldErrors, TradeOff
 from biofw.results.scorecard import Scorecard
@@ -29,25 +30,34 @@ class Curves:
         figures: Each metric's measure in each fold, for the figures of all the trials.
         one_scale: Whether a score means the same in every fold, so that folds can be pooled.
         distinct_trials: Whether no trial is in two folds.
+        seed_count: Under how many seeds the method ran. `figures` has every fold of each.
     """
 
     name: str
     figures: Sequence[Sequence[Measure]]
     one_scale: bool = False
     distinct_trials: bool = True
+    seed_count: int = 1
 
     @classmethod
     def of(cls, name: str, scorecard: Scorecard) -> "Curves":
         """Take the curves from the comparisons that a method's figures were read from."""
         experiment, metrics = scorecard.experiment, scorecard.metrics.items()
         distinct = not experiment or len(experiment.folds) == 1 or experiment.distinct_trials
-        figures = [summary.measures for metric, summary in metrics if "/" not in metric]
-        return cls(name, figures, scorecard.has_one_scale, distinct)
+        summaries = [summary for metric, summary in metrics if "/" not in metric]
+        seeded = [summary for summary in summaries if isinstance(summary, SeedSummary)]
+        if seeded and scorecard.has_one_scale and not any(summary.seed_sd for summary in seeded):
+            summaries, seeded = [summary.seeds[0] for summary in seeded], []  # They are all alike.
+        figures, seeds = (
+            [each.measures for each in summaries],
+            len(seeded[0].seeds) if seeded else 1,
+        )
+        return cls(name, figures, scorecard.has_one_scale and seeds == 1, distinct, seeds)
 
     @property
     def fold_count(self) -> int:
         """How many folds the figures are of."""
-        return max(map(len, self.figures), default=1)
+        return max(map(len, self.figures), default=1) // self.seed_count
 
     @cached_property
     def comparisons(self) -> list[FoldErrors]:
@@ -83,7 +93,9 @@ class Curves:
             return TradeOff.of(folds[0]), "one fold"
         if self.one_scale and (pooled := TradeOff.pooled(folds, self.distinct_trials)):
             return pooled, "pooled"
-        return TradeOff.mean(folds, self.distinct_trials), "mean"
+        mean = TradeOff.mean(folds, self.distinct_trials)
+        repeats = self.seed_count if self.distinct_trials else 1  # Seeds bring no new trials.
+        return replace(mean, one_miss=repeats * mean.one_miss), "mean"
 
     def cumulative_errors(self, last: float = MAX_ERROR) -> tuple[Array, Array]:
         """Return limits, and the share of points under each. A failed point is under none."""
