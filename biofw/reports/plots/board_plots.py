@@ -39,7 +39,8 @@ _SIGNIFICANT, _NOT_SIGNIFICANT = "#7fb8e0", "#f2f2f2"
 def save_board_plots(leaderboard: Leaderboard, folder: Path, kinds: Sequence[str]) -> None:
     """Save every board's plots under a folder, in each of the formats."""
     for board in leaderboard.boards:
-        prefix = f"{file_name(board.experiment.name)}-{board.experiment.fingerprint[:6]}"
+        digits = board.experiment.fingerprint.rpartition("-")[2]  # It may start with its kind.
+        prefix = f"{file_name(board.experiment.name)}-{digits[:6]}"
         plots = {f"{prefix}-{name}": figure for name, figure in board_plots(board).items()}
         save_plots(plots, folder, kinds)
 
