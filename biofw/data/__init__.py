@@ -7,11 +7,26 @@ These are public, for plugins too:
 - `biofw.data.pictures`, which lists the pictures under a folder;
 - `biofw.data.embeddings` and `biofw.data.ids`, which read features and match their ids;
 - `biofw.data.selection`, which selects samples by their labels.
+
+The names for tables load on first use. They need Arrow, which a worker or a board does without.
 """
 
-from biofw.data.tables.sources import opened
-from biofw.data.tables.table import Table, open_table
-from biofw.data.tables.values import Coded
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
 from biofw.storage.npy import read_array, read_header
 
+if TYPE_CHECKING:
+    from biofw.data.tables.sources import opened
+    from biofw.data.tables.table import Table, open_table
+    from biofw.data.tables.values import Coded
+
 __all__ = ["Coded", "Table", "open_table", "opened", "read_array", "read_header"]
+
+_HOMES = {"Coded": "values", "Table": "table", "open_table": "table", "opened": "sources"}
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        return getattr(import_module(f"biofw.data.tables.{_HOMES[name]}"), name)
+    raise AttributeError(f"module 'biofw.data' has no attribute {name!r}")
