@@ -26,12 +26,17 @@ def distributions_of(component: type) -> list[str]:
 def plugin_packages() -> dict[str, set[str]]:
     """Map each top-level package that holds installed plugins to its distributions' names."""
     owners: dict[str, set[str]] = {}
-    for entry_point, package in {
-        (each.entry_point, re.split("[.:]", each.plugin.target)[0]) for each in registry().all()
-    }:
-        names = owners.setdefault(package, set())
-        names.update([entry_point.dist.name] if entry_point.dist else [])
+    for record in registry().all():
+        names = owners.setdefault(re.split("[.:]", record.plugin.target)[0], set())
+        if distribution := record.entry_point.dist:
+            names.add(_name_of(distribution))
     return owners
+
+
+@cache
+def _name_of(distribution: metadata.Distribution) -> str:
+    """Asking a distribution for its name parses all of its metadata, its README included."""
+    return distribution.name
 
 
 @cache
