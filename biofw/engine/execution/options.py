@@ -55,4 +55,5 @@ class WorkerOptions:
         samples = max(layout.largest_training_set for layout in layouts)
         count, at_hand = budget.workers(self.threads, built, samples)
         isolated = self.isolate or self.jobs != 1
-        return local_executor(Setup(disk, at_hand, self.timeout), count, isolated)
+        learns = any(method.learns for method in built)
+        return local_executor(Setup(disk, at_hand, self.timeout, learns), count, isolated)

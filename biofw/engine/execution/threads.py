@@ -4,15 +4,19 @@ import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
+from biofw import WORKER_OPTION
 from biofw.numerics.blocks import limited_threads
 
 
 @contextmanager
 def one_thread() -> Iterator[None]:
     """Within this, BLAS, OpenCV, numba and biofw's own tiles each use a single thread."""
-    # threadpoolctl limits only what is loaded, and SciPy brings a BLAS of its own.
-    import scipy.linalg  # noqa: F401
     from threadpoolctl import threadpool_limits
+
+    # threadpoolctl limits only what is loaded, and SciPy brings a BLAS of its own. In a worker, the
+    # environment's variables limit whatever is loaded later.
+    if WORKER_OPTION not in sys._xoptions:
+        import scipy.linalg  # noqa: F401
 
     with ExitStack() as stack:
         stack.enter_context(threadpool_limits(1))

@@ -35,6 +35,8 @@ class Setup:
     """The bytes of cache entries that each worker keeps in memory."""
     timeout: float | None = None
     """The seconds that one task may take."""
+    learns: bool = True
+    """Whether any method of the run learns."""
 
 
 class Executor(ABC):
@@ -95,7 +97,7 @@ class ThisMachine(Executor):
         super().__init__(setup)
         self._jobs, self._packer = jobs, Packer(setup.disk)
         self._threads = ThreadPoolExecutor(jobs)
-        self._processes = Processes(pickle.dumps(warm_up))
+        self._processes = Processes(pickle.dumps(partial(warm_up, setup.learns)))
         self._stops: dict[Future[Any], threading.Event] = {}
         self._closed = False
 
@@ -163,8 +165,14 @@ def opened(reply: bytes | Lost) -> Any:
     return value
 
 
-def warm_up() -> None:
-    """Load what every task needs, so that a time limit does not count it."""
+def warm_up(learns: bool = True) -> None:
+    """Load what the tasks need, so that no time limit counts it and no method is charged for it.
+
+    Args:
+        learns: Whether any method learns. Most that do use SciPy, which is slow to import.
+    """
+    if learns:
+        import scipy.linalg  # noqa: F401
     watch_plugins()
     with one_thread():
         pass
