@@ -3,6 +3,7 @@
 import traceback
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 from biofw.api import InputError
 from biofw.data.decoding import UnreadableImageError
@@ -20,8 +21,10 @@ from biofw.engine.methods.named import NamedMethod
 from biofw.engine.plan import Plan
 from biofw.engine.record import result_of
 from biofw.messages import cause
-from biofw.progress import Bars
 from biofw.results.result import Failed, Result
+
+if TYPE_CHECKING:  # Workers import this module too, and show no bars.
+    from biofw.progress import Bars
 
 
 @dataclass(frozen=True)
@@ -57,7 +60,7 @@ class Schedule:
     """
 
     def __init__(
-        self, plan: Plan, executor: Executor, bars: Bars, keeping: Keeping | None, threads: int
+        self, plan: Plan, executor: Executor, bars: "Bars", keeping: Keeping | None, threads: int
     ) -> None:
         self._plan, self._executor, self._bars = plan, executor, bars
         self._keeping, self._threads, self._disk = keeping, threads, executor.setup.disk
