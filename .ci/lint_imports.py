@@ -48,7 +48,7 @@ layers =
     numerics
     storage
     registry | progress
-    messages | terminal
+    messages | terminal | importing
     api
 exhaustive = true
 ignored_imports = {conveniences}

@@ -5,6 +5,7 @@ import io
 import logging
 import sys
 from collections.abc import Sequence
+from importlib import import_module
 
 import biofw
 from biofw.api import InputError
@@ -26,6 +27,7 @@ from biofw.cli import (
     trials,
 )
 from biofw.cli.output import complain, discard_stdout
+from biofw.importing import lasting_imports
 
 COMMANDS = (
     run,
@@ -58,6 +60,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         epilog="Start with: biofw run demo",
     )
     parser.add_argument("--version", action="version", version=f"biofw {biofw.__version__}")
+    parser.set_defaults(imports=None)  # A command may name the module that does its work.
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for module in COMMANDS:
         module.add_commands(commands)
@@ -66,6 +69,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")
     logging.getLogger("biofw").addHandler(handler := _Warnings())
     try:
+        if options.imports and arguments is None:
+            with lasting_imports():
+                import_module(options.imports)
         return int(options.command(options))
     except InputError as error:
         complain("error", str(error))

@@ -18,6 +18,7 @@ from typing import IO
 
 from biofw import WORKER_OPTION
 from biofw.api import InputError
+from biofw.importing import lasting_imports
 from biofw.messages import cause
 
 _POLL = 0.05
@@ -202,7 +203,9 @@ def serve() -> None:
 
 def _opened(opening: bytes) -> bytes:
     try:
-        pickle.loads(opening)()
+        with lasting_imports():
+            request = pickle.loads(opening)
+        request()
     except Exception as error:
         return pickle.dumps(cause(error))
     return b""
