@@ -47,9 +47,11 @@ class Registry:
         self.installed: dict[tuple[str, str], list[Installed]] = defaultdict(list)
         self.protocol_files: dict[str, list[Installed]] = {}
         self.broken: list[str] = []
+        hooks = pluggy.PluginManager("biofw")
+        hooks.add_hookspecs(Hooks)
         for entry_point in entry_points:
             try:
-                plugins = _records(entry_point)
+                plugins = _records(entry_point, hooks)
             except (Exception, SystemExit) as error:
                 self.broken.append(
                     f"the plugin '{entry_point.name}' ({entry_point.value}) failed to load: "
@@ -111,9 +113,9 @@ class Registry:
         return f"no {kind} is named '{name}'. {nearest(name, self.names(kind))}{broken}"
 
 
-def _records(entry_point: metadata.EntryPoint) -> list[Plugin]:
-    hooks = pluggy.PluginManager("biofw")
-    hooks.add_hookspecs(Hooks)
+def _records(entry_point: metadata.EntryPoint, hooks: pluggy.PluginManager) -> list[Plugin]:
+    for earlier in hooks.get_plugins():  # Each is asked alone.
+        hooks.unregister(earlier)
     hooks.register(entry_point.load())
     plugins = [plugin for answer in hooks.hook.biofw_plugins() for plugin in answer]
     if not plugins:
