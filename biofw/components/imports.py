@@ -14,6 +14,7 @@ from functools import cache
 from importlib import metadata
 from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
+from typing import Literal
 
 LARGEST_PROJECT = 1000
 """A distribution with more files counts as a library, wherever it was installed from."""
@@ -57,7 +58,14 @@ def library_of(spec: ModuleSpec) -> dict[str, str]:
     places = map(Path, spec.submodule_search_locations or [spec.origin or ""])
     installed = _libraries()
     owners = [owner for place in places for owner in installed.get(place, ())]
-    return dict(map(_name_and_version, owners))
+    return {field_of(owner, "Name").lower(): field_of(owner, "Version") for owner in owners}
+
+
+@cache
+def field_of(distribution: metadata.Distribution, field: Literal["Name", "Version"]) -> str:
+    """Return a field from the head of the metadata, without parsing the licences and the README."""
+    line = re.search(rf"^{field}: *(\S+)$", distribution.read_text("METADATA") or "", re.MULTILINE)
+    return line[1] if line else distribution.metadata[field]
 
 
 def forget_imports() -> None:
@@ -81,12 +89,6 @@ def _libraries() -> dict[Path, list[metadata.Distribution]]:
                     distribution
                 )
     return owners
-
-
-@cache
-def _name_and_version(distribution: metadata.Distribution) -> tuple[str, str]:
-    fields = distribution.metadata
-    return fields["Name"].lower(), fields["Version"]
 
 
 def _modules_in(package: str) -> Iterator[str]:

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from functools import cache
 from importlib import metadata
 
+from biofw.components.imports import field_of
 from biofw.registry import registry
 
 
@@ -29,14 +30,8 @@ def plugin_packages() -> dict[str, set[str]]:
     for record in registry().all():
         names = owners.setdefault(re.split("[.:]", record.plugin.target)[0], set())
         if distribution := record.entry_point.dist:
-            names.add(_name_of(distribution))
+            names.add(field_of(distribution, "Name"))
     return owners
-
-
-@cache
-def _name_of(distribution: metadata.Distribution) -> str:
-    """Asking a distribution for its name parses all of its metadata, its README included."""
-    return distribution.name
 
 
 @cache
@@ -49,7 +44,7 @@ def _versions(distribution: str) -> dict[str, str]:
     used = [each for each in requirements if not re.search("extra == .(dask|dev|test).", each)]
     for name in [distribution, *(re.split(r"[^\w.-]", each)[0] for each in used)]:
         try:
-            versions[name.lower()] = metadata.version(name)
+            versions[name.lower()] = field_of(metadata.distribution(name), "Version")
         except metadata.PackageNotFoundError:
             continue
     return versions
