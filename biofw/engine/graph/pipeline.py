@@ -54,6 +54,7 @@ class Pipeline:
         self.integer_dtypes: set[str] = set()
         """The dtypes, among the features handed out, whose arithmetic could wrap round."""
         self._at_hand = (Memory(IMAGE_MEMORY),)
+        self._failures_at_source: dict[Side, list[str | None]] = {}
 
     def values(self, node: Node, chunk: Chunk) -> Values:
         """Return a chunk's samples as they are at a node."""
@@ -76,7 +77,9 @@ class Pipeline:
             return {name: values[name] for name in values if name != node.gives}
 
         if node.stage is None:
-            return list(compute()["failures"])
+            if (node, chunk) not in self._failures_at_source:
+                self._failures_at_source[node, chunk] = compute()["failures"]
+            return list(self._failures_at_source[node, chunk])
         stored = self.cache.fetch("features", key("failures", values_key(node, chunk)), compute)
         return list(self._noted(stored)["failures"])
 
