@@ -12,7 +12,6 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-import cv2
 import numpy as np
 import PIL.Image
 
@@ -81,6 +80,8 @@ def _are_aligned(images: Sequence[Array], shapes: Array) -> bool:
 
 def _likeness(images: Sequence[Array], shapes: Array, template: Array) -> Array:
     """Return each cut-out face's mean correlation with the others: (faces,)."""
+    import cv2  # Only now, since a run of embeddings does without it.
+
     details = []
     for image, shape in zip(images, shapes, strict=True):
         warp = _similarity(shape, template)
