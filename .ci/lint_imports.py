@@ -11,14 +11,15 @@ PUBLIC = {"api", "data", "metrics", "numerics", "testing", "trials"}
 
 # What the manual promises of these objects is all that reaches up a layer.
 CONVENIENCES = """
-    # print(run) and print(leaderboard) and print(comparison) and print(table)
+    # docs/running.md: print(run)
     biofw.results.result -> biofw.reports.run_table
+    # docs/leaderboards.md: print(biofw.leaderboard(...))
     biofw.results.leaderboard -> biofw.reports.board_table
-    biofw.results.comparison -> biofw.reports.comparison_table
+    # docs/papers.md: print(table)
     biofw.results.table -> biofw.reports.main_table
-    # kernel(x, y), and the score_pairs that a comparator need not write
+    # docs/running.md: kernel(x, y). docs/plugins.md: a comparator need not write score_pairs
     biofw.api.methods -> biofw.numerics.blocks
-    # the evaluate that a protocol need not write
+    # docs/plugins.md: a protocol need not write evaluate
     biofw.api.protocols -> biofw.evaluation.protocols
 """
 
