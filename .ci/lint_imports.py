@@ -1,10 +1,17 @@
-"""Run import-linter. The plugins are listed from their folders, so that no list can go stale."""
+"""Run import-linter, and look for circles among single modules.
+
+The plugins are listed from their folders, so that no list can go stale.
+"""
 
 import pkgutil
+import re
 import subprocess
 import sys
 import tempfile
+from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
+
+import grimp
 
 ROOT = Path(__file__).parent.parent
 PUBLIC = {"api", "data", "metrics", "numerics", "testing", "trials"}
@@ -102,11 +109,31 @@ def lines(folders: list[Path], prefix: str = "", without: set[str] | None = None
     return "".join(f"\n    {prefix}{name}" for name in sorted(names))
 
 
+def circle(packages: list[str]) -> list[str]:
+    """Return some modules of which each imports the next and the last is the first, if any do.
+
+    import-linter compares siblings only, so it misses a circle through a package's `__init__.py`.
+    """
+    graph = grimp.build_graph(*packages, exclude_type_checking_imports=True, cache_dir=None)
+    imports = {module: graph.find_modules_directly_imported_by(module) for module in graph.modules}
+    for importer, imported in re.findall(r"(\S+) -> (\S+)", CONVENIENCES):
+        imports[importer].discard(imported)
+    try:
+        TopologicalSorter(imports).prepare()
+    except CycleError as error:
+        return error.args[1][::-1]
+    return []
+
+
+plugins = lines(list(ROOT.glob("plugins/*/")))
+if found := circle(["biofw", *plugins.split()]):
+    sys.exit(f"A circle of imports: {' -> '.join(found)}")
+
 with tempfile.TemporaryDirectory() as folder:
     config = Path(folder, "contracts.ini")
     config.write_text(
         CONTRACTS.format(
-            plugins=lines(list(ROOT.glob("plugins/*/"))),
+            plugins=plugins,
             private=lines([ROOT / "biofw"], "biofw.", PUBLIC),
             conveniences=CONVENIENCES,
         )
