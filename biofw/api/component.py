@@ -1,6 +1,7 @@
 """What the components of every kind have in common."""
 
 import copy
+from collections.abc import Mapping
 from typing import Any, ClassVar, Self
 
 from biofw.api.basics import Annotation, Supervision
@@ -46,6 +47,18 @@ class Component:
         Every later instance is given the same attributes, so `fit` must leave them as they are.
         They are no part of a saved model or of a cache key.
         """
+
+    @staticmethod
+    def classes_named_in(parameters: Mapping[str, Any]) -> list[type]:
+        """Return the classes of the plugins that it calls by a name that it holds as text.
+
+        Their code then enters its cache keys, and a cluster's workers are checked for it. A
+        parameter that is itself a component needs no mention.
+
+        Args:
+            parameters: Its constructor's arguments, by name.
+        """
+        return []
 
     @property
     def learns(self) -> bool:

@@ -59,8 +59,7 @@ class Recipe:
     @property
     def classes(self) -> list[type]:
         """Its class, and those of the plugins that it calls by name, as a search does a metric."""
-        named = getattr(self.component, "classes_named_in", None)
-        return [self.component, *(named(self.parameters) if named else ())]
+        return [self.component, *self.component.classes_named_in(self.parameters)]
 
     def written(self) -> Any:
         """Return the recipe as a protocol file would write it, in JSON values."""
