@@ -21,6 +21,7 @@ TITLES = {
     "folds": "its folds are well formed and fair",
     "metrics": "it gives its metrics, even where comparisons failed",
     "figure": "it gives a finite figure, in its unit",
+    "reads": "it reads the kind of trials that it declares",
     "direction": "a better method gets a better figure",
     "order": "the order of the trials does not matter",
     "failures": "comparisons that failed stay in the denominator",

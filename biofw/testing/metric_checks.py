@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,7 @@ from biofw.metrics import Measure, summarise, tally_of_whole
 from biofw.numerics.samples import Samples
 from biofw.storage.hashing import key
 from biofw.testing.findings import CheckError, NotCheckedError
+from biofw.trials.scored import Scored, ScoredArrays
 from biofw.trials.scored_folds import ScoredFold, kind_of_fold
 
 SUBJECTS, ENROLLED = 150, 50
@@ -35,21 +37,26 @@ FAILED_SHARE = 0.3
 
 
 class MetricChecks:
-    """Tries a metric on a search with strangers or, if it reads those, on located landmarks."""
+    """Tries a metric on a search with strangers or, if it reads those, on located landmarks.
 
-    def __init__(self, recipe: Recipe) -> None:
+    Args:
+        recipe: The metric.
+        reads: The trials to make. By default, those that the metric says it reads.
+    """
+
+    def __init__(self, recipe: Recipe, reads: str | None = None) -> None:
         self.recipe, self.samples = recipe, _samples()
         positions = np.arange(len(self.samples))
         probes = positions[positions % 4 < 2]
         self.test: Trials = Block(probes, np.setdiff1d(positions[: 4 * ENROLLED], probes))
-        if getattr(recipe.component, "reads", None) == "landmarks":
+        if (reads or getattr(recipe.component, "reads", None)) == "landmarks":
             self.test = Points(probes)
 
     @property
     def checks(self) -> dict[str, Callable[[], None]]:
         """Each check by its name, in the order in which they are made."""
-        names = ("figure", "direction", "order", "failures", "inputs", "repeatable", "tally")
-        return {name: getattr(self, f"check_{name}") for name in names}
+        names = "figure reads direction order failures inputs repeatable tally"
+        return {name: getattr(self, f"check_{name}") for name in names.split()}
 
     def check_figure(self) -> None:
         self.metric: Metric = loaded(self.recipe.build())
@@ -58,6 +65,8 @@ class MetricChecks:
         for quality in (FAIR, POOR, GOOD):
             measure = self._measure(self._scored(self._scores(quality)))
             if measure.value is None and quality == FAIR:
+                with suppress(NotCheckedError):
+                    self.check_reads()  # It may have asked for the wrong trials.
                 raise NotCheckedError(f"It has no figure on the made-up trials: {measure.reason}.")
             if self.metric.is_rate and not 0 <= (measure.value or 0) <= 1:
                 raise CheckError(
@@ -65,6 +74,19 @@ class MetricChecks:
                     "fraction, or set `is_rate = False`."
                 )
             summarise([measure]).to_json()  # Its evidence must give an interval, or a doubt.
+
+    def check_reads(self) -> None:
+        trials, reads = self._trials_of_each_kind(), self.metric.reads
+        if reads not in trials:
+            raise CheckError(f"`reads` is {reads!r}. Set it to one of: {', '.join(trials)}.")
+        if self._measure(trials.pop(reads)).value is not None:
+            return
+        for kind, scored in trials.items():
+            if self._measure(scored).value is not None:
+                raise CheckError(
+                    f'It has a figure for {kind} and none for {reads}. Set `reads = "{kind}"`.'
+                )
+        raise NotCheckedError(f"It needs more than {reads}, so no parameter search can go by it.")
 
     def check_direction(self) -> None:
         poor, good = (self._value(self._scores(quality)) for quality in (POOR, GOOD))
@@ -132,6 +154,17 @@ class MetricChecks:
         if not read:
             raise NotCheckedError("It needs every score, so a tallied result will have no figure.")
 
+    def _trials_of_each_kind(self) -> dict[str, Scored]:
+        """Return, for each value of `reads`, trials that have that view and no other."""
+        block, points = (MetricChecks(self.recipe, reads) for reads in ("pairs", "landmarks"))
+        whole = block._scored(block._scores(FAIR))
+        pairs = whole.pairs.scores, whole.pairs.mated, whole.pairs.subjects
+        return {
+            "pairs": ScoredArrays(pairs, threshold=whole.threshold),
+            "searches": ScoredArrays(searches=whole.searches, threshold=whole.threshold),
+            "landmarks": points._scored(points._scores(FAIR)),
+        }
+
     def _scores(self, quality: float) -> Array:
         """Return scores around the threshold 0, or points around the annotated ones."""
         rng = np.random.default_rng(0)
@@ -155,7 +188,7 @@ class MetricChecks:
     def _value(self, scores: Any) -> float | None:
         return self._measure(self._scored(scores)).value
 
-    def _measure(self, scored: ScoredFold) -> Measure:
+    def _measure(self, scored: Scored) -> Measure:
         try:
             measure = self.metric.measure(scored)
         except NoFigureError as reason:

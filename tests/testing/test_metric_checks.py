@@ -54,6 +54,7 @@ def otherwise_on_a_tally(scored):
         (metric(lambda scored: scored.searches.rank(1).value), "direction"),
         (metric(lambda s: s.landmarks.within(0.1).value, reads="landmarks"), "direction"),
         (metric(misses, lower=None), "figure"),
+        (metric(misses, reads="search"), "reads"),
         (metric(lambda scored: 100 * misses(scored)), "figure"),
         (metric(lambda scored: np.mean(~(mated(scored)[:40] >= 0))), "order"),
         (metric(first_of_ties), "order"),
@@ -67,6 +68,21 @@ def otherwise_on_a_tally(scored):
 )
 def test_a_fault_is_caught(component, check):
     assert check in testing.examine(component).failed
+
+
+@pytest.mark.parametrize(
+    ("figure", "declared", "right"),
+    [
+        (misses, "searches", "pairs"),
+        (misses, "landmarks", "pairs"),
+        (lambda scored: 1 - scored.searches.rank(1).value, "pairs", "searches"),
+        (lambda scored: 1 - scored.landmarks.within(0.1).value, "pairs", "landmarks"),
+    ],
+)
+def test_a_metric_that_declares_the_wrong_trials_is_told_the_right_ones(figure, declared, right):
+    (advice,) = testing.examine(metric(figure, reads=declared)).failed.values()
+    assert f'Set `reads = "{right}"`' in advice
+    assert "reads" not in testing.examine(metric(figure, reads=right)).failed
 
 
 def test_a_sound_metric_that_needs_every_score_passes():
