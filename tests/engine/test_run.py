@@ -99,6 +99,7 @@ def test_a_method_that_kills_its_worker_costs_only_its_own_row():
 def test_a_task_runs_on_one_thread():
     class Counts(Comparator):
         def score_block(self, probes, gallery):
+            import scipy.linalg  # noqa: F401  It brings a BLAS of its own, perhaps only now.
             from threadpoolctl import threadpool_info
 
             most = max(pool["num_threads"] for pool in threadpool_info())
