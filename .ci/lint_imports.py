@@ -22,7 +22,7 @@ CONVENIENCES = """
     biofw.results.result -> biofw.reports.run_table
     # docs/leaderboards.md: print(biofw.leaderboard(...))
     biofw.results.leaderboard -> biofw.reports.board_table
-    # docs/papers.md: print(table)
+    # docs/papers.md: print(biofw.table(...))
     biofw.results.table -> biofw.reports.main_table
     # docs/running.md: kernel(x, y). docs/plugins.md: a comparator need not write score_pairs
     biofw.api.methods -> biofw.numerics.blocks
