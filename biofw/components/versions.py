@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from functools import cache
 from importlib import metadata
 
+from biofw.components.imports import field_of
 from biofw.registry import registry
 
 
@@ -26,11 +27,10 @@ def distributions_of(component: type) -> list[str]:
 def plugin_packages() -> dict[str, set[str]]:
     """Map each top-level package that holds installed plugins to its distributions' names."""
     owners: dict[str, set[str]] = {}
-    for entry_point, package in {
-        (each.entry_point, re.split("[.:]", each.plugin.target)[0]) for each in registry().all()
-    }:
-        names = owners.setdefault(package, set())
-        names.update([entry_point.dist.name] if entry_point.dist else [])
+    for record in registry().all():
+        names = owners.setdefault(re.split("[.:]", record.plugin.target)[0], set())
+        if distribution := record.entry_point.dist:
+            names.add(field_of(distribution, "Name"))
     return owners
 
 
@@ -44,7 +44,7 @@ def _versions(distribution: str) -> dict[str, str]:
     used = [each for each in requirements if not re.search("extra == .(dask|dev|test).", each)]
     for name in [distribution, *(re.split(r"[^\w.-]", each)[0] for each in used)]:
         try:
-            versions[name.lower()] = metadata.version(name)
+            versions[name.lower()] = field_of(metadata.distribution(name), "Version")
         except metadata.PackageNotFoundError:
             continue
     return versions
