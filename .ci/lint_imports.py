@@ -22,6 +22,8 @@ CONVENIENCES = """
     biofw.results.result -> biofw.reports.run_table
     # docs/leaderboards.md: print(biofw.leaderboard(...))
     biofw.results.leaderboard -> biofw.reports.board_table
+    # docs/leaderboards.md: print(biofw.compare(...))
+    biofw.results.comparison -> biofw.reports.comparison_table
     # docs/papers.md: print(biofw.table(...))
     biofw.results.table -> biofw.reports.main_table
     # docs/plots.md: leaderboard.plot("det")

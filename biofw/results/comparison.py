@@ -92,9 +92,15 @@ class Comparison:
             "notes": list(self.notes),
         }
 
+    def __rich__(self) -> Any:
+        from biofw.reports.comparison_table import comparison_report
+
+        return comparison_report(self)
+
     def __repr__(self) -> str:
-        first, second = self.names
-        return f"Comparison({first!r}, {second!r}, metric={self.metric!r}, winner={self.winner!r})"
+        from biofw.terminal import as_text
+
+        return as_text(self)
 
 
 def compare(

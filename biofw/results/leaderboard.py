@@ -118,6 +118,14 @@ class Board:
         """Say what ranks the board and in which direction, and why another metric does not."""
         figures = [result.metrics for result in self.results]
         remarks = [*ranking_remarks(self.metric, figures), *self.remarks]
+        if any(
+            result.uses.supplied == "features" and "outside-data" in result.beyond_protocol
+            for result in self.apart
+        ):
+            remarks.append(
+                "Supplied features count as outside data. To rank them, give the protocol "
+                "'permits: outside-data' or, if their model saw none, the method 'pretrained: false'."
+            )
         if not self.standing.ranks:
             return remarks
         lower = self.standing.results[0].metrics[self.metric].lower_is_better

@@ -47,6 +47,11 @@ def test_each_method_scores_its_own_file(protocol, save):
     assert len(biofw.leaderboard(*run.results).boards) == 1
 
 
+def test_the_board_says_how_to_rank_what_counts_as_outside_data():
+    (board,) = biofw.leaderboard(toys.run(cosine(saved("a.npz")), NAMES, toys.ONE_SHOT)).boards
+    assert len(board.apart) == 1 and "give the protocol 'permits: outside-data'" in board.notes[-1]
+
+
 def test_a_learner_after_them_gives_what_it_does_on_a_datasets_features():
     learner = {"transform": {"pca": {"dimension": 6}}, "comparator": "euclidean"}
     protocol = {"identification": {"test_subjects": 10, "enrol": 1}}

@@ -16,8 +16,6 @@ from biofw import InputError
 from biofw.api import Comparator, Evaluation, Outcome, Transform
 from biofw.evaluation.probing import mated_in
 from biofw.metrics import Measure, Searches, mean_of, roc
-from biofw.reports.comparison_table import comparison_report
-from biofw.terminal import as_text
 from biofw_identification.closed_set import Identification
 from biofw_landmarks.protocol import Landmarks
 from biofw_verification.protocol import Verification
@@ -136,7 +134,7 @@ def test_a_figure_whose_direction_cannot_be_told_does_not_rank():
     protocol = searching(["size"], lambda scores, _: {"size": scores.size})
     run = toys.run_all(GOOD_AND_BAD, SAMPLES, protocol)
     assert not board_of(run).standing.ranks and "lower_is_better" in board_of(run).notes[0]
-    assert "There is no verdict" in as_text(comparison_report(biofw.compare(*run.results)))
+    assert "There is no verdict" in str(biofw.compare(*run.results))
     with pytest.raises(InputError, match="lower_is_better"):
         biofw.compare(*run.results, metric="size")
 

@@ -79,7 +79,8 @@ def test_lfw_gives_each_fold_its_pairs_and_absolute_landmarks(lfw, text):
 def test_a_wrong_lfw_line_is_named(lfw, file, text, message):
     (lfw / file).write_text(text)
     with pytest.raises(InputError, match=f"{file}.*{message}"):
-        load_experiment(read_protocol({"dataset": "lfw", "protocol": "verification"}), lfw.parent)
+        content = {"dataset": toys.Given(read("lfw", lfw)), "protocol": "verification"}
+        load_experiment(read_protocol(content), None)
 
 
 def test_view_1_takes_no_test_pairs_for_training_ones(lfw):
