@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from biofw.api import Array, Method, Protocol
+from biofw.api import Array, InputError, Method, Protocol
 from biofw.components.declarations import reads_samples, supplied_files, uses_of
 from biofw.components.recipe import Recipe
 from biofw.data.digests import content_digests, content_ranks
@@ -71,7 +71,8 @@ def groups_on_embeddings(
             if (file, trains) not in read:
                 read[file, trains] = embeddings_of(experiment, file, trains)
             own[file] = read[file, trains]
-            clean = _without_repeated_rows(clean, own[file], protocol, trains)
+            content = _equal_rows(experiment, own[file], trains)
+            clean = _without_repeated_rows(clean, file, content, protocol, trains)
         group = groups.setdefault((clean, trains), Group(clean, [], {}))
         group.methods.append(method)
         group.embeddings.update(own)
@@ -136,29 +137,41 @@ def _needed(experiment: Experiment, with_training: bool) -> Array:
     return needed
 
 
+def _equal_rows(experiment: Experiment, embeddings: Embeddings, trains: bool) -> Array:
+    """Return (samples,) integers that are equal for samples with one row, unless it is a code."""
+    content = content_ranks(embeddings.digests.astype(str).tolist())
+    content = _only(content, _needed(experiment, trains))
+    is_repeat = np.bincount(content)[content] > 1
+    rows = (np.asarray(sample.features) for sample in embeddings.samples[is_repeat])
+    is_repeat[is_repeat] = [
+        row.dtype.kind == "f" and len(np.unique(row)) >= FEWEST_LEVELS for row in rows
+    ]
+    return _only(content, is_repeat)
+
+
 def _without_repeated_rows(
-    experiment: Experiment, embeddings: Embeddings, protocol: Protocol, trains: bool
+    experiment: Experiment, file: Path, content: Array, protocol: Protocol, trains: bool
 ) -> Experiment:
     """Treat samples with one row of features as the repeats that they are.
 
     Where such samples have several subjects, the model may merely have failed on them all. They
-    then stay in the test, where they count against it, and only training goes without them.
+    then stay in the test, where they count against it, and only training goes without them. Two
+    such subjects may also be one person, as two with one picture may. More than two are not.
     """
-    content = content_ranks(embeddings.digests.astype(str).tolist())
-    alone = len(content) + np.arange(len(content))
-    content = np.where(_needed(experiment, trains), content, alone)
-    repeated = np.flatnonzero(np.bincount(content)[content] > 1)
-    for position, sample in zip(repeated, embeddings.samples[repeated], strict=True):
-        row = np.asarray(sample.features)
-        if row.dtype.kind != "f" or len(np.unique(row)) < FEWEST_LEVELS:
-            content[position] = alone[position]
     if np.bincount(content).max() == 1:
         return experiment
     owners = np.unique(np.c_[content, experiment.samples.codes("subject")], axis=0)[:, 0]
-    of_one_subject = np.where(np.bincount(owners)[content] == 1, content, alone)
-    clean = without_repeats(experiment, _ranks(of_one_subject), protocol)
-    return training_without_repeats(clean, _ranks(content), protocol) if trains else clean
+    subjects = np.bincount(owners)[content]
+    try:
+        clean = without_repeats(experiment, _only(content, subjects == 1), protocol)
+        for kept, one_person in ((subjects > 2, False), (subjects == 2, True)) if trains else ():
+            clean = training_without_repeats(clean, _only(content, kept), protocol, one_person)
+    except InputError as error:
+        raise InputError(f"by their equal rows in {file}, {error}") from error
+    return clean
 
 
-def _ranks(codes: Array) -> Array:
-    return np.unique(codes, return_inverse=True)[1]
+def _only(content: Array, kept: Array) -> Array:
+    """Return ranks that are equal where `content` is, among the `kept` samples only."""
+    alone = len(content) + np.arange(len(content))
+    return np.unique(np.where(kept, content, alone), return_inverse=True)[1]

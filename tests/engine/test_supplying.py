@@ -158,6 +158,39 @@ def test_a_test_samples_row_under_another_name_is_kept_out_of_training():
     assert "5-0" not in trained and result.counts["comparisons"] == 6
 
 
+def copied_into_training(changed):
+    """The samples as a test, and as a training set under other names with each row `changed`."""
+    test = [replace(each, role="gallery" if at % 4 else "probe") for at, each in enumerate(SAMPLES)]
+    train = [
+        replace(each, id=f"t{each.id}", subject=f"t{each.subject}", role="train")
+        for each in SAMPLES
+    ]
+    samples = [replace(each, features=changed(at, each)) for at, each in enumerate(train + test)]
+    method = cosine(saved("a.npz", samples), transform="fisher")
+    return toys.run(method, [replace(each, features=None) for each in samples], "reidentification")
+
+
+def test_a_training_set_that_is_the_test_under_other_names_is_refused():
+    message = r"equal rows in \S*a\.npz, t.* both in training and in the test .* 95 more"
+    with pytest.raises(InputError, match=message):
+        copied_into_training(lambda at, each: each.features)
+
+
+def test_a_row_that_many_subjects_share_takes_no_other_sample_out_of_training():
+    def changed(at, each):
+        return SAMPLES[0].features if at % 4 == 1 else each.features + 1 + (at < 96)
+
+    result = copied_into_training(changed)
+    assert result.experiment.folds[0].train.tolist() == [at for at in range(96) if at % 4 != 1]
+    assert result.counts["copies_of_test_samples_left_out_of_training"] == 24
+
+
+def test_a_probe_with_its_mates_row_is_refused_with_the_files_name():
+    samples = [SAMPLES[0], replace(SAMPLES[1], features=SAMPLES[0].features), *SAMPLES[2:]]
+    with pytest.raises(InputError, match=r"equal rows in \S*a\.npz, 0-0 and 0-1 are the same"):
+        toys.run(cosine(saved("a.npz", samples)), NAMES, toys.ONE_SHOT)
+
+
 def test_equal_codes_of_one_subject_are_no_repeats():
     codes = [replace(each, features=np.eye(24)[at // 4]) for at, each in enumerate(SAMPLES)]
     assert toys.run(cosine(saved("a.npz", codes)), NAMES, toys.ONE_SHOT).metrics["rank1"].mean == 1

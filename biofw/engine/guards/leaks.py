@@ -34,27 +34,34 @@ def check_content(
         folds: The folds.
         protocol: Its rules say which samples training must not meet.
     """
-
-    def refuse(pairs: Sequence[tuple[int, int]], roles: str) -> None:
-        if pairs:
-            one, other = (_name(samples[position]) for position in pairs[0])
-            what = f"{one} is" if one == other else f"{one} and {other} are the same image,"
-            more = f" So are {len(pairs) - 1} more." * (len(pairs) > 1)
-            raise InputError(f"{what} {roles}.{more} Remove one of the two.")
-
     views = views_of(samples, protocol)
     for number, fold in enumerate(folds, 1):
-        train, test = fold.train.astype(int), unseen(fold, protocol)
-        test = test[_among(content[test], content[train])]
-        train = train[_among(content[train], content[test])]
-        _, here, there = np.intersect1d(content[train], content[test], return_indices=True)
-        leaks = list(zip(train[here], test[there], strict=True))
-        refuse(leaks, f"both in training and in the test of fold {number}")
+        check_training(samples, content, fold, number, protocol)
         probes, enrolled = fold.test.probes, fold.test.enrolled
         found = [(copy, probe) for probe, copy in searches_for_itself(fold.test, content, views)]
         if not protocol.probes_in_gallery:
             found += [(position, position) for position in probes[_among(probes, enrolled)]]
-        refuse(found, f"both enrolled and a probe in fold {number}")
+        _refuse(samples, found, f"both enrolled and a probe in fold {number}")
+
+
+def check_training(
+    samples: Samples, content: Array, fold: Fold, number: int, protocol: Protocol
+) -> None:
+    """Refuse a fold in which a test image is in training too. See `check_content`."""
+    train, test = fold.train.astype(int), unseen(fold, protocol)
+    test = test[_among(content[test], content[train])]
+    train = train[_among(content[train], content[test])]
+    _, here, there = np.intersect1d(content[train], content[test], return_indices=True)
+    leaks = list(zip(train[here], test[there], strict=True))
+    _refuse(samples, leaks, f"both in training and in the test of fold {number}")
+
+
+def _refuse(samples: Samples, pairs: Sequence[tuple[int, int]], roles: str) -> None:
+    if pairs:
+        one, other = (_name(samples[position]) for position in pairs[0])
+        what = f"{one} is" if one == other else f"{one} and {other} are the same image,"
+        more = f" So are {len(pairs) - 1} more." * (len(pairs) > 1)
+        raise InputError(f"{what} {roles}.{more} Remove one of the two.")
 
 
 def searches_for_itself(test: Trials, content: Array, views: Array) -> list[tuple[int, int]]:

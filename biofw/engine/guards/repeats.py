@@ -12,7 +12,7 @@ import numpy as np
 
 from biofw.api import Array, Fold, InputError, Protocol
 from biofw.data.findings import DataFinding
-from biofw.engine.guards.leaks import check_content, unseen
+from biofw.engine.guards.leaks import check_content, check_training, unseen
 from biofw.numerics.samples import Samples
 from biofw.results.experiment import Experiment
 
@@ -54,14 +54,19 @@ def without_self_pairs(experiment: Experiment) -> Experiment:
 
 
 def training_without_repeats(
-    experiment: Experiment, content: Array, protocol: Protocol
+    experiment: Experiment, content: Array, protocol: Protocol, one_person: bool
 ) -> Experiment:
-    """Do what `without_repeats` does to training, and leave every test as it is."""
-    cleaner = _Cleaner(experiment, content)
+    """Do what `without_repeats` does to training, and leave every test as it is.
+
+    `one_person` says whether two subjects with equal content may be one person under two names.
+    """
+    cleaner = _Cleaner(experiment, content, one_person)
     folds = [
         cleaner.with_training_cleaned(fold, number, protocol)
         for number, fold in enumerate(experiment.folds, 1)
     ]
+    for number, fold in enumerate(folds, 1):
+        check_training(experiment.samples, content, fold, number, protocol)
     return experiment.cleaned(folds).noting(cleaner.findings()) if cleaner.lost else experiment
 
 
@@ -74,8 +79,8 @@ def training_once_each(experiment: Experiment, content: Array) -> Experiment:
 class _Cleaner:
     """Cleans fold after fold. A sample or a pair that several folds lose is counted once."""
 
-    def __init__(self, experiment: Experiment, content: Array) -> None:
-        self.samples, self.content = experiment.samples, content
+    def __init__(self, experiment: Experiment, content: Array, one_person: bool = True) -> None:
+        self.samples, self.content, self.one_person = experiment.samples, content, one_person
         self.pairs_are_listed = experiment.pairs_are_listed
         self.subjects = self.samples.codes("subject")
         self.is_repeated = np.bincount(content)[content] > 1
@@ -151,7 +156,7 @@ class _Cleaner:
         candidates = train[~np.isin(train, test)]  # One sample in both parts is a slip to refuse.
         copies = candidates[np.isin(self.content[candidates], self.content[test])]
         others = np.empty(0, int)
-        if disjoint:
+        if disjoint and self.one_person:
             suspect = np.isin(self.subjects[candidates], self.subjects[copies])
             others = np.setdiff1d(candidates[suspect], copies)
         if len(copies) + len(others) > MOST_LOST * len(train):
