@@ -19,7 +19,7 @@ from biofw.data.findings import DataFinding
 from biofw.data.train_on import numbered_alike, trained_on
 from biofw.engine.benchmark import Benchmark
 from biofw.engine.conditions import with_conditions
-from biofw.engine.guards.leaks import check_subjects
+from biofw.engine.guards.leaks import check_content, check_subjects
 from biofw.engine.guards.repeats import without_repeats, without_self_pairs
 from biofw.engine.methods.named import NamedMethod
 from biofw.numerics.samples import Samples
@@ -64,6 +64,9 @@ def cut_experiment(
 ) -> Experiment:
     """Do what `load_experiment` does, without opening any sample. So it has no `digests`."""
     experiment = _experiment(benchmark, data, methods, list_dataset)
+    # Whatever its content, no sample may be both tested and trained on, or search for itself.
+    each_alone = np.arange(len(experiment.samples))
+    check_content(experiment.samples, each_alone, experiment.folds, benchmark.protocol.build())
     if any(stated.startswith(BY_IDS) for stated in benchmark.fingerprints):
         benchmark.check(experiment)
     return experiment

@@ -158,6 +158,19 @@ def test_a_test_samples_row_under_another_name_is_kept_out_of_training():
     assert "5-0" not in trained and result.counts["comparisons"] == 6
 
 
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"probes": {"image": [1, 2]}}, "0-0 is both enrolled and a probe"),
+        ({"train": {"image": [1, 2]}, "subject_disjoint": False}, "both in training and in the"),
+    ],
+)
+def test_one_sample_in_two_parts_is_refused_though_none_is_read(settings, message):
+    protocol = {"identification": {"gallery": {"image": 1}, "probes": {"image": 2}, **settings}}
+    with pytest.raises(InputError, match=message):
+        toys.run(cosine(saved("a.npz")), NAMES, protocol)
+
+
 def copied_into_training(changed):
     """The samples as a test, and as a training set under other names with each row `changed`."""
     test = [replace(each, role="gallery" if at % 4 else "probe") for at, each in enumerate(SAMPLES)]
