@@ -2,13 +2,14 @@
 
 Samples are put in the order of their *identities*: the digests of their decoded pictures, the
 digests of their files, or their ids. All else is then written in that order, with each label as the
-number of the first sample that has it.
+number of the first sample that has it. Copies of one picture are ordered by the parts they play.
 """
 
 import hashlib
+import operator
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -52,9 +53,14 @@ class Canonical:
             rules: As `rules_of` gives them. With a `name`, the identities are ids.
         """
         order = np.array(sorted(range(len(samples)), key=identities.__getitem__), np.intp)
-        folds = [fold.renumbered(np.argsort(order).take) for fold in folds]
-        names = "\0".join(map(identities.__getitem__, order.tolist()))
+        in_order = list(map(identities.__getitem__, order.tolist()))
         labels = [name for name in ROW_ANNOTATIONS if name in rules.get("labels", ())]
+        if not all(differs := list(map(operator.ne, in_order, in_order[1:]))):
+            ranks = np.cumsum([0, *differs])[np.argsort(order)]
+            groups = [samples.codes(name) for name in ("subject", *labels)]
+            order = np.lexsort((groups[0], _parts_played(ranks, groups, folds), ranks))
+        folds = [fold.renumbered(np.argsort(order).take) for fold in folds]
+        names = "\0".join(in_order)
         # Samples that are known by their ids may have been listed without their annotations.
         seen = [name for name in IMAGE_ANNOTATIONS if name in rules.get("grants", ())]
         seen = [] if "name" in rules else seen
@@ -95,6 +101,30 @@ def stacked_annotation(column: Array) -> Array | None:
         return None
     absent = np.full(np.shape(known), np.nan)
     return np.array([absent if array is None else array for array in arrays], "<f8")
+
+
+def _parts_played(ranks: Array, groups: Sequence[Array], folds: Sequence[Fold]) -> Array:
+    """Hash what each sample is grouped and compared with, so that no name or place orders copies.
+
+    Args:
+        ranks: (samples,) the ranks of the identities, which are equal for copies.
+        groups: (samples,) codes of the subjects, and of any other label that matters.
+        folds: The folds.
+
+    Returns:
+        (samples,) sums of random marks, one for each thing that the sample takes part in.
+    """
+    draw = partial(np.random.RandomState(0).randint, 2**64, dtype=np.uint64)
+    marks, sums = draw(size=len(ranks))[ranks], np.zeros(len(ranks), np.uint64)
+    for codes in groups:
+        np.add.at(totals := np.zeros(codes.max() + 1, np.uint64), codes, marks)
+        sums += totals[codes] * draw(size=1)
+    for fold in folds:
+        lists = fold.test.decisions, fold.test.enrolled[:, None], fold.train[:, None]
+        for rows in (*lists, *([] if fold.train_pairs is None else [fold.train_pairs])):
+            for own, partners in zip(rows.T.astype(int), rows.T[::-1].astype(int), strict=True):
+                np.add.at(sums, own, marks[partners] * draw(size=1))
+    return sums
 
 
 def _numbered(codes: Array) -> Array:

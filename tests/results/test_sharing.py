@@ -93,6 +93,18 @@ def test_listed_pairs_may_come_in_any_order():
     )
 
 
+@pytest.mark.parametrize("twins", [(9, 29), (8, 9), (0, 100)])
+def test_copies_among_the_samples_may_come_in_either_order(twins):
+    samples = list(SAMPLES)
+    samples[twins[0]] = replace(samples[twins[0]], features=samples[twins[1]].features)
+    plain = toys.run_all({"a": A, "b": B}, pair_list(samples), "verification")
+    backwards = pair_list(samples[::-1], np.arange(160)[::-1])
+    moved = toys.run_all({"b": B}, backwards, "verification")
+    assert plain.fingerprint == moved.fingerprint
+    expected, found = (biofw.compare(plain["a"], run["b"]) for run in (plain, moved))
+    assert found.disagreements == expected.disagreements
+
+
 def test_other_figures_asked_for_change_no_board_and_all_get_them():
     results = [
         toys.run_all({name: method}, SAMPLES, {"identification": {**BY_IMAGE, "ranks": ranks}})[
