@@ -35,6 +35,7 @@ class Plan:
         protocol: The protocol that cut the folds.
         seed: The seed of the methods.
         embeddings: The samples' rows in each file that a method names.
+        ranks: What shuffles the samples, if not the experiment's own `content`.
     """
 
     def __init__(
@@ -43,9 +44,10 @@ class Plan:
         protocol: Protocol,
         seed: int,
         embeddings: Mapping[Path, Embeddings] | None = None,
+        ranks: Array | None = None,
     ) -> None:
         self.experiment, self.protocol = experiment, protocol
-        self.layout = Layout(experiment, seed, embeddings)
+        self.layout = Layout(experiment, seed, embeddings, ranks)
         self._is_checked = False
 
     def tasks(

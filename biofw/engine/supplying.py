@@ -4,6 +4,7 @@ A method that reads no sample is run on the samples' ids alone, so their files n
 figures are the same whichever methods are run beside it.
 """
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -105,15 +106,18 @@ def as_content(
             f"a model takes pictures or one kind of features, and '{method.name}' takes several."
         )
     rows, bare = embeddings_of(experiment, files[0], True), experiment.samples.without_content()
+    content = _equal_rows(experiment, rows, trains=True)
+    # Equal codes are no repeats, so each gets the digest of its row and of its number.
+    digests = (f"{row}{number}" for row, number in zip(rows.digests, content, strict=True))
     experiment = replace(
         experiment,
         samples=Samples(
             {**bare.columns, "features": rows.samples.column("features")}, bare.conditions
         ),
-        digests=rows.digests.astype(str).tolist(),
+        digests=[hashlib.sha256(text.encode()).hexdigest() for text in digests],
         outside_data=uses_of(built, protocol).outside_data,
     )
-    clean = without_repeats(experiment, experiment.content, protocol)
+    clean = _without_repeated_rows(experiment, files[0], content, protocol, trains=True)
     return clean, replace(method, recipe=_without_features(method.recipe))
 
 

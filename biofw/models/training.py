@@ -97,15 +97,17 @@ def train(
     forget_sources()
     file = read_protocol(protocol)
     chosen, contents = _only_method(file, method), Contents()
-    rules, experiment = file.protocol.build(), None
+    rules, experiment, ranks = file.protocol.build(), None, None
     if supplied_files(chosen.recipe.build()):
-        experiment, chosen = as_content(cut_experiment(file, data, [chosen]), rules, chosen)
+        unread = cut_experiment(file, data, [chosen])
+        experiment, chosen = as_content(unread, rules, chosen)
+        ranks = unread.content  # A run meets the samples in this order, and draws its pairs in it.
     contents.stored(chosen.recipe)  # What cannot be saved is refused before any work.
     with replacing(Path(out), force) as stream, Bars(progress) as bars, run_disk(cache) as disk:
         with bars.waiting("Reading the dataset"):
             experiment = experiment or load_experiment(file, data, [chosen])
         check_method(chosen, rules, experiment.folds)
-        plan = Plan(_with_fold(experiment, fold), rules, seed)
+        plan = Plan(_with_fold(experiment, fold), rules, seed, ranks=ranks)
         index = 0 if fold == "all" else fold - 1
         _prepare(plan.tasks(chosen)[index], plan.layout, disk, jobs, bars)
         plan.check_pictures(disk, has_test=fold != "all")

@@ -270,3 +270,21 @@ def test_a_model_trained_after_them_takes_features(file):
     model = biofw.train(file, method, "m.biofw", jobs=1)
     assert model.about.takes == "features" and model.about.uses["outside_data"]
     assert model.about.files == []
+
+
+def test_the_model_is_the_one_that_the_run_tests():
+    method = {"features": saved("a.npz"), "comparator": {"pcca": {"dimension": 4}}}
+    protocol = {"identification": {"test_subjects": 10, "enrol": 1}}
+    (outcome,) = toys.run(method, NAMES, protocol).outcomes
+    file = {"dataset": toys.Given(NAMES), "protocol": protocol}
+    model = biofw.train(file, {"m": method}, "m.biofw", jobs=1)
+    probe, enrolled = (SAMPLES[side.flat[0]] for side in outcome.fold.test.sides)
+    assert model.verify(probe, enrolled).score == pytest.approx(outcome.scores[0, 0], 1e-4)
+
+
+@pytest.mark.parametrize("fold", [1, "all"])
+def test_a_model_is_trained_on_codes_that_are_equal(fold):
+    codes = [replace(each, features=np.sign(each.features[:3]).astype("i1")) for each in SAMPLES]
+    file = {"dataset": toys.Given(NAMES), "protocol": PERMITS}
+    model = biofw.train(file, {"m": cosine(saved("a.npz", codes))}, "m.biofw", jobs=1, fold=fold)
+    assert model.about.samples == {1: 48, "all": 96}[fold]

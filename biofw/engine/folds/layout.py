@@ -36,13 +36,18 @@ class Layout:
     """
 
     def __init__(
-        self, experiment: Experiment, seed: int, embeddings: Mapping[Path, Embeddings] | None = None
+        self,
+        experiment: Experiment,
+        seed: int,
+        embeddings: Mapping[Path, Embeddings] | None = None,
+        ranks: Array | None = None,
     ) -> None:
         self.seed = seed
         trained, is_tested = np.zeros((2, len(experiment.samples)), bool)
         for fold in experiment.folds:
             trained[fold.train] = is_tested[fold.test.samples] = True
-        self.order = np.lexsort((experiment.content, is_tested, _apart(experiment.samples)))
+        ranks = experiment.content if ranks is None else ranks
+        self.order = np.lexsort((ranks, is_tested, _apart(experiment.samples)))
         self.position = np.argsort(self.order)
         self.subjects = experiment.samples.codes("subject")[self.order]
         samples = experiment.samples.unlabelled()[self.order]
