@@ -51,8 +51,8 @@ def _found(options: argparse.Namespace) -> "Leaderboard":
     names = [name for name in options.protocol if name not in _files(options)]
     if len(names) > 1:
         raise InputError("--protocol gives one board. 'biofw table' sets several side by side.")
-    name, fingerprints = identity_of(names[0]) if names else (None, [])
-    asked = {"metric": options.metric, "by": options.by, "protocol": name}
+    name, fingerprints, version = identity_of(names[0]) if names else (None, [], None)
+    asked = {"metric": options.metric, "by": options.by, "protocol": name, "version": version}
     found: Leaderboard = biofw.leaderboard(*options.folders, **asked, fingerprints=fingerprints)
     return found
 

@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 from biofw.api import InputError
 from biofw.evaluation.names import known_metric, plugin_names, spelled_as_in
-from biofw.messages import nearest, some
+from biofw.messages import listed, nearest, some
 from biofw.metrics import Difference, Summary, difference, holm
 from biofw.registry import registry
 from biofw.results.experiment import Experiment
+from biofw.results.fingerprint import BY_IDS
 from biofw.results.gathering import gather
 from biofw.results.ranking_metric import (
     metric_by_condition,
@@ -190,19 +191,25 @@ class Leaderboard:
     left_out: Sequence[str] = ()
     """Where one protocol's board was asked for, what differs in each result that is not on it."""
 
-    def only(self, protocol: str, fingerprints: Sequence[str] = ()) -> "Leaderboard":
+    def only(
+        self, protocol: str, fingerprints: Sequence[str] = (), version: str | None = None
+    ) -> "Leaderboard":
         """Keep one protocol's board, and say why each other result is not on it.
 
         Args:
             protocol: The name of the protocol file.
             fingerprints: Those that the file states, if any. Of the boards that are left, that with
                 the most results is kept.
+            version: The file's version, if the file is at hand.
         """
 
         def is_wanted(experiment: Experiment) -> bool:
-            return (
-                experiment.answers_to(fingerprints) if fingerprints else experiment.name == protocol
-            )
+            if version not in (None, experiment.rules.get("version")):
+                return False
+            # A fingerprint of content says nothing of a result that read no sample.
+            if any(experiment.digests or each.startswith(BY_IDS) for each in fingerprints):
+                return experiment.answers_to(fingerprints)
+            return experiment.name == protocol
 
         def weight(board: Board) -> tuple[bool, int, int]:
             wanted = [each.experiment for each in board.entered if is_wanted(each.experiment)]
@@ -212,7 +219,9 @@ class Leaderboard:
         if not weight(best := max(self.boards, key=weight))[1]:
             names = {each.experiment.name for board in self.boards for each in board.entered}
             if protocol in names:
-                raise InputError(f"no result has the fingerprint that {protocol} states.")
+                stated = [f"version ({version})"] * bool(version)
+                stated += ["fingerprint"] * bool(fingerprints)
+                raise InputError(f"no result has the {listed(stated)} of {protocol}.")
             raise InputError(
                 f"no result is of the protocol '{protocol}'. {nearest(protocol, names)}"
             )
@@ -259,6 +268,7 @@ def leaderboard(
     by: Sequence[str] = (),
     protocol: str | None = None,
     fingerprints: Sequence[str] = (),
+    version: str | None = None,
 ) -> Leaderboard:
     """Rank results, and those found under folders, with one board for each set of trials.
 
@@ -272,6 +282,7 @@ def leaderboard(
         by: Labels of the probes, for each value of which to give the figures too.
         protocol: The name of a protocol file, to give only its board. See `Leaderboard.only`.
         fingerprints: Those that the protocol file states, which then choose its board.
+        version: The protocol file's version. Results of any other are then left out.
     """
     gathered = gather(source for source in sources if not isinstance(source, Result | Failed))
     failed = [source for source in sources if isinstance(source, Failed)]
@@ -291,7 +302,7 @@ def leaderboard(
         _refuse(metric, [result for board in boards for result in board.results])
     boards.sort(key=lambda board: (board.experiment.name, board.experiment.fingerprint))
     if protocol is not None:
-        return Leaderboard(boards, unreadable).only(protocol, fingerprints)
+        return Leaderboard(boards, unreadable).only(protocol, fingerprints, version)
     return Leaderboard([_told_apart(board, boards) for board in boards], unreadable)
 
 

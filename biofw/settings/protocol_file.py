@@ -117,21 +117,25 @@ def read_protocol(source: str | os.PathLike[str] | Mapping[str, Any]) -> Protoco
         by=validated(content.get("by") or [], list[str], "'by'", place / "by"),
         listed=mapping(content.get("methods"), "'methods'", place / "methods"),
         place=place,
-        version=validated(
-            content.get("version", FIRST_VERSION), _Name, "'version'", place / "version"
-        ),
+        version=_version(content, place),
         fingerprints=_fingerprints(content.get("fingerprint"), place / "fingerprint"),
         protocol_settings=_settings_given(content["protocol"]),
     )
 
 
-def identity_of(protocol: str) -> tuple[str, list[str]]:
-    """Return the name and the stated fingerprints of a protocol file, which need not be here."""
+def identity_of(protocol: str) -> tuple[str, list[str], str | None]:
+    """Return the name, fingerprints and version of a protocol file, which need not be here."""
     if protocol not in protocol_names() and not os.path.isfile(protocol):
-        return protocol, []
+        return protocol, [], None
     content, place = read_yaml(_find(protocol))
     content = mapping(content, "a protocol file", place)
-    return _name(content, place), _fingerprints(content.get("fingerprint"), place / "fingerprint")
+    stated = _fingerprints(content.get("fingerprint"), place / "fingerprint")
+    return _name(content, place), stated, _version(content, place)
+
+
+def _version(content: Mapping[str, Any], place: Place) -> str:
+    version = content.get("version", FIRST_VERSION)
+    return str(validated(version, _Name, "'version'", place / "version"))
 
 
 def _name(content: Mapping[str, Any], place: Place) -> str:

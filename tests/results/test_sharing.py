@@ -235,6 +235,26 @@ def test_a_stated_fingerprint_stops_other_data_before_any_method_runs():
         with_file(fingerprint="abc")
 
 
+def test_the_board_of_a_protocol_file_is_that_of_its_version(cli):
+    toys.run_all({"a": A, "b": B}, SAMPLES, toys.ONE_SHOT, out="out")
+    file = {"name": "toy", "version": 2, "dataset": toys.Given(SAMPLES), "protocol": toys.ONE_SHOT}
+    biofw.run(file, {"new": A}, jobs=1, out="out")
+    Path("toy.yaml").write_text("version: 2")
+    found = json.loads(cli("leaderboard", "out", "--protocol", "toy.yaml", "--json")[1])
+    assert [each["method"] for each in found["boards"][0]["results"]] == ["new"]
+    assert len(found["left_out"]) == 2
+    with pytest.raises(InputError, match=r"no result has the version \(3\) of toy"):
+        biofw.leaderboard("out", protocol="toy", version="3")
+
+
+def test_embeddings_alone_make_the_board_of_a_file_that_states_only_its_content():
+    stated = [with_file().experiment.fingerprint]
+    result = with_file(fingerprint=stated, methods={"m": embeddings()})
+    assert only_board(result, protocol="toy", fingerprints=stated).entered == [result]
+    with pytest.raises(InputError, match="no result has the fingerprint of toy"):
+        biofw.leaderboard(result, protocol="toy", fingerprints=[*stated, "ids-00000000"])
+
+
 OWN_FIGURE = """
     def evaluate(self, samples, outcome):
         test, subjects = outcome.fold.test, np.array([int(each.subject[1:]) for each in samples])
