@@ -141,13 +141,17 @@ def load(folder: str | os.PathLike[str]) -> Result:
         stand_in = figures = None
         if "figures" in evidence:
             stand_in = StandIn(str(experiment.rules["protocol"]), evidence["reading"])
-            figures = StoredFigures.restored(evidence["figures"])
+            figures = StoredFigures.restored(
+                evidence["figures"], stand_in.reading.metrics, len(outcomes)
+            )
     except InputError:
         raise
     except FileNotFoundError as error:
         missing = Path(error.filename).name
         raise InputError(f"{folder} is not a whole result folder: it has no {missing}.") from error
     except ValidationError as error:
+        if error.title != _Description.__name__:
+            raise InputError(f"{folder} is damaged, or was not written by biofw.") from error
         field = error.errors()[0]["loc"][0]
         raise InputError(f"{folder} is damaged: its manifest's '{field}' is wrong.") from error
     except Exception as error:

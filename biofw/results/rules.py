@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from pydantic import BaseModel, StrictBool
+
 from biofw.api import (
     ROW_ANNOTATIONS,
     Array,
@@ -89,6 +91,16 @@ def reading_of(protocol: Protocol, test: Trials) -> dict[str, Any]:
     }
 
 
+class _Reading(BaseModel):
+    """What `reading_of` gives, checked as it comes back from a file."""
+
+    metrics: list[str]
+    rule: str | None
+    figures: FigureRules
+    tallying: Tallying | None
+    is_plain: StrictBool
+
+
 class StandIn(Protocol):
     """Takes the place of a protocol whose plugin is not installed.
 
@@ -98,14 +110,13 @@ class StandIn(Protocol):
     """
 
     def __init__(self, name: str, reading: Mapping[str, Any]) -> None:
-        self.name, self.reading = name, reading
-        self.tallying = Tallying(**reading["tallying"]) if reading["tallying"] else None
-        self._figures = FigureRules(**reading["figures"])
+        self.name, self.reading = name, _Reading.model_validate(reading)
+        self.tallying = self.reading.tallying
 
     @property
     def is_faithful(self) -> bool:
         """Whether installed metrics give with it just what they give with the protocol itself."""
-        return bool(self.reading["is_plain"])
+        return self.reading.is_plain
 
     @property
     def absence(self) -> str:
@@ -116,14 +127,14 @@ class StandIn(Protocol):
 
     @property
     def metrics(self) -> list[str]:
-        return [name for name in self.reading["metrics"] if known_metric(name)]
+        return [name for name in self.reading.metrics if known_metric(name)]
 
     @property
     def counting_rule(self) -> Rule:
-        return _KNOWN_RULES.get(self.reading["rule"], _UnknownRule(self.absence))
+        return _KNOWN_RULES.get(self.reading.rule or "", _UnknownRule(self.absence))
 
     def figure_rules(self, test: Trials, /) -> FigureRules:
-        return self._figures
+        return self.reading.figures
 
     def split(self, listing: Listing, /) -> Sequence[Fold]:
         raise InputError(f"{self.absence}.")

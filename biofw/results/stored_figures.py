@@ -1,6 +1,6 @@
 """A result's figures with their evidence, kept for machines that lack its protocol's plugin."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
@@ -14,6 +14,7 @@ from biofw.metrics.uncertainty import Evidence
 MOST_TRIALS = 2_000_000
 """The most trials of one figure whose evidence is kept."""
 _PLAIN = ("reason", "lower_is_better", "is_rate", "is_false_match_rate", "beside", "cannot_rank")
+_COUNTS = {"samples", "failed_samples", "comparisons", "failed_comparisons"}
 _ARRAYS = ("mated", "outcomes", "right", "trials")
 
 
@@ -36,12 +37,17 @@ class StoredFigures:
         return {"metrics": list(metrics.items()), "counts": list(counts.items())}
 
     @classmethod
-    def restored(cls, stored: Mapping[str, Any]) -> "StoredFigures":
-        """Undo `stored`."""
+    def restored(
+        cls, stored: Mapping[str, Any], listed: Sequence[str], folds: int
+    ) -> "StoredFigures":
+        """Undo `stored`, for a protocol with some `listed` metrics and a number of `folds`."""
         metrics = {
             str(name): summarise(list(map(_restored, own))) for name, own in stored["metrics"]
         }
-        return cls(metrics, {str(name): int(count) for name, count in stored["counts"]})
+        counts = {str(name): int(count) for name, count in stored["counts"]}
+        if any(len(metrics[name].folds) != folds for name in listed) or _COUNTS - set(counts):
+            raise ValueError("there must be the counts, and each figure for each fold.")
+        return cls(metrics, counts)
 
     def doubted(self, why: str) -> "StoredFigures":
         """Return the same figures with no interval and no test, for a reason."""
@@ -73,6 +79,8 @@ def _stored(measure: Measure, most: int) -> dict[str, Any]:
 
 def _restored(stored: Mapping[str, Any]) -> Measure:
     names, values = stored["details"]
+    if not all(isinstance(stored[name], str | bool | None) for name in _PLAIN):
+        raise ValueError("a figure's remarks must be text.")
     measure = Measure(
         None if stored["value"] is None else float(stored["value"][0]),
         details=dict(zip(map(str, names), values.tolist(), strict=True)),
@@ -82,8 +90,8 @@ def _restored(stored: Mapping[str, Any]) -> Measure:
         return measure
     bulk = own["bulk"] and Totals(own["bulk"][0], Subjects(*own["bulk"][1]), own["bulk"][2])
     evidence = Evidence(**own | {"subjects": Subjects(*own["subjects"]), "bulk": bulk})
-    arrays = [evidence.influence, *(getattr(evidence, name) for name in _ARRAYS)]
-    if any(array is not None and len(array) != len(evidence.subjects) for array in arrays):
+    arrays = [array for name in _ARRAYS if (array := getattr(evidence, name)) is not None]
+    if {len(array) for array in (evidence.influence, *arrays)} != {len(evidence.subjects)}:
         raise ValueError("the evidence must have one value for each trial.")
     return replace(measure, evidence=lambda: evidence)
 

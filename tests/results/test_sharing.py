@@ -9,6 +9,7 @@ import pytest
 
 import biofw
 from biofw.api import InputError, Listing, PairSplit
+from biofw.storage import npz
 from tests import toys
 
 SAMPLES = toys.clusters(40, 4, noise=1.2, dimension=12)
@@ -293,3 +294,30 @@ def test_a_result_ranks_without_its_protocols_plugin(site, cli, own_code):
     assert found == expected and found["tests"][0]["significant"]
     status, out, _ = cli("leaderboard", "results", "--html", "page.html")
     assert status == 0 and "not recomputed, since the plugin of the protocol 'theirs'" in out
+
+
+def without_its_plugin():
+    """Save two results of a protocol with code of its own, which is installed nowhere."""
+    exec(PLUGIN + OWN_FIGURE, scope := {"__name__": __name__})
+    return toys.run_all({"a": A, "b": B}, SAMPLES, scope["It"](), out="out").results
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda stored: stored["reading"].pop("rule"),
+        lambda stored: stored["reading"].update(metrics=[7]),
+        lambda stored: stored["figures"].update(counts=[]),
+        lambda stored: stored["figures"].update(metrics=[["rank1", []]]),
+        lambda stored: stored["figures"]["metrics"][0][1][0]["evidence"].update(influence=None),
+    ],
+)
+def test_damaged_stored_figures_keep_only_their_own_result_off_the_board(damage):
+    file = without_its_plugin()[0].folder / "scores.npz"
+    damage(stored := npz.read(file))
+    with Path("new.npz").open("wb") as stream:
+        npz.write(stream, stored)
+    Path("new.npz").replace(file)
+    found = biofw.leaderboard("out")
+    assert [each.method for each in found.boards[0].results] == ["b"]
+    assert found.unreadable == [f"{file.parent} is damaged, or was not written by biofw."]
