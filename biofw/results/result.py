@@ -138,7 +138,9 @@ class Result:
     def split_by(self, labels: Sequence[str]) -> "Result":
         """Return this result with figures for each value of some labels, such as `rank1/pan30`."""
         labels = list(dict.fromkeys(labels))
-        if labels and not self.can_split:
+        if set(labels) - set(self.by) and (absence := self._cannot_measure):
+            raise InputError(f"'{self.method}' has no figures by condition, since {absence}.")
+        if labels and not self.can_split and not self._cannot_measure:
             self.require_every_score("for figures by condition")
         return self if labels == list(self.by) else replace(self, by=tuple(labels))
 
@@ -167,7 +169,15 @@ class Result:
     @property
     def can_split(self) -> bool:
         """Whether it can give figures by condition, which a tally of pairs cannot."""
-        return all(kind_of_fold(outcome).can_split for outcome in self.outcomes)
+        kinds = map(kind_of_fold, self.outcomes)
+        return not self._cannot_measure and all(kind.can_split for kind in kinds)
+
+    @property
+    def _cannot_measure(self) -> str | None:
+        """Why it has only the figures that were stored, if so."""
+        if isinstance(self.protocol, StandIn) and not self.protocol.is_faithful:
+            return self.protocol.absence
+        return None
 
     def require_every_score(self, purpose: str) -> None:
         """Raise `InputError` if it keeps a tally. `purpose` ends the message's first sentence."""

@@ -321,3 +321,9 @@ def test_damaged_stored_figures_keep_only_their_own_result_off_the_board(damage)
     found = biofw.leaderboard("out")
     assert [each.method for each in found.boards[0].results] == ["b"]
     assert found.unreadable == [f"{file.parent} is damaged, or was not written by biofw."]
+
+
+def test_figures_by_condition_that_were_not_stored_are_refused():
+    without_its_plugin()
+    with pytest.raises(InputError, match="no figures by condition, since the plugin"):
+        biofw.leaderboard("out", by=["camera"])
