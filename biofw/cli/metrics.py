@@ -75,6 +75,7 @@ def _metrics(options: argparse.Namespace) -> int:
     experiments = [result.experiment for result in results]
     fingerprints = {experiment and experiment.fingerprint for experiment in experiments}
     known = [experiment for experiment in experiments if experiment]
+    known.sort(key=lambda each: (not each.digests, not each.decoded))  # Ids match any content.
     if not all(known[0].positions_in(other) is not None for other in known[1:]):
         complain("warning", "these results have different fingerprints, and cannot be compared.")
     if options.json:

@@ -165,6 +165,14 @@ def test_a_lossless_copy_shares_a_board_and_an_altered_one_does_not():
         biofw.leaderboard("out", protocol="tyo")
 
 
+def test_embeddings_do_not_hide_from_metrics_that_two_results_read_other_content(cli):
+    sets = pictures("a", ".png"), pictures("b", ".png", lambda pixels: pixels // 2)
+    pairs = (embeddings(), sets[0]), (toys.PIXELS, sets[0]), (toys.PIXELS, sets[1])
+    folders = [toys.run(*pair, toys.ONE_SHOT, out="out").folder for pair in pairs]
+    assert "cannot be compared" in cli("metrics", *folders)[2]
+    assert "cannot be compared" not in cli("metrics", *folders[:2])[2]
+
+
 def test_a_result_with_only_the_digests_of_its_files_joins_those_with_both():
     first, copy = (
         toys.run(toys.PIXELS, pictures("a", end), toys.ONE_SHOT) for end in (".png", ".bmp")
