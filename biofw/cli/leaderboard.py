@@ -69,8 +69,10 @@ def _leaderboard(options: argparse.Namespace) -> int:
             complain("warning", f"left out: {problem}")
         if options.html:
             from biofw.reports.page import save_page
+            from biofw.settings.bundled import protocol_names
 
-            save_page(found, options.html, options.pictures, options.data, _files(options))
+            files = [*_files(options), *set(options.protocol) & set(protocol_names())]
+            save_page(found, options.html, options.pictures, options.data, files)
         if options.plots:
             from biofw.reports.plots.board_plots import save_board_plots
 
