@@ -8,7 +8,16 @@ from unittest import SkipTest
 
 import numpy as np
 
-from biofw.api import Aligner, Component, Descriptor, InputError, Listing, PairSplit, Sample
+from biofw.api import (
+    PROTOCOL_FILE,
+    Aligner,
+    Component,
+    Descriptor,
+    InputError,
+    Listing,
+    PairSplit,
+    Sample,
+)
 from biofw.components.place import Place
 from biofw.components.recipe import Recipe, family, signature
 from biofw.components.resolving import configure, resolve
@@ -17,7 +26,7 @@ from biofw.engine.execution.threads import one_thread
 from biofw.engine.loading import read_dataset
 from biofw.messages import nearest
 from biofw.registry import registry
-from biofw.testing.data_checks import DatasetChecks, Folder, ProtocolChecks
+from biofw.testing.data_checks import DatasetChecks, Folder, ProtocolChecks, ProtocolFileChecks
 from biofw.testing.findings import Report, findings_of
 from biofw.testing.inputs import FACE, faces, histograms
 from biofw.testing.method_checks import TESTED, ComparatorChecks, KernelChecks, StageChecks
@@ -68,6 +77,9 @@ def examine(
     """
     forget_sources()
     if isinstance(component, str):
+        if ([kind] if kind else kinds_named(component)) == [PROTOCOL_FILE]:
+            findings = findings_of(ProtocolFileChecks(component, data).checks)
+            return Report(PROTOCOL_FILE, component, findings)
         recipe = _configured(component, kind, parameters or {})
     elif not isinstance(component, Component):
         raise InputError("give a component's name or an instance, as in check(MyKernel()).")
@@ -93,8 +105,9 @@ def examine(
 
 
 def kinds_named(name: str) -> list[str]:
-    """Return the kinds of the installed components that have this name."""
-    if kinds := [kind for kind, its_name in registry().installed if its_name == name]:
+    """Return the kinds of the installed components and offered files that have this name."""
+    kinds = [kind for kind, its_name in registry().installed if its_name == name]
+    if kinds := kinds + [PROTOCOL_FILE] * (name in registry().protocol_files):
         return kinds
     if Path(name, "pyproject.toml").is_file():
         hint = f"Install its folder first, as in `pip install -e ./{name}`."
@@ -106,6 +119,7 @@ def kinds_named(name: str) -> list[str]:
 
 def _configured(name: str, kind: str | None, given: Mapping[str, Any]) -> Recipe:
     kind, *others = [kind] if kind else kinds_named(name)
+    others = [other for other in others if other != PROTOCOL_FILE]
     if others:
         raise InputError(f"'{name}' is a {kind} and a {others[0]}. Say which kind.")
     component = registry().load(kind, name)

@@ -1,4 +1,4 @@
-"""The checks of datasets and protocols."""
+"""The checks of datasets, protocols and protocol files."""
 
 import math
 import os
@@ -12,7 +12,9 @@ import numpy as np
 from biofw.api import Dataset, Fold, InputError, Listing, Outcome, Protocol, Sample
 from biofw.components.recipe import Recipe
 from biofw.data.decoding import content_digest, pixels_of
-from biofw.engine.loading import dataset_folder, load_experiment, read_dataset
+from biofw.engine.cache.folder import run_disk
+from biofw.engine.loading import cut_experiment, dataset_folder, load_experiment, read_dataset
+from biofw.engine.stated_fingerprint import check_data
 from biofw.evaluation.protocols import ProtocolFolds
 from biofw.metrics import tally_of_whole
 from biofw.metrics.measure import Measure
@@ -61,6 +63,33 @@ class DatasetChecks:
                 "A second reading gives other samples, or another order. Sort the files, and draw "
                 "random numbers from a fixed seed."
             )
+
+
+class ProtocolFileChecks:
+    """The checks of a protocol file that a package offers by name."""
+
+    def __init__(self, name: str, data: Folder) -> None:
+        self.name, self.data = name, data
+
+    @property
+    def checks(self) -> dict[str, Callable[[], None]]:
+        """Each check by its name, in the order in which they must be made."""
+        return {"file": self.check_file, "data": self.check_data}
+
+    def check_file(self) -> None:
+        self.file = read_protocol(self.name)
+        if self.file.listed:
+            self.file.methods([])
+
+    def check_data(self) -> None:
+        try:
+            dataset_folder(self.file.dataset.build(), self.data)
+        except InputError as error:
+            raise NotCheckedError(str(error)) from error
+        experiment = cut_experiment(self.file, self.data)
+        if self.file.fingerprints:
+            with run_disk(lasting=False) as disk:
+                check_data(self.file, experiment, self.data, disk, jobs=1)
 
 
 @dataclass

@@ -19,6 +19,8 @@ TITLES = {
     "saves": "once fitted, it saves and loads",
     "listing": "it lists samples that can be read",
     "folds": "its folds are well formed and fair",
+    "file": "it is installed, and its settings and methods are valid",
+    "data": "its data gives fair folds, and any fingerprint that it states",
     "metrics": "it gives its metrics, even where comparisons failed",
     "figure": "it gives a finite figure, in its unit",
     "reads": "it reads the kind of trials that it declares",
