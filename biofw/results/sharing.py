@@ -55,21 +55,21 @@ class Shared:
 
     def _common_folds(self) -> tuple[Sequence[Fold], list[str]]:
         """Keep the pairs that all have. One that saw the samples may have left out a repeat."""
-        folds = self.results[0].experiment.folds
+        folds = (first := self.results[0].experiment).folds
         if all(result.experiment.as_cut is None for result in self.results):
             return folds, []
-        common, most = [], 0
-        for number, fold in enumerate(folds):
+        common, lost = [], 0
+        for number, (fold, cut) in enumerate(zip(folds, first.as_cut or folds, strict=True)):
             tests = [
                 result.experiment.folds[number].test.renumbered(positions.take)
                 for result, positions in zip(self.results, self.positions, strict=True)
             ]
             kept = np.all([rows_of(fold.test, test) >= 0 for test in tests], axis=0)
             common.append(fold if kept.all() else replace(fold, test=fold.test.of_probes(kept)))
-            most += max(len(test.probes) for test in tests)
+            in_any = np.any([rows_of(cut.test, test) >= 0 for test in tests], axis=0)
+            lost += int(in_any.sum() - kept.sum())
             if not kept.any():
                 raise InputError(f"the results have no trial of fold {number + 1} in common.")
-        lost = most - sum(len(fold.test.probes) for fold in common)
         note = f"Pairs that one method left out for repeated samples, and so all do: {lost:,}."
         return common, [note] * bool(lost)
 

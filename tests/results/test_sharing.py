@@ -193,6 +193,17 @@ def test_a_pair_that_one_method_saw_to_be_a_repeat_is_left_out_for_all():
     assert np.array_equal(toys.scores(moved), toys.scores(run["e"])[1:])
 
 
+def test_the_pairs_that_each_method_left_out_are_all_counted():
+    methods = {}
+    for name, twin in (("a", 1), ("b", 5)):
+        samples = list(SAMPLES)
+        samples[twin] = replace(samples[twin], features=samples[twin - 1].features)
+        methods[name] = {**embeddings(samples), "features": Path("e.npz").rename(f"{name}.npz")}
+    board = only_board(*toys.run_all(methods, pair_list(SAMPLES), "verification").results)
+    assert board.remarks[0].endswith("and so all do: 2.")
+    assert [result.counts["comparisons"] for result in board.results] == [78, 78]
+
+
 def with_file(**keys):
     file = {"name": "toy", "dataset": toys.Given(SAMPLES), "protocol": toys.ONE_SHOT, **keys}
     return biofw.run(file, {"m": keys.get("methods", {}).get("m", A)}, jobs=1)["m"]
