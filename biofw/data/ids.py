@@ -12,6 +12,7 @@ from biofw.api import Array, InputError
 from biofw.data.pictures import EXTENSION
 
 _OTHER_EXTENSION = re.compile(r"(\.(wav|flac|mp3|m4a|ogg|sph|wsq|npy))+\Z", re.IGNORECASE)
+_FIX = "Save the ids as text, just as the dataset has them."
 
 
 def plain(text: str) -> str:
@@ -59,17 +60,26 @@ def matched(wanted: Sequence[str], offered: Sequence[str], source: str) -> Array
     >>> matched(["b/2.png", "a/1.png"], ["faces/a/1", "faces/b/2"], "my.npz").tolist()
     [1, 0]
     """
-    best, best_names = np.full(len(wanted), -1), offered
+    best, best_names, lost_a_folder = np.full(len(wanted), -1), offered, False
     for mine, theirs in _spellings(wanted, offered):
-        places = dict(zip(theirs, range(len(theirs)), strict=True))
-        rows = np.fromiter(map(places.get, mine, repeat(-1)), np.intp, len(mine))
-        if (rows >= 0).sum() > (best >= 0).sum():
+        if ((rows := _rows(mine, theirs)) >= 0).sum() > (best >= 0).sum():
             best, best_names = rows, theirs
+            lost_a_folder = mine[0].count("/") < wanted[0].count("/")
         if (best >= 0).all():
             break
     if (best >= 0).all():
         _refuse_ambiguity(wanted, offered, best, best_names, source)
+    if lost_a_folder:
+        # `test/1` is not to be taken for `1` where there is a `test/1` too.
+        whole = _rows(stems(wanted), stems(offered))
+        for index in np.flatnonzero((whole >= 0) & (best >= 0) & (whole != best)).tolist():
+            raise _either(wanted[index], offered[whole[index]], offered[best[index]], source)
     return best
+
+
+def _rows(wanted: Sequence[str], offered: Sequence[str]) -> Array:
+    places = dict(zip(offered, range(len(offered)), strict=True))
+    return np.fromiter(map(places.get, wanted, repeat(-1)), np.intp, len(wanted))
 
 
 def _spellings(
@@ -95,17 +105,17 @@ def _common_folders(ids: Sequence[str]) -> list[int]:
 def _refuse_ambiguity(
     wanted: Sequence[str], offered: Sequence[str], rows: Array, names: Sequence[str], source: str
 ) -> None:
-    fix = "Save the ids as text, just as the dataset has them."
     for row in np.flatnonzero(np.bincount(rows) > 1).tolist():
         first, second, *_ = (wanted[index] for index in np.flatnonzero(rows == row).tolist())
         raise InputError(
-            f"the id '{offered[row]}' in {source} may be '{first}' or '{second}'. {fix}"
+            f"the id '{offered[row]}' in {source} may be '{first}' or '{second}'. {_FIX}"
         )
     if len(set(names)) < len(names):
         counts = Counter(names)
         for index, row in enumerate(rows.tolist()):
             if counts[names[row]] > 1:
-                other = offered[names.index(names[row])]
-                raise InputError(
-                    f"'{wanted[index]}' may be '{other}' or '{offered[row]}' in {source}. {fix}"
-                )
+                raise _either(wanted[index], offered[names.index(names[row])], offered[row], source)
+
+
+def _either(name: str, first: str, second: str, source: str) -> InputError:
+    return InputError(f"'{name}' may be '{first}' or '{second}' in {source}. {_FIX}")

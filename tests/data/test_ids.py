@@ -45,6 +45,8 @@ def test_exact_ids_win_over_their_stems():
     [
         (["a.jpg", "a.png"], ["a"], "'a' in f may be 'a.jpg' or 'a.png'"),
         (["a"], ["a.jpg", "a.png"], "'a' may be 'a.jpg' or 'a.png' in f"),
+        (["q/1.jpg"], ["1.jpg", "q/1.png"], "'q/1.jpg' may be 'q/1.png' or '1.jpg' in f"),
+        (["q/1", "q/2"], ["1", "2", "q/1"], "'q/1' may be 'q/1' or '1' in f"),
     ],
 )
 def test_an_id_that_could_be_either_of_two_is_refused(wanted, offered, message):
