@@ -10,7 +10,7 @@ import numpy as np
 
 from biofw.api import Dataset, Fold, InputError, Listing, Protocol
 from biofw.components.calls import blaming
-from biofw.components.declarations import needs_of
+from biofw.components.declarations import needs_of, reads_samples
 from biofw.components.recipe import Recipe, family, label
 from biofw.data.bit_depth import with_depths
 from biofw.data.decoding import UnreadableImageError
@@ -46,10 +46,12 @@ def load_experiment(
     """
     experiment = _experiment(benchmark, data, methods, read_dataset)
     if not experiment.samples.has_content:
-        reader = f"the method '{methods[0].name}'" if methods else "this"
+        readers = [method.name for method in methods if reads_samples(method.recipe.build())]
+        reader = f"the method '{readers[0]}'" if readers else "this command"
+        other_fix = ", or give the method 'features'" * bool(readers)
         raise InputError(
             f"{reader} reads the samples, and {benchmark.name} has only their names. Say where "
-            "the images are in its 'dataset', or give the method 'features'."
+            f"the images are in its 'dataset'{other_fix}."
         )
     try:
         experiment = replace(experiment, digests=content_digests(experiment.samples))

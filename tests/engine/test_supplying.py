@@ -252,6 +252,12 @@ def test_each_file_on_the_command_line_is_a_method(cli, file):
     assert board["tests"][0]["significant"]
 
 
+def test_a_preview_of_names_alone_does_not_ask_for_the_features_that_it_has(cli, file):
+    Path("m.yaml").write_text(json.dumps(cosine(saved("a.npz"))))
+    status, _, error = cli("preview", file, "--method", "m.yaml")
+    assert status == 2 and "this command reads the samples" in error and "'features'" not in error
+
+
 def test_two_files_with_one_stem_are_refused(cli, file):
     Path("new").mkdir()
     status, _, error = cli(
