@@ -9,7 +9,7 @@ import hashlib
 import operator
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -114,7 +114,11 @@ def _parts_played(ranks: Array, groups: Sequence[Array], folds: Sequence[Fold]) 
     Returns:
         (samples,) sums of random marks, one for each thing that the sample takes part in.
     """
-    draw = partial(np.random.RandomState(0).randint, 2**64, dtype=np.uint64)
+    rng = np.random.RandomState(0)
+
+    def draw(size: int) -> Array:
+        return rng.randint(2**64, size=size, dtype=np.uint64)
+
     marks, sums = draw(size=len(ranks))[ranks], np.zeros(len(ranks), np.uint64)
     for codes in groups:
         np.add.at(totals := np.zeros(codes.max() + 1, np.uint64), codes, marks)
