@@ -11,21 +11,18 @@ from pathlib import Path
 
 import numpy as np
 
-from biofw.api import Array, InputError, Method, Protocol
+from biofw.api import Array, Method, Protocol
 from biofw.components.declarations import reads_samples, supplied_files, uses_of
 from biofw.components.recipe import Recipe
-from biofw.data.digests import content_digests, content_ranks
+from biofw.data.digests import content_digests
 from biofw.data.embeddings import read_embeddings
 from biofw.engine.graph.chunks import Embeddings
-from biofw.engine.guards.repeats import training_without_repeats, without_repeats
+from biofw.engine.guards.equal_rows import equal_rows, without_repeated_rows
 from biofw.engine.methods.chain import Chain
 from biofw.engine.methods.named import NamedMethod
 from biofw.numerics.samples import Samples
 from biofw.results.experiment import Experiment
 from biofw.storage.nested import replaced
-
-FEWEST_LEVELS = 8
-"""Rows with fewer distinct values are codes, which two different samples may well share."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,8 +69,8 @@ def groups_on_embeddings(
             if (file, trains) not in read:
                 read[file, trains] = embeddings_of(experiment, file, trains)
             own[file] = read[file, trains]
-            content = _equal_rows(experiment, own[file], trains)
-            clean = _without_repeated_rows(clean, file, content, protocol, trains)
+            content = equal_rows(own[file].samples, own[file].digests, _needed(experiment, trains))
+            clean = without_repeated_rows(clean, file, content, protocol, trains)
         group = groups.setdefault((clean, trains), Group(clean, [], {}))
         group.methods.append(method)
         group.embeddings.update(own)
@@ -106,7 +103,7 @@ def as_content(
             f"a model takes pictures or one kind of features, and '{method.name}' takes several."
         )
     rows, bare = embeddings_of(experiment, files[0], True), experiment.samples.without_content()
-    content = _equal_rows(experiment, rows, trains=True)
+    content = equal_rows(rows.samples, rows.digests, _needed(experiment, True))
     # Equal codes are no repeats, so each gets the digest of its row and of its number.
     digests = (f"{row}{number}" for row, number in zip(rows.digests, content, strict=True))
     experiment = replace(
@@ -117,7 +114,7 @@ def as_content(
         digests=[hashlib.sha256(text.encode()).hexdigest() for text in digests],
         outside_data=uses_of(built, protocol).outside_data,
     )
-    clean = _without_repeated_rows(experiment, files[0], content, protocol, trains=True)
+    clean = without_repeated_rows(experiment, files[0], content, protocol, trains=True)
     return clean, replace(method, recipe=_without_features(method.recipe))
 
 
@@ -139,43 +136,3 @@ def _needed(experiment: Experiment, with_training: bool) -> Array:
     for fold in experiment.folds:
         needed[fold.test.samples] = True
     return needed
-
-
-def _equal_rows(experiment: Experiment, embeddings: Embeddings, trains: bool) -> Array:
-    """Return (samples,) integers that are equal for samples with one row, unless it is a code."""
-    content = content_ranks(embeddings.digests.astype(str).tolist())
-    content = _only(content, _needed(experiment, trains))
-    is_repeat = np.bincount(content)[content] > 1
-    rows = (np.asarray(sample.features) for sample in embeddings.samples[is_repeat])
-    is_repeat[is_repeat] = [
-        row.dtype.kind == "f" and len(np.unique(row)) >= FEWEST_LEVELS for row in rows
-    ]
-    return _only(content, is_repeat)
-
-
-def _without_repeated_rows(
-    experiment: Experiment, file: Path, content: Array, protocol: Protocol, trains: bool
-) -> Experiment:
-    """Treat samples with one row of features as the repeats that they are.
-
-    Where such samples have several subjects, the model may merely have failed on them all. They
-    then stay in the test, where they count against it, and only training goes without them. Two
-    such subjects may also be one person, as two with one picture may. More than two are not.
-    """
-    if np.bincount(content).max() == 1:
-        return experiment
-    owners = np.unique(np.c_[content, experiment.samples.codes("subject")], axis=0)[:, 0]
-    subjects = np.bincount(owners)[content]
-    try:
-        clean = without_repeats(experiment, _only(content, subjects == 1), protocol)
-        for kept, one_person in ((subjects > 2, False), (subjects == 2, True)) if trains else ():
-            clean = training_without_repeats(clean, _only(content, kept), protocol, one_person)
-    except InputError as error:
-        raise InputError(f"by their equal rows in {file}, {error}") from error
-    return clean
-
-
-def _only(content: Array, kept: Array) -> Array:
-    """Return ranks that are equal where `content` is, among the `kept` samples only."""
-    alone = len(content) + np.arange(len(content))
-    return np.unique(np.where(kept, content, alone), return_inverse=True)[1]

@@ -125,7 +125,7 @@ class Board:
         ):
             remarks.append(
                 "Supplied features count as outside data. To rank them, give the protocol "
-                "'permits: outside-data' or, if their model saw none, the method 'pretrained: false'."
+                "'permits: outside-data'. If their model saw none, give 'pretrained: false'."
             )
         if not self.standing.ranks:
             return remarks

@@ -145,7 +145,20 @@ def test_a_mated_pair_with_one_row_is_a_repeat_and_a_non_mated_one_is_an_error_o
     same = [replace(sample, features=SAMPLES[0].features) for sample in SAMPLES]
     pairs = listed([0, 1], [0, 6])
     repeated = toys.run(cosine(saved("a.npz", same[:2] + SAMPLES[2:])), pairs, "verification")
-    assert repeated.counts["identical_test_pairs_left_out"] == 1
+    assert repeated.counts["mated_test_pairs_with_equal_embeddings"] == 1
+    assert repeated.counts["comparisons"] == 6
+    Path("0-0").write_text("one picture")
+    Path("0-1").write_text("one picture")
+    on_disk = replace(pairs, samples=[replace(each, file=Path(each.id)) for each in NAMES])
+    confirmed = toys.run(cosine("a.npz"), on_disk, "verification")
+    assert confirmed.counts["identical_test_pairs_left_out"] == 1
+    assert confirmed.counts["comparisons"] == 5
+    with pytest.raises(
+        InputError, match="2 of the 4 mated test pairs compare a picture with itself"
+    ):
+        toys.run(
+            cosine(saved("c.npz", same[:3] + SAMPLES[3:])), listed([0, 1], [0, 2]), "verification"
+        )
     samples = [*SAMPLES[:6], same[6], *SAMPLES[7:]]
     collapsed = toys.run(cosine(saved("b.npz", samples)), pairs, "verification")
     assert collapsed.counts["comparisons"] == 6 and toys.scores(collapsed)[1] == pytest.approx(1)

@@ -193,15 +193,13 @@ def test_a_pair_that_one_method_saw_to_be_a_repeat_is_left_out_for_all():
     assert np.array_equal(toys.scores(moved), toys.scores(run["e"])[1:])
 
 
-def test_the_pairs_that_each_method_left_out_are_all_counted():
-    methods = {}
-    for name, twin in (("a", 1), ("b", 5)):
-        samples = list(SAMPLES)
-        samples[twin] = replace(samples[twin], features=samples[twin - 1].features)
-        methods[name] = {**embeddings(samples), "features": Path("e.npz").rename(f"{name}.npz")}
-    board = only_board(*toys.run_all(methods, pair_list(SAMPLES), "verification").results)
-    assert board.remarks[0].endswith("and so all do: 2.")
-    assert [result.counts["comparisons"] for result in board.results] == [78, 78]
+def test_an_entrys_equal_rows_take_no_pair_from_the_others():
+    samples = pictures("a", ".png")
+    honest = toys.run_all({"a": embeddings()}, pair_list(samples), "verification")["a"]
+    equal = [SAMPLES[0], replace(SAMPLES[1], features=SAMPLES[0].features), *SAMPLES[2:]]
+    other = toys.run_all({"b": embeddings(equal)}, pair_list(samples), "verification")["b"]
+    board = only_board(honest, other)
+    assert [result.counts["comparisons"] for result in board.results] == [80, 80]
 
 
 def with_file(**keys):

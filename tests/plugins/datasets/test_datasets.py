@@ -6,8 +6,6 @@ import pytest
 import biofw
 import toys
 from biofw import InputError
-from biofw.engine.loading import load_experiment
-from biofw.settings.protocol_file import read_protocol
 
 PAIRS = "2\t1\nA\t1\t2\nA\t1\tB\t1\nC\t1\t2\nC\t2\tD\t1\n"
 ROW = "A/A_0001.jpg 10 20 100 100 -1 10 " + " ".join(map(str, range(20)))
@@ -79,8 +77,7 @@ def test_lfw_gives_each_fold_its_pairs_and_absolute_landmarks(lfw, text):
 def test_a_wrong_lfw_line_is_named(lfw, file, text, message):
     (lfw / file).write_text(text)
     with pytest.raises(InputError, match=f"{file}.*{message}"):
-        content = {"dataset": toys.Given(read("lfw", lfw)), "protocol": "verification"}
-        load_experiment(read_protocol(content), None)
+        toys.run(toys.PIXELS, toys.Given(read("lfw", lfw)), "verification")
 
 
 def test_view_1_takes_no_test_pairs_for_training_ones(lfw):

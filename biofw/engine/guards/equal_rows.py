@@ -1,0 +1,91 @@
+"""Find the samples that have one row in a file of embeddings, and keep them from flattering it."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+
+from biofw.api import Array, InputError, Protocol
+from biofw.data.digests import content_ranks
+from biofw.data.findings import DataFinding
+from biofw.engine.guards.repeats import training_without_repeats, without_repeats
+from biofw.numerics.samples import Samples
+from biofw.results.experiment import Experiment
+from biofw.storage.hashing import file_digest
+
+FEWEST_LEVELS = 8
+"""Rows with fewer distinct values are codes, which two different samples may well share."""
+MOST_EQUAL = 0.01
+"""The share of the mated test pairs that may have one row, where no file shows them as repeats."""
+
+
+def equal_rows(samples: Samples, digests: Array, needed: Array) -> Array:
+    """Return (samples,) integers that are equal for samples with one row, unless it is a code.
+
+    Args:
+        samples: The samples, with a file's rows as their features.
+        digests: Those rows' digests, as bytes.
+        needed: (samples,) which of them the method looks at. Each of the others stands alone.
+    """
+    content = content_ranks(digests.astype(str).tolist())
+    content = _only(content, needed)
+    is_repeat = np.bincount(content)[content] > 1
+    rows = (np.asarray(sample.features) for sample in samples[is_repeat])
+    is_repeat[is_repeat] = [
+        row.dtype.kind == "f" and len(np.unique(row)) >= FEWEST_LEVELS for row in rows
+    ]
+    return _only(content, is_repeat)
+
+
+def without_repeated_rows(
+    experiment: Experiment, file: Path, content: Array, protocol: Protocol, trains: bool
+) -> Experiment:
+    """Treat samples with one row of features as the repeats that they are.
+
+    Where such samples have several subjects, the model may merely have failed on them all. They
+    then stay in the test, where they count against it, and only training goes without them. Two
+    such subjects may also be one person, as two with one picture may. More than two are not.
+    """
+    if np.bincount(content).max() == 1:
+        return experiment
+    owners = np.unique(np.c_[content, experiment.samples.codes("subject")], axis=0)[:, 0]
+    subjects = np.bincount(owners)[content]
+    try:
+        clean = _with_test_checked(experiment, _only(content, subjects == 1), protocol)
+        for kept, one_person in ((subjects > 2, False), (subjects <= 2, True)) if trains else ():
+            clean = training_without_repeats(clean, _only(content, kept), protocol, one_person)
+    except InputError as error:
+        raise InputError(f"by their equal rows in {file}, {error}") from error
+    return clean
+
+
+def _with_test_checked(experiment: Experiment, content: Array, protocol: Protocol) -> Experiment:
+    """Take a pair with one row out of the test only if its two files are the same too.
+
+    A board keeps the pairs that all its results have, and no entry's own rows may decide those.
+    """
+    if not len(experiment.folds[0].test.listed_pairs):
+        return without_repeats(experiment, content, protocol)
+    files, firsts = experiment.samples.column("file"), dict[tuple[int, str], int]()
+    copies = np.arange(len(content))
+    for sample in np.flatnonzero(np.bincount(content)[content] > 1).tolist():
+        if files[sample] and os.path.isfile(files[sample]):
+            copies[sample] = firsts.setdefault(
+                (content[sample], file_digest(files[sample])), sample
+            )
+    clean = without_repeats(experiment, copies, protocol)
+    ids, subjects = clean.samples.column("id"), clean.samples.codes("subject")
+    mated = np.vstack([fold.test.listed_pairs[fold.test.mated(subjects)] for fold in clean.folds])
+    equal = [" with ".join(ids[pair]) for pair in mated[np.equal(*content[mated].T)]]
+    if len(equal) > max(MOST_EQUAL * len(mated), 1):
+        raise InputError(
+            f"{len(equal):,} of the {len(mated):,} mated test pairs compare a picture with itself, "
+            f"such as {equal[0]}. Leave the repeats out of the data, or give each its own row."
+        )
+    return clean.noting({"mated_test_pairs_with_equal_embeddings": DataFinding.of(equal)})
+
+
+def _only(content: Array, kept: Array) -> Array:
+    """Return ranks that are equal where `content` is, among the `kept` samples only."""
+    alone = len(content) + np.arange(len(content))
+    return np.unique(np.where(kept, content, alone), return_inverse=True)[1]
