@@ -3,6 +3,8 @@
 import csv
 import gzip
 import io
+import tempfile
+import threading
 from pathlib import Path
 
 import numpy as np
@@ -139,3 +141,20 @@ def test_a_change_of_encoding_does_not_make_two_names_of_one(monkeypatch):
 def test_rs_row_names_are_named_as_the_cause():
     with pytest.raises(InputError, match=r"row\.names=FALSE"):
         read(b'"name" "score"\n"1" "a" 0.5\n"2" "b" 0.25\n')
+
+
+def test_no_other_thread_reads_a_python_file(monkeypatch):
+    """One that is still at it when an error ends the program aborts the process."""
+    threads = set()
+
+    class Watched(io.BytesIO):
+        def read(self, *size):
+            threads.add(threading.get_ident())
+            return super().read(*size)
+
+    monkeypatch.setattr(tempfile, "TemporaryFile", Watched)
+    pyarrow.parquet.write_table(pa.table({"name": ["a", "b"], "number": [1, 2]}), "t.parquet")
+    stream = Watched(Path("t.parquet").read_bytes())
+    with open_table(stream, "t.parquet", lambda row: [0] * ("name" in row)) as table:
+        assert table.cells(1).tolist() == ["1", "2"]
+    assert threads == {threading.get_ident()}

@@ -122,8 +122,9 @@ def _parquet(stream: IO[bytes], name: str) -> Iterator[str]:
     import pyarrow.parquet
 
     try:
-        batches = pyarrow.parquet.ParquetFile(stream).iter_batches(use_threads=False)
-        for index, batch in enumerate(batches):
+        # Reading ahead would call Python from a thread, which can abort an exit.
+        file = pyarrow.parquet.ParquetFile(stream, pre_buffer=False)
+        for index, batch in enumerate(file.iter_batches(use_threads=False)):
             texts = [column.cast(pa.string()).fill_null("") for column in batch.columns]
             options = pyarrow.csv.WriteOptions(include_header=not index, delimiter=_BAR)
             lines = io.BytesIO()

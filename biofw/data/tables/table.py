@@ -10,7 +10,7 @@ import re
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import IO, Any
+from typing import IO
 
 import numpy as np
 import pyarrow as pa
@@ -136,13 +136,14 @@ class Table:
         self.hashed: list[int] = []
         self._lines: list[Sequence[int] | Array] = []
         self._coded: dict[int, values.Coded] = {}
-        with pa.ipc.new_file(spool, _ONE_COLUMN) as writer:
-            for start, block in text.blocks():
-                if "#" in block:
-                    lines = enumerate(block.split("\n"), start)
-                    self.hashed += [number for number, line in lines if line.startswith("#")]
-                self._store(writer, *self._parsed(start, block))
-        self._reader = pa.ipc.open_file(spool)
+        # Arrow's own file reader would call Python from a thread, which can abort an exit.
+        self._spool = spool
+        self._batches: list[tuple[int, int]] = []  # Where each starts in the spool, and its size.
+        for start, block in text.blocks():
+            if "#" in block:
+                lines = enumerate(block.split("\n"), start)
+                self.hashed += [number for number, line in lines if line.startswith("#")]
+            self._store(*self._parsed(start, block))
 
     def __len__(self) -> int:
         return sum(map(len, self._lines))
@@ -160,10 +161,11 @@ class Table:
     def texts(self, column: int) -> pa.ChunkedArray:
         """Return a column's (rows,) cells as they are written."""
         pa.default_memory_pool().release_unused()
-        batches = range(column, self._reader.num_record_batches, self.width)
-        return pa.chunked_array(
-            [self._reader.get_batch(index)[0] for index in batches], pa.string()
-        )
+        chunks = []
+        for start, size in self._batches[column :: self.width]:
+            self._spool.seek(start)
+            chunks.append(pa.ipc.read_record_batch(self._spool.read(size), _ONE_COLUMN)[0])
+        return pa.chunked_array(chunks, pa.string())
 
     def coded(self, column: int) -> values.Coded:
         """Return a column's texts, trimmed and with their accents composed."""
@@ -201,7 +203,7 @@ class Table:
                 "or, if the # is part of an id, put the id in quotes."
             )
 
-    def _store(self, writer: Any, columns: list[pa.Array], lines: Sequence[int] | Array) -> None:
+    def _store(self, columns: list[pa.Array], lines: Sequence[int] | Array) -> None:
         """Write a block's columns to the temporary file, each as a batch of its own."""
         if not len(lines):
             return
@@ -209,7 +211,8 @@ class Table:
             head = (pc.utf8_trim_whitespace(column[:HEAD_LINES]).to_pylist() for column in columns)
             self.head = [list(row) for row in zip(*head, strict=True)]
         for column in columns:
-            writer.write_batch(pa.record_batch([column], schema=_ONE_COLUMN))
+            batch = pa.record_batch([column], schema=_ONE_COLUMN).serialize()
+            self._batches.append((self._spool.tell(), self._spool.write(batch)))
         self._lines.append(lines)
 
     def _parsed(self, start: int, block: str) -> tuple[list[pa.Array], Sequence[int] | Array]:
