@@ -5,6 +5,7 @@
 - `loading` gives the experiment.
 - `comparisons` says which comparisons a list has, and `giveaway` what its shape alone would tell.
 - `blind_names` names the samples of a blind list, and `sample_files` writes them under those names.
+  `metadata` tells it which files hold more than their pixels.
 - `score_rows` finds the samples and folds that a score file names.
 - `matching` finds the row of each comparison.
 - `direction` tells distances from similarities.

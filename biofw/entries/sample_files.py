@@ -1,8 +1,8 @@
 """Write samples under blind names, in files that tell no more than their content."""
 
+import logging
 import os
 import shutil
-import warnings
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -11,18 +11,13 @@ import PIL.Image
 
 from biofw.api import Array, InputError, Sample
 from biofw.data.bit_depth import with_depths
-from biofw.data.decoding import decode, opened
-from biofw.data.pictures import EXTENSION
+from biofw.data.decoding import decode
+from biofw.entries.metadata import UNREAD, bare_format
 from biofw.numerics.samples import Samples
 
+log = logging.getLogger("biofw")
 FILE_TIME = 946_728_000
 """The time of every file: noon on 1 January 2000, which a zip archive can hold."""
-_OF_THE_ENCODING = {
-    *("jfif", "jfif_version", "jfif_unit", "jfif_density", "dpi", "aspect", "progressive"),
-    *("progression", "interlace", "compression", "transparency", "gamma", "srgb", "chromaticity"),
-}
-"""What Pillow finds in a picture with no metadata. Anything else may be a name, date or camera."""
-_WITH_KNOWN_METADATA = ("JPEG", "PNG", "BMP", "PPM")
 
 
 class SampleFiles:
@@ -30,6 +25,7 @@ class SampleFiles:
 
     Files that are all of one type, and have no metadata, are copied byte for byte. Other pictures
     are all written as PNG, with the pixels that a run would see. Features are written as .npy.
+    Files of a type that biofw does not read, such as recordings, are copied with a warning.
 
     Args:
         samples: The samples, which have content.
@@ -42,7 +38,8 @@ class SampleFiles:
         files = samples.column("file").tolist()
         extensions = {file.suffix.lower() if file else None for file in files}
         common = extensions.pop() if len(extensions) == 1 else None
-        self._copies = bool(common and common[1:].isalnum()) and not any(map(_may_tell, files))
+        formats = set(map(bare_format, files)) if common and common[1:].isalnum() else {None}
+        self._copies, self._unread = len(formats) == 1 and None not in formats, formats == {UNREAD}
         own = ".npy" if samples.form == "features" else ".png"
         self._samples, self.extension = samples, str(common) if self._copies else own
 
@@ -53,6 +50,12 @@ class SampleFiles:
         for name, sample in zip(names, samples, strict=True):
             self._write(sample, folder / name)
             os.utime(folder / name, (FILE_TIME, FILE_TIME))
+        if self._unread:
+            log.warning(
+                "biofw cannot look into %s files, and has copied them whole. Before you publish "
+                "them, check that they hold no name or date.",
+                self.extension,
+            )
 
     def _write(self, sample: Sample, target: Path) -> None:
         if sample.features is not None:
@@ -80,19 +83,6 @@ def check_unused(folder: Path) -> None:
     """Refuse a folder for samples that already holds anything."""
     if os.path.lexists(folder) and not (folder.is_dir() and not any(folder.iterdir())):
         raise InputError(f"{folder} exists. Give --samples a new folder, or an empty one.")
-
-
-def _may_tell(file: Path) -> bool:
-    """Tell whether a picture has metadata, or is of a type in which it could go unseen."""
-    if not EXTENSION.search(file.name):
-        return False
-    with warnings.catch_warnings(action="ignore"), opened(file, file) as image:
-        if image.format == "PNG":
-            image.load()  # Text may follow the pixels.
-        # Pillow lists the segments of a JPEG, also those that it cannot read.
-        segments = {name for name, _ in getattr(image, "applist", ())} - {"APP0"}
-        has_metadata = bool(segments or set(image.info) - _OF_THE_ENCODING)
-        return has_metadata or image.format not in _WITH_KNOWN_METADATA
 
 
 def _save_png(pixels: Array, target: Path) -> None:

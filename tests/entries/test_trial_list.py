@@ -1,5 +1,7 @@
 import os
 import re
+import struct
+import zlib
 from dataclasses import replace
 from pathlib import Path
 
@@ -137,6 +139,44 @@ def test_pictures_of_two_types_or_with_metadata_all_become_bare_png(telling):
     files = list(Path("out").iterdir())
     assert all(file.suffix == ".png" and b"Ann" not in file.read_bytes() for file in files)
     assert sorted(map(pixels, files)) == sorted(pixels(each.file) for each in samples)
+
+
+def png_chunk(kind, content):
+    return struct.pack(">I", len(content)) + kind + content + zlib.crc32(kind + content).to_bytes(4)
+
+
+@pytest.mark.parametrize(
+    ("extension", "changed"),
+    [
+        (".pgm", lambda old: old.replace(b"P5\n", b"P5\n# Ann\n", 1)),
+        (".png", lambda old: old[:33] + png_chunk(b"tIME", b"\x07\xe8Ann\0\0") + old[33:]),
+        (".png", lambda old: old[:-12] + png_chunk(b"tEXt", b"who\0Ann") + old[-12:]),
+        (".png", lambda old: old + b"Ann"),
+        (".jpg", lambda old: old + b"Ann\xff\xd9"),
+        (".jpg", lambda old: toys.save_image(Path("a.png"), toys.noise(5)).read_bytes()),
+    ],
+)
+def test_what_pillow_passes_over_in_a_file_is_not_copied(extension, changed):
+    samples = pictures(lambda index: extension)
+    biofw.write_trials(protocol("all pairs", samples), "a.csv", blind=True, samples="bare")
+    copies = {file.read_bytes() for file in Path("bare").iterdir()}
+    assert copies == {each.file.read_bytes() for each in samples}
+    samples[5].file.write_bytes(changed(samples[5].file.read_bytes()))
+    biofw.write_trials(protocol("all pairs", samples), "b.csv", blind=True, samples="out")
+    contents = [file.read_bytes() for file in Path("out").iterdir()]
+    assert [each[:4] for each in contents] == [b"\x89PNG"] * 6
+    assert not any(b"Ann" in each for each in contents)
+
+
+@pytest.mark.parametrize("extension", [".wav", ".wsq"])
+def test_files_that_biofw_cannot_open_are_copied_with_a_warning(extension, caplog):
+    files = [Path(f"{index}{extension}") for index in range(4)]
+    for file in files:
+        file.write_text(f"the content of {file}")
+    samples = [Sample(file.name, f"s{index // 2}", file) for index, file in enumerate(files)]
+    biofw.write_trials(protocol("all pairs", samples), "blind.csv", blind=True, samples="out")
+    assert sorted(map(Path.read_text, Path("out").iterdir())) == list(map(Path.read_text, files))
+    assert f"cannot look into {extension} files" in caplog.text
 
 
 def test_nothing_is_overwritten_or_left_half_written():
