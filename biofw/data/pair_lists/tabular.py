@@ -8,7 +8,7 @@ import numpy as np
 from biofw.api import Array, InputError
 from biofw.data.pair_lists.pair_list import PairList
 from biofw.data.tables import columns, labels
-from biofw.data.tables.dialect import cells
+from biofw.data.tables.dialect import Recogniser, cells
 from biofw.data.tables.ids import whole_numbers_plainly
 from biofw.data.tables.table import HEAD_LINES, Table, TableText, open_table
 from biofw.data.tables.values import Coded, is_number
@@ -31,8 +31,7 @@ def is_tabular_list(stream: IO[bytes], name: str) -> bool:
         of_samples = columns.matching(header, ["subject", "path"])
         of_pairs = _named_sides(header, name) or columns.matching(header, _OF_A_PAIR)
         return bool(of_pairs or (has_label and not of_samples))
-    lines = next(text.blocks(), (0, ""))[1].split("\n", HEAD_LINES)[:HEAD_LINES]
-    rows = [cells(line, text.dialect.delimiter) for line in lines if line]
+    rows = _first_rows(text)
     if any(columns.matching(row, ["subject", "path"]) for row in rows):
         return False
     return 2 * sum(any(map(labels.is_label, row)) for row in rows) > len(rows)
@@ -40,7 +39,7 @@ def is_tabular_list(stream: IO[bytes], name: str) -> bool:
 
 def read_tabular_list(stream: IO[bytes], name: str) -> PairList:
     """Read a table whose header names its columns, or whose labels show where they are."""
-    with open_table(stream, name, _header_names) as table:
+    with open_table(stream, name, _recogniser(stream, name)) as table:
         if not len(table):
             raise InputError(f"{name} has a header and no rows.")
         table.check_comments()
@@ -56,6 +55,24 @@ def read_tabular_list(stream: IO[bytes], name: str) -> PairList:
     subjects = [read[role] for role in _SUBJECTS if role in read]
     sides = [read[side] for side in _SIDES]
     return PairList.of(name, layout, where, sides, mated, subjects, read.get("fold"))
+
+
+def _first_rows(text: TableText) -> list[list[str]]:
+    lines = next(text.blocks(), (0, ""))[1].split("\n", HEAD_LINES)[:HEAD_LINES]
+    return [cells(line, text.dialect.delimiter) for line in lines if line]
+
+
+def _recogniser(stream: IO[bytes], name: str) -> Recogniser:
+    """Return what finds a file's header. `a b same` is one above `c d 1`, and a row otherwise."""
+    text = TableText(stream, name, _header_names)
+    if text.dialect.header or len(rows := _first_rows(text)) < 2 or any(map(is_number, rows[0])):
+        return _header_names
+    named = [
+        column
+        for column, both in enumerate(zip(*rows[:2], strict=False))
+        if all(map(labels.is_label, both)) and not labels.go_together(*both)
+    ]
+    return lambda row: named if list(row) == rows[0] else []
 
 
 def _of_a_manifest(row: Sequence[str]) -> list[int]:

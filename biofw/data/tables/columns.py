@@ -28,7 +28,11 @@ ATTACK = ("probe_attack_type",)
 FOLD = ("fold",)
 RULES = "biofw_rules"
 
-REFERENCE_AND_PROBE = [(name, "test") for name in ("enrol", "enroll", "enrolment", "enrollment")]
+REFERENCE_AND_PROBE = [
+    (name + end, "test" + end)
+    for name in ("enrol", "enroll", "enrolment", "enrollment")
+    for end in ("", "_id")
+]
 FIRST_AND_SECOND = [("first", "second"), ("left", "right")] + [
     (f"{stem}_{one}", f"{stem}_{other}")
     for stem in ("file", "id", "image", "img", "path", "sample", "template", "utt")

@@ -45,6 +45,12 @@ def is_mated(text: str, mated_label: str | None = None) -> bool:
     return word(text) in _OPPOSITES if mated_label is None else word(text) == word(mated_label)
 
 
+def go_together(one: str, other: str) -> bool:
+    """Tell whether two usual labels are of one set, as `same` and `different` are."""
+    words = {word(one), word(other)}
+    return any(words <= {mated, *others, "spoof"} for mated, others in _OPPOSITES.items())
+
+
 def names_an_attack(text: str) -> bool:
     """Tell whether a cell of bob's `probe_attack_type` makes its row a presentation attack."""
     return text.lower() not in MISSING and word(text) != "bonafide"
