@@ -102,6 +102,7 @@ SUBJECTS = "first,second,subject_1,subject_2,label\n"
         ("a 1\nb 1\nc 1\nd 0\ne 0\n", "line 4: this label differs"),
         ("a 1\nb 1\nc 0\n", "line 3: this row has no partner"),
         ("x1,x2,y\na,b,1\nc,d,0\n", "line 1: it is not clear which two columns"),
+        ("id1,path1,id2,path2,label\nA,a,A,b,1\n", "line 1: two pairs of columns could be"),
         ("x,y,z,label\na,b,c,1\n", "line 1: it is not clear which two columns"),
         ("first,second,label,fold\na,b,1,1\nc,d,0,\n", "line 3: the fold is empty"),
         (SUBJECTS + "a,b,A,A,1\nc,d,C,D,1\n", "line 3: .* labelled mated, .* 'C' and 'D'"),

@@ -118,6 +118,13 @@ def _by_name(table: Table, header: Sequence[str]) -> dict[str, int]:
     rest = [column for column, name in enumerate(header) if name and column not in taken]
     if len(rest) == 1 and len(taken) == 1 and columns.matching(header, _OF_A_PAIR):
         return {"probe": rest[0], **roles}
+    # Beside `path1` and `path2`, `id1` and `id2` may be the samples or the people.
+    twins = [pair for pair in columns.FIRST_AND_SECOND if columns.both(header, [pair])]
+    if len(twins) > 1 and not columns.matching(header, columns.PROBE):
+        raise InputError(
+            f"{where}: two pairs of columns could be the samples. Name the right ones 'probe' and "
+            f"'reference', and any subjects 'probe_subject' and 'reference_subject'. {listed}"
+        )
     if len(sides := _named_sides(header, where) or rest) != 2:
         raise InputError(
             f"{where}: it is not clear which two columns are the samples. Name them 'first' and "
