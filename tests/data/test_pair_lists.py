@@ -68,6 +68,13 @@ def test_lfws_layout_has_subjects_and_folds():
     assert listed.place_of("Cy/Cy_0003.jpg") == "list.txt, line 5"
 
 
+def test_lfws_layout_may_number_its_people():
+    assert rows_of(read("1 1\n0 1 2\n0 1 1 3\n")) == [
+        ("0/0_0001.jpg", "0/0_0002.jpg", True),
+        ("0/0_0001.jpg", "1/1_0003.jpg", False),
+    ]
+
+
 def test_subjects_can_replace_the_labels():
     header = "probe,reference,probe_subject,reference_subject\n"
     assert rows_of(read(header + "".join(f"{a},{b},{a[0]},{b[0]}\n" for a, b, _ in ROWS))) == ROWS

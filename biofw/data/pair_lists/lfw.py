@@ -14,7 +14,6 @@ import numpy as np
 from biofw.api import InputError
 from biofw.data.pair_lists.pair_list import PairList
 from biofw.data.tables.dialect import MARKS
-from biofw.data.tables.labels import is_label
 from biofw.data.tables.sources import sheets_of
 from biofw.data.tables.values import Coded
 
@@ -27,7 +26,7 @@ def is_lfw_list(stream: IO[bytes], name: str) -> bool:
     rows = [fields for _, fields in itertools.islice(_rows(stream, name), 2)]
     if len(rows) < 2 or len(rows[0]) > 2 or not all(map(_COUNT.fullmatch, rows[0])):
         return False
-    return _two_images(rows[1]) is not None and not is_label(rows[1][0])
+    return _two_images(rows[1]) is not None
 
 
 def read_lfw_list(stream: IO[bytes], name: str) -> PairList:
