@@ -175,9 +175,8 @@ def _check_labels(rows: ScoreRows, experiment: Experiment) -> None:
         claims.append(("its subjects say", "subjects", equal))
     for says, column, claimed in claims:
         mated = subjects[rows.probes] == subjects[rows.references]
+        mated ^= _have_own_labels(rows.probes, rows.references, experiment)
         if (wrong := claimed != mated).any():
-            wrong[wrong] = ~_have_own_labels(rows.probes[wrong], rows.references[wrong], experiment)
-        if wrong.any():
             kind = "mated" if mated[row := int(wrong.argmax())] else "non-mated"
             raise InputError(
                 f"{rows.shown(row)} is {kind} in the protocol, and {says} otherwise "
@@ -194,4 +193,6 @@ def _have_own_labels(probes: Array, references: Array, experiment: Experiment) -
         odd = test.mated(subjects) != np.equal(*subjects[test.listed_pairs].T)
         first, second = test.listed_pairs[odd].T
         codes += [codes_of(first, second, count), codes_of(second, first, count)]
-    return np.isin(codes_of(probes, references, count), np.concatenate(codes))
+    if not len(own := np.concatenate(codes)):
+        return np.zeros(len(probes), bool)
+    return np.isin(codes_of(probes, references, count), own)

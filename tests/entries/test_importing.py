@@ -298,6 +298,8 @@ def test_a_pair_list_needs_no_samples_and_its_own_labels_hold(caplog):
     header = ("probe", "reference", "label", "score")
     assert imported(rows, file, header).metrics["eer"].mean == 0
     assert "does not count 2 rows" in caplog.text
+    with pytest.raises(InputError, match="line 4: 'a' with 'c' is non-mated in the protocol"):
+        imported([*rows[:2], ["a", "c", 1, 0.0], *rows[3:]], file, header)
     biofw.write_trials(file, "blind.csv", blind=True)
     blind = [[*row, 0.5] for row in toy_entries.read("blind.csv")[1:]]
     assert imported(blind, file).counts["comparisons"] == 4
