@@ -315,3 +315,9 @@ def test_data_that_is_not_the_published_is_refused():
     for attempt in (lambda: scored(file), lambda: imported(rows, file)):
         with pytest.raises(InputError, match="this data gives the fingerprint"):
             attempt()
+
+
+def test_scores_without_names_are_told_to_add_them():
+    rows = scored(file := protocol("pairs"))
+    with pytest.raises(InputError, match="line 1: .* Write each row as `probe reference score`"):
+        imported([row[2:] for row in rows], file, header=None)

@@ -103,6 +103,8 @@ def _what_is_lacking(content: "_Content", request: Request, near: Sequence[Names
     if not request.scores and not request.truth:
         return f"has {width} fields, and a true pair is `probe template`."
     if request.scores and width == 1 and content.number_share(0) > 0.5:
+        if request.ids:
+            return "is a score alone. Write each row as `probe reference score`."
         return (
             "is a score alone, which does not say whether it is mated. Give two such files with "
             "--genuine and --impostor"

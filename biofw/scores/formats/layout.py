@@ -161,8 +161,8 @@ def _check_roles(
     has_ids = {"probe", "reference"} <= set(roles)
     if request.ids and not has_ids:
         raise InputError(
-            f"{where}: no two columns are named as the samples, such as 'probe' and 'reference', "
-            f"by which the files are joined. Name them with {request.option}. {listed}"
+            f"{where}: no two columns are named as the samples, such as 'probe' and 'reference'. "
+            f"Name them with {request.option}. {listed}"
         )
     has_truth = "label" in roles or {"probe_subject", "reference_subject"} <= set(roles)
     if request.truth and not has_truth:
