@@ -86,8 +86,8 @@ def _is_a_group(samples: Samples, label: str, folds: Sequence[ScoredFold]) -> bo
 
     def labelled(fold: ScoredFold) -> LabelledPairs:
         (first, second), counted = fold.test.sides, fold.test.counted(samples)
-        same = subjects[first] == subjects[second]
-        return LabelledPairs(codes[first], codes[second], counted & same, counted & ~same)
+        mated = fold.test.mated(subjects)
+        return LabelledPairs(codes[first], codes[second], counted & mated, counted & ~mated)
 
     are_whole = all(isinstance(fold, WholeFold) for fold in folds)
     return are_whole and is_a_group(values, map(labelled, folds))
