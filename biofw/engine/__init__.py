@@ -11,6 +11,7 @@ stated_fingerprint  Refuse data that is not what the protocol file was published
 plan        Lay the experiment out as methods meet it, and make a task of each fold.
 schedule    Hand the tasks to the workers, and keep track of which are done.
 record      Gather a method's folds into its result.
+origin      Digest the files and the code of a method, by which its seeds know each other.
 preview     In place of a run, show what each aligner makes of a few samples.
 
 And a folder for each job, each of which imports only from those below it:

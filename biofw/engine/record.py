@@ -11,6 +11,7 @@ from biofw.components.versions import distributions_of, library_versions
 from biofw.engine.cache.store import Entry
 from biofw.engine.folds.scoring import FoldRecord
 from biofw.engine.methods.named import NamedMethod
+from biofw.engine.origin import origin_of
 from biofw.engine.plan import Plan
 from biofw.evaluation.thresholds import decided_by_other_folds
 from biofw.results.experiment import Experiment
@@ -62,6 +63,7 @@ def result_of(method: NamedMethod, uses: Uses, folds: Sequence[Entry], plan: Pla
         template_bytes=records[0].template_bytes,
         reports=[record.report for record in records],
         sweep=method.sweep,
+        origin=origin_of(method.recipe),
         seed=layout.seed,
         versions=library_versions({"biofw", *distributions}),
         fitted=built.learns,

@@ -40,7 +40,7 @@ SCORES = "scores.npz"
 
 
 class _Description(BaseModel):
-    """The part of a manifest that is read back. No figure and no rank depends on it."""
+    """The part of a manifest that is read back. No figure of one result depends on it."""
 
     method: str
     settings: dict[str, Any]
@@ -49,6 +49,7 @@ class _Description(BaseModel):
     timings: dict[str, float]
     template_bytes: Annotated[int, Field(ge=0, lt=2**62)] | None
     reports: list[dict[str, float | str | None]]
+    origin: str | None = None
     seed: int
     created: str = ""
     by: list[str]
@@ -207,6 +208,7 @@ def _manifest(result: Result) -> dict[str, Any]:
         "train_on": experiment.train_on,
         "rules": experiment.protocol,
         **result.to_json(),
+        "origin": result.origin,
         "settings": result.settings,
         "seed": result.seed,
         "fitted": result.fitted,

@@ -58,6 +58,8 @@ class Result:
     """Where the protocol's plugin is absent, the figures as they were saved."""
     created: str = ""
     """When the folder that it was read from was written, in ISO 8601."""
+    origin: str | None = None
+    """A digest of the method's code and of the files that it names, where that is known."""
 
     @property
     def asked_for(self) -> list[str]:

@@ -103,8 +103,8 @@ class SeededResult(Result):
 def with_seeds_joined(results: Iterable[Result]) -> list[Result]:
     """Make one entry of the results, all of one board, that differ only in their seed.
 
-    A seed that comes again with other scores shows that the method's code has changed. It starts
-    a new entry, which the later results join.
+    They must have one `origin`. A seed that comes again with other scores shows a change which that
+    has missed. It starts a new entry, which the later results join.
     """
     entries: list[dict[int, Result]] = []
     runs = (run for result in results for run in result.runs)
@@ -115,7 +115,12 @@ def with_seeds_joined(results: Iterable[Result]) -> list[Result]:
             entries.append({run.seed: run})
         elif earlier is None or earlier.tallied:
             latest[run.seed] = run
-    return [SeededResult.of(entry.values()) for entry in entries]
+    # An edit that moved no score, as of a comment, makes no rival.
+    kept: list[dict[int, Result]] = []
+    for entry in sorted(entries, key=lambda entry: (-len(entry), _tallies(entry))):
+        if not any(_repeats(entry, other) for other in kept):
+            kept.append(entry)
+    return [SeededResult.of(entry.values()) for entry in kept]
 
 
 def joined_runs(runs: Sequence[Run]) -> Run:
@@ -182,5 +187,21 @@ def seeds_of(given: str | Iterable[int]) -> list[int]:
 def _is_of(run: Result, entry: Mapping[int, Result]) -> bool:
     """Tell whether a result is of the same method as an entry's."""
     other = next(iter(entry.values()))
+    return run.origin == other.origin and _are_alike(run, other)
+
+
+def _repeats(entry: Mapping[int, Result], other: Mapping[int, Result]) -> bool:
+    """Tell whether another entry has each seed of an entry, with the same scores."""
+    return all(
+        seed in other and _are_alike(run, other[seed]) and is_repeat(run, other[seed])
+        for seed, run in entry.items()
+    )
+
+
+def _are_alike(run: Result, other: Result) -> bool:
     alike = (run.method, run.beyond_protocol) == (other.method, other.beyond_protocol)
     return alike and same_method(run, other)
+
+
+def _tallies(entry: Mapping[int, Result]) -> int:
+    return sum(run.tallied for run in entry.values())

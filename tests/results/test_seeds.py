@@ -3,8 +3,12 @@
 import csv
 import io
 import json
+import linecache
+import shutil
+import sys
 from dataclasses import dataclass
 from pathlib import Path
+from types import ModuleType
 
 import numpy as np
 import pytest
@@ -127,6 +131,42 @@ def test_seeds_that_are_run_again_after_an_edit_make_a_second_entry(monkeypatch)
     found = {len(entry.runs): entry.metrics["eer"].mean for entry in entries("out").values()}
     assert found == {3: before.metrics["eer"].mean, 2: after.metrics["eer"].mean}
     assert len(biofw.table("out", columns="toy:eer").methods) == 2
+
+
+def test_two_files_of_embeddings_with_one_name_are_not_seeds_of_one_method():
+    ids, rows = [each.id for each in SAMPLES], np.array([each.features for each in SAMPLES])
+    eers = {}
+    for seed, count in enumerate([16, 3, 16]):
+        file = Path(f"{seed}/model.npz")
+        file.parent.mkdir()
+        if seed == 2:
+            shutil.copy("0/model.npz", file)
+        else:
+            np.savez(file, ids=ids, features=rows[:, :count])
+        result = run({"m": {"features": file, "comparator": "cosine"}}, seed=seed)["m"]
+        eers[count] = result.metrics["eer"].mean
+    found = {len(entry.runs): entry.metrics["eer"].mean for entry in entries("out").values()}
+    assert found == {2: eers[16], 1: eers[3]}
+
+
+def edited_projection(source):
+    Path("script.py").write_text(
+        f"from {__name__} import Projection\nclass Mine(Projection):\n    {source}\n"
+    )
+    linecache.clearcache()
+    module = sys.modules["script"]
+    exec(compile(Path("script.py").read_text(), module.__file__, "exec"), vars(module))
+    return {"m": {"transform": module.Mine(4), "comparator": "euclidean"}}
+
+
+def test_seeds_of_other_code_are_not_joined_unless_the_edit_moved_nothing(monkeypatch):
+    monkeypatch.setitem(sys.modules, "script", ModuleType("script"))
+    sys.modules["script"].__file__ = str(Path("script.py").resolve())
+    for source, seeds in [("edited = 0", "2-3"), ("edited = 1", "0-1"), ("edited = 0", "4")]:
+        run(edited_projection(source), seeds=seeds)
+    run(edited_projection("edited = 1  # A comment."), seeds="0")
+    found = [[each.seed for each in entry.runs] for entry in entries("out").values()]
+    assert sorted(found) == [[0, 1], [2, 3, 4]]
 
 
 def test_compare_takes_a_folder_of_seeds(cli):
