@@ -8,5 +8,6 @@
 | `conditions` | Names the conditions |
 | `groups` | Tells which labels are groups of people, whose pairs lie within them |
 | `protocols` | Feeds that path with a protocol's folds. `biofw.scores.figures` does so for files. |
+| `pooling` | Takes all folds together for a target that one fold is too small for |
 | `own_figures`, `probing` | Safeguards for the figures that a protocol works out itself |
 """

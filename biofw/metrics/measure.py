@@ -23,6 +23,7 @@ FEWEST_SUBJECTS = 1.5
 """The least effective number that gets an interval. Two subjects of unequal size make under 2."""
 MOST_IMBALANCE = 0.01
 """The `imbalance` up to which a share of right decisions still ranks methods."""
+POOLED = "pools the folds at one threshold, since one fold is too small for it"
 UNBALANCED = (
     "the mated and non-mated pairs differ in number, so one answer to all of them would score well"
 )
@@ -77,6 +78,8 @@ class Measure:
     """For a figure that needs even classes, the difference of their sizes over their sum."""
     is_false_match_rate: bool = False
     """Whether it is an FMR or an FPIR, which is shown as a fraction, as in a metric's name."""
+    pooled: bool = False
+    """Whether it is of all folds together, since one is too small for its target."""
 
     def of_classes(self, mated: int, non_mated: int) -> "Measure":
         """Return a figure such as `accuracy`, which cannot rank if one class is much the larger.
@@ -157,6 +160,11 @@ class Summary:
         return self.measures[0].is_rate
 
     @property
+    def pooled(self) -> bool:
+        """Whether it is one figure of all folds together, and no mean over them."""
+        return self.mean is not None and self.measures[0].pooled
+
+    @property
     def unit(self) -> Unit:
         """How it is shown: a rate in %, unless it is one of false matches."""
         if not self.is_rate:
@@ -197,6 +205,7 @@ class Summary:
             "folds": list(self.folds),
             "interval": self.interval,
             **({"reason": self.reason} if self.reason else {}),
+            **({"pooled": True} if self.pooled else {}),
             **{name: [measure.details.get(name) for measure in self.measures] for name in names},
         }
 

@@ -23,6 +23,8 @@ FEWEST_FALSE_MATCHES = 10
 REACH = 2
 """A curve's slope is read over this many standard errors on each side of the point."""
 ONE_EXTREME_SCORE = "its threshold is one extreme score, which more trials would only push further"
+IN_A_FOLD = " a fold"
+"""How a doubt ends that counts the trials of one fold."""
 OWN_THRESHOLD = "it is computed in a way that cannot be moved to the whole set's threshold"
 
 
@@ -168,6 +170,12 @@ class AtTarget:
         return replace(absent, value=float(misses.mean()), evidence=evidence)
 
     @property
+    def lacks_trials(self) -> bool:
+        """Whether there are some non-mated trials, but too few for the target."""
+        count = self.errors.non_mated_count
+        return bool(count and self.target and not allowed_errors(self.target, count))
+
+    @property
     def _noun(self) -> str:
         return "searches" if self.errors.are_searches else "scores"
 
@@ -206,12 +214,12 @@ class AtTarget:
         count = errors.non_mated_count
         if allowed_errors(target, count) < FEWEST_FALSE_MATCHES:
             needed = math.ceil(FEWEST_FALSE_MATCHES / target)
-            return f"they need {needed:,} non-mated {self._noun} a fold"
+            return f"they need {needed:,} non-mated {self._noun}{IN_A_FOLD}"
         if isinstance(false_matches := errors.false_matches(point.threshold), str):
             return false_matches
         if self._rests_on_a_few(point.threshold):
             whose = "subjects" if errors.are_searches else "pairs of subjects"
-            return f"they need false matches from {FEWEST_FALSE_MATCHES} {whose} a fold"
+            return f"they need false matches from {FEWEST_FALSE_MATCHES} {whose}{IN_A_FOLD}"
         spread = math.sqrt(max(false_matches.variance, target / count))
         low, high = max(target - REACH * spread, 1 / count), min(target + REACH * spread, 1)
         strict, lax = (errors.at_fmr(rate) or point for rate in (low, high))

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from biofw.messages import counted
 from biofw.metrics import Summary
+from biofw.metrics.measure import POOLED
 from biofw.reports.figures import ABSENT, SEED_SPREAD
 from biofw.results.scorecard import Scorecard, seed_remarks
 
@@ -42,11 +43,13 @@ def overall(figures: Iterable[Mapping[str, Summary]]) -> list[str]:
 
 
 def missing(figures: Iterable[Mapping[str, Summary]]) -> list[str]:
-    """Say why a figure, or its interval, is absent."""
+    """Say why a figure, or its interval, is absent, and which figures pool the folds."""
     reasons = []
     for summaries in figures:
         for name in overall([summaries]):
             summary = summaries[name]
+            if summary.pooled:
+                reasons.append(f"{name} {POOLED}.")
             if summary.reason:
                 reasons.append(f"No {name}: {summary.reason}.")
             elif not summary.interval and (evidence := summary.evidence()) and evidence.doubt:

@@ -13,6 +13,7 @@ from biofw.api import Array, InputError
 from biofw.evaluation.names import known_metric, plugin_names, spelled_as_in
 from biofw.messages import nearest
 from biofw.metrics import Difference, Measure, Summary, difference
+from biofw.metrics.measure import POOLED
 from biofw.metrics.significance import decisions_gained
 from biofw.results.ranking_metric import ranking_metric, ranking_remarks, why_it_cannot_rank
 from biofw.results.result import Result
@@ -138,6 +139,9 @@ def compare(
     metric, differences = differences_of(figures, metric, experiment.distinct_trials)
     decision = decision_metric(one.metrics, metric, partial(_trial_counts, one))
     notes = [*ranking_remarks(metric, figures), *shared_notes]
+    notes += [
+        f"{name} {POOLED}." for name in differences if "/" not in name and figures[0][name].pooled
+    ]
     if seeded := seed_remarks([one.scorecard, other.scorecard]):
         notes, decision = notes + seeded, None  # Which trials are right depends on the seed.
     notes += [

@@ -40,7 +40,7 @@ SCORES = "scores.npz"
 
 
 class _Description(BaseModel):
-    """The part of a manifest that is read back. No figure of one result depends on it."""
+    """The part of a manifest that is read back. The scores and the trials are not in it."""
 
     method: str
     settings: dict[str, Any]

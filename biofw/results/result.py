@@ -10,6 +10,7 @@ from typing import Any
 from biofw.api import InputError, Outcome, Protocol
 from biofw.components.declarations import Uses
 from biofw.evaluation.names import spelled_as_in
+from biofw.evaluation.pooling import evaluate_pooling
 from biofw.evaluation.protocols import ProtocolFolds
 from biofw.metrics import Measure, Summary, summarise
 from biofw.results.experiment import Experiment
@@ -165,7 +166,7 @@ class Result:
 
     @property
     def has_one_scale(self) -> bool:
-        """Whether a score means the same in every fold, so that plots can pool the folds."""
+        """Whether a score means the same in every fold, so that the folds can be pooled."""
         return self.uses.supplied == "scores" or not (self.fitted or self.uses.transduction)
 
     @property
@@ -211,14 +212,21 @@ class Result:
         )
         folds = partial(ProtocolFolds, self.protocol, samples, self.outcomes, *options)
         if not (isinstance(self.protocol, StandIn) and self.stored_figures):
-            return folds().evaluate()
+            return evaluate_pooling(folds(), self._why_not_pooled)
         figures = dict(self.stored_figures.metrics)
         if self.protocol.is_faithful:
-            return figures | folds().evaluate()[0], {}
+            return figures | evaluate_pooling(folds(), self._why_not_pooled)[0], {}
         if self.drop_failures:
             raise InputError(f"failures cannot be dropped, since {self.protocol.absence}.")
         lacking = summarise([Measure(None, self.protocol.absence)])
         return figures | {name: lacking for name in self.extra_metrics if name not in figures}, {}
+
+    def _why_not_pooled(self) -> str | None:
+        if not self.has_one_scale:
+            return "the method may have been fitted for each, which gives each a scale of its own"
+        if not self.experiment.distinct_trials:
+            return "they share pairs. The protocol pair-list with folds: 1 takes a list as one fold"
+        return None
 
     def __repr__(self) -> str:
         means = {name: summary.mean for name, summary in self.metrics.items()}

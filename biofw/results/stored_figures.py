@@ -13,7 +13,15 @@ from biofw.metrics.uncertainty import Evidence
 
 MOST_TRIALS = 2_000_000
 """The most trials of one figure whose evidence is kept."""
-_PLAIN = ("reason", "lower_is_better", "is_rate", "is_false_match_rate", "beside", "cannot_rank")
+_PLAIN = (
+    "reason",
+    "lower_is_better",
+    "is_rate",
+    "is_false_match_rate",
+    "beside",
+    "cannot_rank",
+    "pooled",
+)
 _COUNTS = {"samples", "failed_samples", "comparisons", "failed_comparisons"}
 _ARRAYS = ("mated", "outcomes", "right", "trials")
 

@@ -12,6 +12,7 @@ from biofw.evaluation.folds import ScoredFolds
 from biofw.evaluation.groups import GroupTrials
 from biofw.evaluation.measuring import Wanted
 from biofw.evaluation.names import resolve_metric
+from biofw.evaluation.pooling import with_advice
 from biofw.metrics import Measure, Subjects, open_set_names, rank_names
 from biofw.metrics.pair_figures import target_names
 from biofw.results.scorecard import FileFacts, Scorecard
@@ -78,6 +79,8 @@ def evaluate(name: str, table: ScoreTable, asked: Asked) -> Scorecard:
         both = np.stack([linked.first, linked.second], axis=1, dtype=np.int32)
         table = replace(table, linked_subjects=both)
     figures, _ = _FileFolds(table, asked).evaluate()
+    if any(len(figure.folds) > 1 for figure in figures.values()):
+        figures = with_advice(figures, "--pool-folds takes all folds as one")
     file = FileFacts(table.format, resampled(table), table.unread, lacks_only_sides(table))
     facts = {"format": file.format, "resampled": file.resampled, "unread": list(file.unread)}
     return Scorecard(name, figures, counts, facts, file=file)

@@ -222,7 +222,8 @@ def test_a_protocols_own_rule_holds_for_fused_ranks_and_is_never_passed_over_by_
 
 
 def test_the_figures_of_a_fold_share_one_sort(monkeypatch):
-    result, calls, roc = toys.run(EUCLIDEAN, SAMPLES), [], targets.roc
+    protocol = {"verification": {"folds": 2, "fmr": [0.5]}}  # No target pools the folds.
+    result, calls, roc = toys.run(EUCLIDEAN, SAMPLES, protocol), [], targets.roc
     monkeypatch.setattr(targets, "roc", lambda *scores: calls.append(1) or roc(*scores))
     result.with_metrics(["fnmr@fmr=0.1", "fnmr@fmr=0.2"]).to_json()
     assert len(calls) == len(result.outcomes)

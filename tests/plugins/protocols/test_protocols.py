@@ -45,7 +45,7 @@ def test_an_unsupported_target_has_no_figure_and_says_why():
     assert result.metrics["fnmr@fmr=0.001"].mean is None
     assert (
         result.metrics["fnmr@fmr=0.001"].reason
-        == "it needs 1,000 non-mated scores, and there are 36"
+        == "it needs 1,000 non-mated scores, and there are 180 in all folds together"
     )
 
 
