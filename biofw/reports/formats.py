@@ -15,7 +15,15 @@ from biofw.results.leaderboard import Board, Leaderboard
 from biofw.terminal import printable
 
 _DIGIT_SPACE = "\u2007"
+_SYMBOLS = (
+    r"α\alpha β\beta γ\gamma δ\delta ε\varepsilon ζ\zeta η\eta θ\theta ι\iota κ\kappa λ\lambda "
+    r"μ\mu ν\nu ξ\xi π\pi ρ\rho σ\sigma τ\tau υ\upsilon φ\varphi χ\chi ψ\psi ω\omega Γ\Gamma "
+    r"Δ\Delta Θ\Theta Λ\Lambda Ξ\Xi Π\Pi Σ\Sigma Φ\Phi Ψ\Psi Ω\Omega ℓ\ell ≤\leq ≥\geq ≈\approx "
+    r"∞\infty −- ₀_0 ₁_1 ₂_2 ²^2 ±\pm ↑\uparrow ↓\downarrow †^\dagger ‡^\ddagger §^\S ¶^\P"
+)
+"""Characters that pdflatex lacks or that are set as maths, each followed by its code."""
 _LATEX = {
+    **{symbol[0]: f"${symbol[1:]}$" for symbol in _SYMBOLS.split()},
     **{character: "\\" + character for character in "&%$#_{}"},
     **{character: "{" + character + "}" for character in "[]*"},
     "\\": r"\textbackslash{}",
@@ -27,15 +35,6 @@ _LATEX = {
     '"': r"\texttt{\char34}",
     "`": r"\textasciigrave{}",
     _DIGIT_SPACE: r"\phantom{0}",
-    "±": r"$\pm$",
-    "χ": r"$\chi$",
-    "²": r"$^2$",
-    "↑": r"$\uparrow$",
-    "↓": r"$\downarrow$",
-    "†": r"$^\dagger$",
-    "‡": r"$^\ddagger$",
-    "§": r"$^\S$",
-    "¶": r"$^\P$",
 }
 
 

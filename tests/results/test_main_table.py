@@ -118,3 +118,9 @@ def test_a_wrong_column_is_an_error(cli, column, message):
     run("pairs", toys.VERIFICATION, {"one": 4})
     status, out, err = cli("table", "out", "--column", column)
     assert status == 2 and message in err and not out
+
+
+def test_greek_letters_and_signs_in_a_name_are_set_as_maths(cli):
+    run("pairs", toys.VERIFICATION, {"ℓ₂ λ≥1": 4})
+    latex = cli("table", "out", "--format", "latex")[1]
+    assert r"$\ell$$_2$ $\lambda$$\geq$1 &" in latex and latex.isascii()
