@@ -23,6 +23,8 @@ class ScoredFolds(ABC, Generic[Part]):
     """The metrics that plugins measure."""
     first: Sequence[str] = ()
     """The names to list before any others."""
+    sign: int = 1
+    """-1 if the scores are a file's distances, negated. Thresholds are then given as distances."""
 
     @abstractmethod
     def folds(self) -> Iterable[Part]:
@@ -69,7 +71,13 @@ class ScoredFolds(ABC, Generic[Part]):
         """A condition may be in only some folds. A metric has no mean unless all folds have it."""
         needs_all = any(request.name == name for request in self.wanted)
         folds = [fold.metrics for fold in evaluations if needs_all or name in fold.metrics]
-        return summarise([measures.get(name, _NOT_IN_EVERY_FOLD) for measures in folds])
+        return summarise([self._signed(each.get(name, _NOT_IN_EVERY_FOLD)) for each in folds])
+
+    def _signed(self, measure: Measure) -> Measure:
+        if self.sign == 1 or "threshold" not in measure.details:
+            return measure
+        threshold = self.sign * measure.details["threshold"] + 0.0
+        return replace(measure, details={**measure.details, "threshold": threshold})
 
 
 def _for_a_condition(name: str, measure: Measure, whole: Measure | None) -> Measure:

@@ -89,6 +89,10 @@ class GroupTrials(Scored, Generic[Part]):
         return self.of_probes.threshold
 
     @property
+    def sign(self) -> int:  # type: ignore[override]
+        return self.of_probes.sign
+
+    @property
     def open_set(self) -> ListedErrors:
         return self.of_probes.open_set
 

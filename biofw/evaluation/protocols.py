@@ -25,6 +25,7 @@ class ProtocolFolds(ScoredFolds[ScoredFold]):
         by: Labels of the samples, for each value of which to give the figures too.
         extra: The names of metrics to give beside the protocol's.
         drop_failures: Whether to leave out what was never compared.
+        sign: -1 if the scores are a file's distances, negated.
     """
 
     def __init__(
@@ -35,7 +36,9 @@ class ProtocolFolds(ScoredFolds[ScoredFold]):
         by: Sequence[str] = (),
         extra: Sequence[str] = (),
         drop_failures: bool = False,
+        sign: int = 1,
     ) -> None:
+        self.sign = sign
         self._protocol, self._conditions = protocol, conditions_of(samples, by)
         with blaming(protocol):
             self._folds = [scored_fold(protocol, samples, outcome) for outcome in outcomes]
@@ -49,7 +52,7 @@ class ProtocolFolds(ScoredFolds[ScoredFold]):
 
     def folds(self) -> Iterator[ScoredFold]:
         # Copies, so that the views of one fold are let go before the next is read.
-        return map(replace, self._folds)
+        return (replace(fold, sign=self.sign) for fold in self._folds)
 
     def conditions(
         self, fold: ScoredFold

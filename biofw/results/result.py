@@ -206,10 +206,9 @@ class Result:
 
     @cached_property
     def _evaluated(self) -> tuple[dict[str, Summary], Mapping[str, int]]:
-        samples, options = (
-            self.experiment.samples,
-            (self.by, self.extra_metrics, self.drop_failures),
-        )
+        were_distances = self.uses.supplied == "scores" and self.settings.get("distance")
+        options = self.by, self.extra_metrics, self.drop_failures, -1 if were_distances else 1
+        samples = self.experiment.samples
         folds = partial(ProtocolFolds, self.protocol, samples, self.outcomes, *options)
         if not (isinstance(self.protocol, StandIn) and self.stored_figures):
             return evaluate_pooling(folds(), self._why_not_pooled)

@@ -7,13 +7,13 @@ from typing import Literal
 import numpy as np
 
 from biofw import metrics
-from biofw.api import Array, Evaluation, FigureRules, InputError
+from biofw.api import Array, FigureRules, InputError
 from biofw.evaluation.folds import ScoredFolds
 from biofw.evaluation.groups import GroupTrials
 from biofw.evaluation.measuring import Wanted
 from biofw.evaluation.names import resolve_metric
 from biofw.evaluation.pooling import with_advice
-from biofw.metrics import Measure, Subjects, open_set_names, rank_names
+from biofw.metrics import Subjects, open_set_names, rank_names
 from biofw.metrics.pair_figures import target_names
 from biofw.results.scorecard import FileFacts, Scorecard
 from biofw.scores.conditions import by_condition, group_columns, with_groups_of_references
@@ -120,7 +120,7 @@ class _FileFolds(ScoredFolds[ScoredTable]):
     def __init__(self, table: ScoreTable, asked: Asked) -> None:
         self._table = with_groups_of_references(table)
         self._asked, self._rules = asked, asked.rules_for(table)
-        self._groups = group_columns(self._table)
+        self._groups, self.sign = group_columns(self._table), asked.sign
         usual = {request.name: request for request in _usual_metrics(self._rules)}
         extra = (resolve_metric(name).name for name in asked.metrics)
         self.wanted = list((usual | {name: Wanted(name) for name in extra}).values())
@@ -135,19 +135,6 @@ class _FileFolds(ScoredFolds[ScoredTable]):
         self, fold: ScoredTable
     ) -> Iterator[tuple[str, ScoredTable | GroupTrials[ScoredTable]]]:
         return by_condition(fold, self._groups)
-
-    def finished(self, evaluations: list[Evaluation]) -> list[Evaluation]:
-        return [
-            Evaluation({name: self._signed(measure) for name, measure in fold.metrics.items()})
-            for fold in evaluations
-        ]
-
-    def _signed(self, measure: Measure) -> Measure:
-        """Give a threshold as one of the file's own values."""
-        if "threshold" not in measure.details:
-            return measure
-        threshold = self._asked.sign * measure.details["threshold"] + 0.0
-        return replace(measure, details={**measure.details, "threshold": threshold})
 
 
 def _usual_metrics(rules: FigureRules) -> list[Wanted]:

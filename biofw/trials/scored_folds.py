@@ -53,6 +53,7 @@ class ScoredFold(Scored, ABC):
         outcome: The fold and its scores.
         rules: How figures are read from them.
         tallying: What a tally of them keeps, if the protocol takes one.
+        sign: -1 if the scores are a file's distances, negated.
     """
 
     tallied: ClassVar[bool] = False
@@ -64,6 +65,7 @@ class ScoredFold(Scored, ABC):
     outcome: Outcome
     rules: FigureRules
     tallying: Tallying | None = None
+    sign: int = 1
 
     @property
     def test(self) -> Trials:

@@ -179,11 +179,27 @@ def test_scores_that_run_the_wrong_way_are_refused(kind):
     with pytest.raises(InputError, match="leave out --distance"):
         imported(rows, file, distance=True)
     expected = imported(rows, file)
-    assert imported(distances, file, distance=True).to_json() == expected.to_json()
+    assert imported(distances, file, distance=True).metrics == expected.metrics
     as_they_are = imported(distances, file, distance=False)
     np.testing.assert_equal(toys.scores(as_they_are), -toys.scores(expected))
     noise = np.random.default_rng(0).random(len(rows))
     assert imported([[*row[:2], x] for row, x in zip(rows, noise, strict=True)], file).metrics
+
+
+def test_the_thresholds_of_imported_distances_are_distances():
+    file, names = protocol("open set"), ["fpir@threshold=0.25", "fnir@threshold=0.25"]
+    distances = [[*row[:2], 1 - row[2]] for row in scored(file)]
+    folder = imported(distances, file, distance=True, out="results").folder
+    found = biofw.load(folder).with_metrics(names).metrics
+    enrolled = {reference.partition("-")[0] for _, reference, _ in distances}
+    nearest = {}
+    for probe, _, distance in distances:
+        if probe.partition("-")[0] not in enrolled:
+            nearest[probe] = min(distance, nearest.get(probe, 2))
+    assert 0 < found[names[0]].mean == np.mean([each <= 0.25 for each in nearest.values()]) < 1
+    assert 0 < found[names[1]].mean < 1
+    (at_target,) = found["fnir@fpir=0.2"].to_json()["threshold"]
+    assert 0 < np.mean([each <= at_target for each in nearest.values()]) <= 0.2
 
 
 def test_each_folds_threshold_is_a_best_one_of_the_other_folds():

@@ -171,3 +171,18 @@ def test_a_threshold_for_a_file_of_distances_is_a_distance(cli):
 def test_a_wrong_parameter_is_refused(name, message):
     with pytest.raises(biofw.InputError, match=message):
         resolve_metric(name)
+
+
+def test_a_groups_threshold_is_a_distance_too(cli):
+    rows = [
+        f"p{probe},r{known},s{probe},s{known},{'fm'[probe % 2]},{'fm'[known % 2]},"
+        f"{0.1 if probe == known else 0.3 if probe == 8 else 0.9}"
+        for probe in range(12)
+        for known in range(8)
+    ]
+    header = "probe,reference,probe_subject,reference_subject,probe_sex,reference_sex,score"
+    Path("distances.csv").write_text("\n".join([header, *rows]))
+    name = "fpir@threshold=0.5"
+    arguments = "distances.csv", "--distance", "--by", "sex", "--metric", name, "--json"
+    found = json.loads(cli("metrics", *arguments)[1])["results"][0]["metrics"]
+    assert [found[name + part]["mean"] for part in ("", "/f", "/m")] == [0.25, 0.5, 0]
