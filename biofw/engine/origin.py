@@ -1,17 +1,21 @@
 """A digest of the files and the code that a method is made of, which its settings only name.
 
 Results are seeds of one method only if this is equal. Unlike a cache key it leaves out the versions
-of Python and of libraries, so that the seeds may come from several machines.
+of Python and of other libraries, so that the seeds may come from several machines.
 """
 
 import inspect
 import re
+import sys
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+import biofw
+from biofw.components.imports import library_of
 from biofw.components.recipe import Recipe, as_json
 from biofw.components.versions import distributions_of
 from biofw.engine.cache.keys import code_of, path_key
@@ -22,7 +26,7 @@ _ADDRESS = re.compile(r" at 0x[0-9A-Fa-f]+")
 
 def origin_of(method: Recipe) -> str:
     """Return a digest of a method's parts: their source, and the content of the files they name."""
-    return key(_described(method)).digest
+    return key(biofw.__version__, _described(method)).digest
 
 
 def _described(value: Any) -> Any:
@@ -47,17 +51,15 @@ def _described(value: Any) -> Any:
 def _code(component: type) -> list[str]:
     """An installed plugin counts by its whole package, and a script's class by its own lines."""
     if not distributions_of(component):
-        return [_source(each) for each in component.__mro__ if not _is_of_biofw(each)]
+        return list(map(_source, component.__mro__))
     return [digest for name, digest in code_of(component).items() if name.startswith("source of")]
 
 
-def _is_of_biofw(component: type) -> bool:
-    return component.__module__.partition(".")[0] == "biofw"
-
-
 def _source(code: Any) -> str:
-    """Return the lines of a class or a function, or its name where Python has not kept them."""
-    try:
-        return inspect.getsource(code)
-    except (OSError, TypeError, SyntaxError):
-        return str(getattr(code, "__qualname__", ""))
+    """Return the lines of a class or a function. A library's counts by its name alone."""
+    package = str(getattr(code, "__module__", "")).partition(".")[0]
+    spec = getattr(sys.modules.get(package), "__spec__", None)
+    if package not in {"biofw", *sys.stdlib_module_names} and not (spec and library_of(spec)):
+        with suppress(OSError, TypeError, SyntaxError):  # Python may not have kept the lines.
+            return inspect.getsource(code)
+    return str(getattr(code, "__qualname__", ""))
