@@ -12,6 +12,7 @@ from biofw.reports.board_table import sheets_report
 from biofw.reports.remarks import missing, uses_in_words
 from biofw.reports.sheet import MARK, UNTESTED_NOTE, Cell, CellGrid, Sheet, figure_cell
 from biofw.results.result import Result
+from biofw.results.scorecard import supplied_seed_remarks
 from biofw.results.table import Column, MainTable
 
 
@@ -112,6 +113,7 @@ def _notes(table: MainTable, untested: bool) -> Iterator[str]:
     ]
     yield figures.legend_of([summary for _, summary in shown])
     yield from _seed_notes(columns)
+    yield from supplied_seed_remarks(result.scorecard for result in results)
     yield (
         f"{MARK} marks the best of a column, and those not significantly worse at {ALPHA:.0%}, by "
         "paired tests with Holm's correction within the column."

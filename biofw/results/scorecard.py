@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -77,8 +77,20 @@ def seed_remarks(results: Sequence[Scorecard]) -> list[str]:
         "variation is included in errors, intervals and tests."
         for seeds, names in methods.items()
     ]
+    remarks += supplied_seed_remarks(results)
     if remarks and single:
         remarks.append(
             f"{', '.join(single)}: one seed, so any luck of the seed is not allowed for."
         )
     return remarks
+
+
+def supplied_seed_remarks(results: Iterable[Scorecard]) -> list[str]:
+    """Keep a spread over seeds from passing for that of a model that was trained only once."""
+    names = ", ".join(
+        dict.fromkeys(each.method for each in results if each.seeds and each.supplied)
+    )
+    remark = (
+        f"{names}: every seed had the same embeddings, so the luck of their training is left out."
+    )
+    return [remark] * bool(names)

@@ -147,6 +147,8 @@ def test_two_files_of_embeddings_with_one_name_are_not_seeds_of_one_method():
         eers[count] = result.metrics["eer"].mean
     found = {len(entry.runs): entry.metrics["eer"].mean for entry in entries("out").values()}
     assert found == {2: eers[16], 1: eers[3]}
+    for report in (biofw.leaderboard("out"), biofw.table("out")):
+        assert str(report).count("every seed had the same embeddings") == 1
 
 
 def edited_projection(source):
