@@ -96,5 +96,5 @@ def run(
     for name in metrics:
         if name not in file.protocol.build().metrics:
             resolve_metric(name)  # A slip is told before any work.
-    named = file.methods(choices)
+    named = file.methods(choices, data)
     return joined_runs([run_methods(file, named, it) for it in each_seed]).with_metrics(metrics)

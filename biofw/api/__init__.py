@@ -23,7 +23,7 @@ from biofw.api.basics import (
     Supervision,
 )
 from biofw.api.component import Component, named
-from biofw.api.datasets import Dataset, Download, Listing, PairSplit, Sample
+from biofw.api.datasets import Dataset, Download, Listing, PairSplit, Sample, fetched
 from biofw.api.discovery import PROTOCOL_FILE, Plugin, hookimpl
 from biofw.api.inputs import Failure, Image, Training
 from biofw.api.methods import (
@@ -83,6 +83,7 @@ __all__ = [
     "Training",
     "Transform",
     "Trials",
+    "fetched",
     "hookimpl",
     "named",
 ]

@@ -37,6 +37,13 @@ class Component:
     _made_by_load: tuple[str, ...] | None = None
     """The attributes that `load` has set, once it has run."""
 
+    def check_settings(self) -> None:
+        """Raise `InputError` for settings that could be run, but are surely a mistake.
+
+        It is called when a user's settings are read. A saved model is not asked, so a new rule here
+        locks none out. What cannot be run at all is for the constructor to refuse.
+        """
+
     def load(self) -> None:
         """Open weights or compile a network, and keep the result in attributes of `self`.
 

@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 from biofw.api.basics import Annotation, Array
 from biofw.api.component import Component
@@ -119,10 +119,10 @@ class Listing:
 
 @dataclass(frozen=True)
 class Download:
-    """One file or folder that `biofw data fetch` puts in a dataset's folder.
+    """One file or folder that `biofw data fetch` gets, for a dataset or another component.
 
     Args:
-        name: What it is called there.
+        name: What it is called once it is fetched.
         url: Where the publisher serves it.
         sha256: The digest, in hexadecimal, of what the address gives.
         archive: Whether the address gives a tar or zip archive that has `name` at its top.
@@ -132,6 +132,21 @@ class Download:
     url: str
     sha256: str
     archive: bool = False
+
+
+def fetched(download: Download) -> Any:
+    """Give a default to a parameter that is a file: `model: Path = fetched(Download(...))`.
+
+    `biofw data fetch NAME`, with the component's name, puts the file in the data folder's
+    `networks`. Nothing else ever downloads it.
+
+    Args:
+        download: The published file.
+
+    Returns:
+        A default that biofw replaces with that file's path when it reads the settings.
+    """
+    return download
 
 
 class Dataset(Component, ABC):

@@ -20,6 +20,8 @@ class Image:
             and so read-only.
         box: (4,) the x, y, width and height of the face or the body.
         landmarks: (points, 2) as (x, y).
+        confidence: How sure a detector was of the box, from 0 to 1. It stays with the image through
+            later aligners, until one `provides` another box.
 
     >>> import numpy as np
     >>> image = Image(np.full((4, 6, 3), 200, np.uint8))
@@ -30,6 +32,7 @@ class Image:
     pixels: Array
     box: Array | None = None
     landmarks: Array | None = None
+    confidence: float | None = None
 
     def grey(self) -> Array:
         """Return the luma, (height, width) in float32. Equal channels keep their value exactly."""

@@ -1,13 +1,14 @@
 """`biofw data list` and `biofw data fetch`."""
 
 import argparse
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from biofw.api import Dataset, InputError
+from biofw.api import Dataset, Download, InputError
 from biofw.cli.output import Commands, add_json_option, complain, print_json, stdout_reserved
-from biofw.messages import counted
+from biofw.messages import counted, nearest
 from biofw.registry import registry, warn_of_broken_plugins
 
 
@@ -22,9 +23,11 @@ def add_commands(commands: Commands) -> None:
     add_json_option(listing)
     listing.set_defaults(command=_list)
 
-    summary = "download a dataset, and check its checksums"
+    summary = "download a dataset or a component's files, and check them"
     fetching = actions.add_parser("fetch", help=summary, description=summary)
-    fetching.add_argument("name", metavar="NAME", help="a dataset that `biofw data list` shows")
+    fetching.add_argument(
+        "name", metavar="NAME", help="a dataset that `biofw data list` shows, or a component"
+    )
     fetching.set_defaults(command=_fetch)
 
     for each in (listing, fetching):
@@ -34,7 +37,7 @@ def add_commands(commands: Commands) -> None:
 
 
 def _list(options: argparse.Namespace) -> int:
-    from biofw.engine.loading import data_folder
+    from biofw.data.data_folder import data_folder
     from biofw.terminal import console, text
 
     data, entries = data_folder(options.data), []
@@ -87,24 +90,41 @@ def _entry(name: str, dataset: type[Dataset], data: Path | None) -> dict[str, An
 
 
 def _fetch(options: argparse.Namespace) -> int:
+    from biofw.data.data_folder import data_folder
     from biofw.data.downloads import fetch
-    from biofw.engine.loading import data_folder
     from biofw.progress import Bars
     from biofw.terminal import console, text
 
-    dataset, data = _dataset(options.name), data_folder(options.data)
-    if not dataset.downloads or not dataset.folder:
-        raise InputError(f"biofw has no download for '{options.name}'. {dataset.source}".strip())
+    (downloads, within, source), data = _published(options.name), data_folder(options.data)
+    if not downloads or not within:
+        raise InputError(f"biofw has no download for '{options.name}'. {source}".strip())
     if data is None:
         raise InputError("say which folder holds your datasets, with --data or BIOFW_DATA.")
-    folder = data / dataset.folder
-    for download in dataset.downloads:
+    folder = data / within
+    for download in downloads:
         with Bars(True) as bars, bars.waiting("Downloading"):
             fetched = fetch(download, folder)
         what = "Fetched" if fetched else "Already there:"
         console().print(text(f"{what} {folder / download.name}"), soft_wrap=True)
-    console().print(text(dataset.source, "dim"), soft_wrap=True)
+    if source:
+        console().print(text(source, "dim"), soft_wrap=True)
     return 0
+
+
+def _published(name: str) -> tuple[Sequence[Download], str | None, str]:
+    """Return the downloads of whatever has this name, their sub-folder, and a word on them."""
+    from biofw.components.resolving import downloads_of
+    from biofw.data.data_folder import NETWORKS
+
+    kinds = [kind for kind, its_name in registry().installed if its_name == name]
+    if not kinds:
+        names = (its_name for _, its_name in registry().installed)
+        raise InputError(f"no dataset or component is named '{name}'. {nearest(name, names)}")
+    if "dataset" in kinds:
+        dataset = _dataset(name)
+        return dataset.downloads, dataset.folder, dataset.source
+    components = (registry().load(kind, name) for kind in kinds)
+    return [download for each in components for download in downloads_of(each)], NETWORKS, ""
 
 
 def _dataset(name: str) -> type[Dataset]:

@@ -47,7 +47,7 @@ def _preview(options: argparse.Namespace) -> int:
         raise InputError(f"--out must name a file that ends in .png, not {out}.")
     warn_of_broken_plugins()
     file = read_protocol(options.protocol)
-    methods = file.methods(options.method)
+    methods = file.methods(options.method, options.data)
     experiment = load_experiment(file, options.data, methods)
     if out.exists() and any(each.file and out.samefile(each.file) for each in experiment.samples):
         raise InputError(f"{out} is one of the dataset's images. Give another --out.")

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -36,6 +37,8 @@ def applied(stage: Stage, inputs: Sequence[Image] | Array) -> list[Any]:
             )
         check = _image if isinstance(stage, Aligner) else as_features
         outputs = [output if isinstance(output, Failure) else check(output) for output in outputs]
+    if isinstance(stage, Aligner) and "box" not in stage.provides:
+        outputs = list(map(_with_confidence_of, inputs, outputs))
     return [
         Failure(f"{label(stage)}: {output.reason}") if isinstance(output, Failure) else output
         for output in outputs
@@ -82,7 +85,19 @@ def _image(output: Any) -> Image | Failure:
         points = shaped(points, (len(points), 2), "for landmarks, it")
     if pixels.dtype != np.uint8 and not np.isfinite(pixels := _floats(pixels)).all():
         return Failure("its pixels are not finite")
-    return Image(pixels, box, points)
+    confidence = output.confidence
+    if confidence is not None:
+        confidence = float(shaped(confidence, (), "for a confidence, it"))
+        if not 0 <= confidence <= 1:
+            raise InputError(f"it returned a confidence of {confidence}, and must give 0 to 1.")
+    return Image(pixels, box, points, confidence)
+
+
+def _with_confidence_of(given: Image, output: Image | Failure) -> Image | Failure:
+    """Pass a detector's confidence on, so that no other aligner need know of it."""
+    if isinstance(output, Failure) or output.confidence is not None:
+        return output
+    return replace(output, confidence=given.confidence)
 
 
 def as_features(output: Any) -> Array | Failure:

@@ -1,5 +1,6 @@
 """Where a setting was written, so that an error can name its file and line."""
 
+import os
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NoReturn
@@ -28,6 +29,10 @@ class Place:
     texts: dict[Location, str] = field(default_factory=dict)
     unpacked: Path | None = None
     """For settings that a result stored, the folder with those of their files that it kept."""
+    data: str | os.PathLike[str] | None = None
+    """The data folder, where fetched files are. By default, `$BIOFW_DATA`."""
+    saved: bool = False
+    """Whether the settings are those of a fitted component, which were checked when it was made."""
 
     def __truediv__(self, step: str | int) -> "Place":
         return replace(self, location=(*self.location, step))

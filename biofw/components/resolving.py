@@ -8,11 +8,13 @@ from pathlib import Path
 from types import NoneType, UnionType
 from typing import Any
 
-from biofw.api import Component, InputError, Method
+from biofw.api import Component, Download, InputError, Method
+from biofw.components.calls import blaming
 from biofw.components.lifecycle import DECLARATIONS
 from biofw.components.place import Place
 from biofw.components.recipe import Recipe, signature
 from biofw.components.validation import check_keys, mapping, validated
+from biofw.data.data_folder import fetched_file
 from biofw.messages import cause
 from biofw.registry import registry
 from biofw.storage.nested import replaced
@@ -31,7 +33,7 @@ def resolve(kind: str, value: Any, place: Place) -> Recipe:
     if isinstance(value, Component):
         if value.kind != kind:
             place.fail(f"{type(value).__name__} is a {value.kind}, where a {kind} is needed.")
-        return _recipe_of(value)
+        return _recipe_of(value, place)
     if isinstance(value, str):
         name, given = value, None
     elif isinstance(value, Mapping) and len(value) == 1:
@@ -89,12 +91,20 @@ def configure(component: type[Component], given: Any, label: str, place: Place) 
             value = default(component, name)
             nested = _holds_components(hint)
             parameters[name] = _parameter(value, hint, name, place) if nested else value
-    recipe = Recipe(component, parameters)
+    recipe = Recipe(component, _with_fetched_files(component, parameters, place))
     try:
-        recipe.build()
+        instance = recipe.build()
+        if not place.saved:
+            instance.check_settings()
     except Exception as error:
         place.fail(f"{label}: {cause(error)}")
     return recipe
+
+
+def downloads_of(component: type[Component]) -> list[Download]:
+    """Return the files that are the defaults of a class's parameters."""
+    defaults = (parameter.default for parameter in signature(component).values())
+    return [value for value in defaults if isinstance(value, Download)]
 
 
 def default(component: type[Component], name: str) -> Any:
@@ -138,7 +148,9 @@ def _parameter(value: Any, hint: Any, label: str, place: Place) -> Any:
         entries = mapping(value, label, place).items()
         return {str(key): _parameter(item, members[1], label, place / key) for key, item in entries}
     if isinstance(value, Component):
-        return _recipe_of(value) if isinstance(value, hint) else resolve(hint.kind, value, place)
+        if isinstance(value, hint):
+            return _recipe_of(value, place)
+        return resolve(hint.kind, value, place)
     if hint is Method:
         return resolve_method(value, place)
     if not inspect.isabstract(hint):
@@ -146,15 +158,18 @@ def _parameter(value: Any, hint: Any, label: str, place: Place) -> Any:
     return resolve(hint.kind, value, place)
 
 
-def _recipe_of(instance: Component) -> Recipe:
+def _recipe_of(instance: Component, place: Place) -> Recipe:
     """Return an instance's recipe, resolving nested components that are still given by name."""
     recipe = Recipe.of(instance)
     parameters = dict(recipe.parameters)
     for name, hint in type_hints(recipe.component).items():
         if name in parameters and _holds_components(hint):
-            parameters[name] = _parameter(getattr(instance, name), hint, f"'{name}'", Place())
-    resolved = Recipe(recipe.component, parameters)
+            parameters[name] = _parameter(getattr(instance, name), hint, f"'{name}'", place)
+    resolved = Recipe(recipe.component, _with_fetched_files(recipe.component, parameters, place))
     fresh = resolved.build()
+    if not place.saved:
+        with blaming(fresh):
+            fresh.check_settings()
     for name in DECLARATIONS:
         if getattr(instance, name, None) != getattr(fresh, name, None):
             raise InputError(
@@ -162,6 +177,21 @@ def _recipe_of(instance: Component) -> Recipe:
                 "builds a new one from its parameters. Set it in the class, or make it a parameter."
             )
     return resolved
+
+
+def _with_fetched_files(
+    component: type[Component], parameters: Mapping[str, Any], place: Place
+) -> dict[str, Any]:
+    """Return parameters with a path in place of each default that `biofw data fetch` gets."""
+    paths = {}
+    for parameter, value in parameters.items():
+        if isinstance(value, Download):
+            name = registry().name_of(component)
+            try:
+                paths[parameter] = fetched_file(value, name, place.data)
+            except InputError as error:
+                place.fail(f"the {component.kind} '{name}' needs a '{parameter}', and {error}")
+    return {**parameters, **paths}
 
 
 def _holds_components(hint: Any) -> bool:

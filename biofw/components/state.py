@@ -99,10 +99,10 @@ class Codec:
         kind, name = entries["kind"], entries["name"]
         parameters = self.revived(entries["parameters"])
         if kind == Method.kind:
-            return resolve_method(parameters, Place()).build()
+            return resolve_method(parameters, Place(saved=True)).build()
         known = (each for each in self._unpackaged if (each.kind, _name_of(each)) == (kind, name))
         component = next(known, None) or registry().load(kind, name)
-        return configure(component, parameters, f"the {kind} '{name}'", Place()).build()
+        return configure(component, parameters, f"the {kind} '{name}'", Place(saved=True)).build()
 
     def _name(self, component: type[Component]) -> str:
         name = _name_of(component)

@@ -13,6 +13,7 @@ from biofw.components.calls import blaming
 from biofw.components.declarations import needs_of, reads_samples
 from biofw.components.recipe import Recipe, family, label
 from biofw.data.bit_depth import with_depths
+from biofw.data.data_folder import data_folder
 from biofw.data.decoding import UnreadableImageError
 from biofw.data.digests import content_digests
 from biofw.data.findings import DataFinding
@@ -250,12 +251,6 @@ def list_dataset(dataset: Dataset, data: str | os.PathLike[str] | None) -> Listi
         if (embedded := samples.having("features")).any() and not embedded.all():
             raise InputError("some samples are images and some are features. Give all alike.")
     return replace(listing, samples=samples)
-
-
-def data_folder(given: str | os.PathLike[str] | None) -> Path | None:
-    """Return the folder that has one sub-folder per dataset, if the user has named one."""
-    given = given or os.environ.get("BIOFW_DATA")
-    return Path(os.path.expanduser(given)).absolute() if given else None
 
 
 def dataset_folder(dataset: Dataset, given: str | os.PathLike[str] | None) -> Path:

@@ -96,7 +96,7 @@ def train(
     warn_of_broken_plugins()
     forget_sources()
     file = read_protocol(protocol)
-    chosen, contents = _only_method(file, method), Contents()
+    chosen, contents = _only_method(file, method, data), Contents()
     rules, experiment, ranks = file.protocol.build(), None, None
     if supplied_files(chosen.recipe.build()):
         unread = cut_experiment(file, data, [chosen])
@@ -180,10 +180,12 @@ def _check_target(fmr: float | None, threshold: float | None) -> None:
         raise InputError(f"the FMR is a fraction between 0 and 1, such as 0.001, not {fmr:g}.")
 
 
-def _only_method(file: ProtocolFile, choice: MethodChoice | None) -> NamedMethod:
+def _only_method(
+    file: ProtocolFile, choice: MethodChoice | None, data: PathLike | None
+) -> NamedMethod:
     if choice is None and len(file.listed) > 1:
         raise InputError(f"say which method to train, with --method: {', '.join(file.listed)}.")
-    methods = file.methods([] if choice is None else [choice])
+    methods = file.methods([] if choice is None else [choice], data)
     if len(methods) > 1:
         raise InputError(f"a model holds one method, not {len(methods)}.")
     if methods[0].recipe.parameters.get("comparator", ()) is None:

@@ -16,4 +16,5 @@ rank_increment  Grow a low-rank embedding until it is optimal.
 samples         Samples held column by column.
 spelling        Labels that are spelled in two ways.
 two_views       Maps from several modalities into one space.
+warping         The check that a template lies within its warp's result.
 """

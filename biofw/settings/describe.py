@@ -5,7 +5,7 @@ import os
 import re
 from typing import Any
 
-from biofw.api import Component, InputError
+from biofw.api import Component, Download, InputError
 from biofw.components.recipe import Recipe, as_json, signature
 from biofw.components.resolving import default
 from biofw.messages import nearest
@@ -46,6 +46,8 @@ def _component(kind: str, name: str) -> dict[str, Any]:
 
 def _default(component: type[Component], name: str) -> Any:
     value = default(component, name)
+    if isinstance(value, Download):
+        return value.name
     return as_json(Recipe.of(value) if isinstance(value, Component) else value)
 
 

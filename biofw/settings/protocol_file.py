@@ -62,12 +62,21 @@ class ProtocolFile(Benchmark):
     listed: Mapping[str, Any]
     """Each method's settings as they were written, by name."""
 
-    def methods(self, choices: Iterable[MethodChoice]) -> list[NamedMethod]:
-        """Resolve listed names, method files and `{name: method}` mappings; by default, all."""
+    def methods(
+        self, choices: Iterable[MethodChoice], data: str | os.PathLike[str] | None = None
+    ) -> list[NamedMethod]:
+        """Resolve some methods.
+
+        Args:
+            choices: Listed names, method files and `{name: method}` mappings. If none, all listed.
+            data: The data folder, for components' fetched files. By default, `$BIOFW_DATA`.
+        """
         protocol = self.protocol.build()
         unique = {choice if isinstance(choice, str) else id(choice): choice for choice in choices}
         entries = [
-            entry for choice in unique.values() or self.listed for entry in self._entries(choice)
+            (name, body, replace(place, data=data))
+            for choice in unique.values() or self.listed
+            for name, body, place in self._entries(choice)
         ]
         if not entries:
             self.place.fail(

@@ -80,13 +80,13 @@ def examine(
         if ([kind] if kind else kinds_named(component)) == [PROTOCOL_FILE]:
             findings = findings_of(ProtocolFileChecks(component, data).checks)
             return Report(PROTOCOL_FILE, component, findings)
-        recipe = _configured(component, kind, parameters or {})
+        recipe = _configured(component, kind, parameters or {}, data)
     elif not isinstance(component, Component):
         raise InputError("give a component's name or an instance, as in check(MyKernel()).")
     elif parameters:
         raise InputError("an instance has its parameters already.")
     else:
-        recipe = resolve(component.kind, component, Place())
+        recipe = resolve(component.kind, component, Place(data=data))
     kind = recipe.component.kind
     if kind == "dataset":
         checks = DatasetChecks(recipe, data).checks
@@ -117,7 +117,7 @@ def kinds_named(name: str) -> list[str]:
     raise InputError(f"no installed component is named '{name}'. {hint}{broken}")
 
 
-def _configured(name: str, kind: str | None, given: Mapping[str, Any]) -> Recipe:
+def _configured(name: str, kind: str | None, given: Mapping[str, Any], data: Folder) -> Recipe:
     kind, *others = [kind] if kind else kinds_named(name)
     others = [other for other in others if other != PROTOCOL_FILE]
     if others:
@@ -132,7 +132,7 @@ def _configured(name: str, kind: str | None, given: Mapping[str, Any]) -> Recipe
             f"the {kind} '{name}' needs the setting '{missing[0]}' to be checked. Give it with "
             f"--set {missing[0]}=VALUE, or in the class's `check_parameters`."
         )
-    return configure(component, parameters, f"the {kind} '{name}'", Place())
+    return configure(component, parameters, f"the {kind} '{name}'", Place(data=data))
 
 
 def _samples(

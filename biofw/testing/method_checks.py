@@ -325,7 +325,8 @@ class ComparatorChecks(MethodChecks):
 def _arrays(value: Any) -> Any:
     """Return images, failures and features as nested arrays and text."""
     if isinstance(value, Image):
-        return value.pixels, value.box, value.landmarks
+        confidence = None if value.confidence is None else np.array(value.confidence)
+        return value.pixels, value.box, value.landmarks, confidence
     if isinstance(value, list):
         return [_arrays(each) for each in value]
     return value.reason if isinstance(value, Failure) else value

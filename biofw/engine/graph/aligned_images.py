@@ -23,6 +23,7 @@ class AlignedImage(NamedTuple):
     """The other fields of its `Image`, which the engine passes along without reading."""
     moved_by: str | None = None
     """The first aligner after which positions are no longer those of the original image."""
+    confidence: float | None = None
 
     @classmethod
     def of(cls, sample: Sample, granted: tuple[Annotation, ...]) -> "AlignedImage":
@@ -43,13 +44,14 @@ class AlignedImage(NamedTuple):
             None if own else read_only(output.pixels),
             _annotations_of(output, IMAGE_ANNOTATIONS),
             self.moved_by or (None if same else mover),
+            output.confidence,
         )
 
     def image(self, decoded: Array | None) -> Image:
         """Return it as a stage takes it. `decoded` is the sample's own pixels, if it has those."""
         pixels = decoded if self.pixels is None else self.pixels
         assert pixels is not None
-        return Image(pixels, **self.annotations)
+        return Image(pixels, confidence=self.confidence, **self.annotations)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -65,6 +65,7 @@ def _same(first: Any, second: Any) -> bool:
         return same_outputs(list(vars(first).values()), list(vars(second).values()))
     if first is None or second is None or isinstance(first, Failure) or isinstance(second, Failure):
         return type(first) is type(second)
+    first, second = np.asarray(first), np.asarray(second)
     if first.shape != second.shape:
         return False
     gap = np.linalg.norm(np.nan_to_num(first.astype(float) - second))

@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated
@@ -5,7 +6,8 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field, FiniteFloat, PositiveFloat
 
-from biofw.api import Array, Image, InputError
+from biofw.api import Array, Image, InputError, Training
+from biofw.numerics.warping import check_within
 from biofw_mesh.posed import Posed, sampled
 from biofw_mesh.shape import surface, usable
 
@@ -45,6 +47,18 @@ class Frontal(Posed):
     @property
     def learns(self) -> bool:
         return self.shape is None
+
+    def check_settings(self) -> None:
+        if not self.learns:
+            self._check_size()
+
+    def fit(self, images: Sequence[Image], training: Training) -> None:
+        super().fit(images, training)
+        self._check_size()
+
+    def _check_size(self) -> None:
+        template = self.scale * self.shape_[:, :2] + self._centre
+        check_within(template, self.size, "Lower 'scale', or raise 'size'.")
 
     def _aligned(self, image: Image, pose: Array) -> Image:
         from biofw_mesh.compiled import project

@@ -18,4 +18,10 @@ def biofw_plugins() -> list[Plugin]:
             "biofw_warp.warp:Affine",
             "Warp the landmarks onto a template, with shear and stretch.",
         ),
+        Plugin(
+            "aligner",
+            "arcface",
+            "biofw_warp.arcface:ArcFace",
+            "Cut out the face by five points, as face networks expect it.",
+        ),
     ]

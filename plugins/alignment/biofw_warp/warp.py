@@ -1,5 +1,5 @@
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import Field, PositiveFloat
 
 from biofw.api import Aligner, Array, Failure, Image, InputError
+from biofw.numerics.warping import check_within
 
 Side = Annotated[int, Field(ge=1, le=4096)]
 
@@ -28,7 +29,8 @@ class Warp(Aligner):
         size: [width, height] of the result.
         scale: Pixels for each unit of the template. For the default, the distance between the eyes.
         template: Where each landmark should go, as [x, y] from the centre of the result. The
-            default is a face of ten points, in the order of the dataset 'lfw'.
+            default is a face of ten points, in the order of the dataset 'lfw'. It must lie
+            within the result.
     """
 
     needs = ("landmarks",)
@@ -36,35 +38,23 @@ class Warp(Aligner):
     scale: PositiveFloat = 44.0
     template: Annotated[tuple[tuple[float, float], ...], Field(min_length=2)] = FACE
 
+    def check_settings(self) -> None:
+        fix = "It counts from the centre, in units of 'scale'. Lower that, or raise 'size'."
+        check_within(self._target(), self.size, fix)
+
     def apply(self, images: Sequence[Image]) -> list[Image | Failure]:
-        target = self.scale * np.array(self.template) + (np.array(self.size) - 1) / 2
-        return [self._warped(image, target) for image in images]
+        target = self._target()
+        return [
+            warped(image, target, self.size, self.linear_part, cv2.BORDER_REPLICATE)
+            for image in images
+        ]
 
     @abstractmethod
     def linear_part(self, source: Array, target: Array) -> Array:
         """Return the (2, 2) map with the least squared error between centred (points, 2) arrays."""
 
-    def _warped(self, image: Image, target: Array) -> Image | Failure:
-        points = image.landmarks
-        if points is None or not np.isfinite(points).all():
-            return Failure("the image has no landmarks")
-        if len(points) != len(target):
-            raise InputError(
-                f"the images have {len(points)} landmarks, and the template has {len(target)}. "
-                "Give a 'template' with one point for each."
-            )
-        centre = points.mean(axis=0)
-        if (centre < 0).any() or (centre > image.pixels.shape[1::-1]).any():
-            return Failure("the landmarks lie outside the image")
-        linear = self.linear_part(points - centre, target - target.mean(axis=0))
-        most, least = np.linalg.svd(linear, compute_uv=False)
-        if least < 1e-3 or most > 20 * least:
-            return Failure("the landmarks are degenerate")
-        shift = target.mean(axis=0) - linear @ centre
-        box = None if image.box is None else _moved_box(image.box, linear, shift)
-        return Image(
-            _resampled(image.pixels, linear, shift, self.size), box, points @ linear.T + shift
-        )
+    def _target(self) -> Array:
+        return np.asarray(self.scale * np.array(self.template) + (np.array(self.size) - 1) / 2)
 
 
 class Similarity(Warp):
@@ -74,9 +64,7 @@ class Similarity(Warp):
     """
 
     def linear_part(self, source: Array, target: Array) -> Array:
-        first, second = source @ [1, 1j], target @ [1, 1j]
-        factor = np.vdot(first, second) / max(np.vdot(first, first).real, 1e-9)
-        return np.array([[factor.real, -factor.imag], [factor.imag, factor.real]])
+        return similarity(source, target)
 
 
 class Affine(Warp):
@@ -89,7 +77,53 @@ class Affine(Warp):
         return np.asarray(np.linalg.lstsq(source, target)[0].T)
 
 
-def _resampled(pixels: Array, linear: Array, shift: Array, size: tuple[int, int]) -> Array:
+def similarity(source: Array, target: Array) -> Array:
+    """Return the (2, 2) rotation and scaling that best take centred (points, 2) onto others."""
+    first, second = source @ [1, 1j], target @ [1, 1j]
+    factor = np.vdot(first, second) / max(np.vdot(first, first).real, 1e-9)
+    return np.array([[factor.real, -factor.imag], [factor.imag, factor.real]])
+
+
+def warped(
+    image: Image,
+    target: Array,
+    size: tuple[int, int],
+    linear_part: Callable[[Array, Array], Array],
+    border: int,
+) -> Image | Failure:
+    """Return an image with its landmarks brought close to a target.
+
+    Args:
+        image: The image, with its landmarks.
+        target: (points, 2) where they should be, in the result's pixels.
+        size: The result's width and height.
+        linear_part: Fits the map, as `Warp.linear_part` does.
+        border: OpenCV's rule for what lies beyond the image.
+    """
+    points = image.landmarks
+    if points is None or not np.isfinite(points).all():
+        return Failure("the image has no landmarks")
+    if len(points) != len(target):
+        raise InputError(
+            f"the images have {len(points)} landmarks, and the template has {len(target)}. "
+            "Give a 'template' with one point for each."
+        )
+    centre = points.mean(axis=0)
+    if (centre < 0).any() or (centre > image.pixels.shape[1::-1]).any():
+        return Failure("the landmarks lie outside the image")
+    linear = linear_part(points - centre, target - target.mean(axis=0))
+    most, least = np.linalg.svd(linear, compute_uv=False)
+    if least < 1e-3 or most > 20 * least:
+        return Failure("the landmarks are degenerate")
+    shift = target.mean(axis=0) - linear @ centre
+    box = None if image.box is None else _moved_box(image.box, linear, shift)
+    pixels = _resampled(image.pixels, linear, shift, size, border)
+    return Image(pixels, box, points @ linear.T + shift, image.confidence)
+
+
+def _resampled(
+    pixels: Array, linear: Array, shift: Array, size: tuple[int, int], border: int
+) -> Array:
     zoom = np.linalg.norm(linear, 2)
     if zoom < 0.5:
         # Bilinear sampling alone would alias a large photo, so average it down first.
@@ -98,7 +132,7 @@ def _resampled(pixels: Array, linear: Array, shift: Array, size: tuple[int, int]
         pixels = cv2.resize(pixels, after.tolist(), interpolation=cv2.INTER_AREA)
         linear, shift = (linear * (before / after), shift + linear @ (before / after - 1) / 2)
     matrix = np.column_stack([linear, shift])
-    return cv2.warpAffine(pixels, matrix, tuple(size), borderMode=cv2.BORDER_REPLICATE)
+    return cv2.warpAffine(pixels, matrix, tuple(size), borderMode=border)
 
 
 def _moved_box(box: Array, linear: Array, shift: Array) -> Array:

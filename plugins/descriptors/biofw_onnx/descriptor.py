@@ -8,7 +8,8 @@ import numpy as np
 from pydantic import Field, PositiveFloat, PositiveInt
 
 from biofw.api import Array, Descriptor, Image, InputError
-from biofw_onnx.session import session_of
+from biofw_onnx.presets import PRESETS, Channels, Levels, PresetName, scales_its_own_input
+from biofw_onnx.session import graph_file, session_of
 
 Side = Annotated[int, Field(ge=1, le=4096)]
 
@@ -22,10 +23,11 @@ _TYPES = {
 
 @dataclass
 class Onnx(Descriptor):
-    """The output of an ONNX model, run on one thread of the CPU. It needs onnxruntime.
+    """The output of an ONNX model. It needs onnxruntime.
 
     Each image is resized, and its levels from 0 to 255 become (level - mean) / std. A model does
-    not say which mean, std and channel order it was trained with, so take them from its authors.
+    not say which mean, std and channel order it was trained with, so give a 'preset', or take
+    'mean' and 'std' from its authors.
 
     Args:
         model: The .onnx file, or a folder that holds one with its external weights.
@@ -38,20 +40,33 @@ class Onnx(Descriptor):
         output: The name of the output to take, where the model has several.
         batch: The most images in one call, where the model does not fix that.
         outside_data: Whether it was trained on anything but the protocol's training set.
+        preset: Whose mean, std and channels to take: insightface, adaface, sface or imagenet.
+        providers: onnxruntime's execution providers, the preferred first, such as cuda. One that
+            is absent or does not start is an error.
     """
 
     model: Path
-    mean: Annotated[tuple[float, ...], Field(min_length=1, max_length=3)] = (0.0,)
-    std: Annotated[tuple[PositiveFloat, ...], Field(min_length=1, max_length=3)] = (255.0,)
+    mean: Annotated[tuple[float, ...], Field(min_length=1, max_length=3)] | None = None
+    std: Annotated[tuple[PositiveFloat, ...], Field(min_length=1, max_length=3)] | None = None
     size: tuple[Side, Side] | None = None
-    channels: Literal["rgb", "bgr", "grey"] | None = None
+    channels: Channels | None = None
     layout: Literal["nchw", "nhwc"] | None = None
     output: str | None = None
     batch: PositiveInt = 32
     outside_data: bool = True
+    preset: PresetName | None = None
+    providers: Annotated[tuple[str, ...], Field(min_length=1)] = ("cpu",)
+
+    def __post_init__(self) -> None:
+        self._levels()
 
     def load(self) -> None:
-        self.session = session_of(self.model)
+        self.session = session_of(self.model, self.providers)
+        if self.preset == "insightface" and scales_its_own_input(graph_file(self.model)):
+            raise InputError(
+                "the model scales its input itself, as insightface's models from MXNet do. "
+                "Give 'mean: 0, std: 1' in place of the 'preset'."
+            )
 
     def apply(self, images: Sequence[Image]) -> Array:
         session = self.session
@@ -69,6 +84,21 @@ class Onnx(Descriptor):
             parts.append(values[: len(some)])
         return np.concatenate(parts)
 
+    def _levels(self) -> Levels:
+        """Return how the levels are prepared, which is never guessed."""
+        if self.preset is None:
+            if self.mean is None or self.std is None:
+                raise InputError(
+                    "give both 'mean' and 'std', as the model's authors state them for levels from "
+                    f"0 to 255, or a 'preset': {', '.join(PRESETS)}. For a model that takes 0 to "
+                    "1, they are 'mean: 0, std: 255'."
+                )
+            return Levels(self.mean, self.std, self.channels)
+        levels = PRESETS[self.preset]
+        if self.mean or self.std or self.channels not in (None, levels.channels):
+            raise InputError("a 'preset' sets 'mean', 'std' and 'channels'. Give it or them.")
+        return levels
+
     def _prepared(self, image: Image, entry: "Entry") -> Array:
         pixels = image.grey() if entry.channels == "grey" else image.rgb().astype(np.float32)
         if pixels.shape[1::-1] != entry.size:
@@ -76,7 +106,7 @@ class Onnx(Descriptor):
             interpolation = cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR
             pixels = cv2.resize(pixels, entry.size, interpolation=interpolation)
         pixels = np.atleast_3d(pixels)[..., :: -1 if entry.channels == "bgr" else 1]
-        levels = (pixels - np.array(self.mean)) / np.array(self.std)
+        levels = (pixels - np.array(entry.mean)) / np.array(entry.std)
         if entry.dtype is np.uint8:
             levels = levels.round().clip(0, 255)
         return np.asarray(levels.transpose(entry.axes), entry.dtype)
@@ -94,7 +124,8 @@ class Onnx(Descriptor):
             raise InputError(f"the model's input {shape} does not show its 'layout'. Give that.")
         first = (self.layout or layouts[0]) == "nchw"
         depth, height, width = axes if first else (axes[2], axes[0], axes[1])
-        channels = self.channels or ("grey" if depth == 1 else "rgb")
+        mean, std, channels = self._levels()
+        channels = channels or ("grey" if depth == 1 else "rgb")
         count = 1 if channels == "grey" else 3
         size = self.size or (width, height)
         if size[0] is None or size[1] is None:
@@ -106,14 +137,14 @@ class Onnx(Descriptor):
                 f"the model takes {shape}, not {channels} images of {size[0]} × {size[1]}. "
                 "Correct 'size', 'channels' or 'layout', or leave them out."
             )
-        if {len(self.mean), len(self.std)} - {1, count}:
+        if {len(mean), len(std)} - {1, count}:
             raise InputError(
                 f"'mean' and 'std' take one number, or one for each of {count} channels."
             )
-        if dtype is np.uint8 and (set(self.mean), set(self.std)) != ({0}, {1}):
+        if dtype is np.uint8 and (set(mean), set(std)) != ({0}, {1}):
             raise InputError("the model takes whole levels from 0 to 255. Set 'mean: 0, std: 1'.")
         order = (2, 0, 1) if first else (0, 1, 2)
-        return Entry(inputs[0].name, dtype, batch, (size[0], size[1]), channels, order)
+        return Entry(inputs[0].name, dtype, batch, (size[0], size[1]), channels, order, mean, std)
 
     def _output(self, session: Any) -> str:
         names = [each.name for each in session.get_outputs()]
@@ -132,3 +163,5 @@ class Entry:
     size: tuple[int, int]
     channels: str
     axes: tuple[int, int, int]
+    mean: tuple[float, ...]
+    std: tuple[float, ...]

@@ -1,28 +1,47 @@
-"""Open a model with onnxruntime, on one thread of the CPU."""
+"""Open a model with onnxruntime, on the execution providers that were asked for and no others."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from biofw.api import InputError
 
 
-def session_of(model: Path) -> Any:
-    """Return the session of a file, or of a folder with one model and its weights."""
+def graph_file(model: Path) -> Path:
+    """Return a model's .onnx file, given that or a folder that holds it with its weights."""
+    if not model.is_dir():
+        return model
+    files = [each for each in model.glob("[!.]*") if each.suffix.lower() == ".onnx"]
+    if len(files) != 1:
+        raise InputError(f"{model} has {len(files)} .onnx files. Name one of them.")
+    return files[0]
+
+
+def short_name(provider: str) -> str:
+    """Return "cuda" for "CUDAExecutionProvider", and so on."""
+    return provider.lower().removesuffix("executionprovider")
+
+
+def session_of(model: Path, providers: Sequence[str]) -> Any:
+    """Return a session that uses one thread of the CPU.
+
+    Args:
+        model: A file, or a folder with one model and its weights.
+        providers: The execution providers in order of preference, by their full or short names.
+    """
     try:
         import onnxruntime
     except ImportError as error:
         raise InputError("it needs onnxruntime. Run `pip install onnxruntime`.") from error
 
+    wanted = _full_names(providers, onnxruntime.get_available_providers())
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.log_severity_level = 4  # Its errors are raised as well as logged.
     source: str | bytes
     if model.is_dir():
-        files = [each for each in model.glob("[!.]*") if each.suffix.lower() == ".onnx"]
-        if len(files) != 1:
-            raise InputError(f"{model} has {len(files)} .onnx files. Name one of them.")
-        source = str(files[0])
+        source = str(graph_file(model))
     else:
         # Weights beside the file would be in neither the cache key nor a trained model.
         source = model.read_bytes()
@@ -30,9 +49,29 @@ def session_of(model: Path) -> Any:
             "session.model_external_initializers_file_folder_path", os.devnull
         )
     try:
-        return onnxruntime.InferenceSession(source, options, providers=["CPUExecutionProvider"])
+        session = onnxruntime.InferenceSession(source, options, providers=wanted, enable_fallback=0)
     except Exception as error:
+        where = "" if wanted == ["CPUExecutionProvider"] else f" on {', '.join(providers)}"
         raise InputError(
-            f"onnxruntime cannot open {model}. If its weights are in other files, put them all in "
-            f"a folder of their own and name that. It says: {' '.join(str(error).split())}"
+            f"onnxruntime cannot open {model}{where}. If its weights are in other files, put them "
+            f"all in a folder of their own and name that. It says: {' '.join(str(error).split())}"
         ) from error
+    # Left to itself, it goes on with the CPU where a provider does not start, or fails later.
+    session.disable_fallback()
+    if lost := [name for name in wanted if name not in session.get_providers()]:
+        raise InputError(
+            f"onnxruntime could not start {lost[0]}. Install its drivers and libraries, or take "
+            "it out of 'providers'."
+        )
+    return session
+
+
+def _full_names(providers: Sequence[str], available: Sequence[str]) -> list[str]:
+    known = {short_name(name): name for name in available}
+    for name in providers:
+        if short_name(name) not in known:
+            raise InputError(
+                f"this onnxruntime has no execution provider '{name}', only {', '.join(known)}. "
+                "Change 'providers', or install a build that has it, such as onnxruntime-gpu."
+            )
+    return list(dict.fromkeys(known[short_name(name)] for name in providers))

@@ -1,0 +1,120 @@
+"""YuNet (Wu, Peng and Yu 2023), run by OpenCV's `FaceDetectorYN`."""
+
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import cv2
+import numpy as np
+from pydantic import Field
+
+from biofw.api import Aligner, Array, Download, Failure, Image, InputError, fetched
+
+WEIGHTS = Download(
+    "yunet_n_dynamic.onnx",
+    "https://raw.githubusercontent.com/ShiqiYu/libfacedetection.train/"
+    "0047ac24afb1a50a0c6105001c89d1b5b805dbf1/onnx/yunet_n_dynamic.onnx",
+    "104ee26c71d5c270ce79a6b3dced91c91013260d29a6bf18f9296c5b8c4c2b12",
+)
+SMALLEST = 10
+"""The side in pixels of the smallest face that the network was trained on."""
+SEARCHES = (1, 0.5, 2, 4)
+"""The multiples of `resolution` that are tried in turn, until one shows a face."""
+
+
+@dataclass
+class YuNet(Aligner):
+    """Find a face with the network YuNet, and give the image its box, five points and confidence.
+
+    The points are the eyes, the tip of the nose and the corners of the mouth, each pair from left
+    to right in the image, as `arcface` takes them. The pixels stay as they are. An image with no
+    face is a counted failure. A result records outside data.
+
+    Args:
+        model: The network's .onnx file. By default, the one that `biofw data fetch yunet` gets,
+            which is under the Apache 2.0 licence.
+        several: Which of several faces to take: the most 'central', the 'largest', or 'fail'.
+        confidence: The least confidence, from 0 to 1, at which something counts as a face.
+        resolution: A picture with more pixels than a square of this side is scaled down to as
+            many for the search. If that finds nothing, other sizes are tried.
+    """
+
+    provides = ("box", "landmarks")
+    outside_data = True
+    model: Path = fetched(WEIGHTS)
+    several: Literal["central", "largest", "fail"] = "central"
+    confidence: Annotated[float, Field(gt=0, lt=1)] = 0.6
+    resolution: Annotated[int, Field(ge=64, le=2048)] = 640
+
+    def load(self) -> None:
+        self.network = Network(self.model, self.confidence)
+
+    def apply(self, images: Sequence[Image]) -> list[Image | Failure]:
+        return [self._located(image) for image in images]
+
+    def _located(self, image: Image) -> Image | Failure:
+        extent = np.array(image.pixels.shape[1::-1])
+        if extent.min() < SMALLEST:
+            return Failure(f"the image is smaller than {SMALLEST} pixels")
+        zooms = (min(1, each * self.resolution / np.sqrt(extent.prod())) for each in SEARCHES)
+        for zoom in dict.fromkeys(zooms):
+            size = np.ceil(extent * zoom).astype(int)
+            if len(faces := self.network.faces(_as_bgr(image, size))):
+                break
+        else:
+            return Failure("no face was found")
+        if len(faces) > 1 and self.several == "fail":
+            return Failure("several faces were found")
+        off_centre = np.linalg.norm(faces[:, :2] + faces[:, 2:4] / 2 - size / 2, axis=1)
+        areas = faces[:, 2] * faces[:, 3]
+        face = faces[off_centre.argmin() if self.several == "central" else areas.argmax()]
+        scale = extent / size
+        points = (face[4:14].reshape(5, 2) + 0.5) * scale - 0.5
+        return Image(image.pixels, face[:4] * np.tile(scale, 2), points, float(face[14]))
+
+
+class Network:
+    """OpenCV's detector, for pictures of any size and from any thread.
+
+    Args:
+        model: The .onnx file.
+        confidence: The least confidence of a face.
+    """
+
+    def __init__(self, model: Path, confidence: float) -> None:
+        self._lock = threading.Lock()
+        # OpenCV 5 warns, each time that it opens a network, of a setting of its own.
+        logging: Any = getattr(cv2.utils, "logging", cv2)
+        level = logging.getLogLevel()
+        logging.setLogLevel(0)
+        try:
+            weights, no_settings = np.fromfile(model, np.uint8), np.empty(0, np.uint8)
+            self._detector = cv2.FaceDetectorYN.create(
+                "onnx", weights, no_settings, (64, 64), confidence
+            )
+            self.faces(np.zeros((64, 64, 3), np.uint8))  # Another network fails only when it runs.
+        except (cv2.error, OSError) as error:
+            raise InputError(
+                f"OpenCV cannot run {model} as YuNet. Run `biofw data fetch yunet`, and leave "
+                "'model' out."
+            ) from error
+        finally:
+            logging.setLogLevel(level)
+
+    def faces(self, bgr: Array) -> Array:
+        """Return (faces, 15): x, y, width and height, five points, and the confidence."""
+        with self._lock:
+            self._detector.setInputSize(bgr.shape[1::-1])
+            found = self._detector.detect(bgr)[1]
+        return np.empty((0, 15)) if found is None else np.asarray(found, float)
+
+
+def _as_bgr(image: Image, size: Array) -> Array:
+    """Return the pixels as the network takes them: (height, width, 3) bytes, with blue first."""
+    pixels = image.pixels
+    if pixels.dtype != np.uint8:
+        pixels = pixels.round().clip(0, 255).astype(np.uint8)
+    pixels = cv2.resize(pixels, size.tolist(), interpolation=cv2.INTER_AREA)
+    return cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR if pixels.ndim == 3 else cv2.COLOR_GRAY2BGR)
