@@ -25,9 +25,9 @@ from timing import biofw, report
 
 DATA = Path(os.environ["BIOFW_DATA"]).absolute()
 METHOD = Path(__file__).resolve().parents[1] / "examples" / "mobilefacenet" / "method.yaml"
-TEMPLATE = np.array(
-    [[38.2946, 51.6963], [73.5318, 51.5014], [56.0252, 71.7366], [41.5493, 92.3655], [70.7299, 92.2041]]
-)  # fmt: skip
+TEMPLATE = np.column_stack(
+    [[38.2946, 73.5318, 56.0252, 41.5493, 70.7299], [51.6963, 51.5014, 71.7366, 92.3655, 92.2041]]
+)
 FOLDS, PAIRS = 10, 300
 
 

@@ -107,7 +107,7 @@ def decode(content: bytes, file: Path, bits: int | None = None) -> Array:
         if shown.has_transparency_data:
             black = PIL.Image.new("RGBA", shown.size, "black")
             shown = PIL.Image.alpha_composite(black, shown.convert("RGBA"))
-        shown = shown.convert("RGB")
+        shown = shown if shown.mode == "RGB" else shown.convert("RGB")
         return np.asarray(shown if turn is None else shown.transpose(turn))
 
 

@@ -18,7 +18,7 @@ TEMPLATE = (
 )
 """Where the eyes, the nose and the mouth's corners go in a square of that side."""
 
-MOST_TILT = np.radians(75)
+MOST_TILT = np.radians(60)
 """The five points are nearly a square and its centre, so a quarter turn is another order too."""
 SLACK = 0.2
 """How far two points may cross in a turned face, as a share of the way from eyes to mouth."""

@@ -1,5 +1,6 @@
 """YuNet (Wu, Peng and Yu 2023), run by OpenCV's `FaceDetectorYN`."""
 
+import math
 import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -55,24 +56,28 @@ class YuNet(Aligner):
         return [self._located(image) for image in images]
 
     def _located(self, image: Image) -> Image | Failure:
-        extent = np.array(image.pixels.shape[1::-1])
-        if extent.min() < SMALLEST:
+        height, width = image.pixels.shape[:2]
+        if min(height, width) < SMALLEST:
             return Failure(f"the image is smaller than {SMALLEST} pixels")
-        zooms = (min(1, each * self.resolution / np.sqrt(extent.prod())) for each in SEARCHES)
-        for zoom in dict.fromkeys(zooms):
-            size = np.ceil(extent * zoom).astype(int)
-            if len(faces := self.network.faces(_as_bgr(image, size))):
+        side = math.sqrt(height * width)
+        for zoom in dict.fromkeys(min(1, each * self.resolution / side) for each in SEARCHES):
+            size = math.ceil(width * zoom), math.ceil(height * zoom)
+            if len(faces := self.network.faces(_as_bgr(image.pixels, size))):
                 break
         else:
             return Failure("no face was found")
         if len(faces) > 1 and self.several == "fail":
             return Failure("several faces were found")
-        off_centre = np.linalg.norm(faces[:, :2] + faces[:, 2:4] / 2 - size / 2, axis=1)
-        areas = faces[:, 2] * faces[:, 3]
-        face = faces[off_centre.argmin() if self.several == "central" else areas.argmax()]
-        scale = extent / size
-        points = (face[4:14].reshape(5, 2) + 0.5) * scale - 0.5
-        return Image(image.pixels, face[:4] * np.tile(scale, 2), points, float(face[14]))
+        face = faces[0] if len(faces) == 1 else self._chosen(faces, size)
+        scale = np.array([width / size[0], height / size[1]])
+        box, points = face[:4].reshape(2, 2), face[4:14].reshape(5, 2)
+        return Image(image.pixels, (box * scale).ravel(), (points + 0.5) * scale - 0.5, face[14])
+
+    def _chosen(self, faces: Array, size: tuple[int, int]) -> Array:
+        corners, extents = faces[:, :2], faces[:, 2:4]
+        off_centre = np.linalg.norm(corners + (extents - size) / 2, axis=1)
+        best = off_centre.argmin() if self.several == "central" else extents.prod(axis=1).argmax()
+        return np.asarray(faces[best])
 
 
 class Network:
@@ -106,15 +111,16 @@ class Network:
     def faces(self, bgr: Array) -> Array:
         """Return (faces, 15): x, y, width and height, five points, and the confidence."""
         with self._lock:
-            self._detector.setInputSize(bgr.shape[1::-1])
+            if self._detector.getInputSize() != (size := bgr.shape[1::-1]):
+                self._detector.setInputSize(size)
             found = self._detector.detect(bgr)[1]
         return np.empty((0, 15)) if found is None else np.asarray(found, float)
 
 
-def _as_bgr(image: Image, size: Array) -> Array:
+def _as_bgr(pixels: Array, size: tuple[int, int]) -> Array:
     """Return the pixels as the network takes them: (height, width, 3) bytes, with blue first."""
-    pixels = image.pixels
     if pixels.dtype != np.uint8:
         pixels = pixels.round().clip(0, 255).astype(np.uint8)
-    pixels = cv2.resize(pixels, size.tolist(), interpolation=cv2.INTER_AREA)
+    if pixels.shape[1::-1] != size:
+        pixels = cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)
     return cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR if pixels.ndim == 3 else cv2.COLOR_GRAY2BGR)

@@ -9,7 +9,7 @@ from pydantic import Field, PositiveFloat, PositiveInt
 
 from biofw.api import Array, Descriptor, Image, InputError
 from biofw_onnx.presets import PRESETS, Channels, Levels, PresetName, scales_its_own_input
-from biofw_onnx.session import graph_file, session_of
+from biofw_onnx.session import graph_file, session_of, short_name
 
 Side = Annotated[int, Field(ge=1, le=4096)]
 
@@ -38,7 +38,8 @@ class Onnx(Descriptor):
         channels: rgb, bgr or grey. By default grey for a model of one channel, and otherwise rgb.
         layout: nchw or nhwc. By default, whichever fits the model's input.
         output: The name of the output to take, where the model has several.
-        batch: The most images in one call, where the model does not fix that.
+        batch: The most images in one call, where the model does not fix that. By default 4 on the
+            CPU, whose caches a larger batch overflows, and otherwise 32.
         outside_data: Whether it was trained on anything but the protocol's training set.
         preset: Whose mean, std and channels to take: insightface, adaface, sface or imagenet.
         providers: onnxruntime's execution providers, the preferred first, such as cuda. One that
@@ -52,7 +53,7 @@ class Onnx(Descriptor):
     channels: Channels | None = None
     layout: Literal["nchw", "nhwc"] | None = None
     output: str | None = None
-    batch: PositiveInt = 32
+    batch: PositiveInt | None = None
     outside_data: bool = True
     preset: PresetName | None = None
     providers: Annotated[tuple[str, ...], Field(min_length=1)] = ("cpu",)
@@ -71,7 +72,8 @@ class Onnx(Descriptor):
     def apply(self, images: Sequence[Image]) -> Array:
         session = self.session
         entry, output = self._entry(session), self._output(session)
-        step, parts = entry.batch or self.batch, []
+        usual = 4 if short_name(self.providers[0]) == "cpu" else 32
+        step, parts = entry.batch or self.batch or usual, []
         for start in range(0, len(images), step):
             some = [self._prepared(image, entry) for image in images[start : start + step]]
             padded = np.stack(some + some[-1:] * (step - len(some)) * bool(entry.batch))
