@@ -60,6 +60,8 @@ class Onnx(Descriptor):
 
     def __post_init__(self) -> None:
         self._levels()
+        if {"cuda", "tensorrt"} & set(map(short_name, self.providers)):
+            self.runs_on = "cuda"
 
     def load(self) -> None:
         self.session = session_of(self.model, self.providers)
