@@ -28,7 +28,7 @@ from biofw.messages import nearest
 from biofw.registry import registry
 from biofw.testing.data_checks import DatasetChecks, Folder, ProtocolChecks, ProtocolFileChecks
 from biofw.testing.findings import Report, findings_of
-from biofw.testing.inputs import FACE, faces, histograms
+from biofw.testing.inputs import FACE, faces, histograms, with_five_landmarks
 from biofw.testing.method_checks import TESTED, ComparatorChecks, KernelChecks, StageChecks
 from biofw.testing.metric_checks import MetricChecks
 from biofw.testing.stand_ins import stand_ins
@@ -142,7 +142,9 @@ def _samples(
     members = family(recipe.build())
     takes_images = wanted == "images" or any(isinstance(m, Aligner | Descriptor) for m in members)
     if not dataset and takes_images:
-        return faces(20, wanted if isinstance(wanted, tuple) else FACE)
+        samples = faces(20, wanted if isinstance(wanted, tuple) else FACE)
+        takes_five = getattr(recipe.component, "check_landmarks", None) == 5
+        return list(map(with_five_landmarks, samples)) if takes_five else samples
     if not dataset:
         return histograms(40, wanted or FEATURES)
     samples = _borrowed(dataset, data).samples[:BORROWED]

@@ -1,6 +1,7 @@
 """Samples for a component to be tried on."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -76,6 +77,13 @@ def faces(subjects: int, shape: tuple[int, ...] = FACE) -> list[Sample]:
             )
             samples.append(sample)
     return samples
+
+
+def with_five_landmarks(face: Sample) -> Sample:
+    """Return one of `faces` with only its eyes' centres, its nose and its mouth's corners."""
+    assert face.landmarks is not None
+    groups = [[0, 1], [6, 7], [8, 9], [2, 2], [3, 3]]
+    return replace(face, landmarks=face.landmarks[groups].mean(axis=1))
 
 
 def _sample(subject: int, number: int, subjects: int, **content: Array) -> Sample:

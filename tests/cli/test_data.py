@@ -171,3 +171,49 @@ def test_the_downloads_are_all_that_the_bundled_lfw_protocols_read(data, tmp_pat
         if recipe.parameters.get("annotations", True):
             assert sum(sample.landmarks is None for sample in samples) <= 2
     assert len(recipes) >= 5
+
+
+WEIGHED = """
+from dataclasses import dataclass
+from pathlib import Path
+from biofw.api import Descriptor, Download, fetched
+
+@dataclass
+class It(Descriptor):
+    weights: Path = fetched(Download("weights.txt", "{url}", "{sha256}"))
+
+    def apply(self, images):
+        return [each.grey()[0, :len(self.weights.read_bytes())] for each in images]
+"""
+
+
+def test_any_component_has_its_fetched_file_by_default(publish, site, tmp_path, monkeypatch):
+    monkeypatch.delenv("BIOFW_DATA", raising=False)
+    server = publish(b"")
+    source = WEIGHED.format(url=Lfw.downloads[0].url, sha256=Lfw.downloads[0].sha256)
+    site.install("weighed", source, "descriptor", "weighed")
+    script = f"""
+import shutil, biofw
+from biofw.cli import main
+file = dict(name="toy", dataset={toys.FACES}, protocol="verification")
+method = dict(m=dict(descriptor="weighed", comparator="cosine"))
+try:
+    biofw.run(file, method, data="sets")
+except biofw.InputError as error:
+    print(error)
+assert main(["data", "fetch", "weighed", "--data", "sets"]) == 0
+biofw.train(file, method, "model", data="sets", jobs=1, threshold=0.5)
+shutil.move("sets", "moved")
+model = biofw.load_model("model")
+print(model.method.descriptor[0].weights.read_bytes())
+"""
+    done = site.python("-c", script)
+    assert done.returncode == 0, done.stderr
+    assert "Run `biofw data fetch weighed`" in done.stdout and str(PAIRS) in done.stdout
+    assert files_under(tmp_path / "moved") == {"networks/weights.txt": PAIRS}
+    assert server.asked == ["/pairs.txt"]
+
+
+def test_an_unknown_name_or_a_component_without_a_file_cannot_be_fetched(cli):
+    assert "'yunet'" in cli("data", "fetch", "yunett", "--data", "sets")[2]
+    assert "no download for 'cosine'" in cli("data", "fetch", "cosine", "--data", "sets")[2]

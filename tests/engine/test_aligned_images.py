@@ -76,7 +76,8 @@ def test_a_fit_decodes_only_the_images_that_it_reads(monkeypatch):
 def test_smaller_batches_of_large_images_keep_each_with_its_own_box(monkeypatch):
     samples = list(biofw.create("dataset", "synthetic-faces", subjects=10).read(Path()).samples)
     samples[3] = replace(samples[3], box=None)
-    method = {**toys.PIXELS, "aligner": ["crop", "mean-shape", {"similarity": {"size": [16, 16]}}]}
+    warp = {"similarity": {"size": [16, 16], "scale": 8}}
+    method = {**toys.PIXELS, "aligner": ["crop", "mean-shape", warp]}
     usual = toys.scores(toys.run(method, samples, cache=False))
     monkeypatch.setattr(pipeline, "BATCH_BYTES", 1e5)
     assert np.array_equal(toys.scores(toys.run(method, samples, cache=False)), usual, True)

@@ -22,6 +22,7 @@ IDENTITIES = {"verification": {"folds": 2, "supervision": "identities"}}
 SEARCH = {"identification": {"gallery": {"image": 1}, "test_subjects": 10}}
 EUCLIDEAN = {"comparator": "euclidean"}
 FISHER = {"transform": "fisher", "comparator": "cosine"}
+LEVELS = {"mean": 0, "std": 255}
 KERNEL_PCCA = {"comparator": {"pcca": {"kernel": "rbf-chi2", "dimension": 4, "steps": 3}}}
 
 
@@ -48,7 +49,7 @@ def test_a_model_has_the_scores_of_its_fold_in_a_run(method, source):
 def test_a_saved_model_gives_the_same_scores_in_a_new_process(tmp_path):
     tiny_onnx.save(network := tmp_path / "private" / "tiny.onnx")
     method = {
-        "descriptor": [{"onnx": {"model": network}}, {"lbp": {"grid": [2, 2]}}],
+        "descriptor": [{"onnx": {"model": network, **LEVELS}}, {"lbp": {"grid": [2, 2]}}],
         "transform": {"pca": {"dimension": 20}},
         "comparator": {"pcca": {"kernel": "linear", "steps": 3}},
     }
@@ -66,7 +67,7 @@ def test_a_saved_model_gives_the_same_scores_in_a_new_process(tmp_path):
 
 def test_a_named_folder_is_held_whole_and_unpacked_only_while_in_use(tmp_path):
     tiny_onnx.save(tmp_path / "net" / "m.onnx", save_as_external_data=True, location="m.data")
-    train({"descriptor": {"onnx": {"model": "net"}}, "comparator": "cosine"}, toys.FACES)
+    train({"descriptor": {"onnx": {"model": "net", **LEVELS}}, "comparator": "cosine"}, toys.FACES)
     shutil.rmtree(tmp_path / "net")
     model, image = biofw.load_model("model"), toys.save_image(tmp_path / "a.png", toys.noise(0))
     assert model.verify(image, image).score == pytest.approx(1)
@@ -79,7 +80,7 @@ def test_files_past_the_limit_are_refused_before_training(tmp_path, monkeypatch)
     monkeypatch.setattr("biofw.models.contents.MAX_FILE_BYTES", 100)
     tiny_onnx.save(tmp_path / "m.onnx")
     with pytest.raises(InputError, match="past the limit of 100 bytes"):
-        train({"descriptor": {"onnx": {"model": "m.onnx"}}, "comparator": "cosine"}, [])
+        train({"descriptor": {"onnx": {"model": "m.onnx", **LEVELS}}, "comparator": "cosine"}, [])
 
 
 def test_the_test_samples_do_not_move_the_threshold():

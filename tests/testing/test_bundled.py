@@ -5,12 +5,13 @@ import pytest
 import tiny_onnx
 import toys
 from biofw import testing
+from biofw.components.resolving import downloads_of
 from biofw.registry import registry
 
 
 def onnx_model(folder):
     tiny_onnx.save(folder / "tiny.onnx")
-    return {"model": folder / "tiny.onnx"}
+    return {"model": folder / "tiny.onnx", "preset": "imagenet"}
 
 
 def images(folder):
@@ -42,5 +43,6 @@ FILES = {
 def test_it_keeps_its_contract(kind, name, tmp_path, request):
     parameters = FILES[kind, name](tmp_path) if (kind, name) in FILES else {}
     reads_data = kind == "dataset" and not parameters and registry().load(kind, name).folder
-    data = request.getfixturevalue("data") if reads_data else None
+    is_fetched = downloads_of(registry().load(kind, name))
+    data = request.getfixturevalue("data") if reads_data or is_fetched else None
     assert testing.check(name, parameters, kind=kind, data=data).status == "passed"

@@ -45,6 +45,7 @@ class ArcFace(Aligner):
     """
 
     needs = ("landmarks",)
+    check_landmarks = 5
     size: tuple[Side, Side] = (SIDE, SIDE)
 
     def check_settings(self) -> None:

@@ -1,7 +1,10 @@
+from pathlib import Path
+
 import numpy as np
+import onnx
 import onnxruntime
 import pytest
-from onnx import TensorProto
+from onnx import TensorProto, helper, numpy_helper
 
 import biofw
 import tiny_onnx
@@ -11,9 +14,11 @@ from biofw.api import Image
 
 PIXELS = np.array([toys.noise(seed, (8, 6, 3)) for seed in range(7)])
 IMAGES = [Image(each) for each in PIXELS]
+UNIT = {"mean": 0, "std": 255}
 
 
 def embedded(model, images=IMAGES, **settings):
+    settings = settings if "preset" in settings else {**UNIT, **settings}
     return biofw.create("descriptor", "onnx", model=model, **settings).apply(images)
 
 
@@ -106,7 +111,84 @@ def test_a_run_opens_one_session_of_one_thread_and_records_outside_data(tmp_path
         return original(source, options, **rest)
 
     monkeypatch.setattr(onnxruntime, "InferenceSession", counted)
-    result = toys.run({"descriptor": {"onnx": {"model": model}}, "comparator": "cosine"})
+    result = toys.run({"descriptor": {"onnx": {"model": model, **UNIT}}, "comparator": "cosine"})
     assert result.counts["samples"] > 2 * 32
     assert threads == [1]
     assert result.uses.outside_data
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({}, "give both 'mean' and 'std'.*insightface"),
+        ({"mean": 127.5}, "give both"),
+        ({"std": 128}, "give both"),
+        ({"preset": "insightface", "mean": 0}, "Give it or them"),
+        ({"preset": "adaface", "channels": "rgb"}, "Give it or them"),
+        ({"preset": "arc"}, "should be 'insightface'"),
+    ],
+)
+def test_a_normalisation_is_never_assumed(tmp_path, settings, message):
+    tiny_onnx.save(model := tmp_path / "m.onnx")
+    with pytest.raises(InputError, match=message):
+        biofw.create("descriptor", "onnx", model=model, **settings)
+
+
+@pytest.mark.parametrize(
+    ("preset", "levels"),
+    [
+        ("insightface", 2 * (PIXELS / 255) - 1),
+        ("adaface", (PIXELS[..., ::-1] / 255 - 0.5) / 0.5),
+        ("sface", PIXELS),
+        ("imagenet", (PIXELS / 255 - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]),
+    ],
+)
+def test_a_preset_is_its_makers_formula(tmp_path, preset, levels):
+    weights = tiny_onnx.save(model := tmp_path / "m.onnx", ("n", 8, 6, 3))
+    assert embedded(model, preset=preset) == product(levels, weights)
+
+
+@pytest.mark.parametrize("operators", [("Sub", "Mul", "Conv"), ("Conv", "Sub", "Mul")])
+def test_insightfaces_preset_refuses_a_model_that_scales_its_own_input(tmp_path, operators):
+    tiny_onnx.save(file := tmp_path / "m.onnx")
+    model = onnx.load(file)
+    kernel = np.eye(3, dtype=np.float32)[..., None, None]
+    model.graph.initializer.append(numpy_helper.from_array(kernel, "kernel"))
+    model.graph.initializer.append(numpy_helper.from_array(np.ones(1, np.float32), "one"))
+    for step, operator in enumerate(operators):
+        inputs = [f"x{step - 1}" if step else "image", "kernel" if operator == "Conv" else "one"]
+        model.graph.node.insert(step, helper.make_node(operator, inputs, [f"x{step}"]))
+    model.graph.node[3].input[0] = "x2"
+    onnx.save(model, file)
+    if operators[0] == "Conv":
+        assert embedded(file, preset="insightface").shape == (7, 5)
+    else:
+        with pytest.raises(InputError, match="scales its input itself"):
+            embedded(file, preset="insightface")
+
+
+def test_a_provider_that_is_absent_or_does_not_start_is_an_error(tmp_path, monkeypatch):
+    weights = tiny_onnx.save(model := tmp_path / "m.onnx", ("n", 8, 6, 3))
+    cpu, original = "CPUExecutionProvider", onnxruntime.InferenceSession
+    assert embedded(model, providers=cpu) == product(PIXELS / 255, weights)
+    monkeypatch.setattr(onnxruntime, "get_available_providers", lambda: [cpu])
+    with pytest.raises(InputError, match="no execution provider 'cuda', only cpu"):
+        embedded(model, providers=["cuda", "cpu"])
+
+    def without_a_driver(source, options, providers, **rest):
+        assert providers == ["CUDAExecutionProvider", cpu]
+        return original(source, options, providers=[cpu])
+
+    monkeypatch.setattr(onnxruntime, "InferenceSession", without_a_driver)
+    built_with = ["CUDAExecutionProvider", cpu]
+    monkeypatch.setattr(onnxruntime, "get_available_providers", lambda: built_with)
+    with pytest.raises(InputError, match="could not start CUDAExecutionProvider"):
+        embedded(model, providers=["cuda", "cpu"])
+
+
+def test_a_model_saved_with_the_former_default_keeps_its_scores(tmp_path):
+    weights = tiny_onnx.save(tmp_path / "m.onnx", ("n", 8, 6, 3))
+    model = biofw.load_model(Path(__file__).parents[2] / "models" / "stored" / "onnx-default.npz")
+    first, second = (PIXELS[:2] / 255).reshape(2, -1) @ weights
+    files = [toys.save_image(tmp_path / f"{index}.png", PIXELS[index]) for index in range(2)]
+    assert model.verify(*files).score == pytest.approx(-np.linalg.norm(first - second), rel=1e-4)
