@@ -79,7 +79,7 @@ class ProtocolFileChecks:
     def check_file(self) -> None:
         self.file = read_protocol(self.name)
         if self.file.listed:
-            self.file.methods([])
+            self.file.methods([], self.data)
 
     def check_data(self) -> None:
         try:
