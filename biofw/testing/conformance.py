@@ -28,7 +28,7 @@ from biofw.messages import nearest
 from biofw.registry import registry
 from biofw.testing.data_checks import DatasetChecks, Folder, ProtocolChecks, ProtocolFileChecks
 from biofw.testing.findings import Report, findings_of
-from biofw.testing.inputs import FACE, faces, histograms
+from biofw.testing.inputs import FACE, faces, histograms, with_five_landmarks
 from biofw.testing.method_checks import TESTED, ComparatorChecks, KernelChecks, StageChecks
 from biofw.testing.metric_checks import MetricChecks
 from biofw.testing.stand_ins import stand_ins
@@ -80,13 +80,13 @@ def examine(
         if ([kind] if kind else kinds_named(component)) == [PROTOCOL_FILE]:
             findings = findings_of(ProtocolFileChecks(component, data).checks)
             return Report(PROTOCOL_FILE, component, findings)
-        recipe = _configured(component, kind, parameters or {})
+        recipe = _configured(component, kind, parameters or {}, data)
     elif not isinstance(component, Component):
         raise InputError("give a component's name or an instance, as in check(MyKernel()).")
     elif parameters:
         raise InputError("an instance has its parameters already.")
     else:
-        recipe = resolve(component.kind, component, Place())
+        recipe = resolve(component.kind, component, Place(data=data))
     kind = recipe.component.kind
     if kind == "dataset":
         checks = DatasetChecks(recipe, data).checks
@@ -117,7 +117,7 @@ def kinds_named(name: str) -> list[str]:
     raise InputError(f"no installed component is named '{name}'. {hint}{broken}")
 
 
-def _configured(name: str, kind: str | None, given: Mapping[str, Any]) -> Recipe:
+def _configured(name: str, kind: str | None, given: Mapping[str, Any], data: Folder) -> Recipe:
     kind, *others = [kind] if kind else kinds_named(name)
     others = [other for other in others if other != PROTOCOL_FILE]
     if others:
@@ -132,7 +132,7 @@ def _configured(name: str, kind: str | None, given: Mapping[str, Any]) -> Recipe
             f"the {kind} '{name}' needs the setting '{missing[0]}' to be checked. Give it with "
             f"--set {missing[0]}=VALUE, or in the class's `check_parameters`."
         )
-    return configure(component, parameters, f"the {kind} '{name}'", Place())
+    return configure(component, parameters, f"the {kind} '{name}'", Place(data=data))
 
 
 def _samples(
@@ -142,7 +142,9 @@ def _samples(
     members = family(recipe.build())
     takes_images = wanted == "images" or any(isinstance(m, Aligner | Descriptor) for m in members)
     if not dataset and takes_images:
-        return faces(20, wanted if isinstance(wanted, tuple) else FACE)
+        samples = faces(20, wanted if isinstance(wanted, tuple) else FACE)
+        takes_five = getattr(recipe.component, "check_landmarks", None) == 5
+        return list(map(with_five_landmarks, samples)) if takes_five else samples
     if not dataset:
         return histograms(40, wanted or FEATURES)
     samples = _borrowed(dataset, data).samples[:BORROWED]
