@@ -34,6 +34,18 @@ class Component:
 
     By default it is 4 for a comparator that learns and has a kernel, and otherwise 0.
     """
+    max_batch: int | None = None
+    """The most samples for one call of `apply`, and for each side of a kernel's or a score's block.
+
+    A stage is given that many wherever it can be, up to 256. By default, the engine chooses.
+    """
+    runs_on: str = "cpu"
+    """The device that it computes on: "cuda" for any GPU, "cuda:1" for that one, or any other name.
+
+    It moves its own work there. A run starts no more workers than the device can hold.
+    """
+    device_bytes: float | None = None
+    """The memory that it takes there in each worker. By default, a device has one worker."""
     _made_by_load: tuple[str, ...] | None = None
     """The attributes that `load` has set, once it has run."""
 

@@ -1,6 +1,6 @@
 """Call a plugin, and hold what it returns to its contract."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -27,6 +27,8 @@ def blaming(component: Component) -> Iterator[None]:
 
 def applied(stage: Stage, inputs: Sequence[Image] | Array) -> list[Any]:
     """Call a stage on a batch. Return an image, features or a failure for each input."""
+    if len(parts := batches(len(inputs), stage)) > 1:
+        return [output for part in parts for output in applied(stage, inputs[part])]
     with blaming(stage):
         outputs = stage.apply(inputs)
         if outputs is None or len(outputs := list(outputs)) != len(inputs):
@@ -40,6 +42,32 @@ def applied(stage: Stage, inputs: Sequence[Image] | Array) -> list[Any]:
         Failure(f"{label(stage)}: {output.reason}") if isinstance(output, Failure) else output
         for output in outputs
     ]
+
+
+def batches(count: int, component: Component) -> list[slice]:
+    """Cut some samples into batches that are no larger than a component takes."""
+    size = max(count, 1) if component.max_batch is None else component.max_batch
+    if isinstance(size, bool) or not isinstance(size, int | np.integer) or size < 1:
+        raise PluginError(f"{label(component)}: `max_batch` must be 1 or more, not {size!r}.")
+    return [slice(start, start + size) for start in range(0, max(count, 1), size)]
+
+
+def in_blocks(
+    component: Component, compute: Callable[[slice, slice], Array], shape: tuple[int, ...]
+) -> Array:
+    """Compute scores or a kernel's values, with no more on a side than a component takes.
+
+    Args:
+        component: The comparator or the kernel.
+        compute: Gives the values for a part of the first side and a part of the second.
+        shape: (rows, columns) for a block, or (pairs,) for sides that go together.
+    """
+    sides = [batches(count, component) for count in shape]
+    if all(len(side) == 1 for side in sides):
+        return compute(slice(None), slice(None))
+    if len(sides) == 1:
+        return np.concatenate([compute(part, part) for part in sides[0]])
+    return np.block([[compute(rows, columns) for columns in sides[1]] for rows in sides[0]])
 
 
 def stacked(arrays: Sequence[Array], maker: str, join: Any = np.stack) -> Array:

@@ -12,10 +12,14 @@ import cloudpickle
 
 from biofw.api import Component, InputError, Method
 from biofw.components.calls import blaming
+from biofw.components.held import Held, forget_held
 from biofw.components.recipe import Recipe, children
 from biofw.storage.nested import found, replaced
 
-DECLARATIONS = ("supervision", "needs", "provides", "outside_data", "threshold")
+DECLARATIONS = (
+    *("supervision", "needs", "provides", "outside_data", "threshold"),
+    *("max_batch", "runs_on", "device_bytes"),
+)
 """The attributes that the engine reads before anything is loaded."""
 _made: dict[tuple[type, str], dict[str, Any]] = {}
 """The attributes that `load` has set, by class and parameters."""
@@ -40,6 +44,7 @@ def loaded(component: Part) -> Part:
 def forget_loaded() -> None:
     """Let go of all that has been loaded, as each new run does."""
     _made.clear()
+    forget_held()
 
 
 def pickled_digest(value: Any) -> str | None:
@@ -108,4 +113,5 @@ def _digest_of(recipe: Recipe) -> str:
     paths = found(dict(recipe.parameters), Path)
     files = [file for path in paths for file in (path, *sorted(path.rglob("*"))) if file.is_file()]
     versions = [(each.st_size, each.st_ctime_ns) for each in map(Path.stat, files)]
-    return hashlib.sha256(cloudpickle.dumps((recipe.parameters, versions))).hexdigest()
+    parameters = replaced(dict(recipe.parameters), Held, lambda held: held.digest)
+    return hashlib.sha256(cloudpickle.dumps((parameters, versions))).hexdigest()

@@ -17,6 +17,7 @@ from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
 from biofw.api import KINDS, Component, Dataset, InputError
+from biofw.components.held import Held
 from biofw.components.opened_files import note_parameters
 from biofw.registry import registry
 from biofw.storage.nested import found, replaced
@@ -127,6 +128,8 @@ def as_json(value: Any) -> Any:
     """Return a parameter's value as JSON values."""
     if isinstance(value, Recipe):
         return value.written()
+    if isinstance(value, Held):
+        return value.written
     if isinstance(value, Mapping):
         return {str(key): as_json(item) for key, item in value.items()}
     if isinstance(value, list | tuple):

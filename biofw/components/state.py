@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from biofw.api import KINDS, Component, InputError, Method
+from biofw.components.held import Held
 from biofw.components.lifecycle import loaded
 from biofw.components.place import Place
 from biofw.components.recipe import Recipe, family, label
@@ -57,7 +58,9 @@ class Codec:
     def restore(self, component: Component, state: State) -> None:
         """Set the attributes of a component and of those nested in it from their `state_of`."""
         for member, learned in zip(family(component), state, strict=True):
-            vars(member).update(self.revived(unpack(*pack(learned))))
+            live = {name: each for name, each in learned.items() if isinstance(each, Held)}
+            plain = {name: each for name, each in learned.items() if name not in live}
+            vars(member).update(self.revived(unpack(*pack(plain))), **live)
 
     def stored(self, value: Any) -> Any:
         """Return a value with a tagged dictionary in place of each component, recipe and path."""
@@ -118,7 +121,9 @@ class Codec:
 
     def _learned(self, component: Component, name: str) -> Any:
         try:
-            return unpack(*pack(self.stored(getattr(component, name))))
+            value = self.stored(getattr(component, name))
+            # What is held stays in this process, and is never written.
+            return value if isinstance(value, Held) else unpack(*pack(value))
         except NotPlainError as error:
             raise InputError(
                 f"{label(component)} keeps a {error} in self.{name}. "

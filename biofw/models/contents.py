@@ -17,6 +17,7 @@ from biofw.api import (
     Rows,
     Sample,
 )
+from biofw.components.held import Held
 from biofw.components.state import TAG, Codec, State
 from biofw.engine.graph.joined_rows import JoinedRows
 from biofw.engine.graph.lazy_rows import LazyRows
@@ -30,7 +31,7 @@ MAX_FILE_BYTES = 2_000_000_000
 class Contents(Codec):
     """`files` has the bytes of each named file, or of each file in a named folder, by path."""
 
-    stores = (*Codec.stores, Rows, Templates, Bundle)
+    stores = (*Codec.stores, Rows, Templates, Bundle, Held)
 
     def __init__(
         self, files: Mapping[str, Array] | None = None, unpackaged: Iterable[Component] = ()
@@ -54,6 +55,13 @@ class Contents(Codec):
     def _tagged(self, value: Any) -> dict[str, Any]:
         if isinstance(value, Path):
             return {TAG: "file", "name": self._packed(value), "folder": value.is_dir()}
+        if isinstance(value, Held):
+            raise InputError(
+                f"the method holds the Python object {', '.join(value.written)}"
+                ", which could be saved only as a pickle, and a model has none. Export a network "
+                "for the descriptor 'onnx'. In place of an estimator, use a component that "
+                "`biofw list` shows, or write one with `biofw plugin new`."
+            )
         if isinstance(value, Templates):
             inner = self.stored(value.inner)
             return {TAG: "templates", "inner": inner, "positions": value.positions}

@@ -224,4 +224,5 @@ def _prepare(task: FoldTask, layout: Layout, disk: Disk, jobs: int | None, bars:
     ):
         tasks = [each for each in find() if each.chunk in needed]
         with suppress(WorkerDiedError):
-            list(bars.track(title, results_of(tasks, disk, jobs), len(tasks)))
+            done = results_of(tasks, disk, jobs, [task.method.build()])
+            list(bars.track(title, done, len(tasks)))

@@ -6,9 +6,11 @@ from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import closing
 from typing import Any
 
+from biofw.api import Method
 from biofw.engine.cache.store import Disk
+from biofw.engine.execution.devices import seats_for
 from biofw.engine.execution.processes import Lost
-from biofw.engine.execution.workers import Executor, Setup, Task, local_executor
+from biofw.engine.execution.workers import Executor, Setup, Task, cores, local_executor
 
 
 class WorkerDiedError(Exception):
@@ -35,9 +37,15 @@ def answers(
         queue.stop_unwanted()
 
 
-def results_of(tasks: Sequence[Task], disk: Disk, jobs: int | None) -> Iterator[tuple[int, Any]]:
-    """Yield each task's position and value as it finishes, from workers of their own."""
-    with closing(local_executor(Setup(disk), jobs)) as executor:
+def results_of(
+    tasks: Sequence[Task], disk: Disk, jobs: int | None, methods: Sequence[Method] = ()
+) -> Iterator[tuple[int, Any]]:
+    """Yield each task's position and value as it finishes, from workers of their own.
+
+    There are no more of those than the devices of `methods` hold.
+    """
+    seats = seats_for(methods, jobs or cores())
+    with closing(local_executor(Setup(disk), seats.workers, jobs != 1, seats.gpus)) as executor:
         for index, answer in answers(executor, tasks):
             if isinstance(answer, Lost):
                 raise WorkerDiedError(answer.why)

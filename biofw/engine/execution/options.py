@@ -9,6 +9,7 @@ from biofw.components.recipe import Recipe
 from biofw.engine.cache.store import WORKER_MEMORY, Disk
 from biofw.engine.execution.budget import Budget
 from biofw.engine.execution.dask_cluster import Cluster
+from biofw.engine.execution.devices import seats_for
 from biofw.engine.execution.requirements import Requirements
 from biofw.engine.execution.workers import Executor, Setup, cores, local_executor
 from biofw.engine.folds.layout import Layout
@@ -46,14 +47,17 @@ class WorkerOptions:
     def executor(
         self, methods: Sequence[Recipe], layouts: Sequence[Layout], budget: Budget, disk: Disk
     ) -> Executor:
-        """Return the workers for some methods: a cluster's, or as many here as the budget holds."""
+        """Return the workers for some methods: a cluster's, or as many as this machine holds."""
         if self.on_cluster:
             chunks = [chunk for layout in layouts for chunk in layout.chunks]
             requirements = Requirements.of(methods, chunks, disk)
             return Cluster(Setup(disk, WORKER_MEMORY, self.timeout), self.scheduler, requirements)
         built = [recipe.build() for recipe in methods]
         samples = max(layout.largest_training_set for layout in layouts)
-        count, at_hand = budget.workers(self.threads, built, samples)
+        seats = seats_for(built, self.threads)
+        count, at_hand = budget.workers(seats.workers, built, samples)
         isolated = self.isolate or self.jobs != 1
         learns = any(method.learns for method in built)
-        return local_executor(Setup(disk, at_hand, self.timeout, learns), count, isolated)
+        return local_executor(
+            Setup(disk, at_hand, self.timeout, learns), count, isolated, seats.gpus
+        )

@@ -11,7 +11,7 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import IO
@@ -51,10 +51,12 @@ class Processes:
     Args:
         opening: A request that each process answers first, untimed: with nothing, or with why it is
             unfit.
+        seats: Environment variables for each process that may run at once. By default, none.
     """
 
-    def __init__(self, opening: bytes) -> None:
-        self._opening = opening
+    def __init__(self, opening: bytes, seats: Sequence[Mapping[str, str]] = ()) -> None:
+        self._opening, self._seats = opening, seats
+        self._seated: dict[int, _Process] = {}
         self._idle: list[_Process] = []
         self._lock = threading.Lock()
 
@@ -65,7 +67,7 @@ class Processes:
         with self._lock:
             process = self._idle.pop() if self._idle else None
         if process is None:
-            process = _Process()
+            process = self._started()
             if isinstance(problem := process.ask(self._opening, None, wanted), Lost):
                 return problem
             if problem:
@@ -76,6 +78,15 @@ class Processes:
             with self._lock:
                 self._idle.append(process)
         return answer
+
+    def _started(self) -> "_Process":
+        """Start a process in the first seat that is empty, or whose process has ended."""
+        with self._lock:
+            for number, variables in enumerate(self._seats):
+                if number not in self._seated or self._seated[number].ended:
+                    self._seated[number] = _Process(variables)
+                    return self._seated[number]
+        return _Process({})
 
     def end_idle(self, after: float = 0) -> None:
         """End the processes that have had no request for so many seconds."""
@@ -91,7 +102,7 @@ class Processes:
 class _Process:
     """One worker process, and the two pipes to it."""
 
-    def __init__(self) -> None:
+    def __init__(self, variables: Mapping[str, str]) -> None:
         # The guard kills its process group when its input closes, as that does even if this
         # process is killed. The worker could not do so itself while C code holds its interpreter.
         # A group of its own also keeps Ctrl-C from the worker, and takes in what a plugin starts.
@@ -99,7 +110,7 @@ class _Process:
         if os.name == "posix":
             guard = ["/bin/sh", "-c", "read _; kill -s KILL 0"]
             self._guard = subprocess.Popen(guard, stdin=subprocess.PIPE, process_group=0)
-        environment = {**os.environ, **_ONE_THREAD}
+        environment = {**os.environ, **_ONE_THREAD, **variables}
         # Dask sets this, and it makes every large array cost fresh pages.
         environment.pop("MALLOC_TRIM_THRESHOLD_", None)
         self._process = subprocess.Popen(

@@ -1,21 +1,23 @@
 """Tasks as bytes. A chunk of samples is stored once in the run's scratch folder, and only named.
 
 Every fold's task holds every chunk, so copying them with each task would keep the main process
-busier than the workers.
+busier than the workers. The same goes for a user's own object, such as a network.
 """
 
 import hashlib
 import io
 import pickle
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 import cloudpickle
 
 from biofw.api import InputError
+from biofw.components.held import Held
 from biofw.engine.cache.store import Disk
 from biofw.engine.graph.chunks import Chunk
+from biofw.messages import cause
 
 
 class Packer:
@@ -25,14 +27,18 @@ class Packer:
         self._disk = disk
         self._files: list[str] = []
         self._places: dict[Chunk, tuple[int, int]] = {}
+        self._held: dict[Held, tuple[bytes, str]] = {}
 
     def packed(self, task: object) -> bytes:
         """Return a task as bytes. The chunks that no earlier task had go into one new file."""
         places, number, new = self._places, len(self._files), list[Chunk]()
         used: set[int] = set()
+        reference_to = self._reference_to
 
         class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
-            def persistent_id(self, value: object) -> tuple[int, int] | None:
+            def persistent_id(self, value: object) -> tuple[Any, Any] | None:
+                if isinstance(value, Held):
+                    return reference_to(value)
                 if not isinstance(value, Chunk):
                     return None
                 if value not in places:
@@ -43,11 +49,27 @@ class Packer:
 
         Pickler(stream := io.BytesIO()).dump(task)
         if new:
-            content = cloudpickle.dumps(new)
-            self._files.append(name := f"{hashlib.sha256(content).hexdigest()}.chunk")
-            with self._disk.writing(self._disk.scratch / name) as file:
-                file.write(content)
+            self._files.append(self._written(cloudpickle.dumps(new), "chunk"))
         return pickle.dumps(({index: self._files[index] for index in used}, stream.getvalue()))
+
+    def _reference_to(self, held: Held) -> tuple[bytes, str]:
+        """Return the pickle of a holder without its object, and the file that has the object."""
+        if held not in self._held:
+            try:
+                content = held.dumps()
+            except Exception as error:
+                raise InputError(
+                    f"{', '.join(held.written)} cannot be copied to a worker ({cause(error)}). "
+                    "Run with jobs=1, or write a component that opens it in `load`."
+                ) from error
+            self._held[held] = cloudpickle.dumps(held), self._written(content, "object")
+        return self._held[held]
+
+    def _written(self, content: bytes, suffix: str) -> str:
+        name = f"{hashlib.sha256(content).hexdigest()}.{suffix}"
+        with self._disk.writing(self._disk.scratch / name) as file:
+            file.write(content)
+        return name
 
 
 def unpacked(parcel: bytes, disk: Disk) -> Any:
@@ -55,7 +77,9 @@ def unpacked(parcel: bytes, disk: Disk) -> Any:
     files, task = pickle.loads(parcel)
 
     class Unpickler(pickle.Unpickler):
-        def persistent_load(self, place: tuple[int, int]) -> Any:
+        def persistent_load(self, place: tuple[Any, Any]) -> Any:
+            if isinstance(place[0], bytes):
+                return _held(place[0], disk.scratch / place[1])
             return _chunks(disk.scratch / files[place[0]])[place[1]]
 
     return Unpickler(io.BytesIO(task)).load()
@@ -68,6 +92,16 @@ class ScratchLostError(InputError):
 @cache
 def _chunks(file: Path) -> Any:
     """Return the chunks in a file. A worker's process serves one run, so it reads each once."""
+    return pickle.loads(_checked(file))
+
+
+@cache
+def _held(holder: bytes, file: Path) -> Any:
+    """Return a holder that reads its object only if this worker comes to need it."""
+    return pickle.loads(holder).read_by(partial(_checked, file))
+
+
+def _checked(file: Path) -> bytes:
     advice = "Run the same command again to go on."
     try:
         content = file.read_bytes()
@@ -76,4 +110,4 @@ def _chunks(file: Path) -> Any:
     # Only the very bytes that this run wrote are ever unpickled.
     if hashlib.sha256(content).hexdigest() != file.stem:
         raise ScratchLostError(f"{file} changed during the run. {advice}")
-    return pickle.loads(content)
+    return content

@@ -8,7 +8,7 @@ import pickle
 import threading
 import traceback
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
@@ -17,6 +17,7 @@ from typing import Any
 from biofw.api import InputError
 from biofw.engine.cache.keys import watch_plugins
 from biofw.engine.cache.store import WORKER_MEMORY, Cache, CacheWriteError, Disk, memory_of
+from biofw.engine.execution.devices import VISIBLE
 from biofw.engine.execution.processes import Lost, Processes
 from biofw.engine.execution.serialising import Packer, ScratchLostError, unpacked
 from biofw.engine.execution.threads import one_thread
@@ -93,11 +94,12 @@ class ThisProcess(Executor):
 class ThisMachine(Executor):
     """Worker processes, which start when first needed and import every plugin afresh."""
 
-    def __init__(self, setup: Setup, jobs: int) -> None:
+    def __init__(self, setup: Setup, jobs: int, gpus: Sequence[str] = ()) -> None:
         super().__init__(setup)
         self._jobs, self._packer = jobs, Packer(setup.disk)
         self._threads = ThreadPoolExecutor(jobs)
-        self._processes = Processes(pickle.dumps(partial(warm_up, setup.learns)))
+        opening = pickle.dumps(partial(warm_up, setup.learns))
+        self._processes = Processes(opening, [{VISIBLE: gpu} for gpu in gpus])
         self._stops: dict[Future[Any], threading.Event] = {}
         self._closed = False
 
@@ -136,7 +138,9 @@ def cores() -> int:
     return int(joblib.cpu_count())
 
 
-def local_executor(setup: Setup, jobs: int | None, isolate: bool = False) -> Executor:
+def local_executor(
+    setup: Setup, jobs: int | None, isolate: bool = False, gpus: Sequence[str] = ()
+) -> Executor:
     """Return an executor on this machine.
 
     Args:
@@ -144,10 +148,11 @@ def local_executor(setup: Setup, jobs: int | None, isolate: bool = False) -> Exe
         jobs: How many workers. By default, one for each core. One job means this process, unless
             there is a time limit.
         isolate: Whether even one job has a process of its own.
+        gpus: For each worker, the one GPU that it is shown. By default, each sees them all.
     """
     if jobs == 1 and not isolate and setup.timeout is None:
         return ThisProcess(setup)
-    return ThisMachine(setup, jobs or cores())
+    return ThisMachine(setup, jobs or cores(), gpus)
 
 
 def request_for(task: Task, setup: Setup, packer: Packer) -> bytes:

@@ -22,7 +22,8 @@ from biofw.api import (
 )
 from biofw.api.basics import RowAnnotation
 from biofw.components.calls import stacked
-from biofw.components.recipe import Recipe
+from biofw.components.held import Held
+from biofw.components.recipe import Recipe, family, parameters_of
 from biofw.components.state import restore
 from biofw.data.decoding import content_digest
 from biofw.engine.cache.keys import recipe_key
@@ -36,6 +37,7 @@ from biofw.engine.graph.sources import source_of
 from biofw.engine.graph.stage_fitting import EngineRows, learned_state
 from biofw.engine.graph.values import Values
 from biofw.storage.hashing import key
+from biofw.storage.nested import found
 from biofw.storage.npz import read_only
 
 
@@ -150,7 +152,9 @@ class LazyRows(EngineRows):
         settings = recipe_key(Recipe.of(stage))
         fit_key = key("fit", settings, sources, self._positions, vars(training))
         compute = partial(learned_state, stage, self, training)
-        restore(stage, self._pipeline.cache.fetch("fit", fit_key, compute))
+        # What a user's own estimator learns could be stored only as a pickle.
+        is_held = any(found(parameters_of(part), Held) for part in family(stage))
+        restore(stage, self._pipeline.cache.fetch("fit", fit_key, compute, () if is_held else None))
 
     def training_images(self) -> Sequence[Image]:
         return LazyImages(self._aligned())
@@ -166,13 +170,13 @@ class LazyRows(EngineRows):
 
     def _aligned(self) -> list[tuple[AlignedImage, Sample, str]]:
         self._require("images")
-        found = {}
+        by_row = {}
         for chunk, values, where, local in self._parts():
             in_chunk = self._positions[where] % CHUNK
             for row, among_kept, among_all in zip(where, local, in_chunk, strict=True):
                 image = AlignedImage(*values["images"][among_kept])
-                found[row] = image, chunk.samples[among_all], chunk.digest(among_all)
-        return [found[row] for row in range(len(self))]
+                by_row[row] = image, chunk.samples[among_all], chunk.digest(among_all)
+        return [by_row[row] for row in range(len(self))]
 
     def _require(self, form: Form) -> None:
         if self._node.gives != form:

@@ -27,6 +27,7 @@ class Snapshot:
     key: Key
     label: str
     moves_pixels: bool
+    max_batch: int | None
 
     @classmethod
     def of(cls, component: Stage | Kernel) -> "Snapshot":
@@ -38,7 +39,7 @@ class Snapshot:
         whole = key(recipe_key(recipe), state)
         whole = replace(whole, lasting=whole.lasting and worth_keeping)
         moves = isinstance(component, Aligner) and component.moves_pixels
-        return cls(recipe, state, whole, label(component), moves)
+        return cls(recipe, state, whole, label(component), moves, component.max_batch)
 
     def instance(self) -> Any:
         """Return a new instance with what the component had learned, ready to be called."""

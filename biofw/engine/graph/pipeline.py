@@ -1,13 +1,12 @@
 """Compute the nodes of the graph, a chunk at a time, through the cache."""
 
-from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from biofw.api import Array, Failure, Image
-from biofw.components.calls import applied, blaming, shaped
+from biofw.components.calls import applied, blaming, in_blocks, shaped
 from biofw.data.copies import OUTLINE, outline
 from biofw.data.decoding import pixels_of
 from biofw.engine.cache.store import Cache, Memory
@@ -29,7 +28,10 @@ from biofw.storage.hashing import key
 from biofw.storage.npz import read_only
 
 BATCH = 32
-"""How many images a stage is given at once, unless they take more than `BATCH_BYTES`."""
+"""How many images are decoded at once, unless they take more than `BATCH_BYTES`.
+
+A stage is given as many, unless it declares a `max_batch`.
+"""
 BATCH_BYTES = 100e6
 IMAGE_MEMORY = 250e6
 
@@ -90,8 +92,14 @@ class Pipeline:
 
         def compute() -> Array:
             x, y = (self.values(*side)["features"] for side in (first, second))
+
+            def gram(rows: slice, columns: slice) -> Array:
+                some = x[rows]
+                others = some if x is y and rows == columns else y[columns]
+                return shaped(instance(some, others), (len(some), len(others)), "gram")
+
             with blaming(instance := kernel.instance()):
-                return read_only(shaped(instance(x, y), (len(x), len(y)), "gram"))
+                return read_only(in_blocks(instance, gram, (len(x), len(y))))
 
         return np.asarray(self.cache.fetch("kernel", tile_key(kernel, first, second), compute))
 
@@ -168,13 +176,8 @@ class Pipeline:
     def _through_last_stage(self, node: Node, chunk: Chunk, start: int) -> Batch:
         """Return what the node's own stage gives for the batch that begins at row `start`."""
         assert node.stage is not None
-        inputs, dependent = self._before_last_stage(node, chunk, start)
-        decoded: Sequence[Array | None] = [None] * len(inputs)
-        if any(isinstance(item, AlignedImage) and item.pixels is None for item in inputs):
-            decoded = self._decoded(chunk, start)
-            inputs = inputs[: len(decoded)]
+        inputs, images, dependent = self._gathered(node, chunk, start, node.stage.max_batch or 1)
         kept = [row for row, item in enumerate(inputs) if isinstance(item, AlignedImage)]
-        images = [inputs[row].image(decoded[row]) for row in kept]
         outputs, found = self._applied(node.stage, images, recheck=start == 0)
         mover = node.stage.label if node.stage.moves_pixels else None
         outputs = [
@@ -183,6 +186,34 @@ class Pipeline:
         ]
         failures = [item.reason if isinstance(item, Failure) else None for item in inputs]
         return among_failures(failures, outputs), dependent | found
+
+    def _gathered(
+        self, node: Node, chunk: Chunk, start: int, size: int
+    ) -> tuple[list[Any], list[Image], set[str]]:
+        """Take in samples from row `start` until the images fill whole batches of some size.
+
+        Returns:
+            Each sample as it reaches the node's stage, the images of those that have not failed,
+            and the earlier stages that depend on their batch.
+        """
+        inputs: list[Any] = []
+        images: list[Image] = []
+        dependent: set[str] = set()
+        while True:
+            more, found = self._before_last_stage(node, chunk, first := start + len(inputs))
+            decoded: list[Array | None] = []
+            while len(decoded) < len(more):
+                in_place = any(map(_has_own_pixels, more[len(decoded) :]))
+                decoded += (
+                    self._decoded(chunk, first + len(decoded)) if in_place else [None] * BATCH
+                )
+            pairs = zip(more, decoded, strict=False)
+            images += [item.image(own) for item, own in pairs if isinstance(item, AlignedImage)]
+            inputs += more
+            dependent |= found
+            is_full = sum(image.pixels.nbytes for image in images) > BATCH_BYTES
+            if len(images) % size == 0 or is_full or start + len(inputs) == len(chunk.samples):
+                return inputs, images, dependent
 
     def _before_last_stage(self, node: Node, chunk: Chunk, start: int) -> Batch:
         """Return a batch as the node's stage gets it: from the cache, or computed on the way.
@@ -198,7 +229,10 @@ class Pipeline:
         before = self.values(parent, chunk)
         images = [AlignedImage(*stored) for stored in before["images"]]
         items = among_failures(before["failures"], images)
-        return items[start : start + BATCH], set(before["batch_dependent"])
+        items = items[start : start + BATCH]
+        if any(map(_has_own_pixels, items)):
+            items = items[: len(self._decoded(chunk, start))]
+        return items, set(before["batch_dependent"])
 
     def _decoded(self, chunk: Chunk, start: int) -> list[Array]:
         """Return the pixels of the batch that begins at row `start`, which sets its length."""
@@ -212,3 +246,8 @@ class Pipeline:
             return batch
 
         return list(self.cache.fetch("features", key(chunk.key, start), compute, self._at_hand))
+
+
+def _has_own_pixels(item: AlignedImage | Failure) -> bool:
+    """Tell whether a sample's pixels are still those of its file, and so must be decoded."""
+    return isinstance(item, AlignedImage) and item.pixels is None

@@ -19,7 +19,7 @@ from biofw.api import (
     Training,
     Transform,
 )
-from biofw.components.calls import blaming, shaped
+from biofw.components.calls import blaming, in_blocks, shaped
 from biofw.components.declarations import (
     is_transductive,
     kernels_of,
@@ -225,8 +225,14 @@ class Chain(EngineMethod):
     ) -> Array:
         if 0 in shape:
             return np.empty(shape, np.float32)
+
+        def scored(some: slice, others: slice) -> Array:
+            sides = first[some], second[others]
+            size = tuple(map(len, sides))[: len(shape)]
+            return shaped(score(*(side.selected() for side in sides)), size, score.__name__)
+
         with blaming(self._comparator):
-            return shaped(score(first.selected(), second.selected()), shape, score.__name__)
+            return in_blocks(self._comparator, scored, shape)
 
     @property
     def _before_the_comparator(self) -> list[Stage | Method]:

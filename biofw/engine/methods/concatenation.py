@@ -7,6 +7,7 @@ import numpy as np
 
 from biofw.api import Array, Descriptor, Failure, Image, Training
 from biofw.components.calls import applied, blaming
+from biofw.engine.graph.pipeline import BATCH
 from biofw.engine.guards.shared_state import state_kept_in_place
 from biofw.engine.methods.training_labels import granted_to
 
@@ -16,6 +17,11 @@ class Concatenation(Descriptor):
     """Each part's features, flattened and joined. A sample fails if it fails in any part."""
 
     parts: Sequence[Descriptor]
+
+    def __post_init__(self) -> None:
+        sizes = [part.max_batch for part in self.parts if part.max_batch]
+        # Enough for the part that takes the most. Each is then given batches of its own size.
+        self.max_batch = max(*sizes, BATCH) if sizes else None
 
     def apply(self, images: Sequence[Image]) -> list[Array | Failure]:
         joined: list[Array | Failure] = []
