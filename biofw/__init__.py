@@ -11,6 +11,7 @@ from biofw.api import InputError
 
 if TYPE_CHECKING:
     from biofw import metrics
+    from biofw.components.adapters.network import Network
     from biofw.entries.importing import import_scores
     from biofw.entries.trial_list import write_trials
     from biofw.models.file import load_model
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 __version__ = "0.3.0"
 __all__ = [
     "InputError",
+    "Network",
     "compare",
     "create",
     "import_scores",
@@ -42,6 +44,7 @@ WORKER_OPTION = "biofw-worker"
 """Python's -X option that tells a worker process from the user's own."""
 _IMPORTED_AT = time.time()
 _HOMES = {
+    "Network": "biofw.components.adapters.network",
     "create": "biofw.settings.create",
     "compare": "biofw.results.comparison",
     "import_scores": "biofw.entries.importing",

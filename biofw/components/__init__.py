@@ -8,6 +8,8 @@ declarations  What a method says that it uses: labels, annotations, the test, ou
 lifecycle     Run `load` once in a process.
 calls         Call a plugin, and hold what it returns to its contract.
 state         What a component has learned, as values that can be stored.
+held          A live object among its parameters, which is shared and never stored.
+adapters/     Torch modules, functions and scikit-learn estimators as components.
 versions      The distributions that a component comes from.
 imports       The code that a plugin imports, for cache keys.
 named_files   The files and environment variables that its code names, for the same.

@@ -9,6 +9,8 @@ from types import NoneType, UnionType
 from typing import Any
 
 from biofw.api import Component, InputError, Method
+from biofw.components.adapters.adapting import adapted
+from biofw.components.adapters.network import Network
 from biofw.components.lifecycle import DECLARATIONS
 from biofw.components.place import Place
 from biofw.components.recipe import Recipe, signature
@@ -26,8 +28,10 @@ def resolve(kind: str, value: Any, place: Place) -> Recipe:
     Args:
         kind: The kind that it must be, such as "kernel".
         value: An installed component's name, `{name: {parameter: value}}`, or an instance.
+            From Python, it may also be another library's object, for which there is an adapter.
         place: Where that was written.
     """
+    value = adapted(kind, value)
     if isinstance(value, Component):
         if value.kind != kind:
             place.fail(f"{type(value).__name__} is a {value.kind}, where a {kind} is needed.")
@@ -148,6 +152,7 @@ def _parameter(value: Any, hint: Any, label: str, place: Place) -> Any:
 
 def _recipe_of(instance: Component) -> Recipe:
     """Return an instance's recipe, resolving nested components that are still given by name."""
+    instance = instance.held() if isinstance(instance, Network) else instance
     recipe = Recipe.of(instance)
     parameters = dict(recipe.parameters)
     for name, hint in type_hints(recipe.component).items():

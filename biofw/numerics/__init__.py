@@ -6,6 +6,7 @@ compiling       Compile a hot loop with numba.
 embedding       A base for comparators that score by Euclidean distance.
 hold            Histograms of oriented local differences.
 labels          Training pairs and their weights.
+levels          A picture's levels as a network takes them.
 logistic        Logistic losses of a pair's squared distance.
 low_rank        Learn a low-rank embedding from pairs, by gradient descent.
 mapped          Features that stay in their file.

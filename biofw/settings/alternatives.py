@@ -11,6 +11,7 @@ from operator import truediv
 from typing import Any
 
 from biofw.api import Component
+from biofw.components.adapters.estimators import is_estimator
 from biofw.components.place import Location, Place
 from biofw.components.recipe import Recipe, as_json
 from biofw.storage.nested import replaced
@@ -166,4 +167,6 @@ def _names(locations: list[Location]) -> list[str]:
 
 
 def _plain(value: Any) -> Any:
+    if is_estimator(value):
+        return " ".join(repr(value).split())
     return as_json(replaced(value, Component, Recipe.of))

@@ -1,0 +1,223 @@
+"""A torch module or a function as a descriptor."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, replace
+from functools import partial
+from types import FunctionType
+from typing import Annotated, Any, get_type_hints
+
+import numpy as np
+from pydantic import Field, PositiveFloat, PositiveInt
+
+from biofw.api import Array, Descriptor, Failure, Image, InputError
+from biofw.components.adapters import torch_modules
+from biofw.components.adapters.torch_modules import HeldModule
+from biofw.components.held import Held
+from biofw.components.place import Place
+from biofw.components.recipe import signature
+from biofw.components.validation import validated
+from biofw.data.amounts import bytes_in
+from biofw.messages import some
+from biofw.numerics.levels import (
+    PRESETS,
+    Channels,
+    Levels,
+    PresetName,
+    network_input,
+    stated_levels,
+)
+
+log = logging.getLogger("biofw")
+Side = Annotated[int, Field(ge=1, le=4096)]
+
+
+@dataclass(eq=False)
+class Network(Descriptor):
+    """A torch module or a function as a descriptor, with what it must be given.
+
+    A module gets a tensor of (images, channels, height, width), and a function an array of
+    (images, height, width, channels). Each level from 0 to 255 becomes (level - mean) / std. Only a
+    plain function may go without a scaling, and then gets the levels as `uint8`.
+
+    A run works on a copy of a module, in eval mode and with the weights that it has at that time.
+
+    Args:
+        model: A torch module, one of its methods, or any other callable.
+        preset: Whose mean, std and channels to take: insightface, adaface, sface or imagenet.
+        mean: What is subtracted, on the scale of 0 to 255: one number, or one for each channel.
+        std: What the difference is divided by, in the same form.
+        channels: rgb, bgr or grey. By default, rgb.
+        size: The (width, height) to resize to. By default, the images keep their size.
+        output: The index or the key of the features, where the model returns several things.
+        call: The name of a method to call, in place of the model itself.
+        batch_size: How many images it is given at once, up to 256.
+        device: "cpu", "cuda" for every GPU, "cuda:1" or another name. By default, a module's own.
+        device_memory: What one worker takes on a GPU, such as "2GB". By default, a GPU has one.
+        outside_data: Whether it was trained on anything but the protocol's training set.
+
+    >>> network = Network(lambda batch: batch.mean(axis=(1, 2)), mean=100, std=50)
+    >>> network.load()
+    >>> network.apply([Image(np.full((4, 4), 200))]).tolist()
+    [[2.0, 2.0, 2.0]]
+    """
+
+    model: Any
+    _: KW_ONLY
+    preset: PresetName | None = None
+    mean: Annotated[tuple[float, ...], Field(min_length=1, max_length=3)] | None = None
+    std: Annotated[tuple[PositiveFloat, ...], Field(min_length=1, max_length=3)] | None = None
+    channels: Channels | None = None
+    size: tuple[Side, Side] | None = None
+    output: int | str | None = None
+    call: str | None = None
+    batch_size: Annotated[PositiveInt, Field(le=256)] = 32
+    device: str | None = None
+    device_memory: str | None = None
+    outside_data: bool = True
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.model, Held):  # The engine's own copies have been through this.
+            self._check_settings()
+            self._find_model()
+            self._settle_levels()
+        self.max_batch, self.runs_on = self.batch_size, self.device or "cpu"
+        if self.device_memory is not None:
+            self.device_bytes = bytes_in(self.device_memory, "'device_memory'")
+
+    def held(self) -> "Network":
+        """Return the same network as a run takes it, with a model that its copies share."""
+        if isinstance(self.model, Held):
+            return self
+        if not torch_modules.is_module(self.model):
+            return replace(self, model=Held.of(self.model, {_name_of(self.model): {}}))
+        model = HeldModule.of(self.model, torch_modules.described(self.model))
+        return replace(self, model=model, device=self.device or torch_modules.device_of(self.model))
+
+    def load(self) -> None:
+        held = self.held()
+        self.is_module = isinstance(held.model, HeldModule)
+        if self.is_module:
+            module = held.model.copy().to(held.runs_on)
+            module.eval()
+            self.run = partial(torch_modules.output_of, module, self.call, device=held.runs_on)
+        else:
+            self.run = getattr(held.model.value, self.call or "__call__")
+
+    def apply(self, images: Sequence[Image]) -> Sequence[Array | Failure] | Array:
+        outputs = torch_modules.without_tensors(self._chosen(self.run(self._batch(images))))
+        if isinstance(outputs, np.ndarray) and outputs.shape[:1] != (len(images),):
+            raise InputError(
+                f"it returned shape {outputs.shape} for a batch of {len(images)} images, and must "
+                "return one row for each."
+            )
+        return outputs  # type: ignore[no-any-return]
+
+    def _batch(self, images: Sequence[Image]) -> Array:
+        """Return the images in one new array of (images, height, width, channels)."""
+        levels = Levels((0.0,), (1.0,), self.channels)
+        if self._is_scaled:
+            levels = stated_levels(self.preset, self.mean, self.std, self.channels)
+        shapes = sorted({image.pixels.shape[1::-1] for image in images})
+        if self.size is None and len(shapes) > 1:
+            raise InputError(
+                f"a batch has images of {shapes[0]} and of {shapes[-1]} pixels. Put an aligner "
+                "first, or give biofw.Network a size."
+            )
+        inputs = [network_input(image, levels, self.size).astype(np.float32) for image in images]
+        batch = np.stack(inputs)
+        return batch if self._is_scaled else batch.round().clip(0, 255).astype(np.uint8)
+
+    def _chosen(self, outputs: Any) -> Any:
+        """Return the features among all that the model returned."""
+        several = tuple | Mapping | list if self.is_module else tuple | Mapping
+        if self.output is None and not isinstance(outputs, several):
+            return outputs
+        names: list[Any] = []
+        if isinstance(outputs, tuple | Mapping | list):
+            names = list(outputs if isinstance(outputs, Mapping) else range(len(outputs)))
+        if not names:
+            raise InputError("it returned one thing, so leave out 'output'.")
+        if self.output not in names:
+            raise InputError(
+                "it returned several things. Say which are the features, with "
+                f"biofw.Network(..., output=...): {some(map(repr, names))}."
+            )
+        return outputs[self.output]
+
+    @property
+    def _is_scaled(self) -> bool:
+        return (self.preset, self.mean, self.std) != (None, None, None)
+
+    def _check_settings(self) -> None:
+        self.device = None if self.device is None else str(self.device)
+        for name, hint in get_type_hints(Network, include_extras=True).items():
+            if name in signature(Network) and name != "model":
+                value = getattr(self, name)
+                value = value.tolist() if hasattr(value, "tolist") else value
+                setattr(self, name, validated(value, hint, f"'{name}' of Network", Place()))
+        if self.device is not None and self.device.isdigit():
+            self.device = f"cuda:{self.device}"
+
+    def _find_model(self) -> None:
+        """Reach the module behind one of its methods, or within a wrapper."""
+        if torch_modules.is_module(owner := getattr(self.model, "__self__", None)):
+            self.model, self.call = owner, self.model.__name__
+        if torch_modules.is_module(self.model):
+            self.model = torch_modules.unwrapped(self.model)
+        target = getattr(self.model, self.call, None) if self.call else self.model
+        if isinstance(target, type) or not callable(target):
+            name = ".".join(filter(None, [_name_of(self.model), self.call]))
+            raise InputError(f"Network takes a torch module or a function, and {name} is neither.")
+
+    def _settle_levels(self) -> None:
+        """Require a scaling that is stated, by the user or by the model, and that can be meant."""
+        if not self._is_scaled and not _is_function(self.model):
+            self._take_levels_from_model()
+        if not self._is_scaled:
+            return
+        mean, std, channels = stated_levels(self.preset, self.mean, self.std, self.channels)
+        count = 1 if channels == "grey" else 3
+        if {len(mean), len(std)} - {1, count}:
+            raise InputError(
+                f"'mean' and 'std' take one number, or one for each of {count} channels."
+            )
+        if max(std) < 1 or (max(std) == 1 and 0 < max(mean) <= 1):
+            raise InputError(
+                "'mean' and 'std' are for levels from 0 to 255, and these are for 0 to 1. "
+                f"Multiply them by 255: mean={_times_255(mean)}, std={_times_255(std)}."
+            )
+
+    def _take_levels_from_model(self) -> None:
+        """Take what a timm model says of its input. Any other model is refused."""
+        stated, name = getattr(self.model, "pretrained_cfg", None), _name_of(self.model)
+        if not isinstance(stated, Mapping) or not {"mean", "std", "input_size"} <= stated.keys():
+            raise InputError(
+                f"{name} does not say how its input is scaled, and a guess could give a wrong "
+                "figure. Give biofw.Network(model, mean=..., std=...), for levels from 0 to 255, "
+                f"or biofw.Network(model, preset=...) with one of {', '.join(PRESETS)}. A model "
+                "that takes 0 to 1 has mean=0, std=255."
+            )
+        depth, height, width = stated["input_size"]
+        self.mean, self.std = _times_255(stated["mean"]), _times_255(stated["std"])
+        self.channels = self.channels or ("grey" if depth == 1 else "rgb")
+        self.size = self.size or (width, height)
+        log.warning(
+            "%s is given what its pretrained_cfg says: mean=%s, std=%s, size=%s. If it was trained "
+            "on other input, state that with biofw.Network.",
+            *(name, self.mean, self.std, self.size),
+        )
+
+
+def _is_function(model: Any) -> bool:
+    """Tell a user's own code, which scales as it likes, from a library's model or its method."""
+    return isinstance(model.func if isinstance(model, partial) else model, FunctionType)
+
+
+def _name_of(model: Any) -> str:
+    named = model.func if isinstance(model, partial) else model
+    return str(getattr(named, "__name__", type(named).__name__))
+
+
+def _times_255(values: Sequence[float]) -> tuple[float, ...]:
+    return tuple(round(255 * float(value), 6) for value in values)
