@@ -23,7 +23,7 @@ BY_ID = {sample.id: sample for sample in SAMPLES}
 FEATURES = np.stack([sample.features for sample in SAMPLES])
 IDENTITIES = {"verification": {"folds": 2, "supervision": "identities"}}
 PAIRS = {"verification": {"folds": 2, "supervision": "pairs"}}
-SEARCH = {"identification": {"gallery": {"image": "1"}, "probes": {"image": "2"}}}
+SEARCH = {"identification": {"enrol": 1, "test_subjects": 10}}
 
 
 def run(protocol=IDENTITIES, **method):
@@ -206,7 +206,7 @@ def test_the_stored_result_has_the_parameters_and_no_file_has_a_pickle():
 def test_estimators_can_be_swept_and_searched():
     options = [PCA(1), PCA(8)]
     swept = {"pca": {"transform": {"sweep": options}, "comparator": "cosine"}}
-    names = [result.method for result in toys.run_all(swept, SAMPLES, IDENTITIES)]
+    names = [result.method for result in toys.run_all(swept, SAMPLES, IDENTITIES).results]
     assert names == [f"pca[transform=PCA(n_components={count})]" for count in (1, 8)]
     reports = run(transform={"search": options}).reports
     assert {report["search"] for report in reports} == {"transform=PCA(n_components=8)"}

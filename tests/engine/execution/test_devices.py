@@ -15,7 +15,7 @@ from biofw.engine.execution.devices import Seats, seats_for
 
 CALLS = []
 TWO_FOLDS = {"verification": {"folds": 2}}
-SEARCH = {"identification": {"gallery": {"image": "1"}, "probes": {"image": "2"}}}
+SEARCH = {"identification": {"enrol": 1, "test_subjects": 10}}
 
 
 @dataclass
