@@ -46,8 +46,8 @@ def run(
     Args:
         protocol: A bundled protocol's name, a file, or a mapping with a file's content.
         methods: Names that the protocol lists, method files, or `{name: method}` mappings whose
-            components may be instances. By default, all that the protocol lists, unless there
-            are `features`.
+            components may be instances, torch modules, functions or scikit-learn estimators. By
+            default, all that the protocol lists, unless there are `features`.
         features: Files of embeddings. Each is a method, named after its stem and scored by cosine.
         data: The folder with one sub-folder per dataset. By default, `$BIOFW_DATA`.
         out: Where to write the result folders. By default, nowhere.

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from biofw.api import InputError
 from biofw.components.declarations import reads_samples
+from biofw.components.lifecycle import forget_loaded
 from biofw.engine.benchmark import Benchmark
 from biofw.engine.cache.folder import how_to_resume, run_disk
 from biofw.engine.execution.budget import Budget
@@ -69,6 +70,7 @@ def run_methods(benchmark: Benchmark, methods: Sequence[NamedMethod], options: R
                     if options.out is not None and isinstance(result, Result):
                         result = _saved(result, options.out, options.cache)
                     results[result.method] = result
+    forget_loaded()  # A network's copy would keep its room on a GPU.
     return Run(plans[0].experiment, [results[method.name] for method in methods])
 
 

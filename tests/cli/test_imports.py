@@ -8,6 +8,7 @@ from collections import Counter
 import numpy as np
 
 LARGE = {"scipy", "sklearn", "skimage", "cv2", "numba", "matplotlib", "jinja2", "pooch", "dask"}
+LARGE |= {"torch"}  # An attempt to import it shows, even where it is not installed.
 
 
 def imported_by(*arguments, folder):
