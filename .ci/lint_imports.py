@@ -47,7 +47,7 @@ layers =
     __main__
     cli
     reports | testing
-    entries
+    entries | arrays
     starter | models | scores | running
     settings
     engine
@@ -70,6 +70,7 @@ name = So does each folder of the engine
 type = layers
 containers = biofw.engine
 layers =
+    embedding
     run | preview
     schedule | stated_fingerprint
     record | loading | supplying

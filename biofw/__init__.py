@@ -11,6 +11,7 @@ from biofw.api import InputError
 
 if TYPE_CHECKING:
     from biofw import metrics
+    from biofw.arrays.evaluating import evaluate
     from biofw.entries.importing import import_scores
     from biofw.entries.trial_list import write_trials
     from biofw.models.file import load_model
@@ -27,6 +28,7 @@ __all__ = [
     "InputError",
     "compare",
     "create",
+    "evaluate",
     "import_scores",
     "leaderboard",
     "load",
@@ -44,6 +46,7 @@ _IMPORTED_AT = time.time()
 _HOMES = {
     "create": "biofw.settings.create",
     "compare": "biofw.results.comparison",
+    "evaluate": "biofw.arrays.evaluating",
     "import_scores": "biofw.entries.importing",
     "leaderboard": "biofw.results.leaderboard",
     "load": "biofw.results.folder",

@@ -6,6 +6,7 @@ These are public, for plugins too:
 - `biofw.data.pair_lists`, which reads lists of pairs;
 - `biofw.data.pictures`, which lists the pictures under a folder;
 - `biofw.data.embeddings` and `biofw.data.ids`, which read features and match their ids;
+- `biofw.data.strangers`, which knows the labels, such as -1, that name nobody;
 - `biofw.data.selection`, which selects samples by their labels.
 
 The names for tables load on first use. They need Arrow, which a worker or a board does without.

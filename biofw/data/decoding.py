@@ -66,8 +66,12 @@ def placeholders(features: Array) -> Array:
     That is a row that is not finite, or a row of zeros. A lone number is a measurement, even at 0.
     """
     rows = features.reshape(len(features), -1)
-    is_zeros = ~rows.any(axis=1) & (rows.shape[1] != 1)
-    return np.asarray(is_zeros | ~np.isfinite(rows).all(axis=1))
+    found = np.zeros(len(rows), bool)
+    # One quick pass clears nearly all: a finite sum other than 0 has only finite terms, not all 0.
+    sums = np.einsum("ij->i", rows)
+    rows = rows[doubted := (sums == 0) | ~np.isfinite(sums)]
+    found[doubted] = (~rows.any(axis=1) & (rows.shape[1] != 1)) | ~np.isfinite(rows).all(axis=1)
+    return found
 
 
 def pixels_of(sample: Sample, digest: str) -> Array:

@@ -12,6 +12,7 @@ plan        Lay the experiment out as methods meet it, and make a task of each f
 schedule    Hand the tasks to the workers, and keep track of which are done.
 record      Gather a method's folds into its result.
 preview     In place of a run, show what each aligner makes of a few samples.
+embedding   In place of a run, give the features that a method would compare.
 
 And a folder for each job, each of which imports only from those below it:
 

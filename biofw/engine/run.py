@@ -50,7 +50,7 @@ def run_methods(benchmark: Benchmark, methods: Sequence[NamedMethod], options: R
     workers, by = options.workers, list(dict.fromkeys([*benchmark.by, *options.by]))
     with Bars(options.progress) as bars, run_disk(options.cache, workers.on_cluster) as disk:
         with bars.waiting("Reading the dataset"):
-            groups = _groups(benchmark, methods, options.data, by)
+            groups = groups_of(benchmark, methods, options.data, by)
         if benchmark.fingerprints:
             with bars.waiting("Checking the fingerprint"):
                 check_data(benchmark, groups[0].experiment, options.data, disk, workers.jobs)
@@ -72,7 +72,7 @@ def run_methods(benchmark: Benchmark, methods: Sequence[NamedMethod], options: R
     return Run(plans[0].experiment, [results[method.name] for method in methods])
 
 
-def _groups(
+def groups_of(
     benchmark: Benchmark,
     methods: Sequence[NamedMethod],
     data: str | os.PathLike[str] | None,

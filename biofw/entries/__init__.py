@@ -7,5 +7,6 @@
 - `blind_names` names the samples of a blind list, and `sample_files` writes them under those names.
 - `score_rows` finds the samples and folds that a score file names.
 - `matching` finds the row of each comparison.
+- `embedding_file` writes a method's features, which enter a board as any embeddings do.
 - `direction` tells distances from similarities.
 """

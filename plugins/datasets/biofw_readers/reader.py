@@ -14,10 +14,11 @@ from biofw.data.embeddings import read_embeddings
 from biofw.data.ids import plain_id
 from biofw.data.pictures import EXTENSION
 from biofw.data.selection import Selector, selected
+from biofw.data.strangers import check_declared
 from biofw.numerics.samples import OWN_LABELS, Samples, objects
 from biofw.numerics.spelling import loosely
 from biofw_readers.labels import check_spellings, check_subjects, column_name, role_of
-from biofw_readers.strangers import check_declared, doubts
+from biofw_readers.strangers import doubts
 
 log = logging.getLogger("biofw")
 

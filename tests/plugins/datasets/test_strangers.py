@@ -10,9 +10,9 @@ import pytest
 import biofw
 import toys
 from biofw import InputError
+from biofw.data.strangers import names_nobody
 from biofw.engine.loading import load_experiment
 from biofw.settings.protocol_file import read_protocol
-from biofw_readers.strangers import names_nobody
 
 PEOPLE, STRANGERS = 20, 60
 

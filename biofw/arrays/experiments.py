@@ -1,0 +1,122 @@
+"""Cut the trials of listed rows with a bundled protocol, just as a run does."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from biofw.api import Array, Dataset, InputError, Listing, Protocol
+from biofw.arrays.listing import rows_of, without
+from biofw.engine.benchmark import Benchmark
+from biofw.engine.guards import equal_rows
+from biofw.engine.guards.repeats import without_repeats
+from biofw.engine.loading import cut_experiment
+from biofw.numerics.samples import Samples
+from biofw.results.experiment import Experiment
+from biofw.settings.protocol_file import read_protocol
+
+
+class Arrays(Dataset):
+    """Rows that have been listed already."""
+
+    def __init__(self, listing: Any = None) -> None:
+        self.listing = listing
+
+    def read(self, folder: Path) -> Listing:
+        listing: Listing = self.listing
+        return listing
+
+
+@dataclass(frozen=True, eq=False)
+class Cutter:
+    """A protocol, by its name and its settings."""
+
+    name: str
+    settings: Mapping[str, Any]
+
+    @property
+    def protocol(self) -> Protocol:
+        """A new instance of it."""
+        protocol: Protocol = self._benchmark.protocol.build()
+        return protocol
+
+    def experiment(self, listing: Listing, features: Array, failed: Array) -> Experiment:
+        """Cut the trials, without a comparison of any sample with its own repeat.
+
+        A run leaves out such pairs of a list. In a search or among all pairs it asks the user to
+        remove one of the two, which would end a training loop. So here the repeat is left out.
+
+        Args:
+            listing: The samples, and any pairs.
+            features: (rows, ...) the features of all rows.
+            failed: (rows,) booleans.
+        """
+        samples = Samples.of(listing.samples)
+        if (content := _repeats(samples, features, failed)) is None:
+            return self._cut(listing)
+        experiment = self._cut(listing)
+        if listing.pair_splits:
+            used = np.searchsorted(rows_of(samples), rows_of(experiment.samples))
+            return without_repeats(experiment, content[used], self.protocol)
+        spare = _spare(samples, content)
+        try:
+            return self._cut(without(listing, spare, "repeated_rows_left_out"))
+        except InputError as error:
+            twins = rows_of(samples[content == content[spare][0]])
+            raise InputError(
+                f"the rows {twins[0]} and {twins[1]} are equal and of one subject, so they are one "
+                "sample given twice. Without such repeats, nothing has a mate. Give each subject "
+                "samples that differ."
+            ) from error
+
+    @property
+    def _benchmark(self) -> Benchmark:
+        return _benchmark(self.name, tuple(self.settings.items()))
+
+    def _cut(self, listing: Listing) -> Experiment:
+        benchmark = self._benchmark
+        dataset = replace(benchmark.dataset, parameters={"listing": listing})
+        try:
+            return cut_experiment(replace(benchmark, dataset=dataset), None)
+        except InputError as error:
+            if "exclude_same_camera" not in str(error):
+                raise
+            raise InputError(
+                "no probe has a mate from another camera. Leave out 'cameras' to count the mates "
+                "from its own."
+            ) from error
+
+
+@lru_cache(maxsize=32)
+def _benchmark(name: str, settings: tuple[tuple[str, Any], ...]) -> Benchmark:
+    """Checking the settings takes longer than a small evaluation, so it is done once."""
+    protocol = {name: {**dict(settings), "permits": ["outside-data"]}}
+    return read_protocol({"name": name, "dataset": Arrays(), "protocol": protocol})
+
+
+def _repeats(samples: Samples, features: Array, failed: Array) -> Array | None:
+    """Return (samples,) integers that are equal for a sample and its repeats, if there are any."""
+    content = equal_rows.equal_rows(features)
+    if not equal_rows.are_repeated(content).any():
+        return None
+    rows = rows_of(samples)
+    content = equal_rows.apart(content[rows], failed[rows])
+    content = equal_rows.within_one_subject(content, samples.codes("subject"))
+    content = equal_rows.codes_apart(content, lambda some: features[rows[some]])
+    return content if equal_rows.are_repeated(content).any() else None
+
+
+def _spare(samples: Samples, content: Array) -> Array:
+    """Return a mask of the repeats that would be compared with their own originals."""
+    if "role" not in samples.columns:
+        firsts = np.unique(content, return_index=True)[1]
+        return np.asarray(firsts[content] != np.arange(len(samples)))
+    is_probe, cameras = samples.where("role", ["probe"]), samples.codes("camera")
+    spare = ~is_probe & np.isin(content, content[is_probe])
+    if "camera" in samples.columns:  # No figure compares a probe with its own camera's mates.
+        pictures = np.unique(np.c_[content, cameras], axis=0)[:, 0]
+        spare &= np.bincount(pictures)[content] > 1
+    return spare

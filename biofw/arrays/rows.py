@@ -1,0 +1,66 @@
+"""Features in memory as a comparator is given them, with no hashing and no cache."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NoReturn
+
+import numpy as np
+
+from biofw.api import Array, Failure, Image, InputError, Kernel, Rows, Stage, Training
+from biofw.api.basics import RowAnnotation
+from biofw.storage.npz import read_only
+
+FAILURE = Failure("the features: the row is all zeros, or not finite")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ArrayRows(Rows):
+    """Some rows of an array, which go through no stage.
+
+    Args:
+        array: (all rows, ...) features.
+        failed: (all rows,) booleans.
+        positions: (rows,) which of them these are.
+    """
+
+    array: Array
+    failed: Array
+    positions: Array
+
+    def __len__(self) -> int:
+        return len(self.positions)
+
+    def __getitem__(self, selection: Array | slice) -> "ArrayRows":
+        return replace(self, positions=self.positions[selection])
+
+    @property
+    def features(self) -> Array:
+        is_whole = np.array_equal(self.positions, np.arange(len(self.array)))
+        return read_only(self.array if is_whole else self.array[self.positions])
+
+    @property
+    def failures(self) -> Sequence[Failure | None]:
+        return [FAILURE if failed else None for failed in self.failed[self.positions].tolist()]
+
+    def gram(self, kernel: Kernel, other: Rows) -> Array:
+        return kernel(self.features, other.features)
+
+    @property
+    def images(self) -> Sequence[Image]:
+        _refuse("reads pictures")
+
+    def annotation(self, name: RowAnnotation) -> Array:
+        _refuse(f"reads the {name}")
+
+    def map(self, stage: Stage) -> Rows:
+        _refuse("has stages of its own")
+
+    def joined(self, other: Rows) -> Rows:
+        _refuse("adds rows of its own")
+
+    def fit(self, stage: Stage | Kernel, training: Training) -> None:
+        _refuse("learns")
+
+
+def _refuse(what: str) -> NoReturn:
+    raise InputError(f"it {what}, and biofw.evaluate only compares features. Use biofw.run.")
