@@ -28,6 +28,8 @@ from biofw.results.result import Result
 
 MOST_SEARCH_SCORES = 1_000_000
 """Searches with more scores are tallied, which gives the same figures sooner."""
+ROOM = 200e6
+"""The bytes of scores that a tally may hold, so as not to compute them twice."""
 
 
 def evaluate(
@@ -165,6 +167,6 @@ def _outcomes(
         trials = fold.test.renumbered(samples.searchsorted)
         order = rng.permutation(len(trials.probes))
         templates = embed_test(method, rows[samples], trials, order)
-        kept = keeping and replace(keeping, subjects=keeping.subjects[samples])
+        kept = keeping and replace(keeping, subjects=keeping.subjects[samples], room=ROOM)
         outcomes.append(Outcome(fold, score_test(method, templates, trials, order, kept)))
     return outcomes

@@ -19,7 +19,7 @@ from biofw.metrics.ranking import subject_scores
 from biofw.metrics.tally import PairTally, SearchTally, Tally
 
 CELL = 2**21
-MAX_BUCKETS = 2**20
+SORTED_AT_ONCE = 2**20
 MOST_FALSE_MATCHES = 10_000_000
 """Where the DET curve of tallied searches ends. Placing every score would triple a run's time."""
 
@@ -36,6 +36,7 @@ def tally_of(
     subjects: Array,
     rule: Tallying,
     mapper: Mapper = map,
+    room: float = 0,
 ) -> Tally:
     """Tally a block that is scored cell by cell.
 
@@ -47,8 +48,10 @@ def tally_of(
         subjects: (samples,) numbers for the subjects of all samples.
         rule: What to keep.
         mapper: `map`, or a thread pool's.
+        room: The bytes of cells with a mated score that may be held, and so scored only once.
     """
     counter = (_PairCounter if rule.kind == "pairs" else _SearchCounter)(test, subjects, rule)
+    counter.room = room
     probed = subjects[test.probes]
     is_probed = np.bincount(probed, minlength=subjects.max() + 1) > 0
     mated: dict[tuple[int, int], _Mated] = {}
@@ -153,25 +156,32 @@ _Mated = tuple[Array, Array, Array]
 class _Places:
     """Where non-mated scores fall among the distinct mated scores of a whole block."""
 
-    def __init__(self, mated: Array, loops: Any) -> None:
+    def __init__(self, mated: Array) -> None:
         self.levels = np.unique(mated[~np.isnan(mated)]).astype(float)
-        self._loops, self._counts = loops, np.zeros(2 * len(self.levels) + 1, np.int64)
-        finite = self.levels[np.abs(self.levels) < 1e300]
-        low, span = (finite[0], np.ptp(finite)) if len(finite) else (0.0, 0.0)
-        buckets = min(4 * len(self.levels) + 1, MAX_BUCKETS)
-        scale = buckets / span if span > 1e-300 else 1.0
-        self._index = loops.bucket_starts(self.levels, low, scale, buckets), low, scale
+        self._ahead, self._reached = np.zeros((2, len(self.levels) + 1), np.int64)
+        self._waiting: list[Array] = []
+        self._waiting_count = 0
 
     def add(self, scores: Array) -> None:
-        """Count some (scores,) non-mated scores. The caller holds a lock."""
-        if len(self.levels):
-            self._loops.count_in_all(scores, self.levels, *self._index, self._counts)
+        """Count some (scores,) non-mated scores, none of them NaN. The caller holds a lock."""
+        self._waiting.append(scores)
+        self._waiting_count += len(scores)
+        if self._waiting_count > max(4 * len(self.levels), SORTED_AT_ONCE):
+            self._place()
 
     def ahead_and_tied(self, mated: Array) -> tuple[Array, Array]:
         """Return how many of the counted scores are above each mated one, and level with it."""
-        place = 2 * np.searchsorted(self.levels, mated) + 1
-        above = np.append(np.cumsum(self._counts[::-1])[::-1], [0, 0])
-        return above[place + 1], np.append(self._counts, 0)[place]
+        self._place()
+        level = np.searchsorted(self.levels, mated)  # A failure comes after the last.
+        return self._ahead[level], self._reached[level] - self._ahead[level]
+
+    def _place(self) -> None:
+        """Sorting many scores, to find the levels in them, beats a search for each score."""
+        if self._waiting:
+            scores = np.sort(np.concatenate(self._waiting)).astype(float, copy=False)
+            self._ahead[:-1] += len(scores) - np.searchsorted(scores, self.levels, "right")
+            self._reached[:-1] += len(scores) - np.searchsorted(scores, self.levels)
+            self._waiting, self._waiting_count = [], 0
 
 
 class _Counter(ABC):
@@ -180,9 +190,16 @@ class _Counter(ABC):
 
         self.loops, self.rule, self.lock = counting_loops, rule, threading.Lock()
         self.test, self.subjects, self.failed = test, subjects, 0
+        self.room: float = 0
+        self._held: dict[tuple[int, int], Array] = {}
+        """Cells that have been scored and not yet counted, by their first row and column."""
 
     def mated(self, score: Scorer, band: _Band, rows: Array) -> _Mated:
-        scores = self._fused(np.hstack(list(score(rows))), band)
+        scores = self._fused(raw := np.hstack(list(score(rows))), band)
+        with self.lock:
+            if raw.nbytes <= self.room:
+                self._held[rows[0], band.columns[0]] = raw
+                self.room -= raw.nbytes
         down, across = band.mates(self.subjects[self.test.probes[rows]])
         return rows[down], band.entries[across], scores[down, across]
 
@@ -198,7 +215,8 @@ class _Counter(ABC):
                 )
                 failed += self._count(rows, columns, np.ascontiguousarray(piece))
         else:
-            raw = np.hstack(list(score(rows)))
+            held = self._held.pop((rows[0], band.columns[0]), None)
+            raw = np.hstack(list(score(rows))) if held is None else held
             failed, scores = int(np.count_nonzero(np.isnan(raw))), self._fused(raw, band)
             places = band.mates(self.subjects[self.test.probes[rows]])
             if mated and not np.array_equal(scores[places], mated[2], equal_nan=True):
@@ -241,7 +259,7 @@ class _SearchCounter(_Counter):
         self.stops = self.starts + np.bincount(rows[~np.isnan(scores)], minlength=probes)
         self.ahead, self.tied = np.zeros((2, len(rows)), np.int64)
         self.top = np.full(probes, np.nan, scores.dtype)
-        self.places = _Places(scores, self.loops)
+        self.places = _Places(scores)
         self._raise_floor()
 
     def _raise_floor(self) -> None:
@@ -288,7 +306,7 @@ class _PairCounter(_Counter):
         counted = np.flatnonzero(self.first[rows] < self.second[columns])
         counted = counted[np.lexsort((columns[counted], rows[counted]))]
         self.rows, self.columns, self.scores = rows[counted], columns[counted], scores[counted]
-        self.places = _Places(self.scores, self.loops)
+        self.places = _Places(self.scores)
         self.tail = [(rows[:0], columns[:0], scores[:0])]
         self.floor, self.held, self.completed = math.nan, 0, 0
 
@@ -298,8 +316,10 @@ class _PairCounter(_Counter):
         floor = self.floor  # Another thread may raise it, which the next pruning makes good.
         high = np.flatnonzero(done if math.isnan(floor) else scores > np.float64(floor))
         down, across = np.divmod(high, scores.shape[1])
+        lowest = self.places.levels[0] if len(self.places.levels) else np.nan
+        reaching = scores.compress((scores >= lowest).ravel())
         with self.lock:
-            self.places.add(scores.ravel())
+            self.places.add(reaching)
             self.completed += (completed := int(np.count_nonzero(done)))
             self.tail.append((rows[down], columns[across], scores[down, across]))
             self.held += len(high)

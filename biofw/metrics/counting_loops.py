@@ -60,39 +60,6 @@ def _count_by_search(row: Array, mates: Array, ahead: Array, tied: Array) -> Non
 
 
 @compiled()
-def bucket_of(score: float, low: float, scale: float, buckets: int) -> int:
-    """Return a score's bucket. It never falls as the score rises, which is all a search needs."""
-    return int(min(max((np.float64(score) - low) * scale, 0.0), buckets - 1))
-
-
-@compiled()
-def bucket_starts(levels: Array, low: float, scale: float, buckets: int) -> Array:
-    """Return where each bucket starts among the sorted levels, and then their number."""
-    sizes = np.zeros(buckets + 1, np.int64)
-    for level in levels:
-        sizes[bucket_of(level, low, scale, buckets) + 1] += 1
-    return np.cumsum(sizes)
-
-
-@compiled()
-def count_in_all(
-    scores: Array, levels: Array, starts: Array, low: float, scale: float, places: Array
-) -> None:
-    """Count a score at 2i + 1 if it equals the sorted level i, and at 2i if it is just below."""
-    for score in scores:
-        if score >= levels[0]:
-            bucket = bucket_of(score, low, scale, len(starts) - 1)
-            left, right = starts[bucket], starts[bucket + 1]
-            while left < right:
-                middle = (left + right) // 2
-                if levels[middle] < score:
-                    left = middle + 1
-                else:
-                    right = middle
-            places[2 * left + (left < len(levels) and levels[left] == score)] += 1
-
-
-@compiled()
 def best_of_groups(scores: Array, groups: Array, count: int) -> Array:
     """Return each row's maximum in each group of columns, over the completed comparisons."""
     best = np.full((len(scores), count), np.nan, scores.dtype)

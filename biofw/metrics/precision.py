@@ -38,23 +38,37 @@ def average_precision(
     array([0.5])
     """
     probes, values, mates, non_mates = searched(scores, mated, ignored)
-    averages = np.zeros((3, len(probes)))
+    rows, found, level_or_above = [], [], []
     for index, row in enumerate(values):
         completed = ~np.isnan(row)
-        found, others = (
-            np.sort(row[mates[index] & completed]),
-            np.sort(row[non_mates[index] & completed]),
-        )
-        level_or_above = len(others) - np.searchsorted(others, found)
-        averages[:, index] = precisions(found, level_or_above, mates[index].sum())
-    return AveragePrecision(probes, *averages)
+        own, others = (np.sort(row[kind[index] & completed]) for kind in (mates, non_mates))
+        rows.append(np.full(len(own), index))
+        found.append(own)
+        level_or_above.append(len(others) - np.searchsorted(others, own))
+    columns = [np.concatenate([probes[:0], *each]) for each in (rows, found, level_or_above)]
+    columns.append(mates.sum(axis=1))
+    return AveragePrecision(probes, *precisions(*columns))
 
 
-def precisions(found: Array, non_mates: Array, mates: int) -> tuple[float, float, float]:
-    """Return one search's figures, from its sorted mated scores and the non-mates so high."""
-    hits = len(found) - np.searchsorted(found, found)
+def precisions(rows: Array, found: Array, non_mates: Array, mates: Array) -> tuple[Array, ...]:
+    """Return each search's `stepped`, `trapezoid` and `last`, from its completed mated scores.
+
+    Args:
+        rows: (scores,) the search of each, in increasing order.
+        found: (scores,) the scores, in increasing order within each search.
+        non_mates: (scores,) how many of the search's non-mated scores are as high or higher.
+        mates: (searches,) how many mates each has, failures included.
+    """
+    counts = np.bincount(rows, minlength=len(mates))
+    stops, is_new = np.cumsum(counts), np.ones(len(rows), bool)
+    is_new[1:] = (rows[1:] != rows[:-1]) | (found[1:] != found[:-1])
+    first_of_its_tie = np.flatnonzero(is_new)[np.cumsum(is_new) - 1]
+    hits = stops[rows] - first_of_its_tie
     places = hits + non_mates
     earlier = np.where(places > 1, (hits - 1) / np.maximum(places - 1, 1), 1)
-    stepped = np.sum(hits / places) / mates
-    last = mates / places[0] if len(found) == mates else 0.0
-    return stepped, (stepped + earlier.sum() / mates) / 2, last
+    stepped, before = (
+        np.bincount(rows, values, len(mates)) / mates for values in (hits / places, earlier)
+    )
+    last, whole = np.zeros(len(mates)), counts == mates
+    last[whole] = mates[whole] / places[(stops - counts)[whole]]
+    return stepped, (stepped + before) / 2, last

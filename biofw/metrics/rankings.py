@@ -4,7 +4,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from itertools import pairwise
 from typing import Any, Literal
 
 import numpy as np
@@ -163,13 +162,10 @@ class TalliedRankings(Rankings):
 
     def _precision(self) -> AveragePrecision:
         tally = self.tally
-        probes, starts = np.unique(tally.rows, return_index=True)
-        values = np.zeros((len(probes), 3))
-        for row, (start, stop) in enumerate(pairwise([*starts, len(tally.rows)])):
-            done = start + np.flatnonzero(~np.isnan(tally.scores[start:stop]))
-            others = tally.ahead[done] + tally.tied[done]
-            values[row] = precisions(tally.scores[done], others, stop - start)
-        return AveragePrecision(probes, *np.ascontiguousarray(values.T))
+        probes, rows, mates = np.unique(tally.rows, return_inverse=True, return_counts=True)
+        done, others = ~np.isnan(tally.scores), tally.ahead + tally.tied
+        figures = precisions(rows[done], tally.scores[done], others[done], mates)
+        return AveragePrecision(probes, *figures)
 
     def _open_set(self) -> OpenSet:
         has_mate = np.bincount(self.tally.rows, minlength=len(self.subjects)) > 0

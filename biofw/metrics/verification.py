@@ -76,7 +76,13 @@ class Roc:
 
         The third value is how far from the first to the second it does so, from 0 to 1.
         """
+        return self._crossing(gap) if gap else self._equal_errors
 
+    @cached_property
+    def _equal_errors(self) -> tuple[float | None, float, float]:
+        return self._crossing(0)
+
+    def _crossing(self, gap: float) -> tuple[float | None, float, float]:
         def excess(threshold: float | None) -> float:
             point = self.point(threshold)
             return point.fmr - point.fnmr - gap
@@ -214,6 +220,8 @@ def _completed(scores: Array, dtype: type) -> Array:
 
 def _count_below(scores: Array, threshold: float) -> int:
     """Search in the scores' own precision, since another would copy them all."""
+    if type(threshold) is scores.dtype.type:
+        return int(scores.searchsorted(threshold))
     with np.errstate(over="ignore"):
         nearest = scores.dtype.type(threshold)
     return int(np.searchsorted(scores, nearest, "right" if float(nearest) < threshold else "left"))

@@ -28,11 +28,13 @@ class Keeping:
         rule: What the protocol needs of a tally.
         subjects: (samples,) integers for the subjects, which only the engine reads.
         whole: Whether every score is kept.
+        room: The bytes of scores that a tally may hold for a while, to compute them only once.
     """
 
     rule: Tallying
     subjects: Array
     whole: bool
+    room: float = 0
 
 
 def score_block(
@@ -67,7 +69,8 @@ def score_block(
     with ThreadPoolExecutor(threads) as pool:
         mapper: Callable[..., Any] = pool.map if threads > 1 else map
         if keeping is not None and not keeping.whole:
-            return tally_of(against, tiles, bands, test, keeping.subjects, keeping.rule, mapper)
+            subjects, rule = keeping.subjects, keeping.rule
+            return tally_of(against, tiles, bands, test, subjects, rule, mapper, keeping.room)
         scores = np.zeros(test.shape, np.float32)
         for columns in bands:
             cells = mapper(partial(_joined, against(columns)), tiles)
