@@ -28,6 +28,15 @@ CONVENIENCES = """
     biofw.results.table -> biofw.reports.main_table
     # docs/plots.md: leaderboard.plot("det")
     biofw.results.leaderboard -> biofw.reports.plots.board_plots
+    # docs/python.md: result.plot("det"), to_frame(), and tables in a notebook
+    biofw.results.result -> biofw.reports.plots.board_plots
+    biofw.results.result -> biofw.reports.frames
+    biofw.results.leaderboard -> biofw.reports.frames
+    biofw.results.table -> biofw.reports.frames
+    biofw.results.result -> biofw.reports.notebook
+    biofw.results.leaderboard -> biofw.reports.notebook
+    biofw.results.table -> biofw.reports.notebook
+    biofw.results.comparison -> biofw.reports.notebook
     # docs/running.md: kernel(x, y). docs/plugins.md: a comparator need not write score_pairs
     biofw.api.methods -> biofw.numerics.blocks
     # docs/plugins.md: a protocol need not write evaluate

@@ -42,8 +42,8 @@ def evaluate(
     probes: Any = None,
     cameras: Any = None,
     metrics: str | Iterable[str] = (),
-    junk: Any = (),
-    distractors: Any = (),
+    junk: Any = None,
+    distractors: Any = None,
     comparator: Any = "cosine",
     name: str = "features",
 ) -> Result:
@@ -79,6 +79,8 @@ def evaluate(
     """
     started = time.process_time()
     array = features_of(features)
+    if subjects is None:
+        _refuse("there are no 'subjects'", junk=junk, distractors=distractors)
     known = None if subjects is None else listings.people(len(array), subjects, junk, distractors)
     if pairs is not None:
         _refuse("'pairs' lists the comparisons", probes=probes, cameras=cameras)
@@ -93,7 +95,7 @@ def evaluate(
         what = label(method.comparator) if method.comparator else "None"
         raise InputError(f"give a comparator that learns nothing, not {what}, or use biofw.run.")
     failed = placeholders(array)
-    experiment = cutter.experiment(listing, array, failed)
+    experiment = cutter.experiment(listing, array)
     rows = ArrayRows(array, failed, listings.rows_of(experiment.samples))
     outcomes = _outcomes(method, rows, experiment, _keeping(protocol, experiment, extra))
     if protocol.threshold_from_other_folds and len(outcomes) > 1:

@@ -11,8 +11,7 @@ import numpy as np
 from biofw.api import Array, Dataset, InputError, Listing, Protocol
 from biofw.arrays.listing import rows_of, without
 from biofw.engine.benchmark import Benchmark
-from biofw.engine.guards import equal_rows
-from biofw.engine.guards.repeats import without_repeats
+from biofw.engine.guards.equal_rows import repeats_in_memory, with_test_checked
 from biofw.engine.loading import cut_experiment
 from biofw.numerics.samples import Samples
 from biofw.results.experiment import Experiment
@@ -43,24 +42,23 @@ class Cutter:
         protocol: Protocol = self._benchmark.protocol.build()
         return protocol
 
-    def experiment(self, listing: Listing, features: Array, failed: Array) -> Experiment:
-        """Cut the trials, without a comparison of any sample with its own repeat.
+    def experiment(self, listing: Listing, features: Array) -> Experiment:
+        """Cut the trials, and keep a sample that is given twice from flattering the figures.
 
-        A run leaves out such pairs of a list. In a search or among all pairs it asks the user to
-        remove one of the two, which would end a training loop. So here the repeat is left out.
+        In a list, such pairs are counted as in a run. In a search or among all pairs, a run asks
+        the user to remove one of the two, which would end a training loop. Here it is left out.
 
         Args:
             listing: The samples, and any pairs.
             features: (rows, ...) the features of all rows.
-            failed: (rows,) booleans.
         """
-        samples = Samples.of(listing.samples)
-        if (content := _repeats(samples, features, failed)) is None:
-            return self._cut(listing)
         experiment = self._cut(listing)
+        samples = experiment.samples
+        content = repeats_in_memory(features, rows_of(samples), samples.codes("subject"))
+        if content is None:
+            return experiment
         if listing.pair_splits:
-            used = np.searchsorted(rows_of(samples), rows_of(experiment.samples))
-            return without_repeats(experiment, content[used], self.protocol)
+            return with_test_checked(experiment, content, self.protocol)
         spare = _spare(samples, content)
         try:
             return self._cut(without(listing, spare, "repeated_rows_left_out"))
@@ -95,18 +93,6 @@ def _benchmark(name: str, settings: tuple[tuple[str, Any], ...]) -> Benchmark:
     """Checking the settings takes longer than a small evaluation, so it is done once."""
     protocol = {name: {**dict(settings), "permits": ["outside-data"]}}
     return read_protocol({"name": name, "dataset": Arrays(), "protocol": protocol})
-
-
-def _repeats(samples: Samples, features: Array, failed: Array) -> Array | None:
-    """Return (samples,) integers that are equal for a sample and its repeats, if there are any."""
-    content = equal_rows.equal_rows(features)
-    if not equal_rows.are_repeated(content).any():
-        return None
-    rows = rows_of(samples)
-    content = equal_rows.apart(content[rows], failed[rows])
-    content = equal_rows.within_one_subject(content, samples.codes("subject"))
-    content = equal_rows.codes_apart(content, lambda some: features[rows[some]])
-    return content if equal_rows.are_repeated(content).any() else None
 
 
 def _spare(samples: Samples, content: Array) -> Array:

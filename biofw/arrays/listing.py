@@ -117,6 +117,8 @@ def _ids(count: int) -> Array:
 
 
 def _declared(given: Any, name: str) -> set[str]:
+    if given is None:
+        return set()
     labels = given if isinstance(given, list | tuple | set) else as_array(given, name).flat
     return {label_text(label, name) for label in labels}
 

@@ -65,7 +65,7 @@ def placeholders(features: Array) -> Array:
 
     That is a row that is not finite, or a row of zeros. A lone number is a measurement, even at 0.
     """
-    rows = features.reshape(len(features), -1)
+    rows = features.reshape(len(features), int(np.prod(features.shape[1:])))
     found = np.zeros(len(rows), bool)
     # One quick pass clears nearly all: a finite sum other than 0 has only finite terms, not all 0.
     sums = np.einsum("ij->i", rows)

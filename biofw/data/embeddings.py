@@ -18,6 +18,8 @@ from biofw.numerics.mapped import Mapped, StoredArray, as_supplied, stamp_of
 from biofw.numerics.samples import objects
 from biofw.storage.npy import read_array, read_header
 
+TRAINED = "trained"
+"""An optional array of a file: (rows,) booleans for the samples that the model learned from."""
 _SAVE = "numpy.savez(file, ids=numpy.array(ids, dtype=str), features=numpy.stack(features))"
 _DAMAGE = (
     ValueError,
@@ -67,6 +69,27 @@ def read_embeddings(
     if isinstance(features, StoredArray):
         return Mapped(features, rows)
     return objects(map(as_supplied(features).__getitem__, rows))
+
+
+def trained_on_any(file: Path, ids: Sequence[str], tested: Array) -> list[str]:
+    """Return the tested samples that a file says its features were learned from.
+
+    Args:
+        file: One that `read_embeddings` has read.
+        ids: The ids that it was given.
+        tested: (ids,) booleans.
+    """
+    with zipfile.ZipFile(file) as archive:
+        if f"{TRAINED}.npy" not in archive.namelist():
+            return []
+        names, wrong = _ids(archive, file), f"'{TRAINED}' in {file} must be a boolean for each id."
+        try:
+            trained = _member(archive, f"{TRAINED}.npy")
+        except _DAMAGE as error:
+            raise InputError(wrong) from error
+    if trained.dtype != bool or trained.shape != (len(names),):
+        raise InputError(wrong)
+    return list(compress(ids, tested & trained[_joined(ids, names, len(names), file, None)]))
 
 
 def _arrays(file: Path) -> tuple[Array | None, Array | StoredArray]:

@@ -112,7 +112,7 @@ def _fold_number(fold: int | None, count: int, learner: str | None) -> int:
     if fold is None and learner and count > 1:
         raise InputError(
             f"the features of '{learner}' are learned anew in each of {count} folds, and one "
-            f"fold's have learned from the tests of the others. Choose one, with --fold 1 to {count}."
+            "fold's have learned from the tests of the others. Choose one, as in --fold 1."
         )
     if fold is not None and not 1 <= fold <= count:
         raise InputError(f"--fold is {fold}, and the folds are numbered from 1 to {count}.")

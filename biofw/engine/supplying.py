@@ -11,11 +11,11 @@ from pathlib import Path
 
 import numpy as np
 
-from biofw.api import Array, Method, Protocol
+from biofw.api import Array, InputError, Method, Protocol
 from biofw.components.declarations import reads_samples, supplied_files, uses_of
 from biofw.components.recipe import Recipe
 from biofw.data.digests import content_digests
-from biofw.data.embeddings import read_embeddings
+from biofw.data.embeddings import read_embeddings, trained_on_any
 from biofw.engine.graph.chunks import Embeddings
 from biofw.engine.guards.equal_rows import equal_rows, without_repeated_rows
 from biofw.engine.methods.chain import Chain
@@ -82,11 +82,26 @@ def embeddings_of(experiment: Experiment, file: Path, with_training: bool) -> Em
     needed = _needed(experiment, with_training)
     ids = experiment.samples.column("id")
     features = read_embeddings(file, ids[needed].tolist(), where=experiment.places)
+    tested = np.zeros(len(ids), bool)
+    for fold in experiment.folds:
+        tested[fold.test.decisions] = True
+    if seen := trained_on_any(file, ids[needed].tolist(), tested[needed]):
+        raise InputError(
+            f"the features in {file} were learned from {len(seen):,} of the samples that "
+            f"{experiment.name} tests, such as '{seen[0]}', so its figures would be too good. Run "
+            "the method itself, which learns anew in each fold."
+        )
     # Any other sample is never looked at, and borrows a neighbour's row.
     rows = np.maximum(np.cumsum(needed) - 1, 0)
     samples = Samples({"id": ids[needed], "subject": ids[needed], "features": features})
     digests = np.array(content_digests(samples), "S64")
     return Embeddings(samples[rows].unlabelled(), digests[rows])
+
+
+def samples_with_rows(experiment: Experiment, method: Method, protocol: Protocol) -> Array:
+    """Return a mask of the samples that a method has input for. Its files may lack the others."""
+    reads_all = not supplied_files(method) or _trains(method, protocol, experiment)
+    return _needed(experiment, reads_all)
 
 
 def as_content(

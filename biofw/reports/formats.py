@@ -12,6 +12,7 @@ from biofw.metrics.seeds import SeedSummary
 from biofw.reports.remarks import uses_in_words
 from biofw.reports.sheet import APART, MARK, WORDS, Cell, CellGrid, Sheet, sheet_of
 from biofw.results.leaderboard import Board, Leaderboard
+from biofw.results.result import Result
 from biofw.terminal import printable
 
 _DIGIT_SPACE = "\u2007"
@@ -41,7 +42,7 @@ _LATEX = {
 
 def as_csv(leaderboard: Leaderboard) -> str:
     """Return one row per method, with rates as fractions."""
-    return csv_of(row for board in leaderboard.boards for row in _records(board))
+    return csv_of(row for board in leaderboard.boards for row in board_records(board))
 
 
 def csv_of(records: Iterable[Mapping[str, Any]]) -> str:
@@ -82,7 +83,8 @@ def latex_of(sheets: Iterable[Sheet]) -> str:
     return "% Needs \\usepackage{booktabs,graphicx}\n" + "\n".join(tables)
 
 
-def _records(board: Board) -> Iterator[dict[str, Any]]:
+def board_records(board: Board) -> Iterator[dict[str, Any]]:
+    """Return a row of the CSV for each result."""
     for result in board.results:
         test = board.standing.against_best(result.method)
         record = {
@@ -100,15 +102,21 @@ def _records(board: Board) -> Iterator[dict[str, Any]]:
             "template_bytes": result.template_bytes,
             "failed_comparisons": result.counts["failed_comparisons"],
         }
-        for name, summary in result.metrics.items():
-            low, high = summary.interval or (None, None)
-            record |= {name: summary.mean, f"{name} sem": summary.sem}
-            record |= {f"{name} low": low, f"{name} high": high}
-            if isinstance(summary, SeedSummary):
-                record |= {"seeds": len(summary.seeds), f"{name} seed_sd": summary.seed_sd}
-            if summary.beside:
-                record[f"{name} {summary.beside[0]}"] = summary.beside[1]
-        yield record
+        yield record | figure_fields(result)
+
+
+def figure_fields(result: Result) -> dict[str, Any]:
+    """Return each figure with its standard error and its interval, by their columns' names."""
+    record: dict[str, Any] = {}
+    for name, summary in result.metrics.items():
+        low, high = summary.interval or (None, None)
+        record |= {name: summary.mean, f"{name} sem": summary.sem}
+        record |= {f"{name} low": low, f"{name} high": high}
+        if isinstance(summary, SeedSummary):
+            record |= {"seeds": len(summary.seeds), f"{name} seed_sd": summary.seed_sd}
+        if summary.beside:
+            record[f"{name} {summary.beside[0]}"] = summary.beside[1]
+    return record
 
 
 def _markdown(sheet: Sheet) -> Iterator[str]:

@@ -92,6 +92,11 @@ class Comparison:
             "notes": list(self.notes),
         }
 
+    def _repr_html_(self) -> str:
+        from biofw.reports.notebook import as_html
+
+        return as_html(self)
+
     def __rich__(self) -> Any:
         from biofw.reports.comparison_table import comparison_report
 

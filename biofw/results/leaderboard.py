@@ -144,11 +144,12 @@ class Board:
             for name in dict.fromkeys(name for name in names if name.startswith(prefix))
         }
 
-    def plot(self, kind: str, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, kind: str | None = None, ax: "Axes | None" = None) -> "Axes":
         """Draw one of its plots, and return the axes.
 
         Args:
-            kind: `det`, `roc`, `cmc`, `open-set`, `ced`, `time` or `sweep-PARAMETER`.
+            kind: `det`, `roc`, `cmc`, `open-set`, `ced`, `time` or `sweep-PARAMETER`. By default,
+                the first curve that its trials have.
             ax: Matplotlib's axes to draw in. By default, a new figure as wide as a paper's column.
         """
         from biofw.reports.plots.board_plots import plot_board
@@ -232,7 +233,7 @@ class Leaderboard:
             self, boards=[best], left_out=[_why_not(each, best) for each in dict.fromkeys(others)]
         )
 
-    def plot(self, kind: str, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, kind: str | None = None, ax: "Axes | None" = None) -> "Axes":
         """Draw a plot of the only board. See `Board.plot`."""
         if len(self.boards) > 1:
             names = some([board.experiment.name for board in self.boards])
@@ -250,6 +251,17 @@ class Leaderboard:
             "unreadable": list(self.unreadable),
             "left_out": list(self.left_out),
         }
+
+    def to_frame(self) -> Any:
+        """Return a pandas data frame with the rows and columns of its CSV."""
+        from biofw.reports.frames import boards_frame
+
+        return boards_frame(self.boards)
+
+    def _repr_html_(self) -> str:
+        from biofw.reports.notebook import as_html
+
+        return as_html(self, [*self.unreadable, *self.left_out])
 
     def __rich__(self) -> Any:
         from biofw.reports.board_table import leaderboard_report

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from biofw.api import InputError, Outcome, Protocol
 from biofw.components.declarations import Uses
@@ -18,6 +18,9 @@ from biofw.results.scorecard import Scorecard
 from biofw.results.stored_figures import StoredFigures
 from biofw.results.sweep import Sweep
 from biofw.trials.scored_folds import kind_of_fold, not_whole, scored_fold
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -201,6 +204,18 @@ class Result:
         """Return its entry in what `biofw run --json` prints."""
         return self.scorecard.to_json()
 
+    def to_frame(self) -> Any:
+        """Return its figures as the one row of a pandas data frame."""
+        from biofw.reports.frames import results_frame
+
+        return results_frame([self])
+
+    def plot(self, kind: str | None = None, ax: "Axes | None" = None) -> "Axes":
+        """Draw a plot, such as `det` or `cmc`, and return the axes. See `Board.plot`."""
+        from biofw.reports.plots.board_plots import plot_results
+
+        return plot_results([self], kind, ax)
+
     @cached_property
     def _evaluated(self) -> tuple[dict[str, Summary], Mapping[str, int]]:
         samples, options = (
@@ -217,6 +232,17 @@ class Result:
             raise InputError(f"failures cannot be dropped, since {self.protocol.absence}.")
         lacking = summarise([Measure(None, self.protocol.absence)])
         return figures | {name: lacking for name in self.extra_metrics if name not in figures}, {}
+
+    def __rich__(self) -> Any:
+        return Run(self.experiment, [self]).__rich__()
+
+    def __str__(self) -> str:
+        return repr(Run(self.experiment, [self]))
+
+    def _repr_html_(self) -> str:
+        from biofw.reports.notebook import as_html
+
+        return as_html(self)
 
     def __repr__(self) -> str:
         means = {name: summary.mean for name, summary in self.metrics.items()}
@@ -282,6 +308,23 @@ class Run:
             "synthetic": self.experiment.synthetic,
             "results": [result.to_json() for result in self.results],
         }
+
+    def to_frame(self) -> Any:
+        """Return a pandas data frame with a row for each method."""
+        from biofw.reports.frames import results_frame
+
+        return results_frame(self.results)
+
+    def plot(self, kind: str | None = None, ax: "Axes | None" = None) -> "Axes":
+        """Draw a plot, such as `det` or `cmc`, and return the axes. See `Board.plot`."""
+        from biofw.reports.plots.board_plots import plot_results
+
+        return plot_results(self.results, kind, ax)
+
+    def _repr_html_(self) -> str:
+        from biofw.reports.notebook import as_html
+
+        return as_html(self, [f"{each.method}: {each.error}" for each in self.failed])
 
     def __rich__(self) -> Any:
         from biofw.reports.run_table import run_report

@@ -3,13 +3,16 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from biofw.api import InputError
 from biofw.messages import nearest, some
 from biofw.results.leaderboard import Board, Leaderboard, leaderboard
 from biofw.results.result import Failed, Result
 from biofw.storage.json_values import json_safe
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 SHORTEST_FINGERPRINT = 6
 """So many of a fingerprint's first characters may stand for its board."""
@@ -96,6 +99,31 @@ class MainTable:
             for method in self.methods
         ]
         return {"columns": columns, "rows": json_safe(rows), "unreadable": list(self.unreadable)}
+
+    def to_frame(self) -> Any:
+        """Return a pandas data frame with the rows and columns of its CSV."""
+        from biofw.reports.frames import table_frame
+
+        return table_frame(self)
+
+    def plot(
+        self, kind: str | None = None, ax: "Axes | None" = None, column: int | None = None
+    ) -> "Axes":
+        """Draw a plot of one column's board, and return the axes.
+
+        Args:
+            kind: As in `Board.plot`, like `ax`.
+            column: Its number, from 0. It is needed where the columns are of several boards.
+        """
+        protocols = list(dict.fromkeys(each.protocol for each in self.columns))
+        if column is None and len(protocols) > 1:
+            raise InputError(f"{some(protocols)} cannot share a plot. Choose one, as in column=0.")
+        return self.columns[column or 0].board.plot(kind, ax)
+
+    def _repr_html_(self) -> str:
+        from biofw.reports.notebook import as_html
+
+        return as_html(self, self.unreadable)
 
     def __rich__(self) -> Any:
         from biofw.reports.main_table import main_table_report

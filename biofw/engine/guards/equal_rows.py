@@ -1,11 +1,14 @@
 """Find the samples that have one row in a file of embeddings, and keep them from flattering it."""
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from biofw.api import Array, InputError, Protocol
+from biofw.data.decoding import placeholders
 from biofw.data.digests import content_ranks
 from biofw.data.findings import DataFinding
 from biofw.engine.guards.repeats import training_without_repeats, without_repeats
@@ -30,11 +33,31 @@ def equal_rows(samples: Samples, digests: Array, needed: Array) -> Array:
     content = content_ranks(digests.astype(str).tolist())
     content = _only(content, needed)
     is_repeat = np.bincount(content)[content] > 1
-    rows = (np.asarray(sample.features) for sample in samples[is_repeat])
-    is_repeat[is_repeat] = [
-        row.dtype.kind == "f" and len(np.unique(row)) >= FEWEST_LEVELS for row in rows
-    ]
+    is_repeat[is_repeat] = _are_no_codes(sample.features for sample in samples[is_repeat])
     return _only(content, is_repeat)
+
+
+def repeats_in_memory(features: Array, rows: Array, subjects: Array) -> Array | None:
+    """Return integers that are equal for samples with one row that no other subject has, if any.
+
+    Args:
+        features: (all rows, ...) numbers in C order.
+        rows: (samples,) each sample's row.
+        subjects: (samples,) integers from 0.
+    """
+    bits = features.reshape(len(features), -1).view(f"u{features.itemsize}")
+    # Sums tell nearly all of a subject's rows apart, so only the rest are compared in full.
+    sums = np.unique(bits.sum(axis=1, dtype=bits.dtype)[rows], return_inverse=True)[1]
+    keys = np.sort(sums * len(rows) + subjects)
+    if not (alike := np.isin(sums, keys[1:][keys[1:] == keys[:-1]] // len(rows))).any():
+        return None
+    content, firsts = np.arange(len(rows)), dict[bytes, int]()
+    for sample in np.flatnonzero(alike).tolist():
+        content[sample] = firsts.setdefault(bits[rows[sample]].tobytes(), sample)
+    is_repeat = (np.bincount(content)[content] > 1) & (_owners(content, subjects) == 1)
+    repeated = features[rows[is_repeat]]
+    is_repeat[is_repeat] = _are_no_codes(repeated) & ~placeholders(repeated)
+    return _only(content, is_repeat) if is_repeat.any() else None
 
 
 def without_repeated_rows(
@@ -48,10 +71,9 @@ def without_repeated_rows(
     """
     if np.bincount(content).max() == 1:
         return experiment
-    owners = np.unique(np.c_[content, experiment.samples.codes("subject")], axis=0)[:, 0]
-    subjects = np.bincount(owners)[content]
+    subjects = _owners(content, experiment.samples.codes("subject"))
     try:
-        clean = _with_test_checked(experiment, _only(content, subjects == 1), protocol)
+        clean = with_test_checked(experiment, _only(content, subjects == 1), protocol)
         for kept, one_person in ((subjects > 2, False), (subjects <= 2, True)) if trains else ():
             clean = training_without_repeats(clean, _only(content, kept), protocol, one_person)
     except InputError as error:
@@ -59,7 +81,7 @@ def without_repeated_rows(
     return clean
 
 
-def _with_test_checked(experiment: Experiment, content: Array, protocol: Protocol) -> Experiment:
+def with_test_checked(experiment: Experiment, content: Array, protocol: Protocol) -> Experiment:
     """Take a pair with one row out of the test only if its two files are the same too.
 
     A board keeps the pairs that all its results have, and no entry's own rows may decide those.
@@ -83,6 +105,17 @@ def _with_test_checked(experiment: Experiment, content: Array, protocol: Protoco
             f"such as {equal[0]}. Leave the repeats out of the data, or give each its own row."
         )
     return clean.noting({"mated_test_pairs_with_equal_embeddings": DataFinding.of(equal)})
+
+
+def _are_no_codes(rows: Iterable[Any]) -> Array:
+    arrays = map(np.asarray, rows)
+    found = [row.dtype.kind == "f" and len(np.unique(row)) >= FEWEST_LEVELS for row in arrays]
+    return np.array(found, bool)
+
+
+def _owners(content: Array, subjects: Array) -> Array:
+    """Return (samples,) how many subjects have each sample's content."""
+    return np.bincount(np.unique(np.c_[content, subjects], axis=0)[:, 0])[content]
 
 
 def _only(content: Array, kept: Array) -> Array:

@@ -17,8 +17,8 @@ from biofw.reports.plots.legends import Key, as_figure, draw_into
 from biofw.reports.plots.style import COLUMN, TWO_COLUMNS, label_axes, line_style, save_plots, short
 from biofw.reports.plots.sweep_plots import sweep_drawings, sweep_plots
 from biofw.results.folder import file_name
-from biofw.results.leaderboard import Board, Leaderboard, Standing
-from biofw.results.result import Result
+from biofw.results.leaderboard import Board, Leaderboard, Standing, leaderboard
+from biofw.results.result import Failed, Result
 
 _STEPS = "A step is the best that a threshold reaches within that rate of false matches."
 _CAPTIONS = {
@@ -63,11 +63,17 @@ def caption_of(plot: str) -> str:
     return _CAPTIONS.get(plot, _OF_A_SWEEP)
 
 
-def plot_board(board: Board, kind: str, axes: Axes | None) -> Axes:
+def plot_results(results: Sequence[Result | Failed], kind: str | None, axes: Axes | None) -> Axes:
+    """Draw one plot of the board that some results make."""
+    return leaderboard(*results).plot(kind, axes)
+
+
+def plot_board(board: Board, kind: str | None, axes: Axes | None) -> Axes:
     """Draw one plot in a user's axes, or else in a new figure. See `Board.plot`."""
     drawings = curve_drawings(_curves(board)) | sweep_drawings(board.results, board.metric)
     if _timed(board):
         drawings["time"] = partial(_against_time, board)
+    kind = kind or next(iter(drawings), "det")
     if kind not in drawings:
         raise InputError(
             f"the board '{board.experiment.name}' has no plot '{kind}' to draw. "
