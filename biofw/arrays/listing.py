@@ -34,6 +34,8 @@ def people(count: int, subjects: Any, junk: Any, distractors: Any) -> Listing:
                 "their own. If they are somebody, give another label."
             )
     columns = {"id": _ids(count), "subject": objects(names)}
+    if not junk | distractors:
+        return Listing(Samples(columns))
     is_junk, strangers = (Samples(columns).where("subject", each) for each in (junk, distractors))
     if is_junk.all():
         raise InputError("every row is junk.")

@@ -144,10 +144,8 @@ class Roc:
         return float(candidates[best[(len(best) - 1) // 2]])
 
     def _accepted(self, threshold: float) -> tuple[int, int]:
-        mated, non_mated = (
-            len(scores) - _count_below(scores, threshold) for scores in (self.mated, self.non_mated)
-        )
-        return mated, non_mated
+        mated = len(self.mated) - _count_below(self.mated, threshold)
+        return mated, len(self.non_mated) - _count_below(self.non_mated, threshold)
 
     def _next_above(self, score: float) -> float:
         higher = [
