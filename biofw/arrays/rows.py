@@ -35,12 +35,16 @@ class ArrayRows(Rows):
 
     @property
     def features(self) -> Array:
-        is_whole = np.array_equal(self.positions, np.arange(len(self.array)))
-        return read_only(self.array if is_whole else self.array[self.positions])
+        rows = self.positions
+        are_adjacent = len(rows) and (np.diff(rows) == 1).all()  # Then they need not be copied.
+        return read_only(self.array[rows[0] : rows[-1] + 1] if are_adjacent else self.array[rows])
 
     @property
     def failures(self) -> Sequence[Failure | None]:
-        return [FAILURE if failed else None for failed in self.failed[self.positions].tolist()]
+        failures: list[Failure | None] = [None] * len(self)
+        for row in np.flatnonzero(self.failed[self.positions]):
+            failures[row] = FAILURE
+        return failures
 
     def gram(self, kernel: Kernel, other: Rows) -> Array:
         return kernel(self.features, other.features)

@@ -21,6 +21,8 @@ _BRACKETS = " _<>()[]"
 
 def names_nobody(subject: str) -> bool:
     """Tell whether a label is one that people give to everybody whom they cannot name."""
+    if subject.isdigit():
+        return False
     return subject in MISSING or bool(_STRANGERS.fullmatch(subject.strip(_BRACKETS)))
 
 
