@@ -84,7 +84,10 @@ def listed_pairs(count: int, known: Listing | None, pairs: Any, mated: Any, fold
     else:
         # With the last row among the links, every row gets a group.
         links = np.vstack([pairs[mated], [[count - 1] * 2]])
-        groups, ids = linked_groups(*links.T, np.ones(len(links), bool)), _ids(count)
+        groups, ids = (
+            linked_groups(links[:, 0], links[:, 1], np.ones(len(links), bool)),
+            _ids(count),
+        )
         samples = Samples({"id": ids, "subject": ids[groups]})
         listing = Listing(samples, subjects_are_inferred=True)
         same = np.equal(*groups[pairs].T)
