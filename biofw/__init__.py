@@ -11,6 +11,7 @@ from biofw.api import InputError
 
 if TYPE_CHECKING:
     from biofw import metrics
+    from biofw.arrays.evaluating import evaluate
     from biofw.components.adapters.network import Network
     from biofw.entries.importing import import_scores
     from biofw.entries.trial_list import write_trials
@@ -29,6 +30,7 @@ __all__ = [
     "Network",
     "compare",
     "create",
+    "evaluate",
     "import_scores",
     "leaderboard",
     "load",
@@ -47,6 +49,7 @@ _HOMES = {
     "Network": "biofw.components.adapters.network",
     "create": "biofw.settings.create",
     "compare": "biofw.results.comparison",
+    "evaluate": "biofw.arrays.evaluating",
     "import_scores": "biofw.entries.importing",
     "leaderboard": "biofw.results.leaderboard",
     "load": "biofw.results.folder",

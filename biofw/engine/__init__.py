@@ -13,6 +13,7 @@ schedule    Hand the tasks to the workers, and keep track of which are done.
 record      Gather a method's folds into its result.
 origin      Digest the files and the code of a method, by which its seeds know each other.
 preview     In place of a run, show what each aligner makes of a few samples.
+embedding   In place of a run, give the features that a method would compare.
 
 And a folder for each job, each of which imports only from those below it:
 

@@ -8,5 +8,6 @@
   `metadata` tells it which files hold more than their pixels.
 - `score_rows` finds the samples and folds that a score file names.
 - `matching` finds the row of each comparison.
+- `embedding_file` writes a method's features, which enter a board as any embeddings do.
 - `direction` tells distances from similarities.
 """

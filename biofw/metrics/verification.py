@@ -76,7 +76,13 @@ class Roc:
 
         The third value is how far from the first to the second it does so, from 0 to 1.
         """
+        return self._crossing(gap) if gap else self._equal_errors
 
+    @cached_property
+    def _equal_errors(self) -> tuple[float | None, float, float]:
+        return self._crossing(0)
+
+    def _crossing(self, gap: float) -> tuple[float | None, float, float]:
         def excess(threshold: float | None) -> float:
             point = self.point(threshold)
             return point.fmr - point.fnmr - gap
@@ -138,10 +144,8 @@ class Roc:
         return float(candidates[best[(len(best) - 1) // 2]])
 
     def _accepted(self, threshold: float) -> tuple[int, int]:
-        mated, non_mated = (
-            len(scores) - _count_below(scores, threshold) for scores in (self.mated, self.non_mated)
-        )
-        return mated, non_mated
+        mated = len(self.mated) - _count_below(self.mated, threshold)
+        return mated, len(self.non_mated) - _count_below(self.non_mated, threshold)
 
     def _next_above(self, score: float) -> float:
         higher = [
@@ -214,6 +218,8 @@ def _completed(scores: Array, dtype: type) -> Array:
 
 def _count_below(scores: Array, threshold: float) -> int:
     """Search in the scores' own precision, since another would copy them all."""
+    if type(threshold) is scores.dtype.type:
+        return int(scores.searchsorted(threshold))
     with np.errstate(over="ignore"):
         nearest = scores.dtype.type(threshold)
     return int(np.searchsorted(scores, nearest, "right" if float(nearest) < threshold else "left"))

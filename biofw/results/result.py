@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from biofw.api import InputError, Outcome, Protocol
 from biofw.components.declarations import Uses
@@ -19,6 +19,9 @@ from biofw.results.scorecard import Scorecard
 from biofw.results.stored_figures import StoredFigures
 from biofw.results.sweep import Sweep
 from biofw.trials.scored_folds import kind_of_fold, not_whole, scored_fold
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -204,6 +207,18 @@ class Result:
         """Return its entry in what `biofw run --json` prints."""
         return self.scorecard.to_json()
 
+    def to_frame(self) -> Any:
+        """Return its figures as the one row of a pandas data frame."""
+        from biofw.reports.frames import results_frame
+
+        return results_frame([self])
+
+    def plot(self, kind: str | None = None, ax: "Axes | None" = None) -> "Axes":
+        """Draw a plot, such as `det` or `cmc`, and return the axes. See `Board.plot`."""
+        from biofw.reports.plots.board_plots import plot_results
+
+        return plot_results([self], kind, ax)
+
     @cached_property
     def _evaluated(self) -> tuple[dict[str, Summary], Mapping[str, int]]:
         were_distances = self.uses.supplied == "scores" and self.settings.get("distance")
@@ -226,6 +241,17 @@ class Result:
         if not self.experiment.distinct_trials:
             return "they share pairs. The protocol pair-list with folds: 1 takes a list as one fold"
         return None
+
+    def __rich__(self) -> Any:
+        return Run(self.experiment, [self]).__rich__()
+
+    def __str__(self) -> str:
+        return repr(Run(self.experiment, [self]))
+
+    def _repr_html_(self) -> str:
+        from biofw.reports.notebook import as_html
+
+        return as_html(self)
 
     def __repr__(self) -> str:
         means = {name: summary.mean for name, summary in self.metrics.items()}
@@ -291,6 +317,23 @@ class Run:
             "synthetic": self.experiment.synthetic,
             "results": [result.to_json() for result in self.results],
         }
+
+    def to_frame(self) -> Any:
+        """Return a pandas data frame with a row for each method."""
+        from biofw.reports.frames import results_frame
+
+        return results_frame(self.results)
+
+    def plot(self, kind: str | None = None, ax: "Axes | None" = None) -> "Axes":
+        """Draw a plot, such as `det` or `cmc`, and return the axes. See `Board.plot`."""
+        from biofw.reports.plots.board_plots import plot_results
+
+        return plot_results(self.results, kind, ax)
+
+    def _repr_html_(self) -> str:
+        from biofw.reports.notebook import as_html
+
+        return as_html(self, [f"{each.method}: {each.error}" for each in self.failed])
 
     def __rich__(self) -> Any:
         from biofw.reports.run_table import run_report
