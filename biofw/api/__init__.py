@@ -6,6 +6,7 @@
 | `component` | What all components share: parameters, declarations and the lifecycle |
 | `inputs`, `methods` | What a method is given, and its stages, kernels and comparators |
 | `datasets`, `trials`, `protocols` | Labelled samples, what is compared, and how folds are cut |
+| `members` | The samples of templates, in a dataset and in a comparator |
 | `metrics` | How scores become a figure |
 
 It imports no numerical library, so that listing plugins stays instant.
@@ -26,6 +27,7 @@ from biofw.api.component import Component, named
 from biofw.api.datasets import Dataset, Download, Listing, PairSplit, Sample
 from biofw.api.discovery import PROTOCOL_FILE, Plugin, hookimpl
 from biofw.api.inputs import Failure, Image, Training
+from biofw.api.members import Members
 from biofw.api.methods import (
     Aligner,
     Comparator,
@@ -64,6 +66,7 @@ __all__ = [
     "InputError",
     "Kernel",
     "Listing",
+    "Members",
     "Method",
     "Metric",
     "NoFigureError",

@@ -10,6 +10,7 @@ from typing import ClassVar, Literal
 
 from biofw.api.basics import Annotation, Array
 from biofw.api.component import Component
+from biofw.api.members import Members
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -106,6 +107,8 @@ class Listing:
         places: Given an id, it says where that is listed, such as "pairs.txt, line 7", for errors.
         subjects_are_inferred: Whether a subject is only a group of samples that mated pairs
             connect. Two groups may then be one person, so only the listed pairs can be tested.
+        members: If `samples` are templates, which have labels and no content, the samples that each
+            is a set of. `biofw.data.templates.templates_of` makes both.
     """
 
     samples: Sequence[Sample]
@@ -115,6 +118,7 @@ class Listing:
     doubts: Mapping[str, str] = field(default_factory=dict)
     places: Callable[[str], str | None] | None = None
     subjects_are_inferred: bool = False
+    members: Members | None = None
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from biofw.api.basics import Annotation, Array, Form, RowAnnotation
 from biofw.api.component import Component
 from biofw.api.inputs import Failure, Image, Training
+from biofw.api.members import Members
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -52,6 +53,15 @@ class Rows(ABC):
 
         Rows that it has itself taken through `map` may have failed since.
         """
+
+    @property
+    def members(self) -> Members:
+        """The samples that each row stands for, as `Rows` of which none has failed.
+
+        A row of a test may be a set of samples, whose `features` are pooled from theirs. A
+        comparator that pools for itself reads this in `embed`. Any other row is its only member.
+        """
+        return Members.alone(self)
 
     @abstractmethod
     def annotation(self, name: RowAnnotation) -> Array:

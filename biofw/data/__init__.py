@@ -6,7 +6,8 @@ These are public, for plugins too:
 - `biofw.data.pair_lists`, which reads lists of pairs;
 - `biofw.data.pictures`, which lists the pictures under a folder;
 - `biofw.data.embeddings` and `biofw.data.ids`, which read features and match their ids;
-- `biofw.data.selection`, which selects samples by their labels.
+- `biofw.data.selection`, which selects samples by their labels;
+- `biofw.data.templates`, which gathers samples into templates.
 
 The names for tables load on first use. They need Arrow, which a worker or a board does without.
 """

@@ -16,7 +16,11 @@ PREFIX = "train_on:"
 
 
 def trained_on(
-    training: Sequence[Sample], samples: Sequence[Sample], folds: Sequence[Fold], disjoint: bool
+    training: Sequence[Sample],
+    samples: Sequence[Sample],
+    folds: Sequence[Fold],
+    disjoint: bool,
+    members: Sequence[Sample] | None = None,
 ) -> tuple[list[Sample], list[Fold]]:
     """Return the samples of both sets, and the folds with `training` in place of their own.
 
@@ -25,11 +29,12 @@ def trained_on(
         samples: The dataset to test on.
         folds: The protocol's folds of `samples`.
         disjoint: Whether the protocol allows no subject in both training and test.
+        members: If `samples` are templates, their members.
     """
-    _check_alike(training, samples)
+    _check_alike(training, members or samples)
     if disjoint:
-        _check_strangers(training, samples)
-    for sample in samples:
+        _check_strangers(training, members or samples)
+    for sample in (*samples, *(members or ())):
         if sample.id.startswith(PREFIX) or sample.subject.startswith(PREFIX):
             raise InputError(f"'{PREFIX}' is kept for training samples. Rename '{sample.id}'.")
     borrowed = [

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from biofw.api import Dataset, Fold, InputError, Listing, Protocol
+from biofw.api import Array, Dataset, Fold, InputError, Listing, Members, Protocol
 from biofw.components.calls import blaming
 from biofw.components.declarations import needs_of, reads_samples
 from biofw.components.recipe import Recipe, family, label
@@ -21,13 +21,15 @@ from biofw.engine.benchmark import Benchmark
 from biofw.engine.conditions import with_conditions
 from biofw.engine.guards.leaks import check_content, check_subjects
 from biofw.engine.guards.repeats import without_repeats, without_self_pairs
+from biofw.engine.guards.shared_members import without_shared_members
 from biofw.engine.methods.named import NamedMethod
 from biofw.numerics.samples import Samples
 from biofw.results.experiment import Experiment
 from biofw.results.fingerprint import BY_IDS
+from biofw.results.member_experiment import MemberExperiment
 from biofw.results.protocol_files import written_with_files
 from biofw.results.rules import rules_of
-from biofw.trials.checks import check_fold
+from biofw.trials.checks import check_fold, check_members
 from biofw.trials.rules import rule_of
 
 
@@ -90,12 +92,21 @@ def _experiment(
         experiment = without_self_pairs(experiment)
     if benchmark.train_on is not None:
         training = read(benchmark.train_on.build(), data)
-        experiment = _with_other_training(experiment, benchmark.train_on, training, protocol)
-    experiment = _only_used(experiment)
+        experiment = _with_other_training(
+            experiment, benchmark.train_on, training, listing, protocol
+        )
+    used, every = _used(experiment), experiment.samples
+    experiment = _only(used, experiment)
     samples = experiment.samples
     check_subjects(samples, experiment.folds, protocol)
     distractors = DataFinding.of(samples.column("id")[samples.distractors].tolist())
-    return experiment.noting({"distractors": distractors})
+    experiment = experiment.noting({"distractors": distractors})
+    if (members := listing.members) is None:
+        return experiment
+    if borrowed := every[len(members) :]:  # The samples of `train_on`.
+        both = Samples.of([*members.items, *borrowed])
+        members = members.followed_by(Members.alone(borrowed), both)
+    return without_shared_members(MemberExperiment.of(experiment, members[used]))
 
 
 def _name_absent_file(experiment: Experiment, dataset: Dataset) -> None:
@@ -147,6 +158,7 @@ def _with_other_training(
     experiment: Experiment,
     train_on: Recipe,
     training: Listing,
+    listing: Listing,
     protocol: Protocol,
 ) -> Experiment:
     """Return the experiment with another dataset as the training set of every fold."""
@@ -157,10 +169,11 @@ def _with_other_training(
     if protocol.subject_disjoint:
         experiment = experiment.noting(numbered_alike(training.samples, experiment.samples))
     both, folds = trained_on(
-        list(training.samples),
+        list({sample.id: sample for sample in captures_of(training)}.values()),
         list(experiment.samples),
         experiment.folds,
         protocol.subject_disjoint,
+        listing.members and list(listing.members.items),
     )
     return replace(
         experiment,
@@ -201,11 +214,16 @@ def _left_out(listing: Listing) -> dict[str, DataFinding]:
     return {cause: DataFinding.of(ids) for cause, ids in listing.left_out.items()}
 
 
-def _only_used(experiment: Experiment) -> Experiment:
-    """Drop the samples that no fold has."""
+def _used(experiment: Experiment) -> Array:
+    """Return a mask of the samples that some fold has."""
     used = np.zeros(len(experiment.samples), bool)
     for fold in experiment.folds:
         used[fold.train.astype(int)] = used[fold.test.samples] = True
+    return used
+
+
+def _only(used: Array, experiment: Experiment) -> Experiment:
+    """Keep the samples of a mask."""
     places = np.cumsum(used) - 1
     folds = [fold.renumbered(lambda old: places[old.astype(int)]) for fold in experiment.folds]
     if used.all():
@@ -233,7 +251,18 @@ def _check_annotation_files(
 def read_dataset(dataset: Dataset, data: str | os.PathLike[str] | None) -> Listing:
     """Return a dataset's checked listing, with `Samples` that know their bit depth."""
     listing = list_dataset(dataset, data)
-    return replace(listing, samples=with_depths(Samples.of(listing.samples)))
+    return _with_captures(listing, with_depths(captures_of(listing)))
+
+
+def captures_of(listing: Listing) -> Samples:
+    """Return the samples that have the content: a listing's own, or its templates' members."""
+    return Samples.of(listing.members.items if listing.members else listing.samples)
+
+
+def _with_captures(listing: Listing, captures: Samples) -> Listing:
+    if listing.members is None:
+        return replace(listing, samples=captures)
+    return replace(listing, members=listing.members.holding(captures))
 
 
 def list_dataset(dataset: Dataset, data: str | os.PathLike[str] | None) -> Listing:
@@ -247,9 +276,13 @@ def list_dataset(dataset: Dataset, data: str | os.PathLike[str] | None) -> Listi
         if len(set(ids := samples.column("id").tolist())) < len(ids):
             name, count = Counter(ids).most_common(1)[0]
             raise InputError(f"{count} samples have the id '{name}'.")
-        if (embedded := samples.having("features")).any() and not embedded.all():
+        listing = replace(listing, samples=samples)
+        captures = captures_of(listing)
+        if (embedded := captures.having("features")).any() and not embedded.all():
             raise InputError("some samples are images and some are features. Give all alike.")
-    return replace(listing, samples=samples)
+        if listing.members is not None:
+            check_members(listing.members, len(samples))
+    return _with_captures(listing, captures)
 
 
 def data_folder(given: str | os.PathLike[str] | None) -> Path | None:

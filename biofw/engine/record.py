@@ -22,7 +22,7 @@ STEPS = ("features", "kernel", "fit", "embed", "score")
 
 def result_of(method: NamedMethod, uses: Uses, folds: Sequence[Entry], plan: Plan) -> Result:
     """Return a method's result, given the cache's entry of each of its folds."""
-    experiment, protocol, layout = plan.experiment, plan.protocol, plan.layout
+    experiment, protocol, layout = plan.experiment.compared, plan.protocol, plan.layout
     records = [FoldRecord.restored(entry.value) for entry in folds]
     outcomes = [
         Outcome(fold, record.scores, record.threshold)
@@ -42,7 +42,7 @@ def result_of(method: NamedMethod, uses: Uses, folds: Sequence[Entry], plan: Pla
             method.name,
             " and ".join(dependent),
         )
-    ids = experiment.samples.column("id")
+    ids = plan.experiment.samples.column("id")
     built = method.recipe.build()
     components = [protocol, *family(built)]
     distributions = {name for each in components for name in distributions_of(type(each))}
@@ -58,7 +58,7 @@ def result_of(method: NamedMethod, uses: Uses, folds: Sequence[Entry], plan: Pla
         failed_samples={
             ids[layout.order[position]]: failed[position] for position in sorted(failed)
         },
-        timings=_timings(folds, records[0], experiment),
+        timings=_timings(folds, records[0], plan.experiment),
         template_bytes=records[0].template_bytes,
         reports=[record.report for record in records],
         sweep=method.sweep,

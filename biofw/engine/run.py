@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from biofw.api import InputError
@@ -69,7 +69,7 @@ def run_methods(benchmark: Benchmark, methods: Sequence[NamedMethod], options: R
                     if options.out is not None and isinstance(result, Result):
                         result = _saved(result, options.out, options.cache)
                     results[result.method] = result
-    return Run(plans[0].experiment, [results[method.name] for method in methods])
+    return Run(plans[0].experiment.compared, [results[method.name] for method in methods])
 
 
 def _groups(
@@ -83,7 +83,7 @@ def _groups(
 
     def checked(experiment: Experiment, some: Sequence[NamedMethod]) -> Experiment:
         """Refuse an unknown label, or a method that the protocol forbids, before any work."""
-        conditions_of(experiment.samples, by)
+        conditions_of(experiment.compared.samples, by)
         for method in some:
             check_method(method, protocol, experiment.folds)
         return experiment
@@ -100,11 +100,11 @@ def _groups(
 
 def _keeping(plan: Plan, budget: Budget, by: Sequence[str]) -> Keeping | None:
     """Decide whether the results keep every score, or a tally."""
-    folds = [fold for fold, _ in plan.layout.folds]
-    keeping = budget.keeping(plan.protocol, folds, plan.layout.subjects)
+    experiment = plan.experiment.compared
+    keeping = budget.keeping(plan.protocol, experiment.folds, experiment.samples.codes("subject"))
     if by and keeping and not keeping.whole and keeping.rule.kind == "pairs":
         raise InputError(f"this run {not_whole('for figures by condition')}")
-    return keeping
+    return keeping and replace(keeping, subjects=plan.layout.subjects)
 
 
 def _refusals(plan: Plan, methods: Sequence[NamedMethod], options: RunOptions) -> dict[str, str]:

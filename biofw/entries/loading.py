@@ -26,7 +26,7 @@ def checked_experiment(benchmark: Benchmark, data: str | os.PathLike[str] | None
     if benchmark.fingerprints:
         with run_disk(lasting=True) as disk:
             check_data(benchmark, experiment, data, disk, jobs=1)
-    return experiment
+    return experiment.compared
 
 
 def has_identical(pairs: Array, samples: Samples) -> bool:
@@ -42,7 +42,7 @@ def as_in_a_run(benchmark: Benchmark, data: str | os.PathLike[str] | None) -> Ex
     plan = Plan(load_experiment(benchmark, data), benchmark.protocol.build(), seed=0)
     with run_disk(lasting=True) as disk:
         plan.check_pictures(disk)
-    return plan.experiment
+    return plan.experiment.compared
 
 
 def _content(sample: Sample) -> Array:

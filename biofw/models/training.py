@@ -99,13 +99,13 @@ def train(
     chosen, contents = _only_method(file, method), Contents()
     rules, experiment, ranks = file.protocol.build(), None, None
     if supplied_files(chosen.recipe.build()):
-        unread = cut_experiment(file, data, [chosen])
+        unread = _of_single_samples(cut_experiment(file, data, [chosen]))
         experiment, chosen = as_content(unread, rules, chosen)
         ranks = unread.content  # A run meets the samples in this order, and draws its pairs in it.
     contents.stored(chosen.recipe)  # What cannot be saved is refused before any work.
     with replacing(Path(out), force) as stream, Bars(progress) as bars, run_disk(cache) as disk:
         with bars.waiting("Reading the dataset"):
-            experiment = experiment or load_experiment(file, data, [chosen])
+            experiment = experiment or _of_single_samples(load_experiment(file, data, [chosen]))
         check_method(chosen, rules, experiment.folds)
         plan = Plan(_with_fold(experiment, fold), rules, seed, ranks=ranks)
         index = 0 if fold == "all" else fold - 1
@@ -191,6 +191,15 @@ def _only_method(file: ProtocolFile, choice: MethodChoice | None) -> NamedMethod
             f"to be a model, the method '{methods[0].name}' needs a 'comparator'."
         )
     return methods[0]
+
+
+def _of_single_samples(experiment: Experiment) -> Experiment:
+    if experiment.compared is not experiment:
+        raise InputError(
+            f"a model compares single samples, and {experiment.name} compares templates, whose "
+            "threshold would not suit it. Train it on a protocol without 'templates'."
+        )
+    return experiment
 
 
 def _with_fold(experiment: Experiment, fold: int | str) -> Experiment:

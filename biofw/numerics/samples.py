@@ -187,7 +187,11 @@ class Samples(Sequence[Sample]):
 
     def without_content(self) -> "Samples":
         """Return these samples with their ids, labels and annotations alone."""
-        kept = {name: column for name, column in self.columns.items() if name not in _CONTENT}
+        return self.without(_CONTENT)
+
+    def without(self, names: Sequence[str]) -> "Samples":
+        """Return these samples without the fields that have some `names`."""
+        kept = {name: column for name, column in self.columns.items() if name not in names}
         return Samples(kept, self.conditions)
 
     def unlabelled(self) -> "Samples":

@@ -16,7 +16,7 @@ from biofw.data.findings import DataFinding
 from biofw.data.ids import plain_ids, stems
 from biofw.messages import counted, listed
 from biofw.numerics.samples import OWN_LABELS, Samples, objects
-from biofw.results.fingerprint import BY_IDS, Canonical, stacked_annotation
+from biofw.results.fingerprint import BY_IDS, Canonical, packed, stacked_annotation
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +54,21 @@ class Experiment:
     """The folds as the protocol cut them, if repeated samples have since been taken out."""
     places: Callable[[str], str | None] | None = None
     """As in `Listing`. It is not stored."""
+    member_digests: Sequence[str] | None = None
+    """Where its samples are templates, a digest of the ids and the media of each one's members."""
+
+    @property
+    def compared(self) -> "Experiment":
+        """The experiment whose samples are the sides of the trials, as a result has it.
+
+        That is this one, unless its samples are the members of templates.
+        """
+        return self
+
+    @property
+    def companions(self) -> Array:
+        """(samples,) integers that are equal for samples that are best read together."""
+        return np.zeros(len(self.samples), np.int8)
 
     def cleaned(self, folds: Sequence[Fold]) -> "Experiment":
         """Return this experiment with folds from which repeated samples have been taken out."""
@@ -99,7 +114,8 @@ class Experiment:
     @cached_property
     def by_ids(self) -> Canonical:
         """It with each sample known by its id, within a protocol file of its name."""
-        return self._canonical(self._plain_ids, {**self.rules, "name": self.name})
+        rules = {**self.rules, "name": self.name}
+        return self._canonical(self._plain_ids, rules).with_members(self.member_digests)
 
     def answers_to(self, stated: Sequence[str]) -> bool:
         """Tell whether it has a fingerprint that begins as stated: of content, if both have one."""
@@ -144,8 +160,10 @@ class Experiment:
     @cached_property
     def distinct_trials(self) -> bool:
         """Whether no pair or probe is tested in more than one fold."""
-        trials = [np.unique(fold.test.decisions, axis=0) for fold in self.folds]
-        return len(np.unique(np.concatenate(trials), axis=0)) == sum(map(len, trials))
+        if len(self.folds) == 1:
+            return True
+        trials = [np.unique(packed(fold.test.decisions, len(self.samples))) for fold in self.folds]
+        return len(np.unique(np.concatenate(trials))) == sum(map(len, trials))
 
     def unlike(self, other: "Experiment") -> str:
         """Say what sets two experiments apart, to follow the words "they differ in"."""
@@ -156,7 +174,8 @@ class Experiment:
         ]
         for mine, theirs in [*self._beside(other), (self.by_ids, other.by_ids)]:
             if mine.parts["samples"] == theirs.parts["samples"]:
-                found += [name for name in mine.parts if mine.parts[name] != theirs.parts[name]]
+                names = {**mine.parts, **theirs.parts}
+                found += [name for name in names if mine.parts.get(name) != theirs.parts.get(name)]
                 return listed(found + (self._unlike_by_ids(other) if mine is self.by_ids else []))
         sizes = f"{len(self.samples):,} and {len(other.samples):,}"
         example = min(set(self._plain_ids) ^ set(other._plain_ids))
@@ -195,6 +214,7 @@ class Experiment:
             "rules": dict(self.rules),
             "digests": self.digests and list(self.digests),
             "decoded": self.decoded and list(self.decoded),
+            **({"member_digests": list(self.member_digests)} if self.member_digests else {}),
             **{label: samples.column(label).tolist() for label in OWN_LABELS},
             **{name: stacked_annotation(samples.column(name)) for name in IMAGE_ANNOTATIONS},
             "conditions": {
@@ -208,7 +228,8 @@ class Experiment:
     def restored(cls, stored: Mapping[str, Any]) -> "Experiment":
         """Undo `stored`. The samples have their labels, and no pixels."""
         count = len(stored["ids"])
-        digests: dict[str, Any] = {name: stored.get(name) for name in ("digests", "decoded")}
+        kinds = "digests", "decoded", "member_digests"
+        digests: dict[str, Any] = {name: stored.get(name) for name in kinds}
         given = [texts for texts in digests.values() if texts is not None]
         for texts in (stored["ids"], *given, [stored["name"]] * count):
             if not isinstance(texts, list) or len(texts) != count or set(map(type, texts)) != {str}:

@@ -8,7 +8,7 @@ number of the first sample that has it. Copies of one picture are ordered by the
 import hashlib
 import operator
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -59,7 +59,7 @@ class Canonical:
             ranks = np.cumsum([0, *differs])[np.argsort(order)]
             groups = [samples.codes(name) for name in ("subject", *labels)]
             order = np.lexsort((groups[0], _parts_played(ranks, groups, folds), ranks))
-        folds = [fold.renumbered(np.argsort(order).take) for fold in folds]
+        folds = [fold.renumbered(np.argsort(order).astype(np.int32).take) for fold in folds]
         names = "\0".join(in_order)
         # Samples that are known by their ids may have been listed without their annotations.
         seen = [name for name in IMAGE_ANNOTATIONS if name in rules.get("grants", ())]
@@ -81,6 +81,13 @@ class Canonical:
             "training sets": list(map(_training, folds)),
         }
         return cls(order, {name: key(part).digest for name, part in parts.items()}, rules)
+
+    def with_members(self, digests: Sequence[str] | None) -> "Canonical":
+        """Add a digest of each sample's members, if the samples are templates."""
+        if digests is None:
+            return self
+        members = key([digests[position] for position in self.order.tolist()]).digest
+        return replace(self, parts={**self.parts, "members of templates": members})
 
     @cached_property
     def digest(self) -> str:
@@ -131,6 +138,15 @@ def _parts_played(ranks: Array, groups: Sequence[Array], folds: Sequence[Fold]) 
     return sums
 
 
+def packed(rows: Array, base: int) -> Array:
+    """Return one integer for each row of integers below `base`, with its last as the top digit."""
+    codes = rows[:, -1].astype(np.int64)
+    for column in rows.T[-2::-1] if rows.shape[1] > 1 else ():
+        codes *= base
+        codes += column
+    return codes
+
+
 def _numbered(codes: Array) -> Array:
     """Replace each code by the position at which it first appears."""
     _, first, inverse = np.unique(codes, return_index=True, return_inverse=True)
@@ -145,8 +161,17 @@ def _with_labels(test: Trials) -> Array:
 
 def _sorted(rows: Array) -> Array:
     """Sort positions, or rows of them."""
-    rows = rows.astype("<i8")
-    return np.sort(rows) if rows.ndim == 1 else rows[np.lexsort(rows.T)]
+    if rows.ndim == 1 or not rows.size:
+        return np.sort(rows.astype("<i8"))
+    bits = int(rows.max()).bit_length()
+    if bits * rows.shape[1] > 63:
+        return rows[np.lexsort(rows.T)].astype("<i8")
+    (codes := packed(rows, 2**bits)).sort()
+    ordered = np.empty(rows.shape, "<i8")
+    for column in ordered.T:
+        np.bitwise_and(codes, 2**bits - 1, out=column)
+        codes >>= bits
+    return ordered
 
 
 def _training(fold: Fold) -> list[Array | None]:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from biofw.api import Fold, InputError, Outcome
+from biofw.api import Fold, InputError, Members, Outcome
 from biofw.metrics.tally import Tally, are_positions, are_scores
 
 
@@ -18,6 +18,15 @@ def check_fold(fold: Fold, count: int) -> None:
         raise InputError("a fold's training pairs must lie within its training samples.")
     if fold.groups is not None and len(fold.groups) != len(fold.train):
         raise InputError("a fold's groups must number each of its training samples.")
+
+
+def check_members(members: Members, templates: int) -> None:
+    """Raise `InputError` unless each of so many templates has members, with what each needs."""
+    if len(members) != templates or members.sizes.min() < 1:
+        raise InputError("its 'members' must give each template a size of at least 1.")
+    arrays = (members.items, members.media, members.quality)
+    if any(each is not None and len(each) != members.sizes.sum() for each in arrays):
+        raise InputError("its 'members' must have as many items and media as their sizes say.")
 
 
 def check_outcome(outcome: Outcome) -> None:

@@ -65,7 +65,9 @@ class _TileScorer:
             self.method.score_pairs(*(self.templates[side[tile]] for side in trials.sides))
             for tile in pieces(self.order, TILE)
         ]
-        return np.concatenate(shuffled)[np.argsort(self.order)]
+        scores = np.concatenate(shuffled)
+        scores[self.order] = scores.copy()
+        return scores
 
     def block(self, trials: Block) -> Any:
         return score_block(

@@ -40,9 +40,9 @@ class FoldTask:
     needs_threshold: bool = True
     threads: int = 1
 
-    @property
+    @cached_property
     def key(self) -> Key:
-        test = type(self.fold.test).__name__, self.fold.test.positions
+        test = type(self.fold.test).__name__, self.fold.test.stored()
         kept = self.keeping and {**vars(self.keeping), "rule": vars(self.keeping.rule)}
         labels = vars(self.uses), vars(self.training), kept, self.needs_threshold
         return key("fold", recipe_key(self.method), self.data_key, self.fold.train, test, labels)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from biofw.api import ROW_ANNOTATIONS, Array, Fold, Training
+from biofw.api import IMAGE_ANNOTATIONS, ROW_ANNOTATIONS, Array, Fold, Training
 from biofw.api.basics import TRAINING_ANNOTATIONS
 from biofw.engine.graph.chunks import CHUNK, Chunk, Embeddings
 from biofw.numerics.samples import Samples
@@ -25,6 +25,7 @@ class Layout:
     Those that are never tested come first, which keeps Gram tiles between test samples from being
     computed for nothing. Any finer grouping of the tested samples would hint at their subjects.
     Modalities are kept apart where that hints at none, so that each runs only its own stages.
+    A template's members lie together, so that pooling reads each chunk once.
 
     Attributes:
         order: For each position here, the sample's position in the experiment.
@@ -47,12 +48,15 @@ class Layout:
         for fold in experiment.folds:
             trained[fold.train] = is_tested[fold.test.samples] = True
         ranks = experiment.content if ranks is None else ranks
-        self.order = np.lexsort((ranks, is_tested, _apart(experiment.samples)))
+        apart = _apart(experiment.samples)
+        self.order = np.lexsort((ranks, experiment.companions, is_tested, apart))
         self.position = np.argsort(self.order)
         self.subjects = experiment.samples.codes("subject")[self.order]
         samples = experiment.samples.unlabelled()[self.order]
         self._samples = samples = samples if experiment.digests else samples.without_content()
         supplied = {file: rows[self.order] for file, rows in (embeddings or {}).items()}
+        if not experiment.digests:  # Without the pictures, no stage is given their annotations.
+            samples = samples.without(IMAGE_ANNOTATIONS)
         self.chunks = Chunk.cut(samples, np.array(experiment.hashes, "S64")[self.order], supplied)
         self.training_chunks = set(np.unique(self.position[trained] // CHUNK).tolist())
         views = [samples.coded(name) for name in ROW_ANNOTATIONS]

@@ -13,6 +13,7 @@ from biofw.engine.folds.comparing import embed_test, score_test
 from biofw.engine.folds.fitting import Fitting, FoldTask
 from biofw.engine.folds.integer_trial import refuse_wrapping
 from biofw.engine.folds.locating import located_points
+from biofw.engine.folds.sides import Sides
 from biofw.engine.folds.thresholds import (
     held_out_scores,
     needs_threshold,
@@ -99,18 +100,18 @@ class _Steps:
 
     def compare(self, method: Method) -> tuple[Array | Tally, int | None]:
         """Return the scores, and the bytes of one template where that is known."""
-        task, samples = self.task, self.task.fold.test.samples
-        trials = task.fold.test.renumbered(samples.searchsorted)
+        task = self.task
+        sides = Sides.of(self.fitting.rows, task.fold.test, task.uses.transduction)
+        rows, trials, samples = sides.rows, sides.trials, sides.samples
         order = self._rng.permutation(len(trials.probes))
         scratch = None if task.uses.transduction else task.scratch
-        rows = self.fitting.rows[samples]
         templates = self._embedded(partial(embed_test, method, rows, trials, order, scratch))
         size = None if templates.nbytes is None else round(templates.nbytes / len(samples))
         keeping = task.keeping and replace(task.keeping, subjects=task.keeping.subjects[samples])
         scores, first_scores = self._scored(method, templates, trials, order, keeping)
         del templates  # The checks map the features again, which need the room.
-        self._check(method, first_scores)
-        return scores, size
+        self._check(method, sides, first_scores)
+        return scores if isinstance(scores, Tally) else sides.wanted(scores), size
 
     def locate(self, method: Method) -> Array:
         """Return the (probes, points, 2) landmarks that the method's aligners find."""
@@ -137,10 +138,9 @@ class _Steps:
         corner = [templates[side[:TILE]] for side in trials.positions.values()]
         return tally, self._timed("check", partial(trials.compared, method, *corner), "corner")
 
-    def _check(self, method: Method, first_scores: Array) -> None:
+    def _check(self, method: Method, sides: Sides, first_scores: Array) -> None:
         if not self.task.uses.transduction:
-            rows, test = self.fitting.rows, self.task.fold.test
-            check = partial(scores_are_independent, method, rows, test, first_scores)
+            check = partial(scores_are_independent, method, sides.rows, sides.trials, first_scores)
             if not self._timed("check", check):
                 self.pipeline.batch_dependent.add("the comparator")
         self._timed("check", partial(refuse_wrapping, self.fitting), "integers")

@@ -9,5 +9,6 @@ pipeline        Compute a node or a Gram tile for a chunk, through the cache.
 lazy_rows       The `Rows` that a method is handed: some samples at one node.
 joined_rows     Two sets of rows as one.
 modal_rows      Rows that have each gone through their own modality's stages.
+template_rows   Rows that are sets of samples, and how their features are pooled.
 stage_fitting   Fit one stage or kernel on any of those kinds of rows.
 """

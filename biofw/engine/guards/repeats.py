@@ -13,6 +13,7 @@ import numpy as np
 from biofw.api import Array, Fold, InputError, Protocol
 from biofw.data.findings import DataFinding
 from biofw.engine.guards.leaks import check_content, check_training, unseen
+from biofw.engine.guards.shared_members import without_shared_members
 from biofw.numerics.samples import Samples
 from biofw.results.experiment import Experiment
 
@@ -37,7 +38,9 @@ def without_repeats(experiment: Experiment, content: Array, protocol: Protocol) 
         cleaner.cleaned(fold, number, protocol) for number, fold in enumerate(experiment.folds, 1)
     ]
     check_content(experiment.samples, content, folds, protocol)
-    return experiment.cleaned(folds).noting(cleaner.findings()) if cleaner.lost else experiment
+    if cleaner.lost:
+        experiment = experiment.cleaned(folds).noting(cleaner.findings())
+    return without_shared_members(experiment, content)
 
 
 def without_self_pairs(experiment: Experiment) -> Experiment:

@@ -29,6 +29,7 @@ from biofw.components.lifecycle import loaded
 from biofw.components.recipe import family
 from biofw.engine.graph.modal_rows import ModalRows
 from biofw.engine.graph.sources import FromFile
+from biofw.engine.graph.template_rows import Pooling, with_members_changed
 from biofw.engine.guards.shared_state import state_kept_in_place
 from biofw.engine.methods.base import EngineMethod
 from biofw.engine.methods.comparator_claims import (
@@ -62,6 +63,8 @@ class Chain(EngineMethod):
         pairs: How many training pairs to draw. By default, as the comparator wants.
         features: An .npz of `ids` and `features`, in place of any aligner and descriptor.
         pretrained: Whether those come from a model that learned from other data. By default, yes.
+        pooling: How the features of a template's members become one. By default, as in the method
+            that holds this one, or else by their mean over media.
     """
 
     aligner: Sequence[Aligner] = ()
@@ -72,6 +75,7 @@ class Chain(EngineMethod):
     pairs: PairDrawing | None = None
     features: Path | None = None
     pretrained: bool | None = None
+    pooling: Pooling | None = None
 
     def __post_init__(self) -> None:
         descriptor = (
@@ -160,6 +164,9 @@ class Chain(EngineMethod):
         return found
 
     def apply(self, rows: Rows) -> Rows:
+        return with_members_changed(rows, self._staged, self.pooling)
+
+    def _staged(self, rows: Rows) -> Rows:
         for stage in self.stages:
             rows = rows.map(stage)
         return self._branched(rows)

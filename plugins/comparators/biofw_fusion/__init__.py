@@ -1,4 +1,4 @@
-"""Comparators that nest whole methods: fusion, mirror averaging and cohort normalisation."""
+"""Comparators that nest whole methods: fusion, mirrors, cohorts and the members of templates."""
 
 from biofw.api import Plugin, hookimpl
 
@@ -29,5 +29,11 @@ def biofw_plugins() -> list[Plugin]:
             "cohort",
             "biofw_fusion.cohort:Cohort",
             "A method's scores, normalised by each sample's scores against training samples.",
+        ),
+        Plugin(
+            "comparator",
+            "member-scores",
+            "biofw_fusion.member_scores:MemberScores",
+            "A method's scores between the members of two templates, pooled into one.",
         ),
     ]

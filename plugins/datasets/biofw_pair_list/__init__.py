@@ -1,4 +1,4 @@
-"""The reader for pair lists and trial lists."""
+"""The readers for pair lists and trial lists, and for IJB's."""
 
 from biofw.api import Plugin, hookimpl
 
@@ -11,5 +11,11 @@ def biofw_plugins() -> list[Plugin]:
             "pair-list",
             "biofw_pair_list.reader:PairListReader",
             "The samples and pairs of a pair list or a trial list.",
-        )
+        ),
+        Plugin(
+            "dataset",
+            "ijb",
+            "biofw_pair_list.ijb:Ijb",
+            "IJB-B or IJB-C: templates of faces and their pairs, from insightface's lists.",
+        ),
     ]

@@ -1,6 +1,5 @@
 """Find a list's ids among the pictures of a folder, or among the samples of another dataset."""
 
-from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,6 +10,7 @@ from biofw.data import Coded
 from biofw.data.ids import matched
 from biofw.data.pair_lists import PairList
 from biofw.data.pictures import find_pictures
+from biofw.data.templates import are_templates
 from biofw.numerics.samples import Samples, objects
 
 
@@ -39,27 +39,23 @@ def samples_of(listed: PairList, listing: Listing) -> Listing:
         cause = next((cause for cause, lost in listing.left_out.items() if name in lost), None)
         why = f"It was {cause.replace('_', ' ')}." if cause else f"Theirs look like {ids[0]!r}."
         more = f", nor {absent.sum() - 1:,} more of the list's" * bool(absent.sum() > 1)
+        kind = "template" if listing.members else "sample"
         raise InputError(
-            f"{listed.where(row)}: no sample has the id {name[:120]!r}{more}. {why} Add it to the "
+            f"{listed.where(row)}: no {kind} has the id {name[:120]!r}{more}. {why} Add it to the "
             "manifest, or correct the list."
         )
     samples = every[rows]
     names, codes = samples.coded("subject")
     listed.check_labels(Coded(codes, names), "the manifest")
     doubts = {name: listing.doubts[name] for name in listing.doubts.keys() & set(names)}
-    return replace(listing, samples=samples, doubts=dict(sorted(doubts.items())))
+    members = listing.members and listing.members[rows]
+    return replace(listing, samples=samples, members=members, doubts=dict(sorted(doubts.items())))
 
 
 def _refuse_templates(listed: PairList, samples: Samples) -> None:
     """Refuse a list that names templates, since samples may happen to have the same names."""
-    templates = samples.label("template").tolist()
-    sizes = Counter(templates)
-    if not all(name in sizes for name in listed.ids):
-        return
-    own = set(samples.column("id")[samples.label("template") == samples.column("id")])
-    if any(sizes[name] > 1 or name not in own for name in listed.ids):
+    if are_templates(listed.ids, samples):
         raise InputError(
-            f"{listed.where(0)}: the list names values of the manifest's column 'template', and "
-            "biofw compares single samples. Pool each template's embeddings into one, with the "
-            "template as its id. If the list does name samples, rename that column."
+            f"{listed.where(0)}: the list names values of the manifest's column 'template'. Set "
+            "'templates: true' for the manifest. If the list does name samples, rename that column."
         )

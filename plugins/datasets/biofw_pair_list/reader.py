@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 
 from biofw.api import Array, Dataset, InputError, Listing, PairSplit
-from biofw.data import Coded
 from biofw.data.pair_lists import PairList, read_pair_list
 from biofw.metrics import linked_groups
 from biofw.numerics.samples import Samples, objects
@@ -29,7 +28,8 @@ class PairListReader(Dataset):
         images: The folder in which the ids are pictures. Methods that bring their own embeddings
             or scores need none.
         samples: In place of `images`, a dataset that has the list's ids, such as a manifest. It
-            gives their subjects, their other labels and their content.
+            gives their subjects, their other labels and their content. With its 'templates', the
+            list names templates.
     """
 
     source = "A pair list has two ids and a label, such as 1 or 0, on each line."
@@ -47,40 +47,48 @@ class PairListReader(Dataset):
     def read(self, folder: Path) -> Listing:
         listed = read_pair_list(self.path)
         if self.samples is None:
-            listing = self._own_samples(listed)
-        else:
-            listing = samples_of(listed, self.samples.read(folder))
-        samples = Samples.of(listing.samples)
-        same = np.equal(*samples.codes("subject")[listed.pairs].T)
-        mated = same if listed.mated is None else listed.mated
-        labels = mated if _has_contradictions(listed, same & ~mated) else None
-        splits = [
-            PairSplit((), listed.pairs[rows], labels=None if labels is None else labels[rows])
-            for rows in _folds(listed, mated)
-        ]
-        lines = dict(zip(samples.column("id").tolist(), listed.ids, strict=True))
-        return replace(
-            listing,
-            pair_splits=splits,
-            places=lambda sample: listed.place_of(lines.get(sample, sample)),
-        )
+            return with_pairs(listed, own_samples(listed, self.images))
+        return with_pairs(listed, samples_of(listed, self.samples.read(folder)))
 
-    def _own_samples(self, listed: PairList) -> Listing:
-        if listed.mated is None:
-            raise InputError(
-                f"{listed.where(0)}: nothing says which pairs are mated. Add a column 'label' of 1 "
-                "and 0, or give the subjects in a manifest."
-            )
-        columns = {"id": objects(listed.ids)}
-        if listed.subjects:
-            columns["subject"] = objects(listed.subjects.names)[listed.subjects.codes]
-        else:
-            groups = linked_groups(listed.pairs[:, 0], listed.pairs[:, 1], listed.mated)
-            # A group is named after its first sample.
-            columns["subject"] = columns["id"][np.unique(groups, return_index=True)[1][groups]]
-        if self.images is not None:
-            columns["file"] = files_of(listed, self.images)
-        return Listing(Samples(columns), subjects_are_inferred=not listed.subjects)
+
+def with_pairs(listed: PairList, listing: Listing) -> Listing:
+    """Add a list's pairs to a listing that has its samples, in the order of its ids."""
+    samples = Samples.of(listing.samples)
+    subjects = samples.codes("subject").astype(np.int32)
+    same = subjects[listed.pairs[:, 0]] == subjects[listed.pairs[:, 1]]
+    mated = same if listed.mated is None else listed.mated
+    labels = mated if _has_contradictions(listed, same & ~mated) else None
+    splits = [
+        PairSplit((), listed.pairs[rows], labels=None if labels is None else labels[rows])
+        for rows in _folds(listed, mated)
+    ]
+    if listing.members is not None:  # It is they that are read, so their places are wanted.
+        return replace(listing, pair_splits=splits)
+    lines = dict(zip(samples.column("id").tolist(), listed.ids, strict=True))
+    return replace(
+        listing,
+        pair_splits=splits,
+        places=lambda sample: listed.place_of(lines.get(sample, sample)),
+    )
+
+
+def own_samples(listed: PairList, images: Path | None = None) -> Listing:
+    """Return the samples that a list names, which are pictures if there is a folder of `images`."""
+    if listed.mated is None:
+        raise InputError(
+            f"{listed.where(0)}: nothing says which pairs are mated. Add a column 'label' of 1 "
+            "and 0, or give the subjects in a manifest."
+        )
+    columns = {"id": objects(listed.ids)}
+    if listed.subjects:
+        columns["subject"] = objects(listed.subjects.names)[listed.subjects.codes]
+    else:
+        groups = linked_groups(listed.pairs[:, 0], listed.pairs[:, 1], listed.mated)
+        # A group is named after its first sample.
+        columns["subject"] = columns["id"][np.unique(groups, return_index=True)[1][groups]]
+    if images is not None:
+        columns["file"] = files_of(listed, images)
+    return Listing(Samples(columns), subjects_are_inferred=not listed.subjects)
 
 
 def _has_contradictions(listed: PairList, linked: Array) -> bool:
@@ -97,7 +105,7 @@ def _has_contradictions(listed: PairList, linked: Array) -> bool:
     return bool(linked.any())
 
 
-def _folds(listed: PairList, mated: Array) -> list[Array]:
+def _folds(listed: PairList, mated: Array) -> list[Array] | list[slice]:
     """Return the rows of each of the list's folds, with fold 2 before fold 10."""
     if mated.all() or not mated.any():
         kind = "mated" if mated[0] else "non-mated"
@@ -105,6 +113,8 @@ def _folds(listed: PairList, mated: Array) -> list[Array]:
             f"{listed.where(0)}: this pair and all the others are {kind}, and error rates "
             "need both kinds. Add the others, or check the labels."
         )
-    codes, names = listed.folds or Coded(np.zeros(len(mated), np.int8), [""])
+    if listed.folds is None:
+        return [slice(None)]
+    codes, names = listed.folds
     rows = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
     return [rows[code] for code in sorted(range(len(names)), key=lambda code: len(names[code]))]

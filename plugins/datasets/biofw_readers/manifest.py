@@ -55,7 +55,8 @@ class Manifest(Reader):
                 [paths[row] for row in rows],
                 [ids[row] for row in rows],
             )
-            _check_distinct(ids, table.lines, file)
+            if not self.templates:  # A sample may be in several.
+                _check_distinct(ids, table, file)
         lines = table.lines
 
         def where(row: int) -> str:
@@ -105,13 +106,14 @@ def _without_repeats(table: ManifestCells, file: Path) -> Array:
     return np.array(list(first.values()))
 
 
-def _check_distinct(ids: Sequence[str], lines: Array, file: Path) -> None:
+def _check_distinct(ids: Sequence[str], table: ManifestCells, file: Path) -> None:
     first: dict[str, int] = {}
-    for name, line in zip(ids, lines.tolist(), strict=True):
+    for name, line in zip(ids, table.lines.tolist(), strict=True):
         if name and first.setdefault(name, line) != line:
+            hint = " To compare templates, set 'templates: true'." * ("template" in table.columns)
             raise InputError(
                 f"{file}, line {line}: '{name}' is on line {first[name]} already. Keep one of the "
-                "rows, or give each an 'id' of its own."
+                f"rows, or give each an 'id' of its own.{hint}"
             )
 
 

@@ -14,6 +14,7 @@ from biofw.data.embeddings import read_embeddings
 from biofw.data.ids import plain_id
 from biofw.data.pictures import EXTENSION
 from biofw.data.selection import Selector, selected
+from biofw.data.templates import templates_of
 from biofw.numerics.samples import OWN_LABELS, Samples, objects
 from biofw.numerics.spelling import loosely
 from biofw_readers.labels import check_spellings, check_subjects, column_name, role_of
@@ -98,6 +99,8 @@ class Reader(Dataset):
         junk: Subjects whose samples are left out, such as -1 for those that show nobody.
         distractors: Subjects that stand for strangers. Each such sample is a person of their own.
         prefix: Text to put before every subject, to tell them from another data set's.
+        templates: Compare templates: the sets of samples that share the label 'template'. The
+            labels 'media' and 'quality' may say which are of one video, and how good each is.
     """
 
     path: Path | None = None
@@ -110,6 +113,7 @@ class Reader(Dataset):
     junk: tuple[str, ...] = ()
     distractors: tuple[str, ...] = ()
     prefix: str = ""
+    templates: bool = False
 
     def __post_init__(self) -> None:
         if (self.path is None) == (not self.subfolder):
@@ -141,8 +145,12 @@ class Reader(Dataset):
                 self.features, ids, rows, len(found), entries.place_of
             )
         asked = doubts(entries.subjects, self.distractors, entries.where)
+        samples, members = Samples(columns, conditions), None
+        if self.templates:
+            samples, members = templates_of(samples, entries.where)
         return Listing(
-            Samples(columns, conditions),
+            samples,
+            members=members,
             strays=strays,
             left_out=entries.left_out,
             doubts={self.prefix + subject: asked[subject] for subject in asked},
@@ -184,8 +192,10 @@ class Reader(Dataset):
         columns = {}
         if self.distractors:
             columns["distractor"] = np.array([subject in self.distractors for subject in subjects])
+            names = entries.labels.get("template") if self.templates else None
+            names = entries.columns["id"] if names is None else names
             for row in np.flatnonzero(columns["distractor"]).tolist():
-                subjects[row] = f"distractor:{entries.columns['id'][row]}"
+                subjects[row] = f"distractor:{names[row]}"
         if self.prefix:
             subjects = [self.prefix + subject for subject in subjects]
         return {**columns, "subject": objects(subjects)}

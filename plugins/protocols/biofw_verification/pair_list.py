@@ -7,6 +7,7 @@ from pydantic import Field
 from biofw import api
 from biofw.api import Fold, InputError, Listing, Pairs
 from biofw.metrics import folds_in_order, verification_names
+from biofw.metrics.pair_figures import rate
 from biofw.numerics.samples import Samples
 from biofw.trials import Scored
 
@@ -24,6 +25,8 @@ class ListedPairs(api.Protocol):
         folds: How many folds to deal the mated pairs into, in the list's order, and likewise the
             others. 1 pools them all. By default, the list's own folds, or else one.
         fmr: The false match rates at which to give the false non-match rate.
+        far: False accept rates. With these, the figures are the true accept rate at each, as IJB
+            is reported, and the first ranks.
         grants: The annotations that methods may read.
         permits: What else a method may use and still be ranked: transduction, outside-data.
     """
@@ -36,10 +39,11 @@ class ListedPairs(api.Protocol):
     fmr: tuple[Annotated[float, Field(gt=0, lt=1)], ...] = (0.01,)
     grants: tuple[api.Annotation, ...] = ("box", "landmarks", "training-landmarks")
     permits: tuple[Literal["transduction", "outside-data"], ...] = ("outside-data",)
+    far: tuple[Annotated[float, Field(gt=0, lt=1)], ...] = ()
 
     @property
     def metrics(self) -> list[str]:
-        return verification_names(self.fmr)
+        return [f"tar@far={rate(target)}" for target in self.far] or verification_names(self.fmr)
 
     def split(self, listing: Listing) -> list[Fold]:
         if not listing.pair_splits:
@@ -75,7 +79,7 @@ class ListedPairs(api.Protocol):
         return {"non_mated_pairs_that_mated_ones_connect": linked} if linked else {}
 
     def figure_rules(self, test: api.Trials) -> api.FigureRules:
-        return api.FigureRules(ranks=(), fmr=self.fmr, fpir=())
+        return api.FigureRules(ranks=(), fmr=self.far or self.fmr, fpir=())
 
 
 def _joined(tests: list[Pairs]) -> Pairs:

@@ -1,0 +1,174 @@
+"""Rows that are templates: each is a set of samples, which go through the stages one by one."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from biofw.api import (
+    Array,
+    Component,
+    Failure,
+    Image,
+    InputError,
+    Kernel,
+    Members,
+    Rows,
+    Stage,
+    Training,
+)
+from biofw.api.basics import RowAnnotation
+from biofw.components.lifecycle import loaded
+from biofw.components.state import restore
+from biofw.engine.graph.joined_rows import JoinedRows
+from biofw.engine.graph.stage_fitting import EngineRows, first_mover, learned_state
+from biofw.numerics.blocks import vectors
+from biofw.storage.npz import read_only
+
+MEMBERS_AT_A_TIME = 2048
+
+
+@dataclass
+class Pooling(Component):
+    """How the features of a template's members become one.
+
+    They are averaged within each medium, and then over the media.
+
+    Args:
+        unit_length: Scale each member's features to length 1 first. By default they keep their
+            lengths, which many networks make shorter for a poor picture.
+        quality: Multiply each member's features by its `quality`, which the dataset must give.
+    """
+
+    kind = "settings"
+    unit_length: bool = False
+    quality: bool = False
+
+    def pooled(self, members: Members) -> Array:
+        """Return the (templates, ...) features of members whose items are (items, ...) features."""
+        from scipy.sparse import csr_array
+
+        rows, weights = vectors(members.items), self._weights(members)
+        if self.unit_length:
+            lengths = np.sqrt(np.einsum("id,id->i", rows, rows, dtype=np.float64))
+            weights = weights / np.where(lengths > 0, lengths, 1)
+        edges = np.append(members.starts, len(rows))
+        shares = csr_array((weights.astype(rows.dtype), np.arange(len(rows)), edges))
+        return np.asarray(shares @ rows).reshape(len(members), *members.items.shape[1:])
+
+    def _weights(self, members: Members) -> Array:
+        if not self.quality:
+            return members.weights
+        if members.quality is None:
+            raise InputError(
+                "'pooling' weights by quality, and the dataset gives none. Add a column 'quality' "
+                "of numbers to it."
+            )
+        weights = members.weights * members.quality
+        totals = np.bincount(members.templates, weights)[members.templates]
+        # Members that are all of quality 0 are equally good.
+        return np.asarray(np.divide(weights, totals, out=members.weights.copy(), where=totals > 0))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class TemplateRows(EngineRows):
+    """A row for each template. Its features are pooled from its members' when they are read.
+
+    A template fails only if all its members do.
+    """
+
+    _members: Members
+    """Its items are `Rows`, some of which may have failed."""
+    _pooling: Pooling | None = None
+
+    def __len__(self) -> int:
+        return len(self._members)
+
+    def __getitem__(self, selection: Array | slice) -> "TemplateRows":
+        if (numbers := np.arange(len(self))[selection]).ndim != 1:
+            raise InputError("index rows with a slice or an array, or read rows.features.")
+        if np.array_equal(numbers, np.arange(len(self))):
+            return self
+        return replace(self, _members=self._members[numbers])
+
+    @property
+    def members(self) -> Members:
+        members = self._members.of_items(np.flatnonzero(self._succeeded))
+        if not members.sizes.all():
+            raise InputError("it read a row that failed. Leave out those in rows.failures.")
+        return members
+
+    @property
+    def features(self) -> Array:
+        members, pooling = self.members, self._pooling or Pooling()
+        if not len(members):
+            return np.asarray(members.items.features)
+        cuts = np.flatnonzero(np.diff(members.starts // MEMBERS_AT_A_TIME)) + 1
+        pieces = (members[numbers] for numbers in np.split(np.arange(len(members)), cuts))
+        pooled = [pooling.pooled(piece.holding(piece.items.features)) for piece in pieces]
+        return read_only(np.concatenate(pooled))
+
+    @property
+    def images(self) -> Sequence[Image]:
+        raise InputError(
+            "it compares pictures, which cannot be pooled into a template. Put it within the "
+            "comparator 'member-scores'."
+        )
+
+    @property
+    def failures(self) -> Sequence[Failure | None]:
+        members = self._members
+        has_any = np.bincount(members.templates, self._succeeded, len(self)) > 0
+        firsts = zip(has_any.tolist(), members.starts.tolist(), strict=True)
+        return [None if succeeded else self._failures[first] for succeeded, first in firsts]
+
+    def annotation(self, name: RowAnnotation) -> Array:
+        members = self._members
+        values = members.items.annotation(name)
+        differs = values != values[members.starts][members.templates]
+        is_mixed = np.bincount(members.templates, differs, len(self)) > 0
+        return read_only(np.where(is_mixed, "", values[members.starts]))
+
+    def gram(self, kernel: Kernel, other: Rows) -> Array:
+        return loaded(kernel)(self.features, other.features)
+
+    def map(self, stage: Stage) -> Rows:
+        return with_members_changed(self, lambda rows: rows.map(stage))
+
+    def joined(self, other: Rows) -> Rows:
+        if not isinstance(other, TemplateRows):
+            return JoinedRows.of(self, other)
+        items = self._members.items.joined(other._members.items)
+        return replace(self, _members=self._members.followed_by(other._members, items))
+
+    def fit(self, stage: Stage | Kernel, training: Training) -> None:
+        restore(stage, learned_state(stage, self, training))
+
+    def mover(self) -> str | None:
+        return first_mover([self._members.items])
+
+    @cached_property
+    def _failures(self) -> Sequence[Failure | None]:
+        failures: Sequence[Failure | None] = self._members.items.failures
+        return failures
+
+    @cached_property
+    def _succeeded(self) -> Array:
+        return np.array([failure is None for failure in self._failures], bool)
+
+
+def with_members_changed(
+    rows: Rows, change: Callable[[Rows], Rows], pooling: Pooling | None = None
+) -> Rows:
+    """Change single samples: the rows themselves or, if they are templates, their members.
+
+    Args:
+        rows: Any rows.
+        change: Gives a row for each that it is given, as a method's stages do.
+        pooling: How templates are pooled from here on. By default, as they were.
+    """
+    if not isinstance(rows, TemplateRows):
+        return change(rows)
+    members = rows._members
+    return TemplateRows(members.holding(change(members.items)), pooling or rows._pooling)
