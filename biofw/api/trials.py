@@ -9,6 +9,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
 from typing import Any, ClassVar, Protocol, Self, TypeVar
 
 from biofw.api.basics import Array, InputError
@@ -75,13 +76,10 @@ class Trials(ABC):
         """Return the arrays that a result stores of it, as the arguments of its class."""
         return self.positions
 
-    @property
+    @cached_property
     def samples(self) -> Array:
         """Every sample in the trials, once and in order."""
-        import numpy as np
-
-        every = np.concatenate(list(self.positions.values())).astype(int)
-        return np.flatnonzero(np.bincount(every))
+        return distinct_positions(*self.positions.values())
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -288,6 +286,19 @@ class Points(Trials):
     @property
     def sides(self) -> tuple[Array, Array]:
         return self.probes, self.probes  # Each probe is held against its own annotation.
+
+
+def distinct_positions(*arrays: Array) -> Array:
+    """Return every position in some `arrays`, once, in order and read-only, without sorting."""
+    import numpy as np
+
+    filled = [np.asarray(array) for array in arrays if len(array)]
+    is_there = np.zeros(max((int(array.max()) + 1 for array in filled), default=0), bool)
+    for array in filled:
+        is_there[array] = True
+    positions = np.flatnonzero(is_there)
+    positions.flags.writeable = False
+    return positions
 
 
 TRIAL_KINDS: dict[str, type[Trials]] = {kind.__name__: kind for kind in (Pairs, Block, Points)}

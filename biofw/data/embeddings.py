@@ -55,9 +55,9 @@ def read_embeddings(
             f"the features in {file} are {dtype} of shape {shape}. "
             "They must be real numbers, with one row per sample."
         )
-    if names is not None and len(once := dict.fromkeys(ids)) < len(ids):
-        # A sample may be in several templates.
-        found = dict(zip(once, _joined(list(once), names, shape[0], file, where), strict=True))
+    if names is not None and len(set(ids)) < len(ids):  # A sample may be in several templates.
+        once = list(dict.fromkeys(ids))
+        found = dict(zip(once, _joined(once, names, shape[0], file, where), strict=True))
         rows = np.array([found[name] for name in ids])
     elif names is not None:
         rows = _joined(ids, names, shape[0], file, where)

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import repeat
 
 import numpy as np
@@ -35,9 +36,13 @@ def plain_ids(texts: Sequence[str]) -> list[str]:
 
 def stems(ids: Sequence[str]) -> list[str]:
     """Return ids without the extension of a picture or a recording. Any other dot stays."""
-    return [
-        EXTENSION.sub("", _OTHER_EXTENSION.sub("", name)) if "." in name else name for name in ids
-    ]
+    parts = (name.partition(".") for name in ids)
+    return [start + _ending(rest) if dot else start for start, dot, rest in parts]
+
+
+@lru_cache(maxsize=64)
+def _ending(after_first_dot: str) -> str:
+    return EXTENSION.sub("", _OTHER_EXTENSION.sub("", "." + after_first_dot))
 
 
 def matched(wanted: Sequence[str], offered: Sequence[str], source: str) -> Array:

@@ -225,7 +225,12 @@ def _used(experiment: Experiment) -> Array:
 def _only(used: Array, experiment: Experiment) -> Experiment:
     """Keep the samples of a mask."""
     places = np.cumsum(used) - 1
-    folds = [fold.renumbered(lambda old: places[old.astype(int)]) for fold in experiment.folds]
+
+    def new(old: Array) -> Array:
+        # A list of millions of pairs comes in 32 bits, and is not copied.
+        return old if old.dtype == np.int32 and used.all() else places[old.astype(int)]
+
+    folds = [fold.renumbered(new) for fold in experiment.folds]
     if used.all():
         return replace(experiment, folds=folds)
     return replace(experiment, samples=experiment.samples[used], folds=folds)

@@ -59,7 +59,7 @@ class Canonical:
             ranks = np.cumsum([0, *differs])[np.argsort(order)]
             groups = [samples.codes(name) for name in ("subject", *labels)]
             order = np.lexsort((groups[0], _parts_played(ranks, groups, folds), ranks))
-        folds = [fold.renumbered(np.argsort(order).astype(np.int32).take) for fold in folds]
+        folds = [fold.renumbered(np.argsort(order).astype(np.int32).__getitem__) for fold in folds]
         names = "\0".join(in_order)
         # Samples that are known by their ids may have been listed without their annotations.
         seen = [name for name in IMAGE_ANNOTATIONS if name in rules.get("grants", ())]

@@ -38,7 +38,7 @@ def key(*parts: Any) -> Key:
     digest = hashlib.sha256(text.encode())
     for array in arrays.values():
         digest.update(f"{array.dtype.str}{array.shape}".encode())
-        digest.update(np.ascontiguousarray(array).tobytes())
+        digest.update(np.ascontiguousarray(array).reshape(-1).view(np.uint8).data)
     return Key(digest.hexdigest(), lasting, plugins)
 
 

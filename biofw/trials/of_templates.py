@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from biofw.api import Array, InputError, Members, Trials
+from biofw.api.trials import distinct_positions
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,8 +60,8 @@ class OfTemplates(Trials):
 def members_of(members: Members, templates: Array) -> Array:
     """Return the positions of some templates' members, once and in order."""
     wanted = np.zeros(len(members), bool)
-    wanted[templates if len(templates) else []] = True
-    return np.flatnonzero(np.bincount(members.items[wanted[members.templates]]))
+    wanted[distinct_positions(templates)] = True
+    return distinct_positions(members.items[wanted[members.templates]])
 
 
 def in_order(members: Members) -> Members:

@@ -109,9 +109,12 @@ class PairList:
         """Refuse two samples that are listed as mated and as non-mated, in either order."""
         if self.mated is None or not self.mated.any():
             return
-        codes = np.minimum(*self.pairs.T).astype(np.int64) * len(self.ids)
+        wide = np.int32 if len(self.ids) ** 2 < 2**31 else np.int64
+        codes = np.minimum(*self.pairs.T, dtype=wide)
+        codes *= len(self.ids)
         codes += np.maximum(*self.pairs.T)
-        mates, others = np.sort(codes[self.mated]), np.sort(codes[~self.mated])
+        mates, others = np.sort(codes[self.mated]), codes[~self.mated]
+        others.sort()
         if not len(others):
             return
         disputed = mates[others.take(np.searchsorted(others, mates), mode="clip") == mates]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from biofw.api import Array, Block, Rows, Trials
+from biofw.api.trials import distinct_positions
 from biofw.engine.graph.template_rows import TemplateRows
 from biofw.trials.of_templates import OfTemplates, in_order
 
@@ -39,15 +40,15 @@ class Sides:
         """
         if not isinstance(test, OfTemplates):
             samples = test.samples
-            return cls(rows[samples], test.renumbered(_places(samples).take), samples)
+            return cls(rows[samples], test.renumbered(_places(samples).__getitem__), samples)
         # Templates come in the order of their members, which says nothing of their labels.
         members, used = in_order(test.members), test.templates.samples
         used = used[np.argsort(members.items[members.starts[used]], kind="stable")]
-        members, trials = members[used], test.templates.renumbered(_places(used).take)
+        members, trials = members[used], test.templates.renumbered(_places(used).__getitem__)
         pooled = TemplateRows(members.holding(rows[members.items]))
         samples = members.items[members.starts]
         if not (is_observed or len(trials.enrolled)):
-            block = Block(*(np.flatnonzero(np.bincount(side)) for side in trials.sides))
+            block = Block(*(distinct_positions(side) for side in trials.sides))
             if len(trials.probes) >= DENSE * len(block.probes) * len(block.gallery):
                 return cls(pooled, block, samples, trials)
         return cls(pooled, trials, samples)

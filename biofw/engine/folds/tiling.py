@@ -71,9 +71,11 @@ def score_block(
         scores = np.zeros(test.shape, np.float32)
         for columns in bands:
             cells = mapper(partial(_joined, against(columns)), tiles)
+            is_a_run = (np.diff(columns) == 1).all()  # A slice is filled several times as fast.
             for rows, cell in zip(tiles, cells, strict=True):
                 scores = scores.astype(np.result_type(scores, cell), copy=False)
-                scores[np.ix_(rows, columns)] = cell
+                run = rows, slice(columns[0], columns[-1] + 1)
+                scores[run if is_a_run else np.ix_(rows, columns)] = cell
     return scores
 
 

@@ -55,6 +55,8 @@ def same_outputs(first: Sequence[Any], second: Sequence[Any]) -> bool:
 
 def same_scores(some: Array, again: Array, every: Array) -> bool:
     """Tell whether two arrays of scores agree, to a small share of the spread of `every` score."""
+    if np.allclose(some, again, rtol=1e-4, atol=1e-12, equal_nan=True):
+        return True  # As nearly all do, which spares a copy of every score.
     finite = every[np.isfinite(every)].astype(float)
     spread = finite.std() if len(finite) else 0
     return np.allclose(some, again, rtol=1e-4, atol=TOLERANCE * spread + 1e-12, equal_nan=True)

@@ -9,6 +9,7 @@ from biofw.api import Array, InputError, Protocol
 from biofw.data.digests import content_ranks
 from biofw.data.findings import DataFinding
 from biofw.engine.guards.repeats import training_without_repeats, without_repeats
+from biofw.engine.guards.shared_members import share_content
 from biofw.numerics.samples import Samples
 from biofw.results.experiment import Experiment
 from biofw.storage.hashing import file_digest
@@ -64,7 +65,7 @@ def _with_test_checked(experiment: Experiment, content: Array, protocol: Protoco
 
     A board keeps the pairs that all its results have, and no entry's own rows may decide those.
     """
-    if not len(experiment.folds[0].test.listed_pairs):
+    if len(experiment.folds[0].test.enrolled) or not experiment.folds[0].test.compares:
         return without_repeats(experiment, content, protocol)
     files, firsts = experiment.samples.column("file"), dict[tuple[int, str], int]()
     copies = np.arange(len(content))
@@ -74,9 +75,11 @@ def _with_test_checked(experiment: Experiment, content: Array, protocol: Protoco
                 (content[sample], file_digest(files[sample])), sample
             )
     clean = without_repeats(experiment, copies, protocol)
-    ids, subjects = clean.samples.column("id"), clean.samples.codes("subject")
-    mated = np.vstack([fold.test.listed_pairs[fold.test.mated(subjects)] for fold in clean.folds])
-    equal = [" with ".join(ids[pair]) for pair in mated[np.equal(*content[mated].T)]]
+    sides = clean.compared
+    ids, subjects = sides.samples.column("id"), sides.samples.codes("subject")
+    tests = (fold.test.of_probes(fold.test.mated(subjects)) for fold in sides.folds)
+    mated = np.vstack([test.listed_pairs for test in tests])
+    equal = [" with ".join(ids[pair]) for pair in mated[share_content(clean, content, mated)]]
     if len(equal) > max(MOST_EQUAL * len(mated), 1):
         raise InputError(
             f"{len(equal):,} of the {len(mated):,} mated test pairs compare a picture with itself, "

@@ -26,20 +26,16 @@ def without_shared_members(experiment: Experiment, content: Array | None = None)
     """
     if not isinstance(experiment, MemberExperiment):
         return experiment
-    members, templates = experiment.members, experiment.templates
-    held = members.items if content is None else content[members.items]
-    if np.bincount(held).max() == 1:
+    templates, by_ids = experiment.templates, content is None
+    content = np.arange(len(experiment.samples)) if content is None else content
+    if np.bincount(content[experiment.members.items]).max() == 1:
         return experiment
-    from scipy.sparse import csr_array
-
     subjects, ids = templates.samples.codes("subject"), templates.samples.column("id")
-    held = np.unique(held * (subjects.max() + 1) + subjects[members.templates], return_inverse=True)
-    holds = csr_array((np.ones(len(members.items)), (members.templates, held[1])))
     tests, lost = [], []
     for test in experiment.tests:
         if len(test.enrolled):
-            _check_search(test, holds, experiment)
-        elif len(sharing := _sharing(test, holds, subjects)):
+            _check_search(test, _holdings(experiment, content), experiment)
+        elif len(sharing := _sharing(experiment, content, test)):
             lost += map(" with ".join, ids[test.of_probes(sharing).listed_pairs].tolist())
             test = test.of_probes(np.delete(np.arange(len(test.probes)), sharing))
             if not test.mated(subjects).any():
@@ -51,7 +47,7 @@ def without_shared_members(experiment: Experiment, content: Array | None = None)
     if not lost:
         return experiment
     folds = experiment.with_tests(tests)
-    if content is None:
+    if by_ids:
         cut = [replace(fold, test=test) for fold, test in zip(templates.folds, tests, strict=True)]
         clean: Experiment = replace(
             experiment, folds=folds, templates=replace(templates, folds=cut)
@@ -61,11 +57,33 @@ def without_shared_members(experiment: Experiment, content: Array | None = None)
     return clean.noting({"mated_pairs_that_share_a_sample_left_out": DataFinding.of(lost)})
 
 
-def _sharing(pairs: Trials, holds: Any, subjects: Array) -> Array:
-    """Return the numbers of the mated pairs whose rows of (templates, content) `holds` overlap."""
-    mated = np.flatnonzero(pairs.mated(subjects))
-    first, second = (holds[side[mated]] for side in pairs.sides)
-    return np.asarray(mated[first.multiply(second).sum(axis=1) > 0])
+def share_content(experiment: Experiment, content: Array, pairs: Array) -> Array:
+    """Tell which of some mated (pairs, 2) have the same `content` on both sides.
+
+    Of two templates, one member of each will do.
+    """
+    if not isinstance(experiment, MemberExperiment):
+        return np.asarray(np.equal(*content[pairs].T))
+    holds = _holdings(experiment, content)
+    return np.asarray(holds[pairs[:, 0]].multiply(holds[pairs[:, 1]]).sum(axis=1) > 0)
+
+
+def _sharing(experiment: MemberExperiment, content: Array, pairs: Trials) -> Array:
+    """Return the numbers of the mated pairs that have content in common."""
+    mated = np.flatnonzero(pairs.mated(experiment.templates.samples.codes("subject")))
+    return np.asarray(
+        mated[share_content(experiment, content, pairs.of_probes(mated).listed_pairs)]
+    )
+
+
+def _holdings(experiment: MemberExperiment, content: Array) -> Any:
+    """Return a sparse matrix of the templates against each subject's own distinct content."""
+    from scipy.sparse import csr_array
+
+    members, subjects = experiment.members, experiment.templates.samples.codes("subject")
+    held = content[members.items] * (subjects.max() + 1) + subjects[members.templates]
+    columns = np.unique(held, return_inverse=True)[1]
+    return csr_array((np.ones(len(held)), (members.templates, columns)))
 
 
 def _check_search(block: Trials, holds: Any, experiment: MemberExperiment) -> None:
