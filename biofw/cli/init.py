@@ -18,7 +18,7 @@ def add_commands(commands: Commands) -> None:
         "source",
         type=_path,
         metavar="FOLDER_OR_FILE",
-        help="one folder per subject, a manifest, or a pair list",
+        help="one folder per subject, a manifest, a pair list, or insightface's .bin pack",
     )
     parser.add_argument("--task", required=True, help=f"one of: {', '.join(tasks())}")
     parser.add_argument(
@@ -33,7 +33,7 @@ def add_commands(commands: Commands) -> None:
         help="embeddings: an .npz, which becomes a method, or a manifest's .npy; repeatable",
     )
     parser.add_argument(
-        "--trials", type=_path, metavar="LIST", help="the pairs of a manifest's samples to test"
+        "--trials", type=_path, metavar="LIST", help="pairs of a manifest's samples or templates"
     )
     parser.add_argument(
         "--folds",

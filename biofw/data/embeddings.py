@@ -38,6 +38,7 @@ def read_embeddings(
     rows: Array | None = None,
     count: int = 0,
     where: Callable[[str], str | None] | None = None,
+    of: str = "the manifest",
 ) -> Array | Mapped:
     """Return a column of some samples' features, which stay in the file unless it is compressed.
 
@@ -47,6 +48,7 @@ def read_embeddings(
         rows: For an .npy, the samples' places among the rows of a manifest.
         count: How many rows that manifest has.
         where: Says where an id is listed, for the error if the file lacks it.
+        of: What has those rows, for the error if the file has more or fewer.
     """
     names, features = _arrays(file)
     shape, dtype = features.shape, np.dtype(features.dtype)
@@ -65,7 +67,7 @@ def read_embeddings(
         raise InputError(f"{file} does not say which row is which sample. Save it with {_SAVE}.")
     elif shape[0] != count:
         raise InputError(
-            f"{file} has {shape[0]:,} rows, and the manifest has {count:,}. "
+            f"{file} has {shape[0]:,} rows, and {of} has {count:,}. "
             "Give one for each, or an .npz with 'ids'."
         )
     if isinstance(features, StoredArray):

@@ -169,7 +169,7 @@ def _with_other_training(
     if protocol.subject_disjoint:
         experiment = experiment.noting(numbered_alike(training.samples, experiment.samples))
     both, folds = trained_on(
-        list({sample.id: sample for sample in captures_of(training)}.values()),
+        list(each_capture_once(training)),
         list(experiment.samples),
         experiment.folds,
         protocol.subject_disjoint,
@@ -262,6 +262,14 @@ def read_dataset(dataset: Dataset, data: str | os.PathLike[str] | None) -> Listi
 def captures_of(listing: Listing) -> Samples:
     """Return the samples that have the content: a listing's own, or its templates' members."""
     return Samples.of(listing.members.items if listing.members else listing.samples)
+
+
+def each_capture_once(listing: Listing) -> Samples:
+    """Return `captures_of` a listing, with one that is in several templates only once."""
+    captures = captures_of(listing)
+    if listing.members is None:
+        return captures
+    return captures[np.sort(np.unique(captures.column("id"), return_index=True)[1])]
 
 
 def _with_captures(listing: Listing, captures: Samples) -> Listing:

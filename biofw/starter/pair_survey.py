@@ -8,6 +8,7 @@ import numpy as np
 
 from biofw.api import InputError, Listing, Pairs
 from biofw.data.pair_lists import PairList, read_pair_list
+from biofw.engine.loading import each_capture_once
 from biofw.messages import counted, some
 from biofw.numerics.samples import Samples
 from biofw.progress import Bars
@@ -44,9 +45,10 @@ class PairSurvey:
     def in_words(self) -> Iterator[str]:
         """Yield the sentences that tell of the findings, with the summary first."""
         found = self.findings
+        of = f"{counted(found['templates'], 'template')} of " if "templates" in found else ""
         yield (
             f"Found {found['mated']:,} mated and {counted(found['non_mated'], 'non-mated pair')} "
-            f"of {counted(found['samples'], 'sample')}, in {counted(found['folds'], 'fold')}."
+            f"of {of}{counted(found['samples'], 'sample')}, in {counted(found['folds'], 'fold')}."
         )
         yield f"The list was read as {found['layout']}."
         if found["subjects"] is None:
@@ -76,14 +78,18 @@ def survey_pairs(source: UserData, folds: int | None, jobs: int | None, bars: Ba
         beside = source.trials.parent
         if not (source.path or source.images) and (beside / listed.ids[0]).is_file():
             source = replace(source, images=beside)
-        listing = source.listing()
+        source = source.for_list(listed.ids)
+        sides = source.listing()
+    listing = replace(sides, samples=each_capture_once(sides), members=None)
     samples = Samples.of(listing.samples)
     with bars.waiting("Reading samples"):
         tables = [Samples.of(embedded(listing, file).samples) for file in source.supplied]
         failed = [name for table in tables for name in failed_embeddings(table)]
     has_baselines = not source.features and samples.having("file").any()
     shapes = _shapes(listing, jobs, bars) if has_baselines else {}
-    found = _counts(listed, listing) | {"failed_embeddings": list(dict.fromkeys(failed))}
+    found = _counts(listed, sides) | {"failed_embeddings": list(dict.fromkeys(failed))}
+    if sides.members:
+        found |= {"templates": found["samples"], "samples": len(samples)}
     found["folds"] = folds or len(listing.pair_splits)
     return PairSurvey(source, Facts(samples, shapes), found)
 

@@ -12,7 +12,12 @@ from biofw.api import InputError, Listing
 from biofw.components.place import Place
 from biofw.components.resolving import resolve
 from biofw.data.pair_lists import is_pair_list
+from biofw.data.tables import columns
+from biofw.data.tables.sources import opened
+from biofw.data.tables.table import TableText
+from biofw.data.templates import are_templates
 from biofw.engine.loading import list_dataset, read_dataset, refuse_doubts
+from biofw.numerics.samples import Samples
 from biofw.settings.embedding_files import methods_of
 from biofw.starter.rendering import template
 
@@ -35,6 +40,8 @@ class UserData:
     distractors: Sequence[str] = ()
     eyes: Sequence[Sequence[int]] = ()
     """For each eye, the landmarks whose mean is its centre."""
+    templates: bool = False
+    """Whether the pair list names templates."""
 
     @property
     def paths(self) -> list[Path]:
@@ -53,6 +60,23 @@ class UserData:
             source = replace(self, path=None, trials=self.path)
         source._check_options()
         return source
+
+    def for_list(self, ids: Sequence[str]) -> "UserData":
+        """Return it with `templates` if a pair list's ids are values of the label 'template'."""
+        if self.path is None or not self._has_templates(self.path):
+            return self
+        try:
+            samples = Samples.of(replace(self, trials=None).listing().samples)
+        except InputError:  # As where a sample is in several. Any other fault shows again.
+            return replace(self, templates=True)
+        return replace(self, templates=are_templates(ids, samples))
+
+    def _has_templates(self, path: Path) -> bool:
+        if path.is_dir():
+            return any("{template}" in pattern for pattern in self.patterns)
+        with opened(path) as stream:
+            text = TableText(stream, str(path), lambda row: columns.matching(row, ["template"]))
+        return text.dialect.header is not None
 
     def listing(self) -> Listing:
         """Read it, as the protocol file will."""
@@ -77,6 +101,7 @@ class UserData:
             "junk": list(self.junk),
             "distractors": list(self.distractors),
             "eyes": list(self.eyes),
+            "templates": self.templates,
         }
 
     def _check_options(self) -> None:

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from biofw.api import InputError
 from biofw.components.declarations import reads_samples
+from biofw.data.pair_lists.packs import is_pack
 from biofw.engine.loading import cut_experiment, load_experiment
 from biofw.engine.methods.permissions import check_method
 from biofw.messages import nearest
@@ -24,6 +25,7 @@ from biofw.starter.findings import findings, in_words, left_out
 from biofw.starter.pair_survey import survey_pairs
 from biofw.starter.rendering import copies_allowed, template
 from biofw.starter.survey import survey_of_files
+from biofw.starter.unpacking import unpacked
 from biofw.starter.user_data import UserData
 
 
@@ -46,6 +48,24 @@ def write_protocol(
 ) -> Written:
     """Inspect the data, write its protocol file whole or not at all, and return what was found."""
     _check_request(source, task, out, overwrite)
+    if not (source.path and source.path.is_file() and is_pack(source.path)):
+        return _write(source, task, out, folds, seed, overwrite, jobs)
+    if task != "verification":
+        raise InputError(f"{source.path} is a pack of pairs, which is for --task verification.")
+    with unpacked(source, out.parent) as files:
+        found, sentences = _write(files, task, out, folds, seed, overwrite, jobs)
+    return Written(found, [*sentences, f"The pack's pictures and pairs are in {files.images}."])
+
+
+def _write(
+    source: UserData,
+    task: str,
+    out: Path,
+    folds: int | None,
+    seed: int,
+    overwrite: bool,
+    jobs: int | None,
+) -> Written:
     source = source.recognised()
     if source.trials and task != "verification":
         raise InputError(

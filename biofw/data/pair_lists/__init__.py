@@ -1,11 +1,14 @@
 """Pair lists and trial lists, in the layouts in which they are published. Public, for plugins too.
 
 `lfw` reads LFW's own layout and `tabular` all the others. Both give a `PairList`.
+`packs` reads insightface's pictures with their pairs, by way of `pickles`.
 """
 
 import os
 
+from biofw.api import InputError
 from biofw.data.pair_lists.lfw import is_lfw_list, read_lfw_list
+from biofw.data.pair_lists.packs import is_pickle
 from biofw.data.pair_lists.pair_list import PairList
 from biofw.data.pair_lists.tabular import is_tabular_list, read_tabular_list
 from biofw.data.tables.sources import opened
@@ -23,6 +26,8 @@ def read_pair_list(file: str | os.PathLike[str]) -> PairList:
         InputError: If it is no such list, or contradicts itself. The message names the line.
     """
     with opened(file) as stream:
+        if is_pickle(stream):
+            raise InputError(f"{file} is a pickle. If it is a pack, give it alone to 'biofw init'.")
         read = read_lfw_list if is_lfw_list(stream, os.fspath(file)) else read_tabular_list
         return read(stream, os.fspath(file))
 

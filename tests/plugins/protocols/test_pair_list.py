@@ -213,7 +213,11 @@ def test_bad_input_is_an_error_and_nothing_is_written(init, rows, arguments, err
 def test_a_list_of_templates_is_not_taken_for_samples_with_the_same_numbers(init):
     manifest("id,subject,template", lambda name: f"{IDS.index(name)},s,{IDS.index(name) // 3}")
     write([(0, 2, 1), (2, 3, 0)])
-    assert "column 'template'" in init("faces.csv", "--trials", "list.txt", status=2)
+    content = {"path": "list.txt", "samples": {"manifest": {"path": "faces.csv"}}}
+    with pytest.raises(InputError, match="column 'template'. Set 'templates: true'"):
+        cut_experiment(
+            read_protocol({"dataset": {"pair-list": content}, "protocol": "pair-list"}), None
+        )
 
 
 @pytest.fixture
