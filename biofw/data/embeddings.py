@@ -40,6 +40,7 @@ def read_embeddings(
     rows: Array | None = None,
     count: int = 0,
     where: Callable[[str], str | None] | None = None,
+    of: str = "the manifest",
 ) -> Array | Mapped:
     """Return a column of some samples' features, which stay in the file unless it is compressed.
 
@@ -49,6 +50,7 @@ def read_embeddings(
         rows: For an .npy, the samples' places among the rows of a manifest.
         count: How many rows that manifest has.
         where: Says where an id is listed, for the error if the file lacks it.
+        of: What has those rows, for the error if the file has more or fewer.
     """
     names, features = _arrays(file)
     shape, dtype = features.shape, np.dtype(features.dtype)
@@ -57,13 +59,17 @@ def read_embeddings(
             f"the features in {file} are {dtype} of shape {shape}. "
             "They must be real numbers, with one row per sample."
         )
-    if names is not None:
+    if names is not None and len(set(ids)) < len(ids):  # A sample may be in several templates.
+        once = list(dict.fromkeys(ids))
+        found = dict(zip(once, _joined(once, names, shape[0], file, where), strict=True))
+        rows = np.array([found[name] for name in ids])
+    elif names is not None:
         rows = _joined(ids, names, shape[0], file, where)
     elif rows is None:
         raise InputError(f"{file} does not say which row is which sample. Save it with {_SAVE}.")
     elif shape[0] != count:
         raise InputError(
-            f"{file} has {shape[0]:,} rows, and the manifest has {count:,}. "
+            f"{file} has {shape[0]:,} rows, and {of} has {count:,}. "
             "Give one for each, or an .npz with 'ids'."
         )
     if isinstance(features, StoredArray):
