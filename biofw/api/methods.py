@@ -64,6 +64,25 @@ class Rows(ABC):
             (rows,) strings, empty where a sample has none.
         """
 
+    @property
+    @abstractmethod
+    def sides(self) -> tuple[Array, Array]:
+        """Which rows are probes, and which are in the gallery: two (rows,) masks.
+
+        They tell the two apart only in the rows of a search that `Comparator.observe` is given, and
+        in any rows made from those. Everywhere else, each row counts as both. So does a sample
+        that is on both sides, as where all are compared with all.
+        """
+
+    @abstractmethod
+    def with_sides(self, probes: Array, gallery: Array) -> Rows:
+        """Return the same rows with other `sides`, for a nested method to observe as a search.
+
+        Args:
+            probes: A (rows,) mask of those that search.
+            gallery: A (rows,) mask of those that are searched.
+        """
+
     @abstractmethod
     def gram(self, kernel: Kernel, other: Rows) -> Array:
         """Return a kernel between these rows and others, from tiles that the folds share.
@@ -278,6 +297,8 @@ class Comparator(Component, ABC):
     """Whether `fit` takes inner folds for unseen, so no earlier stage may learn from labels."""
     thread_safe: bool = False
     """Whether `score_block` may run in several threads at once, on a large gallery."""
+    scale_follows_test: bool = False
+    """Whether the scale of its scores follows what it observed, so a model has no threshold."""
     relays: ClassVar[bool] = False
     """Whether `observe` is only for its nested methods, and so is called only if they need it."""
 
@@ -293,7 +314,8 @@ class Comparator(Component, ABC):
         """See the test before it is scored, without labels. Overriding this declares transduction.
 
         Args:
-            rows: Every test sample that has not failed.
+            rows: Every test sample that has not failed, once. In a search, `rows.sides` tells the
+                probes from the gallery.
             pairs: (pairs, 2) numbers of the rows that will be compared, in a random order. It is
                 None where every probe searches a gallery.
         """

@@ -6,10 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from biofw.api import Method
+from biofw.api import Comparator, Method
+from biofw.components.recipe import family
 from biofw.engine.folds.comparing import score_pairs_of
 from biofw.engine.folds.fitting import Fitting
 from biofw.models.held_out import HeldOut, TooFewSubjectsError, held_out_comparisons
+from biofw.models.model import SCALE_FOLLOWS_GALLERY
 from biofw.models.operating_point import DEFAULT_FMR, Calibration, calibrated
 
 FALSE_MATCHES = 100
@@ -32,6 +34,9 @@ class ThresholdChoice:
     @classmethod
     def for_target(cls, fitting: Fitting, fmr: float | None) -> "ThresholdChoice":
         """Aim at a false match rate or, with None, at the default or the lowest supported."""
+        parts = family(fitting.task.method.build())
+        if any(isinstance(part, Comparator) and part.scale_follows_test for part in parts):
+            return cls(reason=SCALE_FOLLOWS_GALLERY)
         wanted = min(math.ceil(FALSE_MATCHES / min(fmr or 1, DEFAULT_FMR)), MOST_PAIRS)
         try:
             held_out = held_out_comparisons(fitting, wanted)

@@ -25,6 +25,8 @@ from biofw.numerics.samples import Samples
 
 Capture: TypeAlias = str | os.PathLike[str] | Sample
 """An image file, or a sample with its annotations, pixels or features."""
+SCALE_FOLLOWS_GALLERY = "the method's scores change their scale with the gallery that is searched"
+"""The one reason for having no threshold that more training subjects would not remove."""
 
 
 class About(BaseModel):
@@ -73,6 +75,8 @@ class Model:
     @property
     def no_threshold(self) -> str:
         """Why a model that has no threshold has none, and what to do."""
+        if self.about.reason == SCALE_FOLLOWS_GALLERY:
+            return f"{SCALE_FOLLOWS_GALLERY}. Give --threshold for your gallery."
         more = "more subjects" if self.about.fold == "all" else "--fold all or more subjects"
         why = self.about.reason or "the training set had too few pairs"
         return f"{why}. Train with {more}, or give --threshold."

@@ -24,8 +24,16 @@ def embed_test(
         scratch: Where the templates of a large test may be put. By default, in memory.
     """
     pairs = listed[order] if len(listed := test.listed_pairs) else None
-    method.observe(rows, pairs)
+    method.observe(_with_sides(rows, test), pairs)
     return method.embed(rows) if scratch is None else templates_of(method, rows, scratch)
+
+
+def _with_sides(rows: Rows, test: Trials) -> Rows:
+    """Mark a search's probes and gallery. Masks, unlike its lists, hide the protocol's order."""
+    if not len(test.enrolled):
+        return rows
+    every = np.arange(len(rows))
+    return rows.with_sides(np.isin(every, test.probes), np.isin(every, test.enrolled))
 
 
 def score_test(

@@ -10,7 +10,7 @@ from biofw.api import Array, Failure, Image, Kernel, Rows, Stage, Training
 from biofw.api.basics import RowAnnotation
 from biofw.components.calls import stacked
 from biofw.components.state import restore
-from biofw.engine.graph.stage_fitting import EngineRows, first_mover, learned_state
+from biofw.engine.graph.stage_fitting import EngineRows, checked_sides, first_mover, learned_state
 from biofw.storage.npz import read_only
 
 
@@ -50,6 +50,18 @@ class JoinedRows(EngineRows):
 
     def annotation(self, name: RowAnnotation) -> Array:
         return read_only(np.array(self._gathered(lambda part: part.annotation(name)), str))
+
+    @property
+    def sides(self) -> tuple[Array, Array]:
+        probes, gallery = np.hstack([part.sides for part in self.parts])[:, self.order]
+        return read_only(probes), read_only(gallery)
+
+    def with_sides(self, probes: Array, gallery: Array) -> "JoinedRows":
+        (first, second), count = self.parts, len(self.parts[0])
+        sides = np.zeros((count + len(second), 2), bool)
+        np.logical_or.at(sides, self.order, checked_sides(self, probes, gallery))
+        parts = first.with_sides(*sides[:count].T), second.with_sides(*sides[count:].T)
+        return JoinedRows(parts, self.order)
 
     def gram(self, kernel: Kernel, other: Rows) -> Array:
         return np.asarray(np.vstack([part.gram(kernel, other) for part in self.parts])[self.order])

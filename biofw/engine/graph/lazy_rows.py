@@ -33,7 +33,7 @@ from biofw.engine.graph.joined_rows import JoinedRows
 from biofw.engine.graph.nodes import WRONG_FORM, Node, Snapshot, values_key
 from biofw.engine.graph.pipeline import Pipeline
 from biofw.engine.graph.sources import source_of
-from biofw.engine.graph.stage_fitting import EngineRows, learned_state
+from biofw.engine.graph.stage_fitting import EngineRows, checked_sides, learned_state
 from biofw.engine.graph.values import Values
 from biofw.storage.hashing import key
 from biofw.storage.npz import read_only
@@ -47,6 +47,8 @@ class LazyRows(EngineRows):
     _chunks: Sequence[Chunk]
     _node: Node
     _positions: Array
+    _sides: Array | None = None
+    """(rows, 2) whether each is a probe and whether it is in the gallery, where that is told."""
 
     @classmethod
     def over(
@@ -71,7 +73,16 @@ class LazyRows(EngineRows):
     def __getitem__(self, selection: Array | slice) -> "LazyRows":
         if (positions := self._positions[selection]).ndim != 1:
             raise InputError("index rows with a slice or an array, or read rows.features.")
-        return replace(self, _positions=positions)
+        sides = None if self._sides is None else self._sides[selection]
+        return replace(self, _positions=positions, _sides=sides)
+
+    @property
+    def sides(self) -> tuple[Array, Array]:
+        sides = np.ones((len(self), 2), bool) if self._sides is None else self._sides
+        return read_only(sides[:, 0]), read_only(sides[:, 1])
+
+    def with_sides(self, probes: Array, gallery: Array) -> "LazyRows":
+        return replace(self, _sides=checked_sides(self, probes, gallery))
 
     @property
     def features(self) -> Array:

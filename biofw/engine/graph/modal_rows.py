@@ -51,6 +51,14 @@ class ModalRows(EngineRows):
     def annotation(self, name: RowAnnotation) -> Array:
         return next(iter(self._branches.values())).annotation(name)
 
+    @property
+    def sides(self) -> tuple[Array, Array]:
+        return next(iter(self._branches.values())).sides
+
+    def with_sides(self, probes: Array, gallery: Array) -> "ModalRows":
+        branches = {name: rows.with_sides(probes, gallery) for name, rows in self._branches.items()}
+        return ModalRows(branches, self._modalities)
+
     def gram(self, kernel: Kernel, other: Rows) -> Array:
         if not isinstance(other, ModalRows):
             modalities = other.annotation("modality")
