@@ -1,12 +1,16 @@
 """`biofw train`, `biofw verify` and `biofw identify`."""
 
 import argparse
-from collections.abc import Sequence
+import os
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from biofw.api import InputError, Sample
 from biofw.cli.output import Commands, add_json_option, complain, print_json, stdout_reserved
+
+if TYPE_CHECKING:
+    from biofw.models.decisions import Identification
 
 
 def add_commands(commands: Commands) -> None:
@@ -50,13 +54,16 @@ def add_commands(commands: Commands) -> None:
     parser.add_argument("reference", metavar="B", help="the image to compare it with")
     parser.set_defaults(command=_verify)
 
-    parser = _using_a_model(commands, "identify", "search a folder of images for a probe's subject")
-    parser.add_argument("probe", metavar="PROBE", help="an image")
+    parser = _using_a_model(commands, "identify", "search a folder of images for probes' subjects")
+    parser.add_argument("probes", nargs="+", metavar="PROBE", help="an image, or a folder of them")
     parser.add_argument(
         "--gallery", required=True, metavar="FOLDER", help="a folder or an image for each subject"
     )
     parser.add_argument(
         "--top", type=int, default=5, metavar="N", help="ranks to show (default: 5)"
+    )
+    parser.add_argument(
+        "--no-cache", action="store_true", help="neither read nor keep the gallery's templates"
     )
     parser.set_defaults(command=_identify)
 
@@ -132,32 +139,45 @@ def _identify(options: argparse.Namespace) -> int:
     from dataclasses import replace
 
     from biofw.models.file import load_model
-    from biofw.models.gallery import read_gallery
-    from biofw.reports.model import identification_report
+    from biofw.models.gallery import read_gallery, read_probes
+    from biofw.reports.model import identification_report, searches_report
     from biofw.terminal import console
 
     if options.top < 1:
         raise InputError(f"--top must be at least 1, not {options.top}.")
+    is_one = len(options.probes) == 1 and not os.path.isdir(options.probes[0])
     with stdout_reserved():
-        model = load_model(options.model)
+        model, settings = load_model(options.model), {"cache": not options.no_cache}
         enrolled, strays = read_gallery(Path(options.gallery))
-        probe, *enrolled = _annotated([options.probe, *enrolled], options.annotations)
-        outcome = model.identify(probe, enrolled, options.threshold)
-    searched = len(outcome.candidates)
-    best = [each for each in outcome.candidates if each.rank <= options.top]
-    outcome, ignored = replace(outcome, candidates=best), list(map(str, strays))
-    if options.json:
-        print_json(
-            {"probe": probe.id, **outcome.to_json(), "searched": searched, "ignored": ignored}
+        given, skipped = (options.probes, []) if is_one else read_probes(options.probes)
+        samples = _annotated([*given, *enrolled], options.annotations)
+        probes, enrolled = samples[: len(given)], samples[len(given) :]
+        found: Iterable[tuple[str, Identification]] = (
+            [(probes[0].id, model.identify(probes[0], enrolled, options.threshold, **settings))]
+            if is_one
+            else model.identify_each(probes, enrolled, options.threshold, **settings)
         )
+        searches = {}
+        for name, outcome in found:
+            best = [each for each in outcome.candidates if each.rank <= options.top]
+            searches[name] = replace(outcome, candidates=best), len(outcome.candidates)
+    ignored, others = list(map(str, strays)), list(map(str, skipped))
+    if options.json:
+        entries = [
+            {"probe": name, **outcome.to_json(), "searched": searched, "ignored": ignored}
+            for name, (outcome, searched) in searches.items()
+        ]
+        print_json(entries[0] if is_one else {"searches": entries, "ignored": others})
+    elif is_one:
+        console().print(identification_report(*searches[probes[0].id], ignored))
     else:
-        console().print(identification_report(outcome, searched, ignored))
-    return int(outcome.decision == "failed")
+        console().print(searches_report(searches, [*others, *ignored]))
+    return int(any(outcome.decision == "failed" for outcome, _ in searches.values()))
 
 
 def _annotated(captures: Sequence[str | Sample], file: str | None) -> list[Sample]:
     from biofw.models.annotations import annotated
-    from biofw.models.model import as_sample
+    from biofw.models.gallery import as_sample
 
     samples = list(map(as_sample, captures))
     return annotated(samples, Path(file)) if file else samples

@@ -13,6 +13,7 @@ from typing import IO, Any
 from biofw.api import Array, InputError, Method
 from biofw.components.recipe import family
 from biofw.components.versions import distributions_of, library_versions
+from biofw.engine.cache.keys import watch_plugins
 from biofw.engine.methods.tuning import ParameterSearch
 from biofw.models.contents import Contents
 from biofw.models.model import About, Model
@@ -41,6 +42,7 @@ def write(
 
 def load_model(file: str | os.PathLike[str]) -> Model:
     """Open a file that `biofw train` wrote. The plugins of its method must be installed."""
+    watch_plugins()  # What a plugin reads as it loads goes into a kept gallery's templates.
     model, reference = read_model(Path(file))
     try:
         if reference:

@@ -1,9 +1,44 @@
-"""List the images of a gallery folder."""
+"""List the images of a gallery, and the probes that search it."""
 
+import os
+from collections.abc import Iterable
 from pathlib import Path
+from typing import TypeAlias
 
 from biofw.api import InputError, Sample
 from biofw.data.pictures import find_pictures
+
+Capture: TypeAlias = str | os.PathLike[str] | Sample
+"""An image file, or a sample with its annotations, pixels or features."""
+
+
+def as_sample(capture: Capture) -> Sample:
+    """Return a capture as a sample. A file is named by its path as it was given."""
+    return capture if isinstance(capture, Sample) else Sample(str(capture), "", Path(capture))
+
+
+def read_probes(captures: Iterable[Capture]) -> tuple[list[Sample], list[Path]]:
+    """Return the probes in the order given, each once, and the stray files in their folders.
+
+    A folder stands for its images at any depth. Hidden files are passed over.
+    """
+    probes: dict[str, Sample] = {}
+    strays: list[Path] = []
+    for capture in captures:
+        found = [capture]
+        if not isinstance(capture, Sample) and os.path.isdir(capture):
+            pictures, others = find_pictures(Path(capture), hidden_files=False)
+            if not pictures:
+                raise InputError(f"there are no images in {capture}.")
+            found = [picture.file for picture in pictures]
+            strays += [stray.file for stray in others]
+        for sample in map(as_sample, found):
+            if sample.file is not None and not os.path.exists(sample.file):
+                raise InputError(f"there is no file or folder {sample.file}.")
+            first = probes.setdefault(sample.id, sample)
+            if first is not sample and (sample.file is None or sample.file != first.file):
+                raise InputError(f"two probes have the id '{sample.id}'. Give each its own.")
+    return list(probes.values()), strays
 
 
 def read_gallery(folder: Path) -> tuple[list[Sample], list[Path]]:

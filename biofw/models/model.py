@@ -2,29 +2,28 @@
 
 import math
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeAlias
+from typing import Annotated, Any, Literal, TypeAlias, overload
 
 import numpy as np
 from pydantic import BaseModel, Field, FiniteFloat
 
-from biofw.api import Annotation, Array, Block, InputError, Method, Pairs, Sample, Trials
+from biofw.api import Annotation, Array, InputError, Method, Pairs, Sample, Trials
 from biofw.components.declarations import needs_of
-from biofw.data.bit_depth import with_depths
-from biofw.data.decoding import UnreadableImageError, content_digest, pixels_of, placeholders
+from biofw.data.decoding import UnreadableImageError
 from biofw.engine.execution.threads import one_thread
 from biofw.engine.folds.comparing import embed_test, score_test
 from biofw.engine.graph.lazy_rows import LazyRows
 from biofw.models.decisions import Candidate, Identification, Verification
-from biofw.models.gallery import read_gallery
-from biofw.models.number_types import as_in_training
+from biofw.models.gallery import Capture, as_sample, read_gallery, read_probes
+from biofw.models.intake import Intake
 from biofw.models.operating_point import Calibration, search_thresholds
-from biofw.numerics.samples import Samples
+from biofw.models.searching import GallerySearch
 
-Capture: TypeAlias = str | os.PathLike[str] | Sample
-"""An image file, or a sample with its annotations, pixels or features."""
+Gallery: TypeAlias = str | os.PathLike[str] | Sequence[Sample]
+"""A folder with a sub-folder or an image for each subject, or samples with their subjects."""
 SCALE_FOLLOWS_GALLERY = "the method's scores change their scale with the gallery that is searched"
 """The one reason for having no threshold that more training subjects would not remove."""
 
@@ -86,29 +85,88 @@ class Model:
     ) -> Verification:
         """Decide whether two captures show one subject, at the model's threshold or another."""
         threshold = self._threshold(threshold)
-        samples = [as_sample(probe), as_sample(reference)]
-        scores, failures = self._compared(samples, Pairs(np.array([0]), np.array([1])), 2)
+        samples = self._intake.settled([as_sample(probe), as_sample(reference)])
+        score, failed = math.nan, self._intake.misfits(samples, must_open=True)
+        if not failed:
+            (score,), failed = scored(self.method, samples, Pairs(np.array([0]), np.array([1])))
+        failures = {samples[position].id: failed[position] for position in sorted(failed)}
         reason = self.no_threshold if threshold is None else None
-        return Verification(_number(scores[0]), threshold, failures, reason)
+        return Verification(_number(score), threshold, failures, reason)
+
+    @overload
+    def identify(
+        self, probe: Capture, gallery: Gallery, threshold: float | None = ..., *, cache: bool = ...
+    ) -> Identification: ...
+
+    @overload
+    def identify(
+        self,
+        probe: list[Capture],
+        gallery: Gallery,
+        threshold: float | None = ...,
+        *,
+        cache: bool = ...,
+    ) -> dict[str, Identification]: ...
 
     def identify(
         self,
-        probe: Capture,
-        gallery: str | os.PathLike[str] | Sequence[Sample],
+        probe: Capture | list[Capture],
+        gallery: Gallery,
         threshold: float | None = None,
-    ) -> Identification:
+        *,
+        cache: bool = True,
+    ) -> Identification | dict[str, Identification]:
         """Rank a gallery's subjects, each by the best score of its samples.
 
-        A given threshold is used as it is. The model's own rises with the size of the gallery.
+        Args:
+            probe: An image file or a sample. Or a list of those and of folders of images.
+            gallery: A folder with a sub-folder or an image for each subject, or samples.
+            threshold: One to use as it is. The model's own rises with the size of the gallery.
+            cache: Whether the gallery's templates are read from the cache and kept there.
+
+        Returns:
+            The search, or for a list each probe's search by its path or id.
         """
+        if not isinstance(probe, str | os.PathLike | Sample):
+            return dict(self.identify_each(probe, gallery, threshold, cache=cache))
+        if not isinstance(probe, Sample) and os.path.isdir(probe):
+            raise InputError(f"{probe} is a folder. To search for its images, put it in a list.")
+        gallery, threshold = _enrolled(gallery), _finite_or_none(threshold)
+        search = GallerySearch(self.method, self._intake, gallery, cache)
+        return self._ranked(gallery, *search.scores(as_sample(probe)), threshold)
+
+    def identify_each(
+        self,
+        probes: Iterable[Capture],
+        gallery: Gallery,
+        threshold: float | None = None,
+        *,
+        cache: bool = True,
+    ) -> Iterator[tuple[str, Identification]]:
+        """Yield each probe's path or id with its search, for more than would fit in memory.
+
+        The arguments are those of `identify`, and each search is what it gives for that probe. Only
+        a damaged picture, which it refuses, is here a search that failed, so that the rest go on.
+        """
+        gallery, threshold = _enrolled(gallery), _finite_or_none(threshold)
+        samples = read_probes(probes)[0]
+        search = GallerySearch(self.method, self._intake, gallery, cache)
+        for probe in samples:
+            try:
+                scores, failures = search.scores(probe)
+            except UnreadableImageError as error:
+                scores, failures = np.full(len(gallery), np.nan), {probe.id: str(error)}
+            yield probe.id, self._ranked(gallery, scores, failures, threshold)
+
+    def _ranked(
+        self,
+        gallery: Sequence[Sample],
+        scores: Array,
+        failures: Mapping[str, str],
+        threshold: float | None,
+    ) -> Identification:
+        """Rank the subjects by one probe's scores, and decide at a given threshold or its own."""
         given, threshold = threshold is not None, self._threshold(threshold)
-        if isinstance(gallery, str | os.PathLike):
-            gallery = read_gallery(Path(gallery))[0]
-        if not gallery:
-            raise InputError("the gallery is empty.")
-        samples = [as_sample(probe), *gallery]
-        block = Block(np.array([0]), np.arange(1, len(samples)))
-        (scores,), failures = self._compared(samples, block, 1)
         best: dict[str, tuple[float, str]] = {}
         for sample, score in zip(gallery, scores.tolist(), strict=True):
             if score > best.get(sample.subject, (-math.inf,))[0]:
@@ -148,68 +206,14 @@ class Model:
     def _threshold(self, given: float | None) -> float | None:
         return self.about.threshold if given is None else finite_threshold(given)
 
-    def _compared(
-        self, samples: Sequence[Sample], test: Trials, essential: int
-    ) -> tuple[Array, dict[str, str]]:
-        """Return the scores and the failures. Only the first few samples have to be readable."""
-        for sample in samples:
-            self._check(sample)
-        samples = [as_in_training(sample, self.about.integers) for sample in samples]
-        if "bits" in self.about.model_fields_set:
-            samples = with_depths(Samples.of(samples), self.about.bits)
-        failures = {}
-        for at, sample in enumerate(samples):
-            try:
-                reason = self._misfit(sample)
-            except UnreadableImageError as error:
-                if at < essential:
-                    raise
-                reason = str(error)
-            if reason:
-                failures[at] = reason
-        scores = np.full(test.shape, np.nan)
-        kept = np.array([at for at in range(len(samples)) if at not in failures], int)
-        if len(kept) > 1 and min(failures, default=essential) >= essential:
-            local = test.renumbered(lambda old: np.searchsorted(kept, old[np.isin(old, kept)]))
-            usable = [samples[at] for at in kept]
-            scores[..., kept[1:] - 1], failed = scored(self.method, usable, local)
-            failures |= {int(kept[at]): reason for at, reason in failed.items()}
-        scores += 0  # Minus a distance of zero would be shown as -0.
-        return scores, {samples[at].id: failures[at] for at in sorted(failures)}
-
-    def _check(self, sample: Sample) -> None:
-        if (sample.features is None) != (self.about.takes == "images"):
-            raise InputError(
-                f"the model takes images, and '{sample.id}' is features."
-                if self.about.takes == "images"
-                else "the model was trained on features computed elsewhere, so it cannot take the "
-                f"image {sample.id}. In Python, give it Sample(id, subject, features=...)."
-            )
-        if missing := [name for name in self.needs if getattr(sample, name) is None]:
-            raise InputError(
-                f"the method '{self.about.method}' needs the {' and the '.join(missing)} of each "
-                f"image, and {sample.id} comes without. Give that with --annotations FILE (see "
-                "docs/models.md), or train a method that needs none."
-            )
-
-    def _misfit(self, sample: Sample) -> str | None:
-        if sample.features is not None:
-            if not np.isfinite(sample.features).all():
-                return "its features are not finite"
-            is_zeros = placeholders(np.asarray(sample.features)[None])[0]
-            return "its features are all zero" if is_zeros else None
-        height, width = pixels_of(sample, content_digest(sample)).shape[:2]
-        if self.about.size in (None, (width, height)):
-            return None
-        return (
-            "it is {} × {} pixels, and the model takes only {} × {}. Resize it, or train a method "
-            "that starts with an aligner"
-        ).format(width, height, *self.about.size)
+    @property
+    def _intake(self) -> Intake:
+        about, finds_depths = self.about, "bits" in self.about.model_fields_set
+        form = about.takes, self.needs, about.size, about.integers, about.bits
+        return Intake(about.method, *form, finds_depths)
 
 
-def scored(
-    method: Method, samples: Sequence[Sample], test: Trials
-) -> tuple[Array, Mapping[int, str]]:
+def scored(method: Method, samples: Sequence[Sample], test: Trials) -> tuple[Array, dict[int, str]]:
     """Score samples as a run does, and return why each one failed, by position."""
     rows = LazyRows.in_memory(samples, tuple(sorted(needs_of(method))))
     order = np.arange(len(test.probes))
@@ -218,8 +222,16 @@ def scored(
     return scores, rows._pipeline.failed
 
 
-def as_sample(capture: Capture) -> Sample:
-    return capture if isinstance(capture, Sample) else Sample(str(capture), "", Path(capture))
+def _enrolled(gallery: Gallery) -> Sequence[Sample]:
+    if isinstance(gallery, str | os.PathLike):
+        return read_gallery(Path(gallery))[0]
+    if not gallery:
+        raise InputError("the gallery is empty.")
+    return gallery
+
+
+def _finite_or_none(threshold: float | None) -> float | None:
+    return None if threshold is None else finite_threshold(threshold)
 
 
 def finite_threshold(threshold: float) -> float:
@@ -229,4 +241,5 @@ def finite_threshold(threshold: float) -> float:
 
 
 def _number(score: float) -> float | None:
-    return None if math.isnan(score) else float(score)
+    # Adding 0, since minus a distance of zero would be shown as -0.
+    return None if math.isnan(score) else float(score) + 0

@@ -1,5 +1,6 @@
 """What `biofw train`, `verify` and `identify` print."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import numpy as np
@@ -110,9 +111,29 @@ def identification_report(
     if outcome.unsearched:
         missed = f"Not searched, since no comparison could be made: {some(outcome.unsearched)}."
         parts.append(text(missed, "yellow"))
-    if ignored:
-        parts.append(text(f"Not images, and ignored: {some(ignored, 3)}.", "dim"))
-    return Group(*parts)
+    return Group(*parts, *_ignored(ignored))
+
+
+def searches_report(
+    searches: Mapping[str, tuple[Identification, int]], ignored: Sequence[str]
+) -> RenderableType:
+    """Return what `biofw identify` prints for many probes: each one's report, then the totals.
+
+    Args:
+        searches: For each probe, its search and the number of subjects that it was compared with.
+        ignored: The files that are not images.
+    """
+    parts: list[RenderableType] = []
+    for name, (outcome, searched) in searches.items():
+        parts += [text(name, "underline"), identification_report(outcome, searched, []), text("")]
+    decisions = Counter(outcome.decision for outcome, _ in searches.values())
+    totals = ", ".join(f"{count:,} {decision}" for decision, count in decisions.most_common())
+    summary = text(f"{counted(len(searches), 'probe')}: {totals}.", "bold")
+    return Group(*parts, summary, *_ignored(ignored))
+
+
+def _ignored(files: Sequence[str]) -> list[RenderableType]:
+    return [text(f"Not images, and ignored: {some(files, 3)}.", "dim")] if files else []
 
 
 def _failures(failures: Mapping[str, str]) -> Iterator[RenderableType]:

@@ -60,12 +60,18 @@ class LazyRows(EngineRows):
 
     @classmethod
     def in_memory(
-        cls, samples: Sequence[Sample], annotations: tuple[Annotation, ...] = ()
+        cls,
+        samples: Sequence[Sample],
+        annotations: tuple[Annotation, ...] = (),
+        cache: Cache | None = None,
     ) -> "LazyRows":
-        """Return rows that belong to no run and write nothing to disk. Zeros are values here."""
+        """Return rows that belong to no run and write nothing to disk. Zeros are values here.
+
+        Rows that are given one `cache` share their work.
+        """
         chunks = Chunk.cut(samples, [content_digest(sample) for sample in samples])
         root = Node.root(source_of(chunks[0], zeros_fail=False), annotations)
-        return cls(Pipeline(Cache(Memory(1e9))), chunks, root, np.arange(len(samples)))
+        return cls(Pipeline(cache or Cache(Memory(1e9))), chunks, root, np.arange(len(samples)))
 
     def __len__(self) -> int:
         return len(self._positions)

@@ -118,7 +118,7 @@ class KReciprocal(Comparator):
 
 
 def encoded(points: Array, k1: int, k2: int, power: float) -> tuple[csr_array, Array]:
-    """Return the sparse (n, n) encodings V of (n, d) points, and each's largest squared distance."""
+    """Return the (n, n) encodings V of (n, d) points, and the largest squared gap from each."""
     nearest, farthest = nearest_and_farthest(points, min(max(k1 + 1, k2), len(points)))
     largest = squared_gaps(points, np.arange(len(points)), farthest)
     largest[largest == 0] = 1  # Where all points coincide, all distances are 0.
@@ -167,7 +167,7 @@ def _add_minima(
     columns: Array,
     other_weights: Array,
 ) -> None:
-    """Add Σ min to (probes, gallery), from the probes' encodings by row and the others' by point."""
+    """Add Σ min to (probes, gallery), from the probes' V by row and the gallery's by point."""
     for row in range(len(shared)):
         for entry in range(row_starts[row], row_starts[row + 1]):
             point = points[entry]

@@ -126,8 +126,8 @@ def test_a_run_reranks_among_the_tested_samples_that_did_not_fail(protocol):
 
 def test_a_tallied_search_has_the_same_figures():
     method, samples = {"comparator": {"k-reciprocal": SMALL}}, toys.clusters(noise=0.8)
-    whole = toys.run(method, samples, SEARCH, metrics=["map"])
-    tallied = toys.run(method, samples, SEARCH, metrics=["map"], max_scores=10)
+    whole = toys.run(method, samples, "reidentification")
+    tallied = toys.run(method, samples, "reidentification", max_scores=10)
     assert not isinstance(tallied.outcomes[0].scores, np.ndarray)
     for name in ("rank1", "rank5", "map"):
         assert tallied.metrics[name].mean == pytest.approx(whole.metrics[name].mean)
