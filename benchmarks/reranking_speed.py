@@ -1,9 +1,9 @@
 """k-reciprocal re-ranking at Market-1501's size, against torchreid's, on one core each.
 
-biofw is timed as a whole command, from a manifest to its figures, with an empty cache. The peer is
-timed for its three distance matrices and `re_ranking` alone, and needs about 9 GB. Both are timed
-by the processor. The peer needs only NumPy, so it is installed without its dependencies into
-`--peers DIR`. This file is also what the peer's process runs.
+Each side is charged the processor time from the features to the matrix of re-ranked scores. For
+biofw that is what a run with an empty cache records for the method. Its memory is that of the whole
+command, whose time is printed too. The peer takes about 9 GB. It needs only NumPy, so it is
+installed without its dependencies into `--peers DIR`, and runs from this file too.
 """
 
 import argparse
@@ -18,7 +18,7 @@ from pathlib import Path
 
 import numpy as np
 
-from timing import biofw, command, report
+from timing import Measured, biofw, command, report
 
 PEER = "torchreid==0.2.5"
 PROBES, GALLERY, SUBJECTS, DIMENSIONS, CAMERAS = 3368, 15913, 750, 512, 6
@@ -42,7 +42,7 @@ def generated(share: float) -> tuple[np.ndarray, np.ndarray, np.ndarray, int]:
     cameras = rng.integers(CAMERAS, size=len(subjects))
     x = rng.standard_normal((people + strangers, DIMENSIONS), np.float32)[subjects]
     x += 0.3 * rng.standard_normal((CAMERAS, DIMENSIONS), np.float32)[cameras]
-    x += 2.4 * rng.standard_normal(x.shape, np.float32)
+    x += 2.7 * rng.standard_normal(x.shape, np.float32)
     return x / np.linalg.norm(x, axis=1, keepdims=True), subjects, cameras, probes
 
 
@@ -93,8 +93,14 @@ def stored_scores(result_folder: str, probes: int) -> np.ndarray:
     return scores
 
 
-def children_seconds() -> float:
-    return os.times().children_user + os.times().children_system
+def run_biofw(folder: Path) -> tuple[Measured, float]:
+    """Run the protocol in a folder, and return the command's processor time too."""
+    before = os.times()
+    arguments = folder / "protocol.yaml", "--jobs", 1, "--out", folder / "out", "--json"
+    run = biofw("run", *arguments, BIOFW_CACHE=str(folder / "cache"), **ONE_CORE)
+    after = os.times()
+    user = after.children_user - before.children_user
+    return run, user + after.children_system - before.children_system
 
 
 def main() -> None:
@@ -108,16 +114,18 @@ def main() -> None:
     if not (options.peers / "torchreid").exists():
         install = "-m", "pip", "install", "--no-deps", "--target", options.peers, PEER
         subprocess.run([sys.executable, *install], check=True)
+    with tempfile.TemporaryDirectory() as name:  # So that nothing is left to compile.
+        write(Path(name), *generated(0.01))
+        run_biofw(Path(name))
     x, subjects, cameras, probes = generated(options.share)
     with tempfile.TemporaryDirectory() as name:
         write(folder := Path(name), x, subjects, cameras, probes)
-        start = children_seconds()
-        arguments = folder / "protocol.yaml", "--jobs", 1, "--out", folder / "out", "--json"
-        ours = biofw("run", *arguments, BIOFW_CACHE=str(folder / "cache"), **ONE_CORE)
-        our_seconds = children_seconds() - start
+        ours, whole_seconds = run_biofw(folder)
         (result,) = json.loads(ours.output)["results"]
         found = {name: result["metrics"][name]["mean"] for name in ("rank1", "map")}
-        print(f"biofw: {our_seconds:.1f} s, {ours.gigabytes:.2f} GB, {found}", flush=True)
+        our_seconds = result["timings"]["total"]
+        print(f"biofw: {our_seconds:.1f} s, {ours.gigabytes:.2f} GB, {found}")
+        print(f"From the manifest to the stored result and its intervals: {whole_seconds:.1f} s")
         arguments = __file__, "--peers", options.peers, "--as-peer", folder, probes
         peer = command([sys.executable, *arguments], **ONE_CORE)
         theirs, their_seconds = -np.load(folder / "peer.npy"), float(peer.output)

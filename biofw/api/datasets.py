@@ -175,3 +175,10 @@ class Dataset(Component, ABC):
             For each annotation that cannot be given, such as "box", the file that would hold it.
         """
         return {}
+
+    def as_pictures(self) -> Dataset:
+        """Return the dataset that lists the same ids as pictures, for a page to show them.
+
+        By default that is this one. Override it where features take the place of pictures.
+        """
+        return self

@@ -26,7 +26,7 @@ def add_commands(commands: Commands) -> None:
     add_format_options(parser)
     add_plot_options(parser)
     parser.add_argument(
-        "--pictures", action="store_true", help="put the people in the worst errors on the page"
+        "--pictures", action="store_true", help="show the people in the worst errors and searches"
     )
     parser.add_argument("--data", metavar="DIR", help="for --pictures (default: $BIOFW_DATA)")
     parser.add_argument(

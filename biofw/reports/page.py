@@ -82,7 +82,10 @@ def _section(board: Board, album: Callable[[Experiment], Album] | None) -> dict[
             (caption_of(name), rendered(figure, "svg"), figure.get_figwidth())
             for name, figure in plots
         ],
-        "methods": [(result, images.worst(result) if images else {}) for result in board.results],
+        "methods": [
+            (result, images.worst(result), images.searches(result)) if images else (result, {}, [])
+            for result in board.results
+        ],
     }
 
 

@@ -1,4 +1,4 @@
-"""The worst errors as pictures. They show people, so they are made only on request."""
+"""The worst errors and searches as pictures. They show people, so are made only on request."""
 
 import io
 import os
@@ -8,11 +8,12 @@ from dataclasses import dataclass
 import numpy as np
 import PIL.Image
 
-from biofw.api import InputError, Sample
+from biofw.api import Dataset, InputError, Sample
 from biofw.components.place import Place
 from biofw.components.resolving import resolve
 from biofw.data.decoding import content_digest, pixels_of
 from biofw.engine.loading import read_dataset
+from biofw.reports.ranked_lists import RankedList, worst_searches
 from biofw.results.experiment import Experiment
 from biofw.results.result import Result
 from biofw.settings.protocol_file import read_protocol
@@ -22,12 +23,19 @@ HEIGHT = 128
 
 
 @dataclass(frozen=True)
+class Picture:
+    """A sample's id and its thumbnail."""
+
+    id: str
+    jpeg: bytes
+
+
+@dataclass(frozen=True)
 class Mistake:
     """One of a method's worst errors, as the page shows it."""
 
     score: float
-    ids: tuple[str, str]
-    pictures: tuple[bytes, bytes]
+    pictures: Sequence[Picture]
 
 
 class Album:
@@ -44,39 +52,58 @@ class Album:
                 f"cannot find the images of {experiment.name}: {error} "
                 "Name its protocol file with --protocol."
             ) from error
-        self._samples = {sample.id: sample for sample in read_dataset(recipe.build(), data).samples}
+        dataset = recipe.build()
+        self._samples = self._pictured = _by_id(dataset, data)
+        if (pictured := dataset.as_pictures()) is not dataset:
+            self._pictured = _by_id(pictured, data)
+
+    def searches(self, result: Result) -> list[tuple[RankedList, list[Picture]]]:
+        """Return the worst ranked lists, each with the pictures of its probe and of its places."""
+        result.require_every_score("to find the worst searches")
+        return [
+            (ranked, self._pictures(result, ranked.probe, *(each.sample for each in ranked.places)))
+            for ranked in worst_searches(result)
+        ]
 
     def worst(self, result: Result) -> dict[str, list[Mistake]]:
         """Return the highest-scoring non-mated pairs, and the lowest-scoring mated ones."""
         result.require_every_score("to find the worst errors")
-        samples = result.experiment.samples
-        digests: Sequence[str | None] = result.experiment.digests or ()
-        digests = digests or [None] * len(samples)
         found: dict[str, list[Mistake]] = {}
         for title, mated in (("Worst false matches", False), ("Worst false non-matches", True)):
             candidates = sorted(_extremes(result, mated), reverse=not mated)
             first_of_each = {(i, j): score for score, i, j in reversed(candidates)}
             pairs = sorted(first_of_each, key=first_of_each.__getitem__, reverse=not mated)[:SHOWN]
             found[title] = [
-                Mistake(
-                    first_of_each[i, j],
-                    (samples[i].id, samples[j].id),
-                    (self._picture(samples[i], digests[i]), self._picture(samples[j], digests[j])),
-                )
-                for i, j in pairs
+                Mistake(first_of_each[pair], self._pictures(result, *pair)) for pair in pairs
             ]
         return found
 
-    def _picture(self, stored: Sample, digest: str | None) -> bytes:
-        sample = self._samples.get(stored.id)
-        if sample is None or digest not in (None, found := content_digest(sample)):
-            raise InputError(f"'{stored.id}' is missing here, or is not the image that was scored.")
-        if sample.features is not None:
-            raise InputError("these samples are features, so there are no pictures to show.")
-        image = PIL.Image.fromarray(pixels_of(sample, found).astype(np.uint8))
+    def _pictures(self, result: Result, *positions: int) -> list[Picture]:
+        samples, digests = result.experiment.samples, result.experiment.digests
+        names = [samples[position].id for position in positions]
+        return [
+            Picture(name, self._jpeg(name, digests[position] if digests else None))
+            for name, position in zip(names, positions, strict=True)
+        ]
+
+    def _jpeg(self, name: str, digest: str | None) -> bytes:
+        """Return a sample's thumbnail, after checking the `digest` of what was scored."""
+        scored, sample = self._samples.get(name), self._pictured.get(name)
+        if scored is None or sample is None or (digest and digest != content_digest(scored)):
+            raise InputError(f"'{name}' is missing here, or is not the image that was scored.")
+        if sample.file is None and sample.pixels is None:
+            raise InputError(
+                f"the dataset has no picture of '{name}'. Say in it where the images are, as a "
+                "manifest's column 'path' does, or leave out --pictures."
+            )
+        image = PIL.Image.fromarray(pixels_of(sample, content_digest(sample)).astype(np.uint8))
         image.thumbnail((2 * HEIGHT, HEIGHT))
         image.save(stream := io.BytesIO(), "JPEG", quality=88)
         return stream.getvalue()
+
+
+def _by_id(dataset: Dataset, data: str | os.PathLike[str] | None) -> dict[str, Sample]:
+    return {sample.id: sample for sample in read_dataset(dataset, data).samples}
 
 
 def _extremes(result: Result, mated: bool) -> Iterator[tuple[float, int, int]]:
@@ -92,7 +119,10 @@ def _extremes(result: Result, mated: bool) -> Iterator[tuple[float, int, int]]:
         if outcome.threshold is not None:
             wrong &= (scores >= np.float64(outcome.threshold)) != mated
         values = scores[wrong]
-        worst = np.argsort(values if mated else -values, kind="stable")[:SHOWN]
+        rising = values if mated else -values
+        last = np.partition(rising, SHOWN)[SHOWN] if len(rising) > SHOWN else np.inf
+        few = np.flatnonzero(rising <= last)
+        worst = few[np.argsort(rising[few], kind="stable")[:SHOWN]]
         columns = (
             values[worst].tolist(),
             probes[wrong][worst].tolist(),

@@ -149,6 +149,9 @@ class Reader(Dataset):
             places=entries.place_of,
         )
 
+    def as_pictures(self) -> Dataset:
+        return self if self.features is None else replace(self, features=None)
+
     def _without_excluded(self, entries: Entries) -> Entries:
         if not self.exclude:
             return entries
