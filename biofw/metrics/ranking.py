@@ -62,7 +62,9 @@ def searched(
     scores: ArrayLike, mated: ArrayLike, ignored: ArrayLike | None
 ) -> tuple[Array, Array, Array, Array]:
     """Return the rows that have a mate, their scores, and which entries are mates and non-mates."""
-    values, mates = np.asarray(scores, float), np.asarray(mated, bool)
+    values, mates = np.asarray(scores), np.asarray(mated, bool)
+    if values.dtype != np.float32:  # Scores are only compared, so a wider copy would add nothing.
+        values = values.astype(float, copy=False)
     if values.ndim != 2 or mates.shape != values.shape:
         raise InputError(
             f"scores and mates must be (probes, gallery), not {values.shape} and {mates.shape}."
