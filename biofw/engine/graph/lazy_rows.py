@@ -34,7 +34,7 @@ from biofw.engine.graph.joined_rows import JoinedRows
 from biofw.engine.graph.nodes import WRONG_FORM, Node, Snapshot, values_key
 from biofw.engine.graph.pipeline import Pipeline
 from biofw.engine.graph.sources import source_of
-from biofw.engine.graph.stage_fitting import EngineRows, learned_state
+from biofw.engine.graph.stage_fitting import EngineRows, checked_sides, learned_state
 from biofw.engine.graph.values import Values
 from biofw.storage.hashing import key
 from biofw.storage.nested import found
@@ -49,6 +49,8 @@ class LazyRows(EngineRows):
     _chunks: Sequence[Chunk]
     _node: Node
     _positions: Array
+    _sides: Array | None = None
+    """(rows, 2) whether each is a probe and whether it is in the gallery, where that is told."""
 
     @classmethod
     def over(
@@ -60,12 +62,18 @@ class LazyRows(EngineRows):
 
     @classmethod
     def in_memory(
-        cls, samples: Sequence[Sample], annotations: tuple[Annotation, ...] = ()
+        cls,
+        samples: Sequence[Sample],
+        annotations: tuple[Annotation, ...] = (),
+        cache: Cache | None = None,
     ) -> "LazyRows":
-        """Return rows that belong to no run and write nothing to disk. Zeros are values here."""
+        """Return rows that belong to no run and write nothing to disk. Zeros are values here.
+
+        Rows that are given one `cache` share their work.
+        """
         chunks = Chunk.cut(samples, [content_digest(sample) for sample in samples])
         root = Node.root(source_of(chunks[0], zeros_fail=False), annotations)
-        return cls(Pipeline(Cache(Memory(1e9))), chunks, root, np.arange(len(samples)))
+        return cls(Pipeline(cache or Cache(Memory(1e9))), chunks, root, np.arange(len(samples)))
 
     def __len__(self) -> int:
         return len(self._positions)
@@ -73,7 +81,16 @@ class LazyRows(EngineRows):
     def __getitem__(self, selection: Array | slice) -> "LazyRows":
         if (positions := self._positions[selection]).ndim != 1:
             raise InputError("index rows with a slice or an array, or read rows.features.")
-        return replace(self, _positions=positions)
+        sides = None if self._sides is None else self._sides[selection]
+        return replace(self, _positions=positions, _sides=sides)
+
+    @property
+    def sides(self) -> tuple[Array, Array]:
+        sides = np.ones((len(self), 2), bool) if self._sides is None else self._sides
+        return read_only(sides[:, 0]), read_only(sides[:, 1])
+
+    def with_sides(self, probes: Array, gallery: Array) -> "LazyRows":
+        return replace(self, _sides=checked_sides(self, probes, gallery))
 
     @property
     def features(self) -> Array:
