@@ -73,7 +73,7 @@ layers =
     run | preview
     schedule | stated_fingerprint
     record | loading | supplying
-    plan | conditions
+    plan | conditions | origin
     execution | benchmark
     folds
     methods
