@@ -83,7 +83,7 @@ layers =
     run | preview
     schedule | stated_fingerprint
     record | loading | supplying
-    plan | conditions
+    plan | conditions | origin
     execution | benchmark
     folds
     methods
