@@ -9,9 +9,9 @@ from types import NoneType, UnionType
 from typing import Any
 
 from biofw.api import Component, Download, InputError, Method
-from biofw.components.calls import blaming
 from biofw.components.adapters.adapting import adapted
 from biofw.components.adapters.network import Network
+from biofw.components.calls import blaming
 from biofw.components.lifecycle import DECLARATIONS
 from biofw.components.place import Place
 from biofw.components.recipe import Recipe, signature

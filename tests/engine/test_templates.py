@@ -29,7 +29,7 @@ CENTRES = RNG.uniform(60, 190, (PEOPLE, 12))
 FEATURES = {row[0]: np.rint(CENTRES[int(row[1][1])] + RNG.uniform(-59, 59, 12)) for row in ROWS}
 TEMPLATES = sorted({row[2] for row in ROWS})
 PAIRS = list(itertools.combinations(TEMPLATES, 2))
-FEW = [(a, b) for a, b in zip(TEMPLATES, TEMPLATES[1:], strict=False)]
+FEW = [(a, b) for a, b in itertools.pairwise(TEMPLATES)]
 NET = {"features": "net.npz", "comparator": "cosine"}
 
 

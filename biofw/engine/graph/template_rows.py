@@ -22,7 +22,7 @@ from biofw.api.basics import RowAnnotation
 from biofw.components.lifecycle import loaded
 from biofw.components.state import restore
 from biofw.engine.graph.joined_rows import JoinedRows
-from biofw.engine.graph.stage_fitting import EngineRows, first_mover, learned_state
+from biofw.engine.graph.stage_fitting import EngineRows, checked_sides, first_mover, learned_state
 from biofw.numerics.blocks import vectors
 from biofw.storage.npz import read_only
 
@@ -81,6 +81,7 @@ class TemplateRows(EngineRows):
     _members: Members
     """Its items are `Rows`, some of which may have failed."""
     _pooling: Pooling | None = None
+    _sides: Array | None = None
 
     def __len__(self) -> int:
         return len(self._members)
@@ -90,7 +91,16 @@ class TemplateRows(EngineRows):
             raise InputError("index rows with a slice or an array, or read rows.features.")
         if np.array_equal(numbers, np.arange(len(self))):
             return self
-        return replace(self, _members=self._members[numbers])
+        sides = None if self._sides is None else self._sides[numbers]
+        return replace(self, _members=self._members[numbers], _sides=sides)
+
+    @property
+    def sides(self) -> tuple[Array, Array]:
+        sides = np.ones((len(self), 2), bool) if self._sides is None else self._sides
+        return read_only(sides[:, 0]), read_only(sides[:, 1])
+
+    def with_sides(self, probes: Array, gallery: Array) -> "TemplateRows":
+        return replace(self, _sides=checked_sides(self, probes, gallery))
 
     @property
     def members(self) -> Members:
@@ -140,7 +150,10 @@ class TemplateRows(EngineRows):
         if not isinstance(other, TemplateRows):
             return JoinedRows.of(self, other)
         items = self._members.items.joined(other._members.items)
-        return replace(self, _members=self._members.followed_by(other._members, items))
+        sides = np.hstack([self.sides, other.sides]).T
+        return replace(
+            self, _members=self._members.followed_by(other._members, items), _sides=sides
+        )
 
     def fit(self, stage: Stage | Kernel, training: Training) -> None:
         restore(stage, learned_state(stage, self, training))
@@ -170,5 +183,5 @@ def with_members_changed(
     """
     if not isinstance(rows, TemplateRows):
         return change(rows)
-    members = rows._members
-    return TemplateRows(members.holding(change(members.items)), pooling or rows._pooling)
+    members = rows._members.holding(change(rows._members.items))
+    return replace(rows, _members=members, _pooling=pooling or rows._pooling)
