@@ -1,7 +1,7 @@
 """Find the files that a plugin's code names, since a library may open them out of Python's sight.
 
 OpenCV, onnxruntime and HDF5 read their files in C. But the path comes from Python: it is written in
-the source, held in a module's variable or an environment variable, or joined from a folder and a
+the source, held in a module's variable or an environment variable, or joined from folders and a
 name that are. To take a file for an input that is none costs at worst one more computation.
 """
 
@@ -20,6 +20,10 @@ VARIABLE = "$"
 """Starts the name of an input that is an environment variable."""
 
 _FILE_NAME = re.compile(r"[^\0\n]{1,255}\.\w{1,12}")
+_VARIABLE_NAME = re.compile(r"(?:^(?=\w+$)|\$\{?)([A-Za-z]\w*)")
+"""A text that is one word, or a word after a dollar sign."""
+_DEEPEST = 3
+"""How many folders' names the code may join to a folder that it has."""
 
 
 @cache
@@ -28,23 +32,44 @@ def named_by(package: str) -> frozenset[str]:
 
     The code includes the modules that it imports, other than libraries. It is read once a run.
     """
-    names: set[str] = set()
     texts: set[str] = set()
-    folders = {""}
+    variables: set[str] = set()
+    folders, reads_any = {"", os.path.expanduser("~")}, False
     for module, source in imports_of(package).sources.items():
         tree = _parsed(source)
-        for variable in _variables_read(tree):
-            names.add(VARIABLE + variable)
-            texts.add(os.environ.get(variable, ""))
-        texts.update(_written_texts(tree), _held_texts(module))
+        texts.update(own := {*_written_texts(tree), *_held_texts(module)})
         folders.update(map(str, source.parents[:2]))
+        if _reads_variables(tree):  # A name may reach `os.environ` through a constant or a call.
+            reads_any = True
+            variables.update(name for text in own for name in _VARIABLE_NAME.findall(text))
+    if reads_any:  # A helper in another module may be given the name.
+        variables.update(text for text in texts if text.isidentifier() and text.isupper())
+    texts.update(os.environ.get(name, "") for name in variables)
     texts = {
-        os.path.expanduser(text) for text in texts if 0 < len(text) < 4096 and "\0" not in text
+        os.path.expanduser(os.path.expandvars(text))
+        for text in texts
+        if 0 < len(text) < 4096 and "\0" not in text
     }
-    folders |= {text for text in texts if os.path.isdir(text)}
+    return frozenset({VARIABLE + name for name in variables} | _files_among(texts, folders))
+
+
+def _files_among(texts: set[str], folders: set[str]) -> set[str]:
+    """Return the files that texts name, alone or joined to each other and to some folders."""
+    parts = {part for text in texts for part in text.split("/")}
+    found = folders = folders | set(filter(os.path.isdir, texts))
+    for _ in range(_DEEPEST):
+        found = {name for folder in found for name in _folders_in(folder, parts)} - folders
+        folders = folders | found
     leaves = [text.lstrip("/") for text in texts if _FILE_NAME.fullmatch(text)]
     joined = (os.path.join(folder, leaf) for folder in folders for leaf in leaves)
-    return frozenset(names | set(filter(os.path.isfile, [*texts, *joined])))
+    return set(filter(os.path.isfile, [*texts, *joined]))
+
+
+def _folders_in(folder: str, names: set[str]) -> list[str]:
+    with suppress(OSError):
+        inside = (os.path.join(folder, name) for name in names & {*os.listdir(folder or ".")})
+        return list(filter(os.path.isdir, inside))
+    return []
 
 
 def _parsed(source: Path) -> ast.AST:
@@ -70,12 +95,6 @@ def _held_texts(module: str) -> Iterator[str]:
             yield str(value)
 
 
-def _variables_read(tree: ast.AST) -> Iterator[str]:
-    """Yield the names in `os.environ[...]`, `os.environ.get(...)` and `os.getenv(...)`."""
-    for node in ast.walk(tree):
-        match node:
-            case (
-                ast.Subscript(value=reader, slice=ast.Constant(value=str(name)))
-                | ast.Call(func=reader, args=[ast.Constant(value=str(name)), *_])
-            ) if ast.unparse(reader).endswith(("environ", "environ.get", "getenv")):
-                yield name
+def _reads_variables(tree: ast.AST) -> bool:
+    names = (getattr(node, "attr", None) or getattr(node, "id", None) for node in ast.walk(tree))
+    return not {"environ", "getenv", "expandvars"}.isdisjoint(names)

@@ -84,24 +84,30 @@ def test_each_new_value_of_an_environment_variable_is_seen_in_one_process(site):
 
 def test_a_file_is_found_however_the_code_spells_its_path(site, monkeypatch):
     files = ["written.bin", "site/plug/beside.bin", "nets/joined.bin", "nets/v2.bin", "env/e.bin"]
+    files += ["home/.lab/faces/deep.bin", "other/o.bin", "third/t.bin"]
     for name in [*files, "nets/unnamed.bin"]:
         Path(name).parent.mkdir(parents=True, exist_ok=True)
         Path(name).touch()
     (site.folder / "plug" / "__init__.py").write_text(
-        "import os\nCOMPUTED = 'nets/v%d.bin' % 2\n"
+        "import os\nCOMPUTED = 'nets/v%d.bin' % 2\nNAME = 'OTHER'\n"
         "def load(read):\n"
         "    read('written.bin', 'absent.bin', os.path.join('nets', 'joined.bin'))\n"
         "    read(os.path.dirname(__file__) + '/beside.bin', os.getenv('LAB') + '/e.bin')\n"
+        "    read(Path.home() / '.lab' / 'faces' / 'deep.bin', os.environ[NAME] + '/o.bin')\n"
+        "    read(os.path.expandvars('${THIRD}/t.bin'), 'FAST' in os.environ)\n"
     )
     monkeypatch.syspath_prepend(site.folder)
-    monkeypatch.setenv("LAB", "env")
+    for name, value in {"LAB": "env", "OTHER": "other", "THIRD": "third", "HOME": "home"}.items():
+        monkeypatch.setenv(name, value)
     importlib.import_module("plug")
     found = named_by("plug")
     del sys.modules["plug"]
     forget_imports()
-    assert {Path(name).resolve() for name in found} == {
-        Path(name).resolve() for name in [*files, "$LAB"]
-    }
+    variables = {name for name in found if name.startswith("$")}
+    assert variables >= {"$LAB", "$OTHER", "$THIRD", "$FAST"}
+    assert {Path(name).resolve() for name in found - variables} == set(
+        map(Path.resolve, map(Path, files))
+    )
 
 
 def test_imports_are_found_in_every_form_without_running_any(site, monkeypatch):
