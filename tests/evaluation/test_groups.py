@@ -155,6 +155,20 @@ def test_a_score_file_gives_the_references_group_or_shows_it_by_its_subjects(
     check(figures, rows, "pose", the_probe)
 
 
+@pytest.mark.parametrize(
+    "sides", [("{}", "ref_{}"), ("test_{}", "enrollment_{}"), ("{}_probe", "{}_reference")]
+)
+def test_the_references_group_is_found_in_a_file_without_ids(cli, search, sides):
+    rows = comparisons(search)
+    lines = (
+        [int(both[0].subject == both[1].subject), score]
+        + [sample.conditions[label] for label in BY for sample in both]
+        for *both, score in rows
+    )
+    write("s.csv", ["label", "score", *(side.format(by) for by in BY for side in sides)], lines)
+    check(figures_of(cli, "s.csv"), rows, "sex", all)
+
+
 def test_a_column_that_describes_the_pair_keeps_its_rows(cli, search):
     rows = [(p, r, s, p.conditions["sex"] + r.conditions["sex"]) for p, r, s in comparisons(search)]
     lines = ([p.id, p.subject, r.subject, score, kind] for p, r, score, kind in rows)

@@ -40,10 +40,14 @@ FIRST_AND_SECOND = [("first", "second"), ("left", "right")] + [
 ]
 """Names that mean the two samples only where a header has both."""
 
-OF_PROBE = ("probe_{}", "query_{}", "test_{}", "{}_1", "{}_a")
-OF_REFERENCE = (
-    *("bio_ref_{}", "reference_{}", "gallery_{}", "enrol_{}", "enroll_{}", "model_{}"),
-    *("{}_2", "{}_b"),
+_PROBE_SIDE = ("probe", "query", "test", "first", "left")
+_REFERENCE_SIDE = (
+    *("bio_ref", "reference", "ref", "gallery", "model", "template", "claimed", "second", "right"),
+    *("enrol", "enroll", "enrolled", "enrolment", "enrollment"),
+)
+OF_PROBE, OF_REFERENCE = (
+    [*(side + "_{}" for side in sides), *("{}_" + end for end in (*sides, *ends))]
+    for sides, ends in ((_PROBE_SIDE, "1a"), (_REFERENCE_SIDE, "2b"))
 )
 """How a header names a label of one of the two samples."""
 
