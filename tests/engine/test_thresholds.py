@@ -86,6 +86,26 @@ def test_a_scale_that_changes_with_the_training_set_changes_no_decision(subjects
     assert drifting.metrics["accuracy"].mean > 0.8
 
 
+@dataclass
+class Standardises(Comparator):
+    """With `rbf`, most of its scores are next to 0, and they still come in the same order."""
+
+    rbf: bool
+    supervision = "pairs"
+
+    def fit(self, rows, training):
+        self.spread_ = rows.features.std(axis=0)
+
+    def score_block(self, probes, gallery):
+        squares = np.square((probes[:, None] - gallery) / self.spread_, dtype=float).sum(axis=2)
+        return np.exp(-2 * squares) if self.rbf else -squares
+
+
+def test_scores_that_crowd_at_zero_are_decided_as_well_as_their_logarithms():
+    rbf, plain = (toys.run(Standardises(each), toys.clusters(40)) for each in (True, False))
+    assert rbf.metrics["accuracy"].mean == pytest.approx(plain.metrics["accuracy"].mean, abs=0.02)
+
+
 def test_whitening_with_more_dimensions_than_samples_gets_a_threshold_on_its_own_scale():
     method = {"transform": {"pca": {"dimension": 500, "whiten": True}}, "comparator": "euclidean"}
     samples = toys.clusters(subjects=40, dimension=200, noise=0.3)

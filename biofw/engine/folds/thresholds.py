@@ -85,8 +85,10 @@ def threshold_of_fewest_errors(
 def continued(scores: Array, own: Array, twins: Array, steps: float) -> Array:
     """Return a copy's scores after some steps of the change that leads from it to its twin.
 
-    One step is the shift and stretch that give the copy's anchors the twin's mean and spread. So a
-    scale that is a power of the training set's size is followed exactly, about any origin.
+    One step is the shift and stretch that give the copy's anchors the twin's quartiles. So a scale
+    that is a power of the training set's size is followed exactly, about any origin. Half of the
+    anchors are mated, so the threshold lies between the quartiles. A mean would not do: that of
+    scores such as `exp(-distance)` moves by far more than the threshold is above 0.
 
     Args:
         scores: The copy's scores of any pairs.
@@ -100,12 +102,12 @@ def continued(scores: Array, own: Array, twins: Array, steps: float) -> Array:
     known = np.isfinite(own) & np.isfinite(twins)
     if not known.any():
         return scores
-    own, twins = own[known], twins[known]
-    stretch = twins.std() / own.std() if np.ptp(own) and np.ptp(twins) else 1.0
-    # Each step moves the mean by the stretch times as far as the step before it did.
+    own, twins = (np.quantile(each[known], [0.25, 0.75]) for each in (own, twins))
+    stretch = np.ptp(twins) / np.ptp(own) if np.ptp(own) and np.ptp(twins) else 1.0
+    # Each step moves a score by the stretch times as far as the step before it did.
     moves = steps if math.isclose(stretch, 1) else (stretch**steps - 1) / (stretch - 1)
-    mean = own.mean() + moves * (twins.mean() - own.mean())
-    return np.asarray(mean + stretch**steps * (scores - own.mean()))
+    lower = own[0] + moves * (twins[0] - own[0])
+    return np.asarray(lower + stretch**steps * (scores - own[0]))
 
 
 def _scored_by_copies(fitting: Fitting, method: Method, rng: np.random.Generator) -> HeldOutScores:
