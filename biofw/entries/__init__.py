@@ -8,5 +8,5 @@
   `metadata` tells it which files hold more than their pixels.
 - `score_rows` finds the samples and folds that a score file names.
 - `matching` finds the row of each comparison.
-- `direction` tells distances from similarities.
+- `direction` tells distances from similarities, and `scales` whether the folds share a scale.
 """

@@ -16,6 +16,7 @@ from biofw.entries.comparisons import tests_of
 from biofw.entries.direction import reversed_auc
 from biofw.entries.loading import as_in_a_run, checked_experiment, has_identical
 from biofw.entries.matching import Matched, MissingTrialsError, matched
+from biofw.entries.scales import scales_differ
 from biofw.entries.score_rows import ScoreRows, score_rows
 from biofw.evaluation.conditions import conditions_of
 from biofw.evaluation.thresholds import decided_by_other_folds
@@ -92,10 +93,11 @@ def import_scores(
         pretrained = "outside-data" in rules.permits
         if not pretrained and not experiment.outside_data:
             log.warning(_ON_TRUST, name)
+    fitted = scales_differ(outcomes, experiment.samples)
     result = Result(
         method=name,
         experiment=experiment,
-        outcomes=_with_thresholds(outcomes, experiment, rules, name),
+        outcomes=_with_thresholds(outcomes, experiment, rules, name, fitted),
         protocol=rules,
         settings={"scores": Path(scores).name, "distance": bool(distance)},
         uses=Uses("none", (), transductive, pretrained, "scores").on(experiment.outside_data),
@@ -108,6 +110,7 @@ def import_scores(
         sweep=None,
         seed=0,
         versions=library_versions({"biofw", *distributions_of(type(rules))}),
+        fitted=fitted,
     )
     result = result.split_by(by).checked()
     with_more = result.with_metrics(_several(metrics))
@@ -155,7 +158,7 @@ def _outcomes(
 
 
 def _with_thresholds(
-    outcomes: list[Outcome], experiment: Experiment, protocol: Protocol, name: str
+    outcomes: list[Outcome], experiment: Experiment, protocol: Protocol, name: str, fitted: bool
 ) -> list[Outcome]:
     """Where a run would have thresholds, take each fold's from the other folds, or say why not."""
     folds, subjects = experiment.folds, experiment.samples.codes("subject")
@@ -166,6 +169,8 @@ def _with_thresholds(
         why = "the protocol has one fold"
     elif not (protocol.threshold_from_other_folds or experiment.distinct_trials):
         why = "the folds share trials"
+    elif fitted and not protocol.threshold_from_other_folds:
+        why = "its folds' scores are on different scales"
     elif any(len(np.unique(fold.test.mated(subjects))) < 2 for fold in folds):
         why = "a fold has only one class of pairs"
     else:

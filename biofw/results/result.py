@@ -167,7 +167,7 @@ class Result:
     @property
     def has_one_scale(self) -> bool:
         """Whether a score means the same in every fold, so that the folds can be pooled."""
-        return self.uses.supplied == "scores" or not (self.fitted or self.uses.transduction)
+        return not (self.fitted or self.uses.transduction)
 
     @property
     def can_split(self) -> bool:

@@ -337,3 +337,24 @@ def test_scores_without_names_are_told_to_add_them():
     rows = scored(file := protocol("pairs"))
     with pytest.raises(InputError, match="line 1: .* Write each row as `probe reference score`"):
         imported([row[2:] for row in rows], file, header=None)
+
+
+@pytest.mark.parametrize(("stretch", "shift"), [(1, 0), (3, 0), (1, 0.5)])
+def test_folds_on_scales_of_their_own_share_no_threshold(caplog, stretch, shift):
+    samples = toys.clusters(600, 2)
+    file = protocol("pairs", samples)
+    rows = scored(file, {each.id: each.features for each in samples})
+    for row in rows[: len(rows) // 3]:
+        row[2] = stretch * row[2] + shift
+    entry = imported(rows, file, metrics=["tar@far=0.002"], out="results")
+    are_alike = (stretch, shift) == (1, 0)
+    assert biofw.load(entry.folder).has_one_scale == are_alike
+    assert ("different scales" not in caplog.text) == are_alike
+    assert (entry.metrics["tar@far=0.002"].mean is not None) == are_alike
+    assert ("accuracy" in entry.metrics and entry.metrics["accuracy"].mean is not None) == are_alike
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_the_luck_of_a_few_subjects_is_not_taken_for_a_scale(kind):
+    rows = scored(file := protocol(kind))
+    assert imported(rows, file, [*toy_entries.read("trials.csv")[0], "score"]).has_one_scale

@@ -97,8 +97,6 @@ def test_folds_are_pooled_only_if_nothing_differs_between_them():
     run = toys.run_all(methods, toys.clusters(60, noise=1), protocol, out="out")
     stored = {name: biofw.load(run[name].folder) for name in methods}
     assert [det(result)[1] for result in stored.values()] == ["pooled", "mean", "mean"]
-    imported = replace(stored["pca"], uses=replace(stored["pca"].uses, supplied="scores"))
-    assert det(imported)[1] == "pooled"
     assert det(biofw.load(STORED / "format-1/verification"))[1] == "mean"
     for target in (0.05, 0.1):
         in_the_table = stored["pca"].metrics[f"fnmr@fmr={target}"].mean

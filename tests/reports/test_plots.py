@@ -87,7 +87,15 @@ def test_scores_that_are_all_the_same_are_plotted_as_useless(score):
     assert all(rendered(figure, "svg") for figure in plots.values())
 
 
-def test_ten_lines_differ_in_grey():
+def test_infinite_scores_are_in_the_outermost_bars():
+    scores = np.random.default_rng(0).standard_normal(2 * COUNT)
+    scores[: COUNT // 2], scores[-COUNT // 4 :] = np.inf, -np.inf
+    mated, non_mated = curve_plots([of_scores("m", scores)])["scores"].axes[0].patches
+    ends = mated.get_data().values[-1], non_mated.get_data().values[0]
+    assert ends == pytest.approx((50, 25), abs=0.5)
+
+
+def test_twelve_lines_differ_in_grey():
     def in_grey(position):
         figure = Figure((0.32, 0.2))  # As long as in a legend.
         style = line_style(position) | {"color": "black", "markevery": [1]}
@@ -96,7 +104,7 @@ def test_ten_lines_differ_in_grey():
         figure.add_axes((0, 0, 1, 1), frame_on=False).plot([0, 0, 0], **style)
         return np.asarray(PIL.Image.open(io.BytesIO(rendered(figure, "png"))).convert("L")) < 128
 
-    for one, other in combinations(map(in_grey, range(10)), 2):
+    for one, other in combinations(map(in_grey, range(12)), 2):
         assert (one ^ other).sum() > 0.15 * (one | other).sum()
 
 

@@ -48,7 +48,7 @@ def save_board_plots(leaderboard: Leaderboard, folder: Path, kinds: Sequence[str
 def board_plots(board: Board) -> dict[str, Figure]:
     """Return one board's plots by name."""
     plots = sweep_plots(board.results, board.metric) | curve_plots(_curves(board))
-    if _timed(board):
+    if len(_timed(board)) > 1:
         plots["time"] = as_figure(partial(_against_time, board))
     if board.standing.differences:
         count = len(board.standing.ranks) - 1

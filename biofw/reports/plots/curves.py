@@ -120,11 +120,11 @@ class Curves:
         return bool(self.comparisons) and all(fold.has_every_score for fold in self.comparisons)
 
     def scores(self) -> tuple[Array, Array]:
-        """Return the finite mated and non-mated scores of all folds."""
+        """Return the completed mated and non-mated scores of all folds."""
         folds = self.comparisons
         mated = np.concatenate([fold.mated for fold in folds])
         non_mated = np.concatenate([fold.non_mated for fold in folds if fold.non_mated is not None])
-        return mated[np.isfinite(mated)], non_mated[np.isfinite(non_mated)]
+        return mated, non_mated
 
     def _bases(self, searches: bool) -> Iterator[list[Basis]]:
         for folds in self.figures:

@@ -31,7 +31,7 @@ def histograms(methods: Sequence[Curves]) -> Figure:
             axes = figure.add_subplot(rows, columns, index + 1)
             axes.set_title(short(method.name, 40 if columns < 3 else 30), fontsize=8)
             _draw(axes, method.scores())
-        figure.supxlabel("Score", fontsize=8)
+        figure.supxlabel("Score (higher is more alike)", fontsize=8)
         figure.supylabel("Share of its kind (%)", fontsize=8)
         figure.legend(axes.patches, list(_LOOKS), loc="outside upper right", ncols=2)
     return figure
@@ -39,7 +39,8 @@ def histograms(methods: Sequence[Curves]) -> Figure:
 
 def _draw(axes: Axes, kinds: Sequence[Array]) -> None:
     """The scale is logarithmic, since a good method's errors are a thin tail."""
-    edges = _edges([scores for scores in kinds if len(scores)])
+    finite = (scores[np.isfinite(scores)] for scores in kinds)
+    edges = _edges([scores for scores in finite if len(scores)])
     for scores, look in zip(kinds, _LOOKS.values(), strict=True):
         counts = np.histogram(scores, np.r_[-np.inf, edges[1:-1], np.inf])[0]
         axes.stairs(100 * counts / max(len(scores), 1), edges, **look)

@@ -20,7 +20,7 @@ COLOURS = (
 )
 # In grey print, these two alone tell the lines apart.
 DASHES = ("-", (0, (4, 1.5)), (0, (1, 1)), (0, (5, 1.2, 1, 1.2)), (0, (2.2, 2.6)))
-MARKERS = ("o", "s", "^", "D", "x", "*", "+", "<", "P", ">", "h")
+MARKERS = ("o", "s", "^", "D", "x", "*", "+", "<", "P", ">", "X")
 COLUMN, TWO_COLUMNS = 3.4, 7.0
 """The widths of a paper's figures, in inches."""
 _LOOK: Any = {
