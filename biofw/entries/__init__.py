@@ -9,5 +9,5 @@
 - `score_rows` finds the samples and folds that a score file names.
 - `matching` finds the row of each comparison.
 - `embedding_file` writes a method's features, which enter a board as any embeddings do.
-- `direction` tells distances from similarities.
+- `direction` tells distances from similarities, and `scales` whether the folds share a scale.
 """
