@@ -1,11 +1,18 @@
 """Turn what a user holds into checked NumPy arrays. No library of tensors is ever imported."""
 
+from collections.abc import Mapping
+from itertools import combinations
 from typing import Any
 
 import numpy as np
 
 from biofw.api import Array, InputError
+from biofw.messages import some
 from biofw.numerics.mapped import as_supplied
+
+_EXACT_BELOW = {"bfloat16": 2**8, "float16": 2**11, "float32": 2**24, "float64": 2**53}
+"""From here on, a type of float rounds two whole numbers to one."""
+_JOIN = "Join batches with numpy.concatenate or torch.cat."
 
 
 def as_array(given: Any, name: str) -> Array:
@@ -17,8 +24,7 @@ def as_array(given: Any, name: str) -> Array:
             array = array if is_text else np.asarray(_without_tensors(array.tolist()))
     except (ValueError, TypeError, RuntimeError) as error:
         raise InputError(
-            f"'{name}' is not one array, with rows of one size: {error} Join batches with "
-            "numpy.concatenate or torch.cat."
+            f"'{name}' is not one array, with rows of one size: {error} {_JOIN}"
         ) from error
     # NumPy knows JAX's bfloat16 only as something that it can convert.
     return array.astype(np.float32) if array.dtype.name == "bfloat16" else array
@@ -28,9 +34,15 @@ def features_of(given: Any) -> Array:
     """Return (samples, ...) read-only numbers, with half precision widened."""
     features = as_array(given, "features")
     if features.ndim < 2 or not features.size or features.dtype.kind not in "biuf":
+        found = f"{features.dtype} of shape {features.shape}"
         raise InputError(
-            f"'features' are {features.dtype} of shape {features.shape}. They must be real "
-            "numbers of shape (samples, dimensions)."
+            f"'features' are {found if features.ndim else 'a ' + type(given).__name__}. They must "
+            "be an array of real numbers, of shape (samples, dimensions)."
+        )
+    if features.ndim > 2 and isinstance(given, list | tuple):
+        raise InputError(
+            f"'features' are a list of {len(given):,} arrays of shape {features.shape[1:]}. "
+            f"{_JOIN} If each is one sample, stack them."
         )
     return as_supplied(features)
 
@@ -51,11 +63,21 @@ def labels_of(given: Any, name: str, count: int, of: str) -> list[str]:
     values = one_for_each(given, name, count, of)
     if values.dtype.kind in "iu":
         return list(map(str, values.tolist()))
+    if values.dtype.kind == "f":
+        # A tensor's bfloat16 has been widened by now.
+        was_narrow = str(getattr(given, "dtype", "")).endswith("bfloat16")
+        kind = "bfloat16" if was_narrow else values.dtype.name
+        for value in values[np.abs(values) >= _EXACT_BELOW.get(kind, np.inf)][:1]:
+            raise InputError(
+                f"'{name}' has {value:.0f} as a {kind}, which cannot tell such a number from the "
+                "next. Keep the labels as integers or text throughout."
+            )
     return [label_text(value, name) for value in values.tolist()]
 
 
 def label_text(value: Any, name: str) -> str:
     """Spell a label as a file would, so that 7, 7.0 and '7' are one."""
+    value = value.item() if hasattr(value, "detach") else value
     if isinstance(value, bytes):
         return value.decode(errors="backslashreplace")
     if isinstance(value, str):
@@ -69,17 +91,61 @@ def label_text(value: Any, name: str) -> str:
     return str(value)
 
 
-def mask_of(given: Any, name: str, count: int, of: str) -> Array:
-    """Return (count,) booleans, given those, or 1 and 0, or 1 and -1."""
-    values = one_for_each(given, name, count, of)
-    if values.dtype.kind in "biuf":
-        is_true = np.asarray(values == 1)
-        if (values[~is_true] == 0).all() or (values[~is_true] == -1).all():
-            return is_true
-    found = ", ".join(map(repr, list(dict.fromkeys(values.tolist()))[:4]))
+def mated_of(given: Any, count: int) -> Array:
+    """Return (count,) booleans, given those or the labels that a pair list's file may have."""
+    values = one_for_each(given, "mated", count, "pairs")
+    if _is_mask(values):
+        return np.asarray(values == 1)
+    from biofw.data.tables.labels import go_together, is_mated  # Only now: it loads Arrow.
+
+    texts = list(map(str, values.tolist()))
+    words = {text: is_mated(text) for text in texts}
+    if len(words) != 2 or sum(words.values()) != 1 or not go_together(*words):
+        raise InputError(
+            "'mated' must be True and False, 1 and 0, 1 and -1, or words such as 'same' and "
+            f"'different'. It has {some([repr(word[:60]) for word in words])}."
+        )
+    return np.array([words[text] for text in texts])
+
+
+def probes_of(given: Any, count: int) -> Array:
+    """Return (count,) booleans, given those or the numbers of the probes' rows."""
+    values = as_array(given, "probes").squeeze()  # The result of `nonzero` has two axes.
+    if values.shape == (count,) and _is_mask(values):
+        return np.asarray(values == 1)
+    if values.ndim <= 1 and values.dtype.kind in "iu":
+        is_probe = np.isin(np.arange(count), values)
+        if is_probe.sum() == values.size:
+            return is_probe
     raise InputError(
-        f"'{name}' must be True or False, or 1 or 0, for each of the {of}. It has {found}."
+        f"'probes' are {values.dtype} of shape {values.shape}. Give True or False for each of the "
+        f"{count:,} rows of 'features', or the probes' rows, each once, from 0 to {count - 1}."
     )
+
+
+def check_order(columns: Mapping[str, Any], numbered_by: str | None = None) -> None:
+    """Refuse pandas columns whose index says other than their order, since either may be meant.
+
+    Args:
+        columns: Arguments that have a value for each of the same things, by their names.
+        numbered_by: An argument that names those things by number, if one does.
+    """
+    indexes = {name: given.index for name, given in columns.items() if hasattr(given, "iloc")}
+    fix = "Put the rows in one order, and give .to_numpy() of each."
+    for (name, index), (other, theirs) in combinations(indexes.items(), 2):
+        if not index.equals(theirs) and set(index) == set(theirs):
+            raise InputError(f"'{name}' and '{other}' have one index in two orders. {fix}")
+    for name, index in indexes.items() if numbered_by else ():
+        if index.dtype.kind in "iu" and (index != np.arange(len(index))).any():
+            raise InputError(
+                f"'{numbered_by}' numbers the rows from 0, and the index of '{name}' numbers them "
+                f"otherwise. Give rows by their positions, and .to_numpy() of '{name}'."
+            )
+
+
+def are_row_numbers(probes: Any, count: int) -> bool:
+    """Tell whether `probes` lists rows, and is no mask."""
+    return probes is not None and as_array(probes, "probes").size != count
 
 
 def pairs_of(given: Any, count: int) -> Array:
@@ -97,6 +163,14 @@ def pairs_of(given: Any, count: int) -> Array:
             f"{count - 1}."
         )
     return pairs.astype(np.intp)
+
+
+def _is_mask(values: Array) -> bool:
+    """Tell whether some values are booleans, or 1 and 0, or 1 and -1."""
+    if values.dtype.kind not in "biuf":
+        return False
+    others = values[values != 1]
+    return bool((others == 0).all() or (others == -1).all())
 
 
 def _without_tensors(given: Any) -> Any:

@@ -1,15 +1,17 @@
 """`biofw.evaluate`: list the rows, cut the trials, score them, and return a result."""
 
+import os
 import time
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from biofw.api import InputError, Listing, Method, Outcome, Protocol
+from biofw.api import Array, InputError, Listing, Method, Outcome, Protocol
 from biofw.arrays import listing as listings
-from biofw.arrays.arguments import features_of
+from biofw.arrays.arguments import are_row_numbers, check_order, features_of
 from biofw.arrays.experiments import Cutter
 from biofw.arrays.rows import FAILURE, ArrayRows
 from biofw.components.declarations import uses_of
@@ -24,6 +26,7 @@ from biofw.engine.folds.tiling import Keeping
 from biofw.evaluation.names import resolve_metric, spelled_as_in
 from biofw.evaluation.thresholds import decided_by_other_folds
 from biofw.results.experiment import Experiment
+from biofw.results.folder import check_writable, save
 from biofw.results.result import Result
 
 MOST_SEARCH_SCORES = 1_000_000
@@ -41,13 +44,15 @@ def evaluate(
     folds: Any = None,
     probes: Any = None,
     cameras: Any = None,
-    metrics: str | Iterable[str] = (),
+    metrics: str | Iterable[str] | None = None,
     junk: Any = None,
     distractors: Any = None,
     comparator: Any = "cosine",
     name: str = "features",
+    dataset: str | None = None,
+    out: str | os.PathLike[str] | None = None,
 ) -> Result:
-    """Return the figures of some embeddings, computed in this process with no file and no cache.
+    """Return the figures of some embeddings, computed in this process and with no cache.
 
     With `subjects` alone, each two rows are compared once. With `pairs`, those are. With `probes`,
     each probe searches the other rows. Any array may be a tensor, a list or a pandas column.
@@ -56,16 +61,18 @@ def evaluate(
         features: (samples, dimensions) numbers. A row of zeros, or with a NaN, is a failed sample.
         subjects: (samples,) integers or texts that say whom each row shows.
         pairs: (pairs, 2) numbers of rows.
-        mated: (pairs,) booleans. They are needed only where there are no `subjects`.
+        mated: (pairs,) booleans, or labels such as 1 and -1. With `subjects`, none are needed.
         folds: How many folds to deal the pairs into, in their order, or (pairs,) each one's fold.
             Each is decided at the best threshold of the others, which gives `accuracy`.
-        probes: (samples,) booleans: True for a probe, and False for the gallery.
+        probes: (samples,) booleans, or the numbers of the probes' rows. The rest are the gallery.
         cameras: (samples,) labels. A probe's mates from its own camera are then left out.
         metrics: The names of metrics to give beside the usual ones, such as "tar@far=1e-4".
         junk: Subjects, such as -1, whose rows are left out.
         distractors: Subjects that stand for strangers. Each such row is a person of their own.
         comparator: One that learns nothing, as a method gives it, such as "euclidean".
         name: What tables, plots and comparisons call the result.
+        dataset: A name for these rows. Results under two names are never ranked together.
+        out: Where to write the result's folder, which needs a `dataset`. By default, nowhere.
 
     Returns:
         A result like a run's, whose `metrics` have each figure's `mean` and `interval`.
@@ -77,31 +84,57 @@ def evaluate(
     >>> evaluate(features, ["ann", "ann", "bob", "bob"]).metrics["eer"].mean
     0.0
     """
-    started = time.process_time()
+    if out is not None and not dataset:
+        raise InputError(
+            "name the data of a result that is saved, as in dataset='validation'. Rows have only "
+            "numbers, so two test sets of one layout would be ranked as one."
+        )
     array = features_of(features)
+    columns = {"features": features, "subjects": subjects, "probes": probes, "cameras": cameras}
     if subjects is None:
         _refuse("there are no 'subjects'", junk=junk, distractors=distractors)
     known = None if subjects is None else listings.people(len(array), subjects, junk, distractors)
     if pairs is not None:
         _refuse("'pairs' lists the comparisons", probes=probes, cameras=cameras)
+        check_order(columns, numbered_by="pairs")
+        check_order({"pairs": pairs, "mated": mated, "folds": folds})
         listing = listings.listed_pairs(len(array), known, pairs, mated, folds)
-        cutter = Cutter("pair-list", {"folds": int(folds) if listings.is_a_number(folds) else None})
+        dealt = int(folds) if listings.is_a_number(folds) else None
+        cutter = Cutter("pair-list", {"folds": dealt}, dataset)
     else:
         _refuse("there are no 'pairs'", mated=mated, folds=folds)
-        listing, cutter = _against_all(known, len(array), probes, cameras)
+        check_order(columns, "probes" if are_row_numbers(probes, len(array)) else None)
+        listing, cutter = _against_all(known, len(array), probes, cameras, dataset)
+    result = _result(array, listing, cutter, comparator, metrics or (), str(name))
+    if out is None:
+        return result
+    check_writable(Path(out))
+    return result.saved_in(save(replace(result, extra_metrics=()), Path(out)))
+
+
+def _result(
+    array: Array,
+    listing: Listing,
+    cutter: Cutter,
+    comparator: Any,
+    metrics: str | Iterable[str],
+    name: str,
+) -> Result:
+    """Cut the trials of some listed rows, and score them."""
+    started = time.process_time()
     recipe, protocol = resolve_method({"comparator": comparator}, Place()), cutter.protocol
     method, extra = recipe.build(), _beside(protocol, metrics)
     if method.comparator is None or method.learns:
         what = label(method.comparator) if method.comparator else "None"
         raise InputError(f"give a comparator that learns nothing, not {what}, or use biofw.run.")
     failed = placeholders(array)
-    experiment = cutter.experiment(listing, array)
-    rows = ArrayRows(array, failed, listings.rows_of(experiment.samples))
+    experiment, positions = cutter.experiment(listing, array)
+    rows = ArrayRows(array, failed, positions)
     outcomes = _outcomes(method, rows, experiment, _keeping(protocol, experiment, extra))
     if protocol.threshold_from_other_folds and len(outcomes) > 1:
         outcomes = decided_by_other_folds(protocol, experiment.samples, outcomes)
     return Result(
-        method=str(name),
+        method=name,
         experiment=experiment,
         outcomes=outcomes,
         protocol=protocol,
@@ -110,7 +143,7 @@ def evaluate(
         permits=tuple(protocol.permits),
         published={},
         failed_samples=dict.fromkeys(
-            experiment.samples.column("id")[failed[rows.positions]].tolist(), FAILURE.reason
+            experiment.samples.column("id")[failed[positions]].tolist(), FAILURE.reason
         ),
         timings={"total": time.process_time() - started},
         template_bytes=array[0].nbytes,
@@ -119,21 +152,22 @@ def evaluate(
         seed=0,
         versions=library_versions({"biofw"}),
         extra_metrics=extra,
+        fitted=False,
     ).checked()
 
 
 def _against_all(
-    known: Listing | None, count: int, probes: Any, cameras: Any
+    known: Listing | None, count: int, probes: Any, cameras: Any, dataset: str | None
 ) -> tuple[Listing, Cutter]:
     """Return the samples and the protocol where no pairs are listed."""
     if known is None:
         raise InputError("give the 'subjects' of the rows, or else 'pairs' and 'mated'.")
     if probes is None:
         _refuse("there are no 'probes'", cameras=cameras)
-        return known, Cutter("all-pairs", {})
+        return known, Cutter("all-pairs", {}, dataset)
     settings = {"exclude_same_camera": cameras is not None, "junk": ()}
     listing = listings.with_searches(known, count, probes, cameras)
-    return listing, Cutter("reidentification", settings)
+    return listing, Cutter("reidentification", settings, dataset)
 
 
 def _refuse(why: str, **arguments: Any) -> None:

@@ -31,10 +31,11 @@ class Arrays(Dataset):
 
 @dataclass(frozen=True, eq=False)
 class Cutter:
-    """A protocol, by its name and its settings."""
+    """A protocol, by its name and its settings, on data that the user may have named."""
 
     name: str
     settings: Mapping[str, Any]
+    dataset: str | None
 
     @property
     def protocol(self) -> Protocol:
@@ -42,7 +43,7 @@ class Cutter:
         protocol: Protocol = self._benchmark.protocol.build()
         return protocol
 
-    def experiment(self, listing: Listing, features: Array) -> Experiment:
+    def experiment(self, listing: Listing, features: Array) -> tuple[Experiment, Array]:
         """Cut the trials, and keep a sample that is given twice from flattering the figures.
 
         In a list, such pairs are counted as in a run. In a search or among all pairs, a run asks
@@ -51,28 +52,32 @@ class Cutter:
         Args:
             listing: The samples, and any pairs.
             features: (rows, ...) the features of all rows.
+
+        Returns:
+            The experiment, and the (samples,) row of each of its samples.
         """
         experiment = self._cut(listing)
         samples = experiment.samples
-        content = repeats_in_memory(features, rows_of(samples), samples.codes("subject"))
+        content = repeats_in_memory(features, rows := rows_of(samples), samples.codes("subject"))
         if content is None:
-            return experiment
+            return experiment, rows
         if listing.pair_splits:
-            return with_test_checked(experiment, content, self.protocol)
+            return with_test_checked(experiment, content, self.protocol), rows
         spare = _spare(samples, content)
         try:
-            return self._cut(without(listing, spare, "repeated_rows_left_out"))
+            experiment = self._cut(without(listing, spare, "repeated_rows_left_out"))
         except InputError as error:
-            twins = rows_of(samples[content == content[spare][0]])
+            twins = rows[content == content[spare][0]]
             raise InputError(
                 f"the rows {twins[0]} and {twins[1]} are equal and of one subject, so they are one "
                 "sample given twice. Without such repeats, nothing has a mate. Give each subject "
                 "samples that differ."
             ) from error
+        return experiment, rows_of(experiment.samples)
 
     @property
     def _benchmark(self) -> Benchmark:
-        return _benchmark(self.name, tuple(self.settings.items()))
+        return _benchmark(self.dataset or self.name, self.name, tuple(self.settings.items()))
 
     def _cut(self, listing: Listing) -> Experiment:
         benchmark = self._benchmark
@@ -89,10 +94,10 @@ class Cutter:
 
 
 @lru_cache(maxsize=32)
-def _benchmark(name: str, settings: tuple[tuple[str, Any], ...]) -> Benchmark:
+def _benchmark(board: str, name: str, settings: tuple[tuple[str, Any], ...]) -> Benchmark:
     """Checking the settings takes longer than a small evaluation, so it is done once."""
-    protocol = {name: {**dict(settings), "permits": ["outside-data"]}}
-    return read_protocol({"name": name, "dataset": Arrays(), "protocol": protocol})
+    protocol = {name: {**dict(settings), "permits": ["outside-data", "transduction"]}}
+    return read_protocol({"name": board, "dataset": Arrays(), "protocol": protocol})
 
 
 def _spare(samples: Samples, content: Array) -> Array:

@@ -1,16 +1,18 @@
 """Make samples of the rows of an array. A sample's id is its row's number."""
 
 from dataclasses import replace
+from functools import lru_cache
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 
 from biofw.api import Array, InputError, Listing, PairSplit
-from biofw.arrays.arguments import as_array, label_text, labels_of, mask_of, pairs_of
+from biofw.arrays.arguments import as_array, label_text, labels_of, mated_of, pairs_of, probes_of
 from biofw.data.strangers import check_declared, names_nobody
 from biofw.metrics import linked_groups
 from biofw.numerics.samples import Samples, objects
+from biofw.storage.npz import read_only
 
 ROWS = "rows of 'features'"
 
@@ -49,9 +51,9 @@ def with_searches(listing: Listing, count: int, probes: Any, cameras: Any) -> Li
     """Give listed rows their roles and any cameras. `count` is how many rows there were."""
     samples = Samples.of(listing.samples)
     rows = rows_of(samples)
-    is_probe = mask_of(probes, "probes", count, ROWS)[rows]
+    is_probe = probes_of(probes, count)[rows]
     if is_probe.all() or not is_probe.any():
-        raise InputError("'probes' must be True for the probes and False for the gallery.")
+        raise InputError("'probes' must mark some rows, and leave the others as the gallery.")
     columns = {**samples.columns, "role": objects(["gallery", "probe"])[is_probe.astype(int)]}
     if cameras is not None:
         columns["camera"] = objects(labels_of(cameras, "cameras", count, ROWS))[rows]
@@ -72,7 +74,7 @@ def listed_pairs(count: int, known: Listing | None, pairs: Any, mated: Any, fold
         folds: Each pair's fold. None or a number leaves them to the protocol.
     """
     pairs = pairs_of(pairs, count)
-    mated = None if mated is None else mask_of(mated, "mated", len(pairs), "pairs")
+    mated = None if mated is None else mated_of(mated, len(pairs))
     if known is not None:
         listing, pairs = known, _among(Samples.of(known.samples), count, pairs)
         same = np.equal(*Samples.of(known.samples).codes("subject")[pairs].T)
@@ -84,11 +86,8 @@ def listed_pairs(count: int, known: Listing | None, pairs: Any, mated: Any, fold
     else:
         # With the last row among the links, every row gets a group.
         links = np.vstack([pairs[mated], [[count - 1] * 2]])
-        groups, ids = (
-            linked_groups(links[:, 0], links[:, 1], np.ones(len(links), bool)),
-            _ids(count),
-        )
-        samples = Samples({"id": ids, "subject": ids[groups]})
+        groups = linked_groups(links[:, 0], links[:, 1], np.ones(len(links), bool))
+        samples = Samples({"id": _ids(count), "subject": _ids(count)[groups]})
         listing = Listing(samples, subjects_are_inferred=True)
         same = np.equal(*groups[pairs].T)
     splits = [
@@ -117,8 +116,10 @@ def is_a_number(folds: Any) -> bool:
     return isinstance(folds, Integral)
 
 
+@lru_cache(maxsize=1)
 def _ids(count: int) -> Array:
-    return objects(map(str, range(count)))
+    """A training loop asks for the same ones at each call."""
+    return read_only(objects(map(str, range(count))))
 
 
 def _declared(given: Any, name: str) -> set[str]:

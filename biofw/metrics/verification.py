@@ -46,9 +46,7 @@ class Roc:
 
     def at(self, threshold: float) -> OperatingPoint:
         """Return the error rates at a threshold. A score that equals it matches."""
-        accepted, false_matches = self._accepted(threshold)
-        fnmr = (self.mated_count - accepted) / self.mated_count
-        return OperatingPoint(float(threshold), false_matches / self.non_mated_count, fnmr)
+        return OperatingPoint(float(threshold), *self._rates(threshold))
 
     def accuracy(self, threshold: float) -> float:
         """Return the share of right decisions. Fix the threshold on other scores than these."""
@@ -84,8 +82,8 @@ class Roc:
 
     def _crossing(self, gap: float) -> tuple[float | None, float, float]:
         def excess(threshold: float | None) -> float:
-            point = self.point(threshold)
-            return point.fmr - point.fnmr - gap
+            fmr, fnmr = (1, 0) if threshold is None else self._rates(threshold)
+            return fmr - fnmr - gap
 
         last = [
             float(scores[at - 1])
@@ -94,7 +92,8 @@ class Roc:
         ]
         lax = max(last, default=None)
         strict = -math.inf if lax is None else self._next_above(lax)
-        return lax, strict, excess(lax) / ((excess(lax) - excess(strict)) or 1)
+        before = excess(lax)
+        return lax, strict, before / ((before - excess(strict)) or 1)
 
     def point(self, threshold: float | None) -> OperatingPoint:
         """Like `at`. None is the curve's far end, where failures too count as accepted."""
@@ -134,7 +133,8 @@ class Roc:
 
         `mated_share` weights the two classes, which by default count as they come.
         """
-        candidates = np.append(np.union1d(self.mated, self.non_mated), np.nan)
+        # A score that is only non-mated is never best: the next one up makes an error fewer.
+        candidates = np.append(np.unique(self.mated), np.nan)
         misses = np.searchsorted(self.mated, candidates) / self.mated_count
         rejections = np.searchsorted(self.non_mated, candidates) / self.non_mated_count
         if mated_share is None:
@@ -142,6 +142,11 @@ class Roc:
         errors = mated_share * misses - (1 - mated_share) * rejections
         best = np.flatnonzero(errors <= errors.min() + 1e-12)
         return float(candidates[best[(len(best) - 1) // 2]])
+
+    def _rates(self, threshold: float) -> tuple[float, float]:
+        accepted, false_matches = self._accepted(threshold)
+        fnmr = (self.mated_count - accepted) / self.mated_count
+        return false_matches / self.non_mated_count, fnmr
 
     def _accepted(self, threshold: float) -> tuple[int, int]:
         mated = len(self.mated) - _count_below(self.mated, threshold)
@@ -222,7 +227,7 @@ def _count_below(scores: Array, threshold: float) -> int:
         return int(scores.searchsorted(threshold))
     with np.errstate(over="ignore"):
         nearest = scores.dtype.type(threshold)
-    return int(np.searchsorted(scores, nearest, "right" if float(nearest) < threshold else "left"))
+    return int(scores.searchsorted(nearest, "right" if float(nearest) < threshold else "left"))
 
 
 def _around(scores: Array, thresholds: Array) -> Array:

@@ -19,6 +19,8 @@ from biofw.storage.hashing import file_digest
 
 FEWEST_LEVELS = 8
 """Rows with fewer distinct values are codes, which two different samples may well share."""
+GLANCE = 32
+"""How many of a row's values are looked at first, in the search for its equal."""
 MOST_EQUAL = 0.01
 """The share of the mated test pairs that may have one row, where no file shows them as repeats."""
 
@@ -47,10 +49,10 @@ def repeats_in_memory(features: Array, rows: Array, subjects: Array) -> Array | 
         subjects: (samples,) integers from 0.
     """
     bits = features.reshape(len(features), -1).view(f"u{features.itemsize}")
-    # Sums tell nearly all of a subject's rows apart, so only the rest are compared in full.
-    sums = np.unique(bits.sum(axis=1, dtype=bits.dtype)[rows], return_inverse=True)[1]
-    keys = np.sort(sums * len(rows) + subjects)
-    if not (alike := np.isin(sums, keys[1:][keys[1:] == keys[:-1]] // len(rows))).any():
+    # A few values tell nearly all of a subject's rows apart, so only the rest are compared in full.
+    sums = np.einsum("ij->i", bits[:, :GLANCE])[rows].astype(np.uint64) % 2**32
+    keys = np.sort(subjects.astype(np.uint64) << 32 | sums)
+    if not (alike := np.isin(sums, keys[1:][keys[1:] == keys[:-1]] % 2**32)).any():
         return None
     content, firsts = np.arange(len(rows)), dict[bytes, int]()
     for sample in np.flatnonzero(alike).tolist():
@@ -58,7 +60,9 @@ def repeats_in_memory(features: Array, rows: Array, subjects: Array) -> Array | 
     is_repeat = (np.bincount(content)[content] > 1) & (_owners(content, subjects) == 1)
     repeated = features[rows[is_repeat]]
     is_repeat[is_repeat] = _are_no_codes(repeated) & ~placeholders(repeated)
-    return _only(content, is_repeat) if is_repeat.any() else None
+    if not is_repeat.any() or _have_collapsed(features[rows[:: len(rows) // 1024 + 1]]):
+        return None
+    return _only(content, is_repeat)
 
 
 def without_repeated_rows(
@@ -114,6 +118,18 @@ def _are_no_codes(rows: Iterable[Any]) -> Array:
     arrays = map(np.asarray, rows)
     found = [row.dtype.kind == "f" and len(np.unique(row)) >= FEWEST_LEVELS for row in arrays]
     return np.array(found, bool)
+
+
+def _have_collapsed(features: Array) -> bool:
+    """Tell whether rows differ in so few of their last bits that two samples may well share one.
+
+    Then most dimensions have few values. One that is always 0 is a dead unit, and says nothing.
+    """
+    rows = features.reshape(len(features), -1)
+    rows = np.unique(rows[~placeholders(rows)], axis=0)
+    columns = np.sort(rows[:, rows.any(axis=0)], axis=0)
+    levels = 1 + (columns[1:] != columns[:-1]).sum(axis=0)
+    return bool(len(levels) and np.median(levels) < min(FEWEST_LEVELS, len(rows) / 2))
 
 
 def _owners(content: Array, subjects: Array) -> Array:

@@ -73,6 +73,8 @@ def searches_for_itself(test: Trials, content: Array, views: Array) -> list[tupl
         views: What `views_of` returns.
     """
     gallery = test.enrolled[np.bincount(content)[content[test.enrolled]] > 1]
+    if not len(gallery):
+        return []
     gallery = gallery[np.argsort(views[gallery], kind="stable")]
     # If any of a picture's gallery samples has another view than the probe, an extreme one has.
     copies = np.full(len(test.probes), -1)

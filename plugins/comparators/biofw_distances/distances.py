@@ -49,7 +49,8 @@ class Cosine(Comparator):
 
     def score_pairs(self, probes: Array, references: Array) -> Array:
         scores = np.asarray((probes * references).sum(axis=1))
-        close = scores > 1 - CLOSE
+        if not (close := scores > 1 - CLOSE).any():
+            return scores
         gaps = paired_squared_distances(_unit(probes[close]), _unit(references[close]))
         return _with_exact(scores, close, 1 - gaps / 2)
 
