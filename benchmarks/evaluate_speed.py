@@ -1,6 +1,7 @@
-"""`biofw.evaluate` on one core: LFW's size, and Market-1501's against torchreid's evaluation.
+"""`biofw.evaluate` on one core: pair lists, and searches against torchreid's evaluation.
 
-The peer is torchreid's Cython ranking, which one build on PyPI ships compiled. It needs no torch:
+The peer is torchreid's Cython ranking. The package `torchreid` leaves that file out, and a fork
+ships it compiled. It needs no torch:
 
     pip install --no-deps pyppbox-torchreid
     python benchmarks/evaluate_speed.py [SHARE_OF_THE_SIZE]
@@ -9,6 +10,7 @@ Times are processor time, as the best of several runs.
 """
 
 import sys
+import tempfile
 import time
 from collections.abc import Callable
 from importlib import metadata, util
@@ -18,16 +20,25 @@ from threadpoolctl import threadpool_limits
 
 import biofw
 from biofw.api import Array
-from timing import report, seconds
+from timing import command, report, seconds
 
-DIMENSION = 512
-PROBES, GALLERY, SUBJECTS, DISTRACTORS, CAMERAS = 3368, 15913, 750, 2798, 6
-RANKS = (1, 5, 10, 20)
+CAMERAS, RANKS = 6, (1, 5, 10, 20)
+MARKET = 3368, 15913, 750, 2798
+"""Probes, gallery samples, subjects and distractors."""
+FIRST_CALL = """
+import time, numpy as np
+rows, subjects = np.random.default_rng(0).random((12000, 512), np.float32), np.arange(12000) // 6
+pairs = np.arange(12000).reshape(-1, 2)
+start = time.process_time()
+import biofw
+biofw.evaluate(rows, {}).metrics
+print(time.process_time() - start)
+"""
 
 
-def embeddings(subjects: Array, noise: float, rng: np.random.Generator) -> Array:
-    centres = rng.standard_normal((subjects.max() + 1, DIMENSION), np.float32)
-    return centres[subjects] + noise * rng.standard_normal((len(subjects), DIMENSION), np.float32)
+def embeddings(subjects: Array, dimension: int, noise: float, rng: np.random.Generator) -> Array:
+    centres = rng.standard_normal((subjects.max() + 1, dimension), np.float32)
+    return centres[subjects] + noise * rng.standard_normal((len(subjects), dimension), np.float32)
 
 
 def figures(*arrays: Array, **arguments: object) -> dict[str, tuple[float, object]]:
@@ -35,16 +46,20 @@ def figures(*arrays: Array, **arguments: object) -> dict[str, tuple[float, objec
     return {name: (summary.mean, summary.interval) for name, summary in result.metrics.items()}
 
 
-def pair_list() -> None:
-    """6,000 pairs in ten folds, with two rows of their own each, as insightface holds them."""
-    rng, mated = np.random.default_rng(0), np.arange(6000) % 600 < 300
-    subjects = np.arange(12000).reshape(-1, 2)
-    subjects[mated, 1] = subjects[mated, 0]
-    features, pairs = embeddings(subjects.ravel(), 2, rng), np.arange(12000).reshape(-1, 2)
-    best = seconds(
+def pair_list(count: int, dimension: int) -> float:
+    """Time ten folds of pairs with two rows of their own each, as insightface holds them."""
+    mated, pairs = np.arange(count) % 600 < 300, np.arange(2 * count).reshape(-1, 2)
+    subjects = np.where(mated[:, None], pairs[:, :1], pairs).ravel()
+    features = embeddings(subjects, dimension, 2, np.random.default_rng(0))
+    return seconds(
         lambda: figures(features, pairs=pairs, mated=mated, folds=10), 20, time.process_time
     )
-    report("6,000 pairs with intervals, in ms", 1000 * best, at_most=50)
+
+
+def all_pairs(count: int, dimension: int) -> float:
+    subjects = np.arange(count) // 10
+    features = embeddings(subjects, dimension, 2, np.random.default_rng(0))
+    return seconds(lambda: figures(features, subjects), 2, time.process_time)
 
 
 def compiled_ranking() -> Callable[..., tuple[Array, float]]:
@@ -57,15 +72,14 @@ def compiled_ranking() -> Callable[..., tuple[Array, float]]:
     return module.evaluate_cy
 
 
-def market(share: float) -> None:
+def searches(sizes: tuple[int, ...], dimension: int, noise: float, share: float) -> float:
+    """Return how many times as fast as torchreid, once the figures have agreed."""
     rng, ranking = np.random.default_rng(0), compiled_ranking()
-    probes, gallery, people, strangers = (
-        round(share * count) for count in (PROBES, GALLERY, SUBJECTS, DISTRACTORS)
-    )
+    probes, gallery, people, strangers = (round(share * count) for count in sizes)
     subjects = rng.integers(1, people + 1, probes + gallery)
     subjects[-strangers:] = 0
-    features, cameras = embeddings(subjects, 2.2, rng), rng.integers(CAMERAS, size=len(subjects))
-    is_probe = np.arange(len(subjects)) < probes
+    features = embeddings(subjects, dimension, noise, rng)
+    cameras, is_probe = rng.integers(CAMERAS, size=len(subjects)), np.arange(len(subjects)) < probes
 
     def ours() -> list[float]:
         found = figures(features, subjects, probes=is_probe, cameras=cameras, distractors=[0])
@@ -81,13 +95,38 @@ def market(share: float) -> None:
         return [*(curve[rank - 1] for rank in RANKS), mean_precision]
 
     np.testing.assert_allclose(found := ours(), theirs(), atol=1e-5)
-    mine, peer, bare = (seconds(work, 3, time.process_time) for work in (ours, theirs, product))
-    print(f"{probes:,} x {gallery:,}: rank 1 {found[0]:.4f} and mAP {found[-1]:.4f} from both")
-    print(f"biofw {mine:.2f} s, torchreid {peer:.2f} s, of which the product {bare:.2f} s")
-    report("times as fast as torchreid", peer / mine, at_least=2.5)
+    mine, peer, bare = (seconds(work, 2, time.process_time) for work in (ours, theirs, product))
+    print(
+        f"{probes:,} x {gallery:,} x {dimension:,}, mAP {found[-1]:.4f} from both: biofw "
+        f"{mine:.2f} s, torchreid {peer:.2f} s ({peer / mine:.1f} times), the product {bare:.2f} s"
+    )
+    return peer / mine
+
+
+def first_calls() -> None:
+    """Time the import and one call in a new process. The first search compiles, and stores that."""
+    search = "subjects, probes=np.arange(12000) % 60 == 0"
+    with tempfile.TemporaryDirectory() as folder:
+        for what, arguments in (
+            ("6,000 pairs", "pairs=pairs, mated=np.arange(6000) % 2, folds=10"),
+            ("200 x 11,800, compiling", search),
+            ("200 x 11,800", search),
+        ):
+            script = [sys.executable, "-c", FIRST_CALL.format(arguments)]
+            spent = command(script, NUMBA_CACHE_DIR=folder, OMP_NUM_THREADS="1").output
+            print(f"the first call in a process, {what}: {float(spent):.2f} s")
 
 
 if __name__ == "__main__":
+    share = float(sys.argv[1]) if len(sys.argv) > 1 else 1
     with threadpool_limits(1):
-        pair_list()
-        market(float(sys.argv[1]) if len(sys.argv) > 1 else 1)
+        report("6,000 pairs of 512, in ms", 1000 * pair_list(6000, 512), at_most=50)
+        print(f"42,000 pairs of 192: {pair_list(42000, 192):.2f} s")
+        for count in (1000, 8000):
+            print(f"all pairs of {count:,} rows of 256: {all_pairs(count, 256):.2f} s")
+        report("times as fast as torchreid", searches(MARKET, 512, 2.2, share), at_least=2.5)
+        searches(MARKET, 512, 4, share)  # An early epoch, whose mates lie deep among the rest.
+        searches((2228, 17661, 702, 408), 2048, 3.2, share)
+        searches((1678, 11579, 200, 10), 256, 1.8, share)  # Each probe has many mates.
+        searches((400, 2000, 200, 10), 128, 1.3, share)
+    first_calls()

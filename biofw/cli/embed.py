@@ -58,10 +58,9 @@ def _embed(options: argparse.Namespace) -> int:
         lines += [
             f"They were learned from {learned}, and a run that tests any of those is refused."
         ]
-    if made.comparator not in (None, {"cosine": {}}):
-        method = json.dumps({"features": options.out, "comparator": made.comparator})
-        lines += ["--features scores by cosine, which this method does not. Its method file is:"]
-        lines += [method]
+    if made.rest not in ({}, {"comparator": {"cosine": {}}}):
+        lines += ["--features scores by plain cosine, unlike this method. Its method file is:"]
+        lines += [json.dumps({"features": options.out, **made.rest})]
     for line in lines:
         console().print(text(line), soft_wrap=True)
     return 0

@@ -85,6 +85,8 @@ def trained_on_any(file: Path, ids: Sequence[str], tested: Array) -> list[str]:
         ids: The ids that it was given.
         tested: (ids,) booleans.
     """
+    if not zipfile.is_zipfile(file):
+        return []
     with zipfile.ZipFile(file) as archive:
         if f"{TRAINED}.npy" not in archive.namelist():
             return []

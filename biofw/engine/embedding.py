@@ -29,6 +29,8 @@ from biofw.numerics.blocks import as_floats
 from biofw.progress import Bars
 from biofw.storage.nested import found
 
+AFTER_THE_FEATURES = ("pooling", "pairs", "comparator")
+
 
 @dataclass(frozen=True, eq=False)
 class Embedded:
@@ -41,8 +43,8 @@ class Embedded:
     """The reason for each of those, by its id."""
     trained: Array | None
     """(samples,) booleans for the samples that the features were learned from, if any were."""
-    comparator: Any
-    """The method's, as a file writes it, or None."""
+    rest: dict[str, Any]
+    """The method's keys that act after these features, as a file writes them, where it has any."""
 
 
 def embedded(
@@ -85,8 +87,9 @@ def embedded(
             "features would hide. Learn any statistics in `fit`."
         )
     trained = np.isin(wanted, plan.experiment.folds[number].train) if learns else None
-    comparator = chain.comparator and Recipe.of(chain.comparator).written()
-    return Embedded(ids, features, failures, trained, comparator)
+    written = Recipe.of(chain).written()
+    rest = {key: written[key] for key in AFTER_THE_FEATURES if written.get(key) is not None}
+    return Embedded(ids, features, failures, trained, rest)
 
 
 def _require_features(method: Method, name: str) -> None:

@@ -18,6 +18,7 @@ from biofw.data.digests import content_digests
 from biofw.data.embeddings import read_embeddings, trained_on_any
 from biofw.engine.graph.chunks import Embeddings
 from biofw.engine.guards.equal_rows import equal_rows, without_repeated_rows
+from biofw.engine.guards.leaks import unseen
 from biofw.engine.methods.chain import Chain
 from biofw.engine.methods.named import NamedMethod
 from biofw.numerics.samples import Samples
@@ -43,7 +44,7 @@ def group_of_readers(
     for method in built:
         for file in supplied_files(method):
             files[file] = files.get(file, False) or _trains(method, protocol, experiment)
-    embeddings = {file: embeddings_of(experiment, file, files[file]) for file in files}
+    embeddings = {file: embeddings_of(experiment, protocol, file, files[file]) for file in files}
     return Group(experiment, list(methods), embeddings)
 
 
@@ -67,7 +68,7 @@ def groups_on_embeddings(
         trains = _trains(built, protocol, experiment)
         for file in supplied_files(built):
             if (file, trains) not in read:
-                read[file, trains] = embeddings_of(experiment, file, trains)
+                read[file, trains] = embeddings_of(experiment, protocol, file, trains)
             own[file] = read[file, trains]
             content = equal_rows(own[file].samples, own[file].digests, _needed(experiment, trains))
             clean = without_repeated_rows(clean, file, content, protocol, trains)
@@ -77,14 +78,16 @@ def groups_on_embeddings(
     return list(groups.values())
 
 
-def embeddings_of(experiment: Experiment, file: Path, with_training: bool) -> Embeddings:
+def embeddings_of(
+    experiment: Experiment, protocol: Protocol, file: Path, with_training: bool
+) -> Embeddings:
     """Return a file's row for each sample. Without training, it need have only the test's."""
     needed = _needed(experiment, with_training)
     ids = experiment.samples.column("id")
     features = read_embeddings(file, ids[needed].tolist(), where=experiment.places)
     tested = np.zeros(len(ids), bool)
     for fold in experiment.folds:
-        tested[fold.test.decisions] = True
+        tested[unseen(fold, protocol)] = True
     if seen := trained_on_any(file, ids[needed].tolist(), tested[needed]):
         raise InputError(
             f"the features in {file} were learned from {len(seen):,} of the samples that "
@@ -117,7 +120,8 @@ def as_content(
         method.place.fail(
             f"a model takes pictures or one kind of features, and '{method.name}' takes several."
         )
-    rows, bare = embeddings_of(experiment, files[0], True), experiment.samples.without_content()
+    rows = embeddings_of(experiment, protocol, files[0], True)
+    bare = experiment.samples.without_content()
     content = equal_rows(rows.samples, rows.digests, _needed(experiment, True))
     # Equal codes are no repeats, so each gets the digest of its row and of its number.
     digests = (f"{row}{number}" for row, number in zip(rows.digests, content, strict=True))

@@ -12,7 +12,7 @@ from biofw.terminal import printable
 
 _WARNING = "border-left:3px solid #e0a000;padding-left:0.5em"
 _STYLES = {
-    "bold": "font-weight:bold",
+    "bold": "font-weight:bold;margin-top:1em",
     "dim": "opacity:0.75;font-size:0.9em",
     "yellow": _WARNING,
     "red": "border-left:3px solid #d03030;padding-left:0.5em",

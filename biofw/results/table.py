@@ -118,6 +118,10 @@ class MainTable:
         protocols = list(dict.fromkeys(each.protocol for each in self.columns))
         if column is None and len(protocols) > 1:
             raise InputError(f"{some(protocols)} cannot share a plot. Choose one, as in column=0.")
+        if column is not None and column not in range(len(self.columns)):
+            raise InputError(
+                f"the columns are numbered 0 to {len(self.columns) - 1}, not {column}."
+            )
         return self.columns[column or 0].board.plot(kind, ax)
 
     def _repr_html_(self) -> str:

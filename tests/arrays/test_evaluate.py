@@ -39,7 +39,7 @@ def cosines(features):
     return units @ units.T
 
 
-def run_on_files(form, features, subjects=SUBJECTS, metrics=(), **reader):
+def run_on_files(form, features, subjects=SUBJECTS, metrics=(), comparator="cosine", **reader):
     """Give a run the same data, through the files that a user would write."""
     ids = [f"i{row}" for row in range(120)]
     np.savez("f.npz", ids=ids, features=features)
@@ -58,12 +58,13 @@ def run_on_files(form, features, subjects=SUBJECTS, metrics=(), **reader):
         "searches": (manifest, "reidentification"),
     }[form]
     file = {"dataset": dataset, "protocol": protocol}
-    return biofw.run(file, features="f.npz", jobs=1, cache=False, metrics=metrics)["f"]
+    methods = {"f": {"features": "f.npz", "comparator": comparator}}
+    return biofw.run(file, methods, jobs=1, cache=False, metrics=metrics)["f"]
 
 
 @pytest.mark.parametrize("form", FORMS)
 def test_it_gives_a_runs_figures_intervals_and_counts(form):
-    features, metrics = FEATURES.copy(), ["tar@far=0.1", "minp", "eer"]
+    features, metrics = FEATURES.copy(), ["tar@far=0.1", "tar@far=0.02", "minp", "eer"]
     features[5], features[8, 3] = 0, np.nan
     ours = biofw.evaluate(features, **FORMS[form], metrics=metrics)
     assert not os.listdir()  # The cache would be here too.
@@ -71,6 +72,15 @@ def test_it_gives_a_runs_figures_intervals_and_counts(form):
     assert figures(ours) == pytest.approx(figures(theirs), abs=1e-9)
     assert ours.counts == theirs.counts and ours.counts["failed_samples"]
     assert ours.metrics["eer"].interval
+    assert ours.metrics["tar@far=0.02"].mean  # No one fold of the list has 50 non-mated pairs.
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_it_reranks_as_a_run_does(form):
+    ours = biofw.evaluate(FEATURES, **FORMS[form], comparator="k-reciprocal")
+    theirs = run_on_files(form, FEATURES, comparator="k-reciprocal")
+    assert figures(ours) == pytest.approx(figures(theirs), abs=1e-9)
+    assert ours.uses.transduction and not ours.beyond_protocol
 
 
 def test_all_pairs_and_listed_pairs_against_scikit_learn():
@@ -115,6 +125,7 @@ class Tensor:
 
     def __init__(self, values, *faults):
         self.values, self.faults = values, set(faults)
+        self.dtype = "torch.bfloat16" if "bfloat16" in faults else f"torch.{values.dtype}"
 
     def without(self, fault):
         return Tensor(self.values, *(self.faults - {fault}))
@@ -155,6 +166,33 @@ def test_tensors_lists_and_columns_are_arrays(features, subjects):
     assert figures(biofw.evaluate(features, subjects)) == pytest.approx(plain)
 
 
+@pytest.mark.parametrize(
+    ("form", "spelled"),
+    [
+        ("searches", {"probes": np.flatnonzero(PROBES)[::-1]}),
+        ("searches", {"probes": np.nonzero(PROBES), "cameras": CAMERAS - 1.0}),
+        ("searches", {"probes": range(0, 120, 4), "subjects": pd.Series(SUBJECTS)}),
+        ("searches", {"probes": PROBES.astype(int), "metrics": None}),
+        ("pairs", {"mated": np.where(MATED, 1.0, -1.0)}),
+        ("pairs", {"mated": np.where(MATED, "1", "0")}),
+        ("pairs", {"mated": pd.Series(np.where(MATED, "Same", "Different"))}),
+    ],
+)
+def test_other_spellings_give_the_same_figures(form, spelled):
+    plain = figures(biofw.evaluate(FEATURES, **FORMS[form]))
+    assert figures(biofw.evaluate(FEATURES, **FORMS[form] | spelled)) == plain
+
+
+def test_a_result_does_not_change_with_the_arrays():
+    arrays = {"features": FEATURES, "subjects": SUBJECTS, "pairs": PAIRS, "mated": MATED}
+    copies = {name: array.copy() for name, array in arrays.items()}
+    result = biofw.evaluate(**copies, folds=3)
+    for array in copies.values():
+        array[:] = 0
+    expected = biofw.evaluate(**arrays, folds=3, metrics="tar@far=0.1")
+    assert figures(result.with_metrics(["tar@far=0.1"])) == figures(expected)
+
+
 def test_half_precision_does_not_overflow():
     half = (FEATURES * 5000).astype(np.float16)
     assert figures(biofw.evaluate(half, SUBJECTS)) == figures(
@@ -173,6 +211,17 @@ def test_collapsed_embeddings_give_chance_or_failures(row):
     assert found["all"].metrics["eer"].mean == found["pairs"].metrics["eer"].mean == 0.5
     assert found["pairs"].metrics["accuracy"].mean <= 0.51
     assert max(found["searches"].metrics[name].mean for name in ("rank1", "map")) <= 3 / 90
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_rows_that_half_precision_makes_equal_are_no_repeats(form):
+    centre, tiny = np.linspace(1, 1.9, 12), 1e-3 * FEATURES[SUBJECTS] + 1e-4 * FEATURES
+    nearly = (centre + tiny).astype(np.float16)
+    assert (nearly[:-1] == nearly[1:]).all(axis=1).sum() > 3
+    result = biofw.evaluate(nearly, **FORMS[form])
+    assert result.counts == biofw.evaluate(FEATURES, **FORMS[form]).counts
+    dead = np.pad(FEATURES, [(0, 0), (40, 0)])[[*range(120), 0]]
+    assert biofw.evaluate(dead, [*SUBJECTS, 0]).counts["repeated_rows_left_out"] == 1
 
 
 def test_a_row_that_is_given_twice_flatters_nothing():
@@ -215,10 +264,17 @@ def test_a_label_that_mated_pairs_contradict_counts_as_given():
 def test_two_results_can_be_compared(form):
     noisy = FEATURES + 3 * np.random.default_rng(1).standard_normal(FEATURES.shape)
     old, new = (
-        biofw.evaluate(rows, **FORMS[form], name=name)
+        biofw.evaluate(rows, **FORMS[form], name=name, dataset="val", out="results")
         for rows, name in ((noisy, "old"), (FEATURES, "new"))
     )
-    assert biofw.compare(old, new, "map" if form == "searches" else "eer").winner == "new"
+    metric = "map" if form == "searches" else "eer"
+    assert biofw.compare(old, new, metric).winner == "new"
+    assert figures(stored := biofw.load(new.folder)) == figures(new)
+    assert biofw.compare(old, stored, metric).winner == "new"
+    biofw.evaluate(FEATURES, **FORMS[form], dataset="other", out="results")
+    boards = biofw.leaderboard("results", metric=metric).boards
+    ranked = {board.experiment.name: [each.method for each in board.results] for board in boards}
+    assert ranked == {"val": ["new", "old"], "other": ["features"]}
 
 
 @pytest.mark.parametrize(
@@ -235,7 +291,21 @@ def test_two_results_can_be_compared(form):
         ({"subjects": SUBJECTS, "junk": [77]}, "'77', which no sample has"),
         ({"subjects": SUBJECTS, "folds": 10}, "no 'pairs', so 'folds' has no use"),
         ({"subjects": SUBJECTS, "cameras": CAMERAS}, "no 'probes'"),
-        ({"subjects": SUBJECTS, "probes": np.arange(120)}, "True or False"),
+        ({"subjects": SUBJECTS, "probes": np.arange(120)}, "leave the others as the gallery"),
+        ({"subjects": SUBJECTS, "probes": PROBES + 1}, "True or False"),
+        ({"subjects": SUBJECTS, "probes": PROBES[:100].astype(int)}, "each once"),
+        ({"subjects": SUBJECTS, "probes": [0, 120]}, "from 0 to 119"),
+        ({"subjects": pd.Series(SUBJECTS)[::-1], "probes": [0, 4]}, "numbers them otherwise"),
+        ({"subjects": pd.Series(SUBJECTS)[::-1], "pairs": PAIRS}, "numbers them otherwise"),
+        ({"features": pd.DataFrame(FEATURES), "subjects": pd.Series(SUBJECTS)[::-1]}, "two orders"),
+        ({"features": np.split(FEATURES, 60), "pairs": PAIRS // 2}, "list of 60.*Join batches"),
+        ({"features": {"a": FEATURES}, "subjects": SUBJECTS}, "are a dict"),
+        ({"subjects": np.where(SUBJECTS, SUBJECTS, -100)}, "-100 names nobody"),
+        ({"subjects": np.float32(SUBJECTS + 2**24)}, "as a float32"),
+        ({"subjects": Tensor(np.float32(SUBJECTS + 250), "bfloat16")}, "256 as a bfloat16"),
+        ({"subjects": SUBJECTS, "out": "results"}, "name the data"),
+        ({"pairs": PAIRS, "mated": np.where(MATED, "a", "b")}, "It has 'a', 'b'"),
+        ({"pairs": PAIRS, "mated": np.arange(180) % 3 - 1}, "It has '-1', '0', '1'"),
         ({"subjects": SUBJECTS, "probes": PROBES, "cameras": [0] * 120}, "Leave out 'cameras'"),
         ({"subjects": SUBJECTS, "metrics": ["err"]}, "no metric is named 'err'"),
         ({"subjects": SUBJECTS, "comparator": "pcca"}, "learns nothing"),

@@ -60,6 +60,32 @@ def test_learned_features_are_one_folds_and_no_run_tests_what_they_learned_from(
         biofw.run("p.yaml", features="f.npz", jobs=1)
 
 
+def test_learned_features_pass_as_no_dataset_and_as_no_disjoint_gallery():
+    ids = [f"i{n}" for n in range(12)]
+    rows = np.random.default_rng(0).standard_normal((12, 5))
+    np.savez("f.npz", ids=ids, features=rows, trained=np.arange(12) % 3 == 1)
+    lines = (f"i{n},s{n // 3},{n % 3},{'gallery' if n % 3 else 'probe'}\n" for n in range(12))
+    Path("m.csv").write_text("id,subject,camera,role\n" + "".join(lines))
+    file = {"dataset": {"manifest": {"path": "m.csv"}}, "protocol": "reidentification"}
+    with pytest.raises(InputError, match="learned from 4 of the samples"):
+        biofw.run(file, features="f.npz", jobs=1)
+    file["dataset"]["manifest"]["features"] = "f.npz"
+    with pytest.raises(InputError, match="learned from 4 of these samples"):
+        biofw.run(file, {"bare": {"comparator": "cosine"}}, jobs=1)
+
+
+def test_the_method_file_pools_templates_as_the_method_does(embed):
+    rng = np.random.default_rng(0)
+    np.save("rows.npy", rng.standard_normal((24, 5)) * rng.uniform(1, 9, (24, 1)))
+    lines = (f"i{n},s{n // 6},t{n // 3}\n" for n in range(24))
+    Path("m.csv").write_text("id,subject,template\n" + "".join(lines))
+    Path("own.yaml").write_text("{comparator: cosine, pooling: {unit_length: true}}")
+    dataset = {"manifest": {"path": "m.csv", "features": "rows.npy", "templates": True}}
+    Path("m.yaml").write_text(embed("all-pairs", "own.yaml", dataset=dataset)[1].splitlines()[-1])
+    run = biofw.run("p.yaml", ["m.yaml", "own.yaml"], jobs=1)
+    assert toys.scores(run["m"]) == pytest.approx(toys.scores(run["own"]), abs=1e-6)
+
+
 def test_a_failure_is_a_row_of_nan(embed):
     rows = np.random.default_rng(0).integers(1, 9, (12, 5), dtype=np.uint8)
     rows[7] = 0

@@ -72,3 +72,9 @@ def test_each_draws_its_methods_in_the_given_axes(run):
         axes = Figure().subplots()
         assert shown.plot(ax=axes) is axes and "False match" in axes.get_xlabel()
         assert len(axes.get_legend().get_texts()) == count
+
+
+def test_a_plot_in_a_figure_of_its_own_shows_in_a_notebook(run):
+    assert run.plot()._repr_png_().startswith(b"\x89PNG")
+    with pytest.raises(biofw.InputError, match="numbered 0 to 0, not 1"):
+        biofw.table(*run.results).plot(column=1)

@@ -1,5 +1,6 @@
 """The plots of one board."""
 
+import io
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -80,9 +81,17 @@ def plot_board(board: Board, kind: str | None, axes: Axes | None) -> Axes:
             f"Choose among: {', '.join(drawings) or 'none'}."
         )
     if axes is None:
-        return as_figure(drawings[kind]).axes[0]
+        figure = as_figure(drawings[kind])
+        # A notebook shows only pyplot's figures by itself, so these axes offer it their picture.
+        vars(figure.axes[0])["_repr_png_"] = partial(_png, figure)
+        return figure.axes[0]
     draw_into(axes, drawings[kind])
     return axes
+
+
+def _png(figure: Figure) -> bytes:
+    figure.savefig(stream := io.BytesIO(), format="png", dpi=150)
+    return stream.getvalue()
 
 
 def _curves(board: Board) -> list[Curves]:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from biofw.api import Array, Dataset, InputError, Listing
-from biofw.data.embeddings import read_embeddings
+from biofw.data.embeddings import read_embeddings, trained_on_any
 from biofw.data.ids import plain_id
 from biofw.data.pictures import EXTENSION
 from biofw.data.selection import Selector, selected
@@ -145,6 +145,12 @@ class Reader(Dataset):
             columns["features"] = read_embeddings(
                 self.features, ids, rows, len(found), entries.place_of
             )
+            if seen := trained_on_any(self.features, ids, np.ones(len(ids), bool)):
+                raise InputError(
+                    f"the features in {self.features} were learned from {len(seen):,} of these "
+                    f"samples, such as '{seen[0]}'. Give the file with --features or as a method's "
+                    "'features', where no test may have those."
+                )
         asked = doubts(entries.subjects, self.distractors, entries.where)
         samples, members = Samples(columns, conditions), None
         if self.templates:
