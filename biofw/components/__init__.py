@@ -9,6 +9,7 @@ lifecycle     Run `load` once in a process.
 calls         Call a plugin, and hold what it returns to its contract.
 state         What a component has learned, as values that can be stored.
 held          A live object among its parameters, which is shared and never stored.
+live_objects  What such an object holds, and a digest of that.
 adapters/     Torch modules, functions and scikit-learn estimators as components.
 versions      The distributions that a component comes from.
 imports       The code that a plugin imports, for cache keys.

@@ -1,19 +1,18 @@
 """A live Python object among a component's parameters or in its state, such as a torch module."""
 
-import copy
-import io
 import sys
 import uuid
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack, suppress
 from functools import cached_property
-from types import FunctionType
 from typing import Any, Self
 from weakref import WeakValueDictionary
 
 import cloudpickle
 
-from biofw.components.imports import library_of
+from biofw.api import InputError
+from biofw.components.live_objects import content_digest, home_of, is_users_own, objects_within
+from biofw.messages import cause
 from biofw.storage.hashing import Key
 
 _held: WeakValueDictionary[tuple[type, int], Any] = WeakValueDictionary()
@@ -37,6 +36,7 @@ class Held(Key):
         self.written = written
         self._original = value
         self._read: Callable[[], bytes] | None = None
+        self._expected: str | None = None
 
     @classmethod
     def of(cls, value: Any, written: Mapping[str, Any]) -> Self:
@@ -47,82 +47,69 @@ class Held(Key):
     @cached_property
     def value(self) -> Any:
         """The object, to be read or called."""
-        return self._original if self._read is None else self.copy()
+        return self._original if self._read is None else self._received(self._read)
 
-    def copy(self) -> Any:
-        """Return a new copy of the object, which may be changed."""
-        return self._copied() if self._read is None else self.loads(self._read())
+    @cached_property
+    def content(self) -> str:
+        """A digest of its weights and code, by which the results of separate runs know it again."""
+        return content_digest(self.value)
 
     def dumps(self) -> bytes:
-        """Return the object as bytes, for a worker."""
-        return _pickled(self.value)[0]
+        """Return the object as bytes, for a worker.
 
-    def loads(self, content: bytes) -> Any:
-        """Undo `dumps`."""
-        return cloudpickle.loads(content)
+        The user's own modules are sent with their variables as they are now, since a worker that
+        imported them would miss any weights loaded since. Where they cannot be pickled, the worker
+        does import them, and checks that it has come to the same.
+        """
+        names = set(map(home_of, objects_within(self.value))) & sys.modules.keys()
+        own = set(filter(is_users_own, names)) - cloudpickle.list_registry_pickle_by_value()
+        with ExitStack() as undo, suppress(Exception):
+            for name in own:
+                cloudpickle.register_pickle_by_value(sys.modules[name])
+                undo.callback(cloudpickle.unregister_pickle_by_value, sys.modules[name])
+            return self._pickled()
+        self._expected = self.content
+        try:
+            return self._pickled()
+        except Exception as error:
+            raise self._not_copied(cause(error)) from error
 
     def read_by(self, read: Callable[[], bytes]) -> Self:
         """In a worker, say how to get what `dumps` returned."""
         self._read = read
         return self
 
-    def _copied(self) -> Any:
-        # Unpickling in the user's own process would replace the methods of a script's classes.
-        return copy.deepcopy(self._original)
+    def _received(self, read: Callable[[], bytes]) -> Any:
+        content = read()
+        try:
+            value = self._unpickled(content)
+        except Exception as error:
+            raise self._not_copied(cause(error)) from error
+        if self._expected and self._expected != content_digest(value):
+            raise self._not_copied("its module cannot be pickled, and has changed since its import")
+        return value
+
+    def _pickled(self) -> bytes:
+        return bytes(cloudpickle.dumps(self.value))
+
+    def _unpickled(self, content: bytes) -> Any:
+        return cloudpickle.loads(content)
+
+    def _not_copied(self, why: str) -> InputError:
+        return InputError(
+            f"{', '.join(self.written)} cannot be copied to a worker ({why}). "
+            "Run with jobs=1, or write a component that opens it in `load`."
+        )
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         return self
 
     def __getstate__(self) -> dict[str, Any]:
         """Leave the object out of a pickle, which would otherwise copy it with every task."""
-        state = {**vars(self), "_original": None, "_read": None}
-        state.pop("value", None)
-        return state
+        kept = {name: each for name, each in vars(self).items() if name not in ("value", "content")}
+        return {**kept, "_original": None, "_read": None}
 
 
 def forget_held() -> None:
     """Give every object a new key, as each run must, since it may have been trained further."""
     _held.clear()
-
-
-def objects_within(value: Any) -> list[Any]:
-    """Return all that a worker would be sent with a value, such as what its functions refer to."""
-    return _pickled(value)[1]
-
-
-def _pickled(value: Any) -> tuple[bytes, list[Any]]:
-    """Return a value's pickle, and the objects in it.
-
-    A function from one of the user's own modules is sent with its variables as they are now, where
-    those can be pickled. A worker that imported the module would miss weights loaded since.
-    """
-    content, objects = _watched_pickle(value)
-    names = {each.__module__ for each in objects if isinstance(each, FunctionType)}
-    own = set(filter(_is_users_own, names)) - cloudpickle.list_registry_pickle_by_value()
-    with ExitStack() as undo, suppress(Exception):
-        for name in own:
-            cloudpickle.register_pickle_by_value(sys.modules[name])
-            undo.callback(cloudpickle.unregister_pickle_by_value, sys.modules[name])
-        if own:
-            return _watched_pickle(value)
-    return content, objects
-
-
-def _watched_pickle(value: Any) -> tuple[bytes, list[Any]]:
-    objects: list[Any] = []
-
-    class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
-        def persistent_id(self, each: object) -> None:
-            objects.append(each)
-
-    Pickler(stream := io.BytesIO()).dump(value)
-    return stream.getvalue(), objects
-
-
-def _is_users_own(module: str | None) -> bool:
-    """Tell whether a worker would import a module that came from no package index."""
-    package = (module or "").partition(".")[0]
-    if module not in sys.modules or package in ("biofw", "__main__", *sys.stdlib_module_names):
-        return False
-    spec = getattr(sys.modules.get(package), "__spec__", None)
-    return spec is None or not library_of(spec)

@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 
 import biofw
+from biofw.components.held import Held
 from biofw.components.imports import library_of
 from biofw.components.recipe import Recipe, as_json
 from biofw.components.versions import distributions_of
@@ -33,6 +34,8 @@ def _described(value: Any) -> Any:
     """Return a parameter as keys, arrays and JSON values that are the same in every process."""
     if isinstance(value, Recipe):
         return [list(map(_code, value.classes)), _described(value.parameters)]
+    if isinstance(value, Held):
+        return value.content
     if isinstance(value, Mapping):
         return [[str(name), _described(value[name])] for name in sorted(value, key=str)]
     if isinstance(value, list | tuple):

@@ -12,6 +12,7 @@ from typing import Any
 
 from biofw.api import Component
 from biofw.components.adapters.estimators import is_estimator
+from biofw.components.adapters.network import Network, name_of
 from biofw.components.place import Location, Place
 from biofw.components.recipe import Recipe, as_json
 from biofw.storage.nested import replaced
@@ -80,8 +81,9 @@ def variants(body: Any, word: str, place: Place) -> list[Variant]:
     if not marked:
         return [Variant(body, {})]
     names, found = _names(list(marked)), []
-    for values in product(*marked.values()):
-        choices = dict(zip(names, map(_plain, values), strict=True))
+    labels = product(*map(_labels, marked.values()))
+    for values, written in zip(product(*marked.values()), labels, strict=True):
+        choices = dict(zip(names, written, strict=True))
         chosen = _with_values(body, dict(zip(marked, values, strict=True)), ())
         # A value that is a whole component may hold marks of its own.
         found += [
@@ -134,7 +136,7 @@ def _marks(
         place, values = reduce(truediv, location, top), value[word]
         if not isinstance(values, list | tuple) or not values:
             place.fail(f"a {word} needs a list of values, as in {{{word}: [1, 2, 4]}}.")
-        if len({repr(option) for option in values}) < len(values):
+        if len({id(each) if _is_live(each) else repr(each) for each in values}) < len(values):
             place.fail(f"this {word} has one value twice.")
         yield location, list(values)
     else:
@@ -166,7 +168,26 @@ def _names(locations: list[Location]) -> list[str]:
     return list(map(name, locations))
 
 
+def _labels(values: Sequence[Any]) -> list[Any]:
+    """Return a mark's values as a name shows them. Those that look alike get their position."""
+    labels = list(map(_plain, values))
+    counts = Counter(map(repr, labels))
+    return [
+        f"{label} #{position}" if counts[repr(label)] > 1 and _is_live(value) else label
+        for position, (value, label) in enumerate(zip(values, labels, strict=True), 1)
+    ]
+
+
 def _plain(value: Any) -> Any:
     if is_estimator(value):
         return " ".join(repr(value).split())
+    if _is_live(value):
+        return name_of(value.model if isinstance(value, Network) else value)
     return as_json(replaced(value, Component, Recipe.of))
+
+
+def _is_live(value: Any) -> bool:
+    """Tell whether a value is a network or an estimator, whose weights no text shows."""
+    if isinstance(value, Component):
+        return isinstance(value, Network)
+    return callable(value) or is_estimator(value)

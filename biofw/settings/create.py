@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from biofw.components.held import forget_held
 from biofw.components.lifecycle import loaded
 from biofw.components.place import Place
 from biofw.components.resolving import resolve
@@ -22,4 +23,5 @@ def create(kind: str, name: str, /, **parameters: Any) -> Any:
     >>> create("kernel", "linear")([[1, 2]], [[3, 4]])
     array([[11.]])
     """
+    forget_held()
     return loaded(resolve(kind, {name: parameters}, Place()).build())

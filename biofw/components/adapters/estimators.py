@@ -1,15 +1,17 @@
 """What a scikit-learn estimator reads and brings, and how a fresh clone of it is fitted."""
 
+import copy
 import inspect
 import logging
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import numpy as np
 
 from biofw.api import Array, InputError, Supervision, Training
-from biofw.components.held import Held, objects_within
+from biofw.components.held import Held
+from biofw.components.live_objects import objects_within
 from biofw.components.recipe import as_json
 from biofw.storage.nested import found
 
@@ -55,21 +57,33 @@ def fitted_clone(
     Returns:
         The fitted clone, and the seed that it was given for each `random_state` that had none.
     """
-    estimator = _clone(held.copy())
+    estimator = _clone(copy.deepcopy(held.value))  # A frozen part is its own clone.
     seeds = {
         name: training.reseeded(name).seed % 2**31
         for name, value in estimator.get_params(deep=True).items()
         if name.rpartition("__")[2] == "random_state" and value is None
     }
     estimator.set_params(**seeds)
-    if supervision == "pairs":
-        assert training.pairs is not None and training.mated is not None
-        estimator.fit(features[training.pairs], np.where(training.mated, 1, -1))
-    elif supervision == "identities":
-        estimator.fit(features, np.array(training.subjects))
-    else:
-        estimator.fit(features)
+    with _global_seed(training.reseeded("numpy").seed % 2**31):
+        if supervision == "pairs":
+            assert training.pairs is not None and training.mated is not None
+            estimator.fit(features[training.pairs], np.where(training.mated, 1, -1))
+        elif supervision == "identities":
+            estimator.fit(features, np.array(training.subjects))
+        else:
+            estimator.fit(features)
     return estimator, seeds
+
+
+@contextmanager
+def _global_seed(seed: int) -> Iterator[None]:
+    """Seed what `set_params` cannot reach, such as a search's `KFold(shuffle=True)`."""
+    before = np.random.get_state()  # noqa: NPY002
+    np.random.seed(seed)  # noqa: NPY002
+    try:
+        yield
+    finally:
+        np.random.set_state(before)  # noqa: NPY002
 
 
 def written(value: Any) -> Any:
@@ -87,18 +101,22 @@ def written(value: Any) -> Any:
 
 def _supervision(estimator: Any) -> Supervision:
     """Return the labels that an estimator cannot do without. Optional ones are not given."""
-    if _is_frozen(estimator):
-        return "none"
-    first = next(iter(inspect.signature(estimator.fit).parameters), None)
-    size = getattr(estimator, "_tuple_size", None)  # metric-learn's samples in one constraint.
-    if first in ("triplets", "quadruplets") or size in (3, 4):
+    parts = list(_learners(estimator))
+    inputs = {next(iter(inspect.signature(part.fit).parameters), None) for part in parts}
+    if inputs & {"triplets", "quadruplets"}:
         raise InputError(
             f"{type(estimator).__name__} learns from triplets or quadruplets, and a protocol "
             "grants pairs or identities. Use its supervised form, such as LSML_Supervised."
         )
-    if first == "pairs" or size == 2:
+    for part in parts:
+        if _tag(part, lambda tags: tags.estimator_type == "regressor", False):
+            raise InputError(
+                f"{type(part).__name__} is a regressor, and would take the subjects' numbers for "
+                "quantities. Use an estimator that learns from classes."
+            )
+    if "pairs" in inputs:
         return "pairs"
-    return "identities" if any(map(_requires_labels, _learners(estimator))) else "none"
+    return "identities" if any(map(_requires_labels, parts)) else "none"
 
 
 def _requires_labels(estimator: Any) -> bool:
@@ -113,14 +131,12 @@ def _brings_data(clone: Any) -> bool:
     """Tell whether a clone still holds anything learned: a fitted estimator, or an array.
 
     It may lie in a parameter, or in a variable that a function takes from its script. A parameter
-    that is a vector, such as a grid of values to search, is taken for a setting.
+    that is a vector, such as a grid of values to search, is taken for a setting, unless it is
+    an argument of a `FunctionTransformer`.
     """
-    settings = [part.get_params(deep=False) for part in _learners(clone)]
+    settings = [part.get_params(deep=False) | {"kw_args": None} for part in _learners(clone)]
     vectors = {id(each) for each in found(settings, np.ndarray) if each.ndim < 2}
-    try:
-        held = objects_within(clone)
-    except Exception:
-        return True
+    held = list(objects_within(clone))
     if any(isinstance(each, np.random.RandomState | np.random.Generator) for each in held):
         held = [each for each in held if getattr(each, "dtype", None) != np.uint32]  # Its state.
     return any(
@@ -168,7 +184,8 @@ def _is_frozen(estimator: Any) -> bool:
 
 
 def _is_fitted(estimator: Any) -> bool:
-    return any(name.endswith("_") and not name.startswith("__") for name in vars(estimator))
+    names = vars(estimator).keys() - estimator.get_params(deep=False).keys()
+    return any(name.endswith("_") and not name.startswith("__") for name in names)
 
 
 def _is_array(value: Any) -> bool:

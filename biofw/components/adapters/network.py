@@ -14,6 +14,7 @@ from biofw.api import Array, Descriptor, Failure, Image, InputError
 from biofw.components.adapters import torch_modules
 from biofw.components.adapters.torch_modules import HeldModule
 from biofw.components.held import Held
+from biofw.components.live_objects import is_module
 from biofw.components.place import Place
 from biofw.components.recipe import signature
 from biofw.components.validation import validated
@@ -52,7 +53,7 @@ class Network(Descriptor):
         output: The index or the key of the features, where the model returns several things.
         call: The name of a method to call, in place of the model itself.
         batch_size: How many images it is given at once, up to 256.
-        device: "cpu", "cuda" for every GPU, "cuda:1" or another name. By default, a module's own.
+        device: "cpu", "cuda" for every GPU, "cuda:1" or another name. By default, its weights'.
         device_memory: What one worker takes on a GPU, such as "2GB". By default, a GPU has one.
         outside_data: Whether it was trained on anything but the protocol's training set.
 
@@ -89,9 +90,10 @@ class Network(Descriptor):
         """Return the same network as a run takes it, with a model that its copies share."""
         if isinstance(self.model, Held):
             return self
-        if not torch_modules.is_module(self.model):
-            return replace(self, model=Held.of(self.model, {_name_of(self.model): {}}))
-        model = HeldModule.of(self.model, torch_modules.described(self.model))
+        if is_module(self.model):
+            model: Held = HeldModule.of(self.model, torch_modules.described(self.model))
+        else:
+            model = Held.of(self.model, {name_of(self.model): {}})
         return replace(self, model=model, device=self.device or torch_modules.device_of(self.model))
 
     def load(self) -> None:
@@ -102,10 +104,12 @@ class Network(Descriptor):
             module.eval()
             self.run = partial(torch_modules.output_of, module, self.call, device=held.runs_on)
         else:
-            self.run = getattr(held.model.value, self.call or "__call__")
+            function = getattr(held.model.value, self.call or "__call__")
+            modules = torch_modules.in_training_mode(held.model.value)
+            self.run = partial(torch_modules.output_of_function, function, modules)
 
     def apply(self, images: Sequence[Image]) -> Sequence[Array | Failure] | Array:
-        outputs = torch_modules.without_tensors(self._chosen(self.run(self._batch(images))))
+        outputs = torch_modules.as_arrays(self._chosen(self.run(self._batch(images))))
         if isinstance(outputs, np.ndarray) and outputs.shape[:1] != (len(images),):
             raise InputError(
                 f"it returned shape {outputs.shape} for a batch of {len(images)} images, and must "
@@ -161,13 +165,13 @@ class Network(Descriptor):
 
     def _find_model(self) -> None:
         """Reach the module behind one of its methods, or within a wrapper."""
-        if torch_modules.is_module(owner := getattr(self.model, "__self__", None)):
+        if is_module(owner := getattr(self.model, "__self__", None)):
             self.model, self.call = owner, self.model.__name__
-        if torch_modules.is_module(self.model):
+        if is_module(self.model):
             self.model = torch_modules.unwrapped(self.model)
         target = getattr(self.model, self.call, None) if self.call else self.model
         if isinstance(target, type) or not callable(target):
-            name = ".".join(filter(None, [_name_of(self.model), self.call]))
+            name = ".".join(filter(None, [name_of(self.model), self.call]))
             raise InputError(f"Network takes a torch module or a function, and {name} is neither.")
 
     def _settle_levels(self) -> None:
@@ -190,7 +194,7 @@ class Network(Descriptor):
 
     def _take_levels_from_model(self) -> None:
         """Take what a timm model says of its input. Any other model is refused."""
-        stated, name = getattr(self.model, "pretrained_cfg", None), _name_of(self.model)
+        stated, name = getattr(self.model, "pretrained_cfg", None), name_of(self.model)
         if not isinstance(stated, Mapping) or not {"mean", "std", "input_size"} <= stated.keys():
             raise InputError(
                 f"{name} does not say how its input is scaled, and a guess could give a wrong "
@@ -214,7 +218,8 @@ def _is_function(model: Any) -> bool:
     return isinstance(model.func if isinstance(model, partial) else model, FunctionType)
 
 
-def _name_of(model: Any) -> str:
+def name_of(model: Any) -> str:
+    """Name a function, or the class of any other model."""
     named = model.func if isinstance(model, partial) else model
     return str(getattr(named, "__name__", type(named).__name__))
 

@@ -3,20 +3,18 @@
 import copy
 import io
 import sys
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import cloudpickle
+import numpy as np
 
 from biofw.api import Array
 from biofw.components.held import Held
+from biofw.components.live_objects import is_module, is_tensor, objects_within
 
 _SCRIPT, _PICKLE = b"s", b"p"
-
-
-def is_module(value: Any) -> bool:
-    """Tell whether a value is a torch module, which it cannot be before torch is imported."""
-    torch = sys.modules.get("torch")
-    return torch is not None and isinstance(value, torch.nn.Module)
 
 
 def unwrapped(module: Any) -> Any:
@@ -27,9 +25,10 @@ def unwrapped(module: Any) -> Any:
     return module.module if isinstance(module, wrappers) else module
 
 
-def device_of(module: Any) -> str:
-    """Name the device that a module's weights are on."""
-    return next((str(each.device) for each in (*module.parameters(), *module.buffers())), "cpu")
+def device_of(model: Any) -> str:
+    """Name the device of a module's weights, or of those that a function uses."""
+    tensors = filter(is_tensor, objects_within(model))
+    return next((str(each.device) for each in tensors if each.device.type != "cpu"), "cpu")
 
 
 def described(module: Any) -> dict[str, Any]:
@@ -42,7 +41,7 @@ def described(module: Any) -> dict[str, Any]:
 class HeldModule(Held):
     """A torch module, which reaches a worker on its CPU wherever it was before."""
 
-    def dumps(self) -> bytes:
+    def _pickled(self) -> bytes:
         import torch
 
         stream = io.BytesIO()
@@ -52,7 +51,7 @@ class HeldModule(Held):
         torch.save(self.value, stream, pickle_module=cloudpickle)
         return _PICKLE + stream.getvalue()
 
-    def loads(self, content: bytes) -> Any:
+    def _unpickled(self, content: bytes) -> Any:
         import torch
 
         stream = io.BytesIO(content[1:])
@@ -60,21 +59,22 @@ class HeldModule(Held):
             return torch.jit.load(stream, map_location="cpu")
         return torch.load(stream, map_location="cpu", weights_only=False)
 
-    def _copied(self) -> Any:
-        import torch
-
+    def copy(self) -> Any:
+        """Return a copy of the module, which may be changed."""
+        if self._read is not None:
+            return self._received(self._read)
         # `deepcopy` refuses a tensor that was computed with gradients, as `weight_norm` keeps one.
         memo = {
             id(each): each.detach().clone()
             for part in self.value.modules()
             for each in vars(part).values()
-            if isinstance(each, torch.Tensor) and not each.is_leaf
+            if is_tensor(each) and not each.is_leaf
         }
         return copy.deepcopy(self.value, memo)
 
 
 def output_of(module: Any, call: str | None, batch: Array, device: str) -> Any:
-    """Call a module without gradients, on one thread so that its sums keep one order.
+    """Call a module on a batch, in the precision of its weights.
 
     Args:
         module: The module, in eval mode and on the device.
@@ -86,22 +86,50 @@ def output_of(module: Any, call: str | None, batch: Array, device: str) -> Any:
 
     dtypes = (each.dtype for each in module.parameters() if each.is_floating_point())
     tensor = torch.from_numpy(batch).permute(0, 3, 1, 2).contiguous()
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        with torch.no_grad():
-            function = getattr(module, call) if call else module
-            return function(tensor.to(device, next(dtypes, torch.float32)))
-    finally:
-        torch.set_num_threads(threads)
+    function = getattr(module, call) if call else module
+    with _inference():
+        return function(tensor.to(device, next(dtypes, torch.float32)))
 
 
-def without_tensors(value: Any) -> Any:
-    """Return a tensor, or each one in a list, as an array. Anything else stays as it is."""
+def output_of_function(function: Callable[[Array], Any], modules: list[Any], batch: Array) -> Any:
+    """Call a function on a batch, with the modules that it uses in eval mode until it returns.
+
+    Batch norm would otherwise learn from the test images, and keep that in the user's module.
+    """
+    if "torch" not in sys.modules:
+        return function(batch)
+    with _inference(), ExitStack() as undo:
+        for module in modules:
+            undo.callback(setattr, module, "training", module.training)
+            module.training = False
+        return function(batch)
+
+
+def in_training_mode(function: Any) -> list[Any]:
+    """Return the modules that a function uses, and their parts, which are in training mode."""
+    modules = filter(is_module, objects_within(function))
+    return list({part for module in modules for part in module.modules() if part.training})
+
+
+@contextmanager
+def _inference() -> Iterator[None]:
+    """Within this, torch keeps no gradients, and has one thread so that its sums keep one order."""
+    import torch
+
+    with torch.no_grad(), ExitStack() as undo:
+        undo.callback(torch.set_num_threads, torch.get_num_threads())
+        torch.set_num_threads(1)
+        yield
+
+
+def as_arrays(value: Any) -> Any:
+    """Return a tensor or an array, or each one in a list, as a new array.
+
+    A network may write each batch's output over the last one's.
+    """
     if isinstance(value, list):
-        return list(map(without_tensors, value))
-    torch = sys.modules.get("torch")
-    if torch is None or not isinstance(value, torch.Tensor):
-        return value
-    is_narrow = value.is_floating_point() and value.element_size() < 4
-    return (value.float() if is_narrow else value).numpy(force=True)
+        return list(map(as_arrays, value))
+    if is_tensor(value):
+        is_narrow = value.is_floating_point() and value.element_size() < 4
+        value = (value.float() if is_narrow else value).numpy(force=True)
+    return np.array(value) if hasattr(value, "__array__") else value

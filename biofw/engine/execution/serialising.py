@@ -17,7 +17,6 @@ from biofw.api import InputError
 from biofw.components.held import Held
 from biofw.engine.cache.store import Disk
 from biofw.engine.graph.chunks import Chunk
-from biofw.messages import cause
 
 
 class Packer:
@@ -55,14 +54,8 @@ class Packer:
     def _reference_to(self, held: Held) -> tuple[bytes, str]:
         """Return the pickle of a holder without its object, and the file that has the object."""
         if held not in self._held:
-            try:
-                content = held.dumps()
-            except Exception as error:
-                raise InputError(
-                    f"{', '.join(held.written)} cannot be copied to a worker ({cause(error)}). "
-                    "Run with jobs=1, or write a component that opens it in `load`."
-                ) from error
-            self._held[held] = cloudpickle.dumps(held), self._written(content, "object")
+            file = self._written(held.dumps(), "object")
+            self._held[held] = cloudpickle.dumps(held), file
         return self._held[held]
 
     def _written(self, content: bytes, suffix: str) -> str:

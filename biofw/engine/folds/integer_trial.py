@@ -23,6 +23,7 @@ from biofw.api import (
     Pairs,
     Transform,
 )
+from biofw.components.live_objects import names_in
 from biofw.components.recipe import family
 from biofw.engine.cache.store import Cache, Memory
 from biofw.engine.folds.comparing import score_pairs_of
@@ -30,7 +31,6 @@ from biofw.engine.folds.fitting import Fitting
 from biofw.engine.graph.chunks import Chunk
 from biofw.engine.graph.pipeline import Pipeline
 from biofw.engine.guards.batch_dependence import same_scores
-from biofw.engine.guards.fresh_state import names_in
 
 TRAINING_ROWS = 100
 TRIED = 12

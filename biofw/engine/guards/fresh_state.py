@@ -10,12 +10,14 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
-from types import CodeType, FunctionType, ModuleType
+from types import FunctionType, ModuleType
 from typing import Any
 
 from biofw import WORKER_OPTION
 from biofw.api import Component
 from biofw.components.declarations import is_transductive
+from biofw.components.held import Held
+from biofw.components.live_objects import home_of, is_users_own, names_in, objects_within
 from biofw.components.recipe import family, markers, parameters_of
 from biofw.components.versions import distributions_of
 from biofw.storage.nested import found
@@ -37,6 +39,7 @@ def fresh_state(component: Component) -> Iterator[None]:
     """
     learners = [each for each in family(component) if each.learns or is_transductive(each)]
     classes = {base for each in learners for base in type(each).__mro__ if _is_plugin_code(base)}
+    classes.update(base for each in learners for base in _own_estimator_classes(each))
     functions = [member for each in classes for member in vars(each).values()]
     functions += [value for each in learners for value in found(parameters_of(each), FunctionType)]
     watched = WORKER_OPTION not in sys._xoptions and not all(map(distributions_of, classes))
@@ -54,6 +57,14 @@ def fresh_state(component: Component) -> Iterator[None]:
             with suppress(Exception):  # What cannot be copied, such as an open model, stays shared.
                 assign(copy.deepcopy(value, copies))
         yield
+
+
+def _own_estimator_classes(learner: Component) -> Iterator[type]:
+    """Yield the classes with a `fit` that the user wrote, among the objects that it holds."""
+    for held in found(parameters_of(learner), Held):
+        for each in objects_within(held.value):
+            if isinstance(each, type) and hasattr(each, "fit") and is_users_own(home_of(each)):
+                yield from (base for base in each.__mro__ if is_users_own(home_of(base)))
 
 
 def _class_attributes(classes: Iterable[type]) -> Iterator[Variable]:
@@ -86,12 +97,6 @@ def _named_by(function: FunctionType) -> Iterator[Variable]:
     for cell in function.__closure__ or ():
         with suppress(ValueError):  # The enclosing function has not set it yet.
             yield cell.cell_contents, partial(setattr, cell, "cell_contents")
-
-
-def names_in(code: CodeType) -> set[str]:
-    """Return the global names and the attributes that a function's code uses."""
-    nested = (each for each in code.co_consts if isinstance(each, CodeType))
-    return set(code.co_names).union(*map(names_in, nested))
 
 
 def _drop_attributes(owner: type, but: set[str]) -> None:
