@@ -3,13 +3,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-import cv2
 import numpy as np
 from pydantic import Field, PositiveFloat, PositiveInt
 
 from biofw.api import Array, Descriptor, Image, InputError
-from biofw_onnx.presets import PRESETS, Channels, Levels, PresetName, scales_its_own_input
-from biofw_onnx.session import graph_file, session_of, short_name
+from biofw.data.amounts import bytes_in
+from biofw.numerics.levels import Channels, Levels, PresetName, network_input, stated_levels
+from biofw_onnx.session import device_of, scales_its_own_input, session_of
 
 Side = Annotated[int, Field(ge=1, le=4096)]
 
@@ -38,12 +38,13 @@ class Onnx(Descriptor):
         channels: rgb, bgr or grey. By default grey for a model of one channel, and otherwise rgb.
         layout: nchw or nhwc. By default, whichever fits the model's input.
         output: The name of the output to take, where the model has several.
-        batch: The most images in one call, where the model does not fix that. By default 4 on the
-            CPU, whose caches a larger batch overflows, and otherwise 32.
+        batch: The images in one call, up to 256, where the model does not fix that. By default 4
+            on the CPU, whose caches a larger batch overflows, and otherwise 32.
         outside_data: Whether it was trained on anything but the protocol's training set.
         preset: Whose mean, std and channels to take: insightface, adaface, sface or imagenet.
         providers: onnxruntime's execution providers, the preferred first, such as cuda. One that
             is absent or does not start is an error.
+        device_memory: What one worker takes on a GPU, such as "2GB". By default, a GPU has one.
     """
 
     model: Path
@@ -57,15 +58,17 @@ class Onnx(Descriptor):
     outside_data: bool = True
     preset: PresetName | None = None
     providers: Annotated[tuple[str, ...], Field(min_length=1)] = ("cpu",)
+    device_memory: str | None = None
 
     def __post_init__(self) -> None:
         self._levels()
-        if {"cuda", "tensorrt"} & set(map(short_name, self.providers)):
-            self.runs_on = "cuda"
+        self.max_batch, self.runs_on = self.batch, device_of(self.providers)
+        if self.device_memory is not None:
+            self.device_bytes = bytes_in(self.device_memory, "'device_memory'")
 
     def load(self) -> None:
         self.session = session_of(self.model, self.providers)
-        if self.preset == "insightface" and scales_its_own_input(graph_file(self.model)):
+        if self.preset == "insightface" and scales_its_own_input(self.model):
             raise InputError(
                 "the model scales its input itself, as insightface's models from MXNet do. "
                 "Give 'mean: 0, std: 1' in place of the 'preset'."
@@ -74,10 +77,10 @@ class Onnx(Descriptor):
     def apply(self, images: Sequence[Image]) -> Array:
         session = self.session
         entry, output = self._entry(session), self._output(session)
-        usual = 4 if short_name(self.providers[0]) == "cpu" else 32
+        usual = 4 if self.runs_on == "cpu" else 32
         step, parts = entry.batch or self.batch or usual, []
         for start in range(0, len(images), step):
-            some = [self._prepared(image, entry) for image in images[start : start + step]]
+            some = [entry.prepared(image) for image in images[start : start + step]]
             padded = np.stack(some + some[-1:] * (step - len(some)) * bool(entry.batch))
             (values,) = session.run([output], {entry.name: padded})
             if np.shape(values)[:1] != (len(padded),):
@@ -89,31 +92,7 @@ class Onnx(Descriptor):
         return np.concatenate(parts)
 
     def _levels(self) -> Levels:
-        """Return how the levels are prepared, which is never guessed."""
-        if self.preset is None:
-            if self.mean is None or self.std is None:
-                raise InputError(
-                    "give both 'mean' and 'std', as the model's authors state them for levels from "
-                    f"0 to 255, or a 'preset': {', '.join(PRESETS)}. For a model that takes 0 to "
-                    "1, they are 'mean: 0, std: 255'."
-                )
-            return Levels(self.mean, self.std, self.channels)
-        levels = PRESETS[self.preset]
-        if self.mean or self.std or self.channels not in (None, levels.channels):
-            raise InputError("a 'preset' sets 'mean', 'std' and 'channels'. Give it or them.")
-        return levels
-
-    def _prepared(self, image: Image, entry: "Entry") -> Array:
-        pixels = image.grey() if entry.channels == "grey" else image.rgb().astype(np.float32)
-        if pixels.shape[1::-1] != entry.size:
-            shrinks = entry.size[0] <= pixels.shape[1] and entry.size[1] <= pixels.shape[0]
-            interpolation = cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR
-            pixels = cv2.resize(pixels, entry.size, interpolation=interpolation)
-        pixels = np.atleast_3d(pixels)[..., :: -1 if entry.channels == "bgr" else 1]
-        levels = (pixels - np.array(entry.mean)) / np.array(entry.std)
-        if entry.dtype is np.uint8:
-            levels = levels.round().clip(0, 255)
-        return np.asarray(levels.transpose(entry.axes), entry.dtype)
+        return stated_levels(self.preset, self.mean, self.std, self.channels)
 
     def _entry(self, session: Any) -> "Entry":
         """Reconcile the parameters with what the model fixes."""
@@ -148,7 +127,8 @@ class Onnx(Descriptor):
         if dtype is np.uint8 and (set(mean), set(std)) != ({0}, {1}):
             raise InputError("the model takes whole levels from 0 to 255. Set 'mean: 0, std: 1'.")
         order = (2, 0, 1) if first else (0, 1, 2)
-        return Entry(inputs[0].name, dtype, batch, (size[0], size[1]), channels, order, mean, std)
+        levels = Levels(mean, std, channels)
+        return Entry(inputs[0].name, dtype, batch, (size[0], size[1]), levels, order)
 
     def _output(self, session: Any) -> str:
         names = [each.name for each in session.get_outputs()]
@@ -165,7 +145,12 @@ class Entry:
     dtype: type
     batch: int | None
     size: tuple[int, int]
-    channels: str
+    levels: Levels
     axes: tuple[int, int, int]
-    mean: tuple[float, ...]
-    std: tuple[float, ...]
+
+    def prepared(self, image: Image) -> Array:
+        """Return one image as the model takes it, without the batch's axis."""
+        values = network_input(image, self.levels, self.size)
+        if self.dtype is np.uint8:
+            values = values.round().clip(0, 255)
+        return np.asarray(values.transpose(self.axes), self.dtype)

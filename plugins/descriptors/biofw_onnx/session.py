@@ -7,6 +7,10 @@ from typing import Any
 
 from biofw.api import InputError
 
+_ON_THE_CPU = ("cpu", "dnnl", "xnnpack", "openvino")
+"""The providers that compute on the processor, as they are set up by default."""
+_ON_CUDA = ("cuda", "tensorrt")
+
 
 def graph_file(model: Path) -> Path:
     """Return a model's .onnx file, given that or a folder that holds it with its weights."""
@@ -16,6 +20,24 @@ def graph_file(model: Path) -> Path:
     if len(files) != 1:
         raise InputError(f"{model} has {len(files)} .onnx files. Name one of them.")
     return files[0]
+
+
+def scales_its_own_input(model: Path) -> bool:
+    """Tell whether a model subtracts and multiplies before its first convolution.
+
+    insightface's models from MXNet do, and its loader then gives them plain levels. onnxruntime
+    does not show the operators, but a file lists them first, each as its field's tag, its length
+    and its name.
+    """
+    with graph_file(model).open("rb") as file:
+        before, convolution, _ = file.read(2**16).partition(b"\x22\x04Conv")
+    return bool(convolution) and b"\x22\x03Sub" in before and b"\x22\x03Mul" in before
+
+
+def device_of(providers: Sequence[str]) -> str:
+    """Return the device that some execution providers take up, as `Component.runs_on` names it."""
+    names = [name for name in map(short_name, providers) if name not in _ON_THE_CPU]
+    return "cuda" if set(names) & set(_ON_CUDA) else next(iter(names), "cpu")
 
 
 def short_name(provider: str) -> str:
