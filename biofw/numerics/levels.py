@@ -58,6 +58,20 @@ def stated_levels(
     return levels
 
 
+def check_scale(levels: Levels) -> None:
+    """Refuse a mean and a std that were copied from code in which levels run from 0 to 1.
+
+    Args:
+        levels: What a user has stated.
+    """
+    if max(levels.std) < 1 or (max(levels.std) == 1 and 0 < max(levels.mean) <= 1):
+        mean, std = ([round(255 * each, 6) for each in given] for given in levels[:2])
+        raise InputError(
+            "'mean' and 'std' are for levels from 0 to 255, and these are for 0 to 1. "
+            f"Multiply them by 255: a 'mean' of {mean} and a 'std' of {std}."
+        )
+
+
 def network_input(image: Image, levels: Levels, size: tuple[int, int] | None) -> Array:
     """Resize a picture, order its channels and scale its levels.
 

@@ -23,6 +23,8 @@ SMALLEST = 10
 """The side in pixels of the smallest face that the network was trained on."""
 SEARCHES = (1, 0.5, 2, 4)
 """The multiples of `resolution` that are tried in turn, until one shows a face."""
+CLOSE = 128
+"""The side in pixels at which a face is looked at again, if the search showed it at under half."""
 
 
 @dataclass
@@ -39,7 +41,8 @@ class YuNet(Aligner):
         several: Which of several faces to take: the most 'central', the 'largest', or 'fail'.
         confidence: The least confidence, from 0 to 1, at which something counts as a face.
         resolution: A picture with more pixels than a square of this side is scaled down to as
-            many for the search. If that finds nothing, other sizes are tried.
+            many for the search. If that finds nothing, other sizes are tried. A face that is small
+            in the copy has its points found again, from closer.
     """
 
     provides = ("box", "landmarks")
@@ -61,23 +64,41 @@ class YuNet(Aligner):
             return Failure(f"the image is smaller than {SMALLEST} pixels")
         side = math.sqrt(height * width)
         for zoom in dict.fromkeys(min(1, each * self.resolution / side) for each in SEARCHES):
-            size = math.ceil(width * zoom), math.ceil(height * zoom)
-            if len(faces := self.network.faces(_as_bgr(image.pixels, size))):
+            if len(faces := self._faces(image.pixels, zoom)):
                 break
         else:
             return Failure("no face was found")
         if len(faces) > 1 and self.several == "fail":
             return Failure("several faces were found")
-        face = faces[0] if len(faces) == 1 else self._chosen(faces, size)
-        scale = np.array([width / size[0], height / size[1]])
-        box, points = face[:4].reshape(2, 2), face[4:14].reshape(5, 2)
-        return Image(image.pixels, (box * scale).ravel(), (points + 0.5) * scale - 0.5, face[14])
+        if self.several == "largest":
+            face = faces[faces[:, 2:4].prod(axis=1).argmax()]
+        else:
+            face = _nearest(faces, np.array([width, height]) / 2)
+        if zoom < 1 and zoom * face[2:4].max() < CLOSE / 2:
+            face = self._seen_closer(image.pixels, face)
+        return Image(image.pixels, face[:4], face[4:14].reshape(5, 2), face[14])
 
-    def _chosen(self, faces: Array, size: tuple[int, int]) -> Array:
-        corners, extents = faces[:, :2], faces[:, 2:4]
-        off_centre = np.linalg.norm(corners + (extents - size) / 2, axis=1)
-        best = off_centre.argmin() if self.several == "central" else extents.prod(axis=1).argmax()
-        return np.asarray(faces[best])
+    def _faces(self, pixels: Array, zoom: float) -> Array:
+        """Search a copy that is scaled by `zoom`. Return (faces, 15), placed in the original."""
+        height, width = pixels.shape[:2]
+        size = math.ceil(width * zoom), math.ceil(height * zoom)
+        faces, scale = self.network.faces(_as_bgr(pixels, size)), np.divide((width, height), size)
+        faces[:, :4] *= np.tile(scale, 2)
+        faces[:, 4:14] = (faces[:, 4:14] + 0.5) * np.tile(scale, 5) - 0.5
+        return faces
+
+    def _seen_closer(self, pixels: Array, face: Array) -> Array:
+        """Find a face again in its own surroundings: a small copy gave only rough points."""
+        centre, side = _centres(face), face[2:4].max()
+        corners = np.clip([centre - side, centre + side], 0, pixels.shape[1::-1]).astype(int)
+        (left, top), (right, bottom) = corners
+        if min(right - left, bottom - top) < SMALLEST:
+            return face
+        faces = self._faces(pixels[top:bottom, left:right], min(1, CLOSE / side))
+        faces[:, :2] += corners[0]
+        faces[:, 4:14] += np.tile(corners[0], 5)
+        same = faces[(np.abs(_centres(faces) - centre) < face[2:4] / 2).all(axis=1)]
+        return _nearest(same, centre) if len(same) else face
 
 
 class Network:
@@ -115,6 +136,14 @@ class Network:
                 self._detector.setInputSize(size)
             found = self._detector.detect(bgr)[1]
         return np.empty((0, 15)) if found is None else np.asarray(found, float)
+
+
+def _centres(faces: Array) -> Array:
+    return np.asarray(faces[..., :2] + faces[..., 2:4] / 2)
+
+
+def _nearest(faces: Array, point: Array) -> Array:
+    return np.asarray(faces[np.linalg.norm(_centres(faces) - point, axis=1).argmin()])
 
 
 def _as_bgr(pixels: Array, size: tuple[int, int]) -> Array:

@@ -8,7 +8,14 @@ from pydantic import Field, PositiveFloat, PositiveInt
 
 from biofw.api import Array, Descriptor, Image, InputError
 from biofw.data.amounts import bytes_in
-from biofw.numerics.levels import Channels, Levels, PresetName, network_input, stated_levels
+from biofw.numerics.levels import (
+    Channels,
+    Levels,
+    PresetName,
+    check_scale,
+    network_input,
+    stated_levels,
+)
 from biofw_onnx.session import device_of, scales_its_own_input, session_of
 
 Side = Annotated[int, Field(ge=1, le=4096)]
@@ -65,6 +72,9 @@ class Onnx(Descriptor):
         self.max_batch, self.runs_on = self.batch, device_of(self.providers)
         if self.device_memory is not None:
             self.device_bytes = bytes_in(self.device_memory, "'device_memory'")
+
+    def check_settings(self) -> None:
+        check_scale(self._levels())
 
     def load(self) -> None:
         self.session = session_of(self.model, self.providers)

@@ -60,6 +60,13 @@ def test_a_face_too_small_for_the_first_search_is_found_by_a_later_one(find, pho
     assert found.landmarks - [300, 900] == pytest.approx(find(photo).landmarks, abs=15)
 
 
+@pytest.mark.parametrize("margins", [[(300, 200), (100, 400)], [(0, 500), (500, 0)]])
+def test_a_face_that_is_small_in_the_searched_copy_gets_precise_points(find, photo, margins):
+    picture = np.pad(photo[50:, :200], [*margins, (0, 0)], constant_values=128)
+    whole = find(picture, resolution=800)
+    assert find(picture, resolution=100).landmarks == pytest.approx(whole.landmarks, abs=3.5)
+
+
 def test_grey_and_fractional_levels_are_taken(find, photo):
     assert find(Image(photo).grey()).landmarks == pytest.approx(find(photo).landmarks, abs=5)
 

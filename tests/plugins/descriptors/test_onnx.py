@@ -11,6 +11,7 @@ import tiny_onnx
 import toys
 from biofw import InputError
 from biofw.api import Image
+from biofw_onnx.descriptor import Onnx
 
 PIXELS = np.array([toys.noise(seed, (8, 6, 3)) for seed in range(7)])
 IMAGES = [Image(each) for each in PIXELS]
@@ -125,6 +126,9 @@ def test_a_run_opens_one_session_of_one_thread_and_records_outside_data(tmp_path
         ({"std": 128}, "give both"),
         ({"preset": "insightface", "mean": 0}, "Give it or them"),
         ({"preset": "adaface", "channels": "rgb"}, "Give it or them"),
+        ({"mean": 0.5, "std": 0.5}, r"for 0 to 1.*\[127.5\]"),
+        ({"mean": [0.485, 0.456, 0.406], "std": [0.229, 0.224, 0.225]}, "123.675.*58.395"),
+        ({"mean": 0.5, "std": 1}, r"for 0 to 1.*\[255"),
         ({"preset": "arc"}, "should be 'insightface'"),
     ],
 )
@@ -184,6 +188,35 @@ def test_a_provider_that_is_absent_or_does_not_start_is_an_error(tmp_path, monke
     monkeypatch.setattr(onnxruntime, "get_available_providers", lambda: built_with)
     with pytest.raises(InputError, match="could not start CUDAExecutionProvider"):
         embedded(model, providers=["cuda", "cpu"])
+
+
+@pytest.mark.parametrize(
+    ("providers", "device"),
+    [
+        (["cpu"], "cpu"),
+        (["dnnl", "cpu"], "cpu"),
+        (["TensorrtExecutionProvider", "cuda"], "cuda"),
+        (["cpu", "cuda"], "cuda"),
+        (["MIGraphXExecutionProvider", "cpu"], "migraphx"),
+    ],
+)
+def test_it_declares_the_device_of_its_providers(providers, device):
+    descriptor = Onnx(Path("m.onnx"), preset="sface", providers=providers, device_memory="2GB")
+    assert (descriptor.runs_on, descriptor.device_bytes) == (device, 2e9)
+
+
+def test_a_run_fills_a_batch_that_is_larger_than_the_engines(tmp_path, monkeypatch):
+    tiny_onnx.save(model := tmp_path / "m.onnx")
+    sizes, original = [], onnxruntime.InferenceSession.run
+
+    def counted(session, outputs, inputs):
+        sizes.append(len(inputs["image"]))
+        return original(session, outputs, inputs)
+
+    monkeypatch.setattr(onnxruntime.InferenceSession, "run", counted)
+    descriptor = {"onnx": {"model": model, "batch": 48, **UNIT}}
+    toys.run({"descriptor": descriptor, "comparator": "cosine"})
+    assert max(sizes) == 48
 
 
 def test_a_model_saved_with_the_former_default_keeps_its_scores(tmp_path):
