@@ -61,7 +61,7 @@ class ArcFace(Aligner):
 
     def _target(self) -> Array:
         width, height = self.size
-        return np.array(TEMPLATE) * (height / SIDE) + np.array([(width - height) / 2, 0])
+        return np.asarray(np.array(TEMPLATE) * (height / SIDE) + [(width - height) / 2, 0])
 
     def _cropped(self, image: Image, target: Array) -> Image | Failure:
         if (points := image.landmarks) is not None and np.isfinite(points).all():

@@ -108,6 +108,12 @@ def test_without_the_published_file_it_says_how_to_get_it(tmp_path, monkeypatch,
         toys.run(method, data=tmp_path)
 
 
+def test_embed_finds_the_published_file_in_the_data_folder_that_is_given(tmp_path, cli):
+    (tmp_path / "m.yaml").write_text(json.dumps({"format": 1, **toys.PIXELS, "aligner": "yunet"}))
+    error = cli("embed", "demo", "--method", "m.yaml", "--out", "f.npz", "--data", "sets")[2]
+    assert f"sets/networks/{WEIGHTS.name} does not exist" in error
+
+
 def test_the_example_trains_a_model_that_verifies_raw_photos(data, tmp_path, cli, monkeypatch):
     monkeypatch.delenv("BIOFW_DATA")
     shutil.copytree(
