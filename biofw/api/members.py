@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -69,14 +70,31 @@ class Members:
         return np.arange(len(self)).repeat(self.sizes)
 
     @cached_property
+    def groups(self) -> Array:
+        """(items,) a number for each medium of each template, from 0 in the templates' order."""
+        import numpy as np
+
+        media = self.templates * (int(self.media.max(initial=0)) + 1) + self.media
+        return np.unique(media, return_inverse=True)[1]
+
+    @cached_property
     def weights(self) -> Array:
         """(items,) the share of each in its template, where every medium counts alike."""
         import numpy as np
 
-        media = self.templates * (int(self.media.max(initial=0)) + 1) + self.media
-        _, medium, frames = np.unique(media, return_inverse=True, return_counts=True)
-        shares = 1 / frames[medium]
+        shares = 1 / np.bincount(self.groups)[self.groups]
         return np.asarray(shares / np.bincount(self.templates, shares)[self.templates])
+
+    def pieces(self, size: int) -> Iterator[Members]:
+        """Yield all the templates, whole and in order, a few at a time.
+
+        Args:
+            size: About how many members a piece has. Its last template may take it past that.
+        """
+        import numpy as np
+
+        cuts = np.flatnonzero(np.diff(self.starts // size)) + 1
+        return (self[numbers] for numbers in np.split(np.arange(len(self)), cuts))
 
     def of_items(self, numbers: Array, sizes: Array | None = None) -> Members:
         """Return some of the members, or all in another order.

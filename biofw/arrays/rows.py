@@ -8,14 +8,14 @@ import numpy as np
 
 from biofw.api import Array, Failure, Image, InputError, Kernel, Rows, Stage, Training
 from biofw.api.basics import RowAnnotation
-from biofw.engine.graph.stage_fitting import checked_sides
+from biofw.engine.graph.sided_rows import SidedRows
 from biofw.storage.npz import read_only
 
 FAILURE = Failure("the features: the row is all zeros, or not finite")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class ArrayRows(Rows):
+class ArrayRows(SidedRows):
     """Some rows of an array, which go through no stage.
 
     Args:
@@ -27,22 +27,12 @@ class ArrayRows(Rows):
     array: Array
     failed: Array
     positions: Array
-    _sides: Array | None = None
 
     def __len__(self) -> int:
         return len(self.positions)
 
     def __getitem__(self, selection: Array | slice) -> "ArrayRows":
-        sides = None if self._sides is None else self._sides[selection]
-        return replace(self, positions=self.positions[selection], _sides=sides)
-
-    @property
-    def sides(self) -> tuple[Array, Array]:
-        sides = np.ones((len(self), 2), bool) if self._sides is None else self._sides
-        return read_only(sides[:, 0]), read_only(sides[:, 1])
-
-    def with_sides(self, probes: Array, gallery: Array) -> "ArrayRows":
-        return replace(self, _sides=checked_sides(self, probes, gallery))
+        return replace(self, positions=self.positions[selection], _sides=self._sides_of(selection))
 
     @property
     def features(self) -> Array:

@@ -65,14 +65,14 @@ def _list(options: argparse.Namespace) -> int:
 
 
 def _entry(name: str, dataset: type[Dataset], data: Path | None) -> dict[str, Any]:
-    from biofw.engine.loading import read_dataset
+    from biofw.engine.loading import each_capture_once, read_dataset
     from biofw.settings.create import create
 
     folder = data and data / str(dataset.folder)
     status, samples, problem = "missing", None, None
     if folder and folder.is_dir():
         try:
-            listed = read_dataset(create("dataset", name), data).samples
+            listed = each_capture_once(read_dataset(create("dataset", name), data))
             if absent := [each.file for each in listed if each.file and not each.file.is_file()]:
                 raise InputError(f"it lacks {counted(len(absent), 'file')}, such as {absent[0]}.")
             status, samples = "present", len(listed)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from biofw.api import Array, InputError, Members
+from biofw.data.ids import matched
 from biofw.numerics.samples import OWN_LABELS, Samples, objects
 
 OF_MEMBERS = ("template", "media", "quality")
@@ -33,7 +34,7 @@ def templates_of(
         raise InputError(f"{where(int(codes.argmin()))}: the template is empty. Fill it in.")
     _check_repeats(rows, codes, where)
     first = np.unique(codes, return_index=True)[1]
-    columns, conditions = {"id": objects(names)}, {}
+    columns, conditions = {"id": objects(names)}, dict[str, Array]()
     for name in set(rows.label_names) - set(OF_MEMBERS):
         differs = rows.codes(name) != rows.codes(name)[first][codes]
         if name in ("subject", "role") and differs.any():
@@ -60,8 +61,11 @@ def are_templates(ids: Sequence[str], samples: Samples) -> bool:
     # A template whose only member has its name is that sample.
     alone = {name for name in own[labels == own].tolist() if sizes[name] == 1}
     found = sum(name in sizes for name in ids)
+    if not found:
+        return False
     if found < len(ids):
-        return found > len(set(ids) & set(own.tolist()))
+        as_samples = (matched(ids, own.tolist(), "the manifest") >= 0).sum()
+        return bool(found > as_samples)
     return not alone.issuperset(ids)
 
 

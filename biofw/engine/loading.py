@@ -174,7 +174,7 @@ def _with_other_training(
         list(experiment.samples),
         experiment.folds,
         protocol.subject_disjoint,
-        listing.members and list(listing.members.items),
+        list(captures_of(listing)) if listing.members else None,
     )
     return replace(
         experiment,

@@ -14,7 +14,7 @@ from biofw.components.versions import distributions_of, library_versions
 from biofw.engine.benchmark import Benchmark
 from biofw.entries.comparisons import tests_of
 from biofw.entries.direction import reversed_auc
-from biofw.entries.loading import as_in_a_run, checked_experiment, has_identical
+from biofw.entries.loading import as_in_a_run, checked_experiment, may_be_left_out
 from biofw.entries.matching import Matched, MissingTrialsError, matched
 from biofw.entries.score_rows import ScoreRows, score_rows
 from biofw.evaluation.conditions import conditions_of
@@ -125,7 +125,7 @@ def _covered(
         return experiment, matched(rows, experiment)
     except MissingTrialsError as error:
         are_listed = len(experiment.folds[0].test.listed_pairs)
-        if not (are_listed and has_identical(error.pairs, experiment.samples)):
+        if not (are_listed and may_be_left_out(error.pairs, experiment, benchmark, data)):
             raise
     experiment = as_in_a_run(benchmark, data)
     return experiment, matched(rows, experiment)

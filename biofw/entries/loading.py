@@ -16,7 +16,6 @@ from biofw.engine.loading import cut_experiment, load_experiment
 from biofw.engine.plan import Plan
 from biofw.engine.stated_fingerprint import check_data
 from biofw.entries.sample_files import are_at_hand
-from biofw.numerics.samples import Samples
 from biofw.results.experiment import Experiment
 
 
@@ -29,8 +28,14 @@ def checked_experiment(benchmark: Benchmark, data: str | os.PathLike[str] | None
     return experiment.compared
 
 
-def has_identical(pairs: Array, samples: Samples) -> bool:
-    """Tell whether the two samples of any of (pairs, 2) have the same pixels or features."""
+def may_be_left_out(
+    pairs: Array, experiment: Experiment, benchmark: Benchmark, data: str | os.PathLike[str] | None
+) -> bool:
+    """Tell whether a run may leave out any of (pairs, 2), for having one content on both sides."""
+    samples = experiment.samples
+    if experiment.member_digests:  # Only `as_in_a_run` can tell, and it needs every member.
+        has_mated = np.equal(*samples.codes("subject")[pairs].T).any()
+        return bool(has_mated) and are_at_hand(cut_experiment(benchmark, data).samples)
     return are_at_hand(samples[pairs.ravel()]) and any(
         np.array_equal(_content(samples[first]), _content(samples[second]))
         for first, second in pairs.tolist()

@@ -66,6 +66,11 @@ def write_trials(
 
 
 def _write_blind(experiment: Experiment, out: PathLike, folder: Path | None) -> int:
+    if experiment.member_digests:
+        raise InputError(
+            f"{experiment.name} compares templates, and a blind list could not say which samples "
+            "each has. Leave out --blind."
+        )
     samples, at_hand = experiment.samples, content_is_at_hand(experiment)
     if folder is not None and not at_hand:
         absent = first_absent(samples)

@@ -45,7 +45,10 @@ class Album:
         self, experiment: Experiment, data: str | os.PathLike[str] | None, protocols: Sequence[str]
     ) -> None:
         if experiment.member_digests:
-            raise InputError(f"{experiment.name} compares templates, which no one picture shows.")
+            raise InputError(
+                f"{experiment.name} compares templates, which no one picture shows. Leave out "
+                "--pictures."
+            )
         files = [file for file in map(read_protocol, protocols) if file.name == experiment.name]
         try:
             recipe = files[0].dataset if files else resolve("dataset", experiment.dataset, Place())

@@ -23,7 +23,8 @@ _GENERAL_COUNTS = ("samples", "failed_samples", "comparisons", "failed_compariso
 
 def heading(experiment: Experiment) -> str:
     """Return an experiment's name, size and fingerprint on one line."""
-    sizes = counted(len(experiment.samples), "sample"), counted(len(experiment.folds), "fold")
+    kind = "template" if experiment.member_digests else "sample"
+    sizes = counted(len(experiment.samples), kind), counted(len(experiment.folds), "fold")
     return f"{experiment.name}: {', '.join(sizes)}, fingerprint {experiment.fingerprint[:12]}"
 
 

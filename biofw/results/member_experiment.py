@@ -34,7 +34,7 @@ class MemberExperiment(Experiment):
     members: Members = field(kw_only=True)
 
     @classmethod
-    def of(cls, templates: Experiment, members: Members) -> "MemberExperiment":
+    def of(cls, templates: Experiment, members: Members) -> Experiment:
         """Take an experiment on templates, and the samples that are their members."""
         _check_folds(templates.folds)
         rows = Samples.of(members.items)
@@ -42,6 +42,12 @@ class MemberExperiment(Experiment):
         firsts = np.array(list(map(seen.setdefault, rows.column("id").tolist(), range(len(rows)))))
         is_first = firsts == np.arange(len(rows))
         subjects = templates.samples.column("subject")[members.templates]
+        if not templates.subjects_are_inferred:
+            for row in np.flatnonzero(subjects != subjects[firsts])[:1]:
+                raise InputError(
+                    f"'{rows.column('id')[row]}' is in templates of two subjects, "
+                    f"'{subjects[firsts[row]]}' and '{subjects[row]}'. Give each an id of its own."
+                )
         samples = Samples({**rows.columns, "subject": subjects}, rows.conditions)[is_first]
         members = members.holding((np.cumsum(is_first) - 1)[firsts])
         folds = [
@@ -49,9 +55,8 @@ class MemberExperiment(Experiment):
             for fold in templates.folds
         ]
         common = {each.name: getattr(templates, each.name) for each in fields(Experiment)}
-        whole = cls(
-            **common | {"samples": samples, "folds": folds}, templates=templates, members=members
-        )
+        common.update(samples=samples, folds=folds, templates=templates, members=members)
+        whole = cls(**common)
         return whole.noting({"samples_in_the_templates": _in_words(whole)})
 
     @property
@@ -118,10 +123,9 @@ class MemberExperiment(Experiment):
 
 def _hashed(members: Members) -> list[str]:
     """Return a digest of each template, whose items are texts, in whatever order they come."""
-    media = members.templates * (int(members.media.max()) + 1) + members.media
-    order = np.argsort(media, kind="stable")
+    order = np.argsort(members.groups, kind="stable")
     texts = [members.items[index] for index in order.tolist()]
-    starts = np.flatnonzero(np.diff(media[order], prepend=-1))
+    starts = np.flatnonzero(np.diff(members.groups[order], prepend=-1))
     joined = ["\0".join(sorted(texts[a:b])) for a, b in pairwise([*starts.tolist(), len(texts)])]
     firsts = [*np.searchsorted(starts, members.starts).tolist(), len(joined)]
     wholes = ("\0\0".join(sorted(joined[a:b])) for a, b in pairwise(firsts))
@@ -140,5 +144,5 @@ def _check_folds(folds: Sequence[Fold]) -> None:
 
 def _in_words(experiment: MemberExperiment) -> DataFinding:
     members, ids = experiment.members, experiment.samples.column("id")
-    example = f"{ids[members.items[0]]} in {experiment.templates.samples.column('id')[0]}"
+    example = f"{ids[members.items[0]]} in template {experiment.templates.samples.column('id')[0]}"
     return DataFinding(len(ids), example)

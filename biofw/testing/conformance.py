@@ -23,7 +23,7 @@ from biofw.components.recipe import Recipe, family, signature
 from biofw.components.resolving import configure, resolve
 from biofw.engine.cache.keys import forget_sources
 from biofw.engine.execution.threads import one_thread
-from biofw.engine.loading import read_dataset
+from biofw.engine.loading import each_capture_once, read_dataset
 from biofw.messages import nearest
 from biofw.registry import registry
 from biofw.testing.data_checks import DatasetChecks, Folder, ProtocolChecks, ProtocolFileChecks
@@ -147,7 +147,7 @@ def _samples(
         return list(map(with_five_landmarks, samples)) if takes_five else samples
     if not dataset:
         return histograms(40, wanted or FEATURES)
-    samples = _borrowed(dataset, data).samples[:BORROWED]
+    samples = list(each_capture_once(_borrowed(dataset, data))[:BORROWED])
     if len(samples) < 2 * TESTED:
         raise InputError(f"the checks need {2 * TESTED} samples, and the dataset has fewer.")
     if takes_images != (samples[0].features is None):

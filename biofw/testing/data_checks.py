@@ -13,7 +13,13 @@ from biofw.api import Dataset, Fold, InputError, Listing, Outcome, Protocol, Sam
 from biofw.components.recipe import Recipe
 from biofw.data.decoding import content_digest, pixels_of
 from biofw.engine.cache.folder import run_disk
-from biofw.engine.loading import cut_experiment, dataset_folder, load_experiment, read_dataset
+from biofw.engine.loading import (
+    captures_of,
+    cut_experiment,
+    dataset_folder,
+    load_experiment,
+    read_dataset,
+)
 from biofw.engine.stated_fingerprint import check_data
 from biofw.evaluation.protocols import ProtocolFolds
 from biofw.metrics import tally_of_whole
@@ -48,7 +54,7 @@ class DatasetChecks:
         self.listing = listing = read_dataset(dataset, self.data)
         for sample in listing.samples:
             _check_labels(sample)
-        _check_content(listing.samples)
+        _check_content(captures_of(listing))
         for split in listing.pair_splits:
             for pairs in map(np.asarray, [*split.train, split.test]):
                 well_formed = pairs.shape[1:] == (2,) and pairs.dtype.kind in "iu"
@@ -202,7 +208,7 @@ def _spread(samples: Sequence[Sample]) -> Sequence[Sample]:
 def _facts(listing: Listing) -> str:
     samples = [(each.id, each.labels, each.box, each.landmarks) for each in listing.samples]
     pairs = [(list(split.train), split.test) for split in listing.pair_splits]
-    return key(samples, pairs, list(map(content_digest, _spread(listing.samples)))).digest
+    return key(samples, pairs, list(map(content_digest, _spread(captures_of(listing))))).digest
 
 
 def _check_labels(sample: Sample) -> None:

@@ -35,8 +35,13 @@ class OfTemplates(Trials):
         """Take trials among templates, and the positions of every template's members."""
         others = templates.sides[1].ravel()
         references = others[:0] if len(templates.enrolled) else others
-        sides = (members_of(members, side) for side in (templates.probes, templates.enrolled))
-        return cls(*sides, members_of(members, references), templates=templates, members=members)
+        return cls(
+            probes=members_of(members, templates.probes),
+            gallery=members_of(members, templates.enrolled),
+            references=members_of(members, references),
+            templates=templates,
+            members=members,
+        )
 
     @property
     def sides(self) -> tuple[Array, Array]:
@@ -45,6 +50,11 @@ class OfTemplates(Trials):
     @property
     def enrolled(self) -> Array:
         return self.gallery
+
+    @property
+    def decisions(self) -> Array:
+        """Each member of a pair or of a probe, in a row of its own."""
+        return distinct_positions(self.probes, self.references)[:, None]
 
     def stored(self) -> dict[str, Array]:
         members = self.members
@@ -69,8 +79,7 @@ def in_order(members: Members) -> Members:
 
     The result does not depend on the order of a file's rows, nor on what it calls the media.
     """
-    media = members.templates * (int(members.media.max(initial=0)) + 1) + members.media
-    medium = np.unique(media, return_inverse=True)[1]
+    medium = members.groups
     lowest = np.full(len(medium), np.iinfo(np.int64).max)
     np.minimum.at(lowest, medium, members.items)
     order = np.lexsort((members.items, medium, lowest[medium], members.templates))

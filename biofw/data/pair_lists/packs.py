@@ -56,8 +56,9 @@ def read_pack(file: Path) -> Pack:
         InputError: If it is too large, is damaged, or holds anything but pictures and labels.
     """
     with opened(file) as stream:
-        if not is_pickle(stream):
-            raise InputError(f"{file} is no pickle of the protocols 2 to 5. {_FORM}")
+        # The protocols 0 and 1 have no signature, and begin with the tuple or the list.
+        if not (is_pickle(stream) or starts_with(stream, b"(") or starts_with(stream, b"]")):
+            raise InputError(f"{file} is no pack. {_FORM}")
         # In gzip, seeking unpacks the file piece by piece and holds none of it.
         stream.seek(MOST_BYTES)
         if stream.read(1):

@@ -4,8 +4,10 @@ The opcodes are walked one by one. A name in the file is only ever compared with
 and NumPy write for bytes and for arrays. Nothing is imported or called because the file names it.
 """
 
+import io
 import pickletools
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,7 +16,7 @@ import numpy as np
 MOST_OPCODES = 20_000_000
 
 _VALUES = {"NONE": None, "NEWTRUE": True, "NEWFALSE": False, "EMPTY_TUPLE": ()}
-_LITERAL = re.compile(r"(SHORT_)?BIN(INT.?|UNICODE8?|BYTES8?|FLOAT)|LONG1|INT")
+_LITERAL = re.compile(r"(SHORT_)?BIN(INT.?|UNICODE8?|BYTES8?|FLOAT)|LONG1?|INT|FLOAT|UNICODE")
 _TUPLES = {"TUPLE1": 1, "TUPLE2": 2, "TUPLE3": 3}
 _NUMBER_TYPE = re.compile(r"b1|[iu][1248]|f[48]")
 
@@ -47,13 +49,25 @@ def plain_values(content: bytes) -> Any:
     """
     machine = _Machine(len(content))
     try:
-        for count, (opcode, argument, _) in enumerate(pickletools.genops(content)):
+        for count, (opcode, argument) in enumerate(_opcodes(content)):
             if count > MOST_OPCODES:
                 raise NotPlainError(f"more than the limit of {MOST_OPCODES:,} opcodes")
-            machine.step(opcode.name, argument)
+            machine.step(opcode, argument)
         return finished(machine.stack.pop())
     except (IndexError, KeyError, TypeError, AttributeError, OverflowError) as error:
         raise ValueError("its opcodes do not fit together") from error
+
+
+def _opcodes(content: bytes) -> Iterator[tuple[str, Any]]:
+    """Yield the name and the argument of each opcode, up to the last."""
+    stream = io.BytesIO(content)
+    opcodes, name = pickletools.genops(stream), ""
+    while name != "STOP":
+        if content.startswith(b"S", stream.tell()):  # pickletools takes these bytes for ASCII.
+            yield "BINSTRING", stream.readline()[2:-2].decode("unicode_escape")
+        else:
+            opcode, argument, _ = next(opcodes)
+            yield (name := opcode.name), argument
 
 
 def finished(value: Any) -> Any:
@@ -68,14 +82,14 @@ class _Machine:
         self.stack: list[Any] = []
         self._marks: list[int] = []
         self._memo: dict[int, Any] = {}
-        self._may_encode = size  # One text could otherwise be turned into bytes without end.
+        self._room = 2 * size  # A text becomes bytes, and those an array.
 
     def step(self, opcode: str, argument: Any) -> None:
         stack = self.stack
         match opcode:
             case "PROTO" | "FRAME" | "STOP":
                 pass
-            case "MEMOIZE" | "BINPUT" | "LONG_BINPUT":
+            case "MEMOIZE" | "PUT" | "BINPUT" | "LONG_BINPUT":
                 self._memo[len(self._memo) if argument is None else argument] = stack[-1]
             case "MARK":
                 self._marks.append(len(stack))
@@ -84,7 +98,7 @@ class _Machine:
                 stack[-1].extend(items)
             case "BUILD":
                 state = stack.pop()
-                stack[-1].value = _built(stack[-1].value, state)
+                stack[-1].value = self._built(stack[-1].value, state)
             case _:
                 stack.append(self._made(opcode, argument))
 
@@ -92,7 +106,7 @@ class _Machine:
         if opcode in _VALUES or _LITERAL.fullmatch(opcode):
             return _VALUES.get(opcode, argument)
         match opcode:
-            case "BINGET" | "LONG_BINGET":
+            case "GET" | "BINGET" | "LONG_BINGET":
                 return self._memo[argument]
             case "BINSTRING" | "SHORT_BINSTRING":
                 return argument.encode("latin-1")
@@ -100,6 +114,8 @@ class _Machine:
                 return bytes(argument)
             case "EMPTY_LIST":
                 return []
+            case "LIST":
+                return self._taken(None)
             case "TUPLE" | "TUPLE1" | "TUPLE2" | "TUPLE3":
                 return tuple(self._taken(_TUPLES.get(opcode)))
             case "GLOBAL":
@@ -123,9 +139,7 @@ class _Machine:
         """Return what a call would give."""
         match name, arguments:
             case ("encode" | "bytearray", (str(text), "latin1" | "latin-1")):
-                self._may_encode -= len(text)
-                if self._may_encode < 0:
-                    raise NotPlainError("more bytes than the file has")
+                self._spend(len(text))
                 return text.encode("latin-1")
             case ("bytes" | "bytearray", () | (bytes(),)):
                 return arguments[0] if arguments else b""
@@ -137,10 +151,32 @@ class _Machine:
             case ("_reconstruct", _):
                 return _Unfinished()
             case ("_frombuffer", (content, dtype, shape, *_)):
-                return _array(content, dtype, shape)
+                return self._array(content, dtype, shape)
             case ("scalar", (dtype, content)):
-                return _array(content, dtype, ()).item()
+                return self._array(content, dtype, ()).item()
         raise NotPlainError(f"a call of '{name}'")
+
+    def _built(self, value: Any, state: Any) -> Any:
+        """Return a dtype with its byte order, or an array, given the state that NumPy wrote."""
+        if isinstance(value, np.dtype):
+            return value.newbyteorder(">" if state[1] in (">", b">") else "<")
+        _, shape, dtype, _, content = state
+        return self._array(content, dtype, shape)
+
+    def _array(self, content: Any, dtype: Any, shape: Any) -> Any:
+        if not (isinstance(content, bytes) and isinstance(dtype.value, np.dtype)):
+            raise TypeError("an array is bytes with a dtype.")
+        self._spend(len(content))
+        array = np.frombuffer(content, dtype.value).reshape(shape)
+        if sum(length > 1 for length in array.shape) > 1:
+            raise NotPlainError(f"an array of the shape {array.shape}, such as a decoded picture")
+        return array.ravel()
+
+    def _spend(self, size: int) -> None:
+        """Count the bytes of a new value. One text could otherwise be copied without end."""
+        self._room -= size
+        if self._room < 0:
+            raise NotPlainError("more bytes than the file has")
 
 
 _NAMES = {
@@ -158,20 +194,3 @@ def _known(module: Any, name: Any) -> _Name:
     if name not in _NAMES.get(module, ()):
         raise NotPlainError(f"an object that needs {f'{module}.{name}'[:80]!r}")
     return _Name(name)
-
-
-def _built(value: Any, state: Any) -> Any:
-    """Return a dtype with its byte order, or an array, given the state that NumPy wrote."""
-    if isinstance(value, np.dtype):
-        return value.newbyteorder(">" if state[1] in (">", b">") else "<")
-    _, shape, dtype, _, content = state
-    return _array(content, dtype, shape)
-
-
-def _array(content: Any, dtype: Any, shape: Any) -> Any:
-    if not (isinstance(content, bytes) and isinstance(dtype.value, np.dtype)):
-        raise TypeError("an array is bytes with a dtype.")
-    array = np.frombuffer(content, dtype.value).reshape(shape)
-    if sum(length > 1 for length in array.shape) > 1:
-        raise NotPlainError(f"an array of the shape {array.shape}, such as a decoded picture")
-    return array.ravel()

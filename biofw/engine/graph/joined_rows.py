@@ -10,7 +10,8 @@ from biofw.api import Array, Failure, Image, Kernel, Rows, Stage, Training
 from biofw.api.basics import RowAnnotation
 from biofw.components.calls import stacked
 from biofw.components.state import restore
-from biofw.engine.graph.stage_fitting import EngineRows, checked_sides, first_mover, learned_state
+from biofw.engine.graph.sided_rows import checked_sides
+from biofw.engine.graph.stage_fitting import EngineRows, first_mover, learned_state
 from biofw.storage.npz import read_only
 
 

@@ -33,8 +33,9 @@ from biofw.engine.graph.chunks import CHUNK, Chunk
 from biofw.engine.graph.joined_rows import JoinedRows
 from biofw.engine.graph.nodes import WRONG_FORM, Node, Snapshot, values_key
 from biofw.engine.graph.pipeline import Pipeline
+from biofw.engine.graph.sided_rows import SidedRows
 from biofw.engine.graph.sources import source_of
-from biofw.engine.graph.stage_fitting import EngineRows, checked_sides, learned_state
+from biofw.engine.graph.stage_fitting import EngineRows, learned_state
 from biofw.engine.graph.values import Values
 from biofw.storage.hashing import key
 from biofw.storage.nested import found
@@ -42,15 +43,13 @@ from biofw.storage.npz import read_only
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class LazyRows(EngineRows):
+class LazyRows(SidedRows, EngineRows):
     """Some samples at one node of the graph. Nothing is computed until it is asked for."""
 
     _pipeline: Pipeline
     _chunks: Sequence[Chunk]
     _node: Node
     _positions: Array
-    _sides: Array | None = None
-    """(rows, 2) whether each is a probe and whether it is in the gallery, where that is told."""
 
     @classmethod
     def over(
@@ -81,16 +80,7 @@ class LazyRows(EngineRows):
     def __getitem__(self, selection: Array | slice) -> "LazyRows":
         if (positions := self._positions[selection]).ndim != 1:
             raise InputError("index rows with a slice or an array, or read rows.features.")
-        sides = None if self._sides is None else self._sides[selection]
-        return replace(self, _positions=positions, _sides=sides)
-
-    @property
-    def sides(self) -> tuple[Array, Array]:
-        sides = np.ones((len(self), 2), bool) if self._sides is None else self._sides
-        return read_only(sides[:, 0]), read_only(sides[:, 1])
-
-    def with_sides(self, probes: Array, gallery: Array) -> "LazyRows":
-        return replace(self, _sides=checked_sides(self, probes, gallery))
+        return replace(self, _positions=positions, _sides=self._sides_of(selection))
 
     @property
     def features(self) -> Array:

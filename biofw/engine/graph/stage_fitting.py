@@ -4,9 +4,7 @@ from abc import abstractmethod
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-import numpy as np
-
-from biofw.api import Array, Image, InputError, Kernel, Rows, Stage, Training
+from biofw.api import Image, InputError, Kernel, Rows, Stage, Training
 from biofw.api.basics import TRAINING_ANNOTATIONS
 from biofw.components.calls import blaming
 from biofw.components.lifecycle import loaded
@@ -25,14 +23,6 @@ class EngineRows(Rows):
     def training_images(self) -> Sequence[Image]:
         """Return the images for a fit, which need not all be in memory at once."""
         return self.images
-
-
-def checked_sides(rows: Rows, probes: Array, gallery: Array) -> Array:
-    """Return the two masks of `Rows.with_sides` as (rows, 2) booleans."""
-    masks = [np.asarray(probes), np.asarray(gallery)]
-    if any(mask.shape != (len(rows),) or mask.dtype != bool for mask in masks):
-        raise InputError(f"with_sides takes two masks, each of {len(rows)} booleans.")
-    return np.column_stack(masks)
 
 
 def learned_state(stage: Stage | Kernel, rows: EngineRows, training: Training) -> State:

@@ -22,7 +22,8 @@ from biofw.api.basics import RowAnnotation
 from biofw.components.lifecycle import loaded
 from biofw.components.state import restore
 from biofw.engine.graph.joined_rows import JoinedRows
-from biofw.engine.graph.stage_fitting import EngineRows, checked_sides, first_mover, learned_state
+from biofw.engine.graph.sided_rows import SidedRows
+from biofw.engine.graph.stage_fitting import EngineRows, first_mover, learned_state
 from biofw.numerics.blocks import vectors
 from biofw.storage.npz import read_only
 
@@ -72,7 +73,7 @@ class Pooling(Component):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class TemplateRows(EngineRows):
+class TemplateRows(SidedRows, EngineRows):
     """A row for each template. Its features are pooled from its members' when they are read.
 
     A template fails only if all its members do.
@@ -81,7 +82,6 @@ class TemplateRows(EngineRows):
     _members: Members
     """Its items are `Rows`, some of which may have failed."""
     _pooling: Pooling | None = None
-    _sides: Array | None = None
 
     def __len__(self) -> int:
         return len(self._members)
@@ -91,31 +91,23 @@ class TemplateRows(EngineRows):
             raise InputError("index rows with a slice or an array, or read rows.features.")
         if np.array_equal(numbers, np.arange(len(self))):
             return self
-        sides = None if self._sides is None else self._sides[numbers]
-        return replace(self, _members=self._members[numbers], _sides=sides)
-
-    @property
-    def sides(self) -> tuple[Array, Array]:
-        sides = np.ones((len(self), 2), bool) if self._sides is None else self._sides
-        return read_only(sides[:, 0]), read_only(sides[:, 1])
-
-    def with_sides(self, probes: Array, gallery: Array) -> "TemplateRows":
-        return replace(self, _sides=checked_sides(self, probes, gallery))
+        return replace(self, _members=self._members[numbers], _sides=self._sides_of(numbers))
 
     @property
     def members(self) -> Members:
         members = self._members.of_items(np.flatnonzero(self._succeeded))
         if not members.sizes.all():
             raise InputError("it read a row that failed. Leave out those in rows.failures.")
-        return members
+        if self._sides is None:
+            return members
+        return members.holding(members.items.with_sides(*self._sides[members.templates].T))
 
     @property
     def features(self) -> Array:
         members, pooling = self.members, self._pooling or Pooling()
         if not len(members):
             return np.asarray(members.items.features)
-        cuts = np.flatnonzero(np.diff(members.starts // MEMBERS_AT_A_TIME)) + 1
-        pieces = (members[numbers] for numbers in np.split(np.arange(len(members)), cuts))
+        pieces = members.pieces(MEMBERS_AT_A_TIME)
         pooled = [pooling.pooled(piece.holding(piece.items.features)) for piece in pieces]
         return read_only(np.concatenate(pooled))
 

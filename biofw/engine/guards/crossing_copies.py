@@ -13,7 +13,9 @@ from biofw.api import Array, Fold, Protocol
 from biofw.data.findings import DataFinding
 from biofw.engine.guards.leaks import searches_for_itself, unseen, views_of
 from biofw.engine.guards.repeats import without_repeats
+from biofw.engine.guards.shared_members import sharing_comparisons
 from biofw.results.experiment import Experiment
+from biofw.results.member_experiment import MemberExperiment
 
 
 def with_pictures_checked(
@@ -36,6 +38,12 @@ def with_pictures_checked(
     ids, views = experiment.samples.column("id"), views_of(experiment.samples, protocol)
     subjects = experiment.samples.codes("subject")
     cases: dict[str, dict[object, str]] = defaultdict(dict)
+    if isinstance(experiment, MemberExperiment):
+        views = subjects  # The frames of one template are not compared with each other.
+        names = experiment.templates.samples.column("id")
+        for test in experiment.tests:
+            for pair in names[sharing_comparisons(experiment, groups, test)].tolist():
+                cases["mated_templates_with_copies"].setdefault(frozenset(pair), " and ".join(pair))
     for fold in experiment.folds:
         for name, sample, copy in _crossing(fold, protocol, groups, subjects, views):
             # What recurs in several folds counts once: a sample, or a pair in either order.

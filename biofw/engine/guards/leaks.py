@@ -7,6 +7,7 @@ import numpy as np
 from biofw.api import ROW_ANNOTATIONS, Array, Fold, InputError, Protocol, Sample, Trials
 from biofw.messages import some
 from biofw.numerics.samples import Samples
+from biofw.trials.of_templates import OfTemplates
 
 
 def check_subjects(samples: Samples, folds: Sequence[Fold], protocol: Protocol) -> None:
@@ -35,6 +36,9 @@ def check_content(
         protocol: Its rules say which samples training must not meet.
     """
     views = views_of(samples, protocol)
+    if isinstance(folds[0].test, OfTemplates):
+        # A template may repeat a frame. `shared_members` sees to two templates of one subject.
+        views = samples.codes("subject")
     for number, fold in enumerate(folds, 1):
         check_training(samples, content, fold, number, protocol)
         probes, enrolled = fold.test.probes, fold.test.enrolled

@@ -31,10 +31,14 @@ def without_shared_members(experiment: Experiment, content: Array | None = None)
     if np.bincount(content[experiment.members.items]).max() == 1:
         return experiment
     subjects, ids = templates.samples.codes("subject"), templates.samples.column("id")
-    tests, lost = [], []
+    tests, lost = [], list[str]()
     for test in experiment.tests:
         if len(test.enrolled):
-            _check_search(test, _holdings(experiment, content), experiment)
+            for probe, enrolled in ids[sharing_comparisons(experiment, content, test)[:1]]:
+                raise InputError(
+                    f"the templates '{probe}' and '{enrolled}' are compared, and have a sample in "
+                    "common. Take it out of one of the two."
+                )
         elif len(sharing := _sharing(experiment, content, test)):
             lost += map(" with ".join, ids[test.of_probes(sharing).listed_pairs].tolist())
             test = test.of_probes(np.delete(np.arange(len(test.probes)), sharing))
@@ -68,6 +72,17 @@ def share_content(experiment: Experiment, content: Array, pairs: Array) -> Array
     return np.asarray(holds[pairs[:, 0]].multiply(holds[pairs[:, 1]]).sum(axis=1) > 0)
 
 
+def sharing_comparisons(experiment: MemberExperiment, content: Array, test: Trials) -> Array:
+    """Return the (pairs, 2) mated templates that a test compares, and that share some `content`."""
+    if not len(test.enrolled):
+        return test.of_probes(_sharing(experiment, content, test)).listed_pairs
+    holds = _holdings(experiment, content)
+    rows, columns = (holds[test.probes] @ holds[test.enrolled].T).nonzero()
+    pairs = Pairs(test.probes[rows], test.enrolled[columns], rule=test.rule)
+    counted = pairs.counted(experiment.templates.samples) & np.not_equal(*pairs.sides)
+    return np.asarray(pairs.listed_pairs[counted])
+
+
 def _sharing(experiment: MemberExperiment, content: Array, pairs: Trials) -> Array:
     """Return the numbers of the mated pairs that have content in common."""
     mated = np.flatnonzero(pairs.mated(experiment.templates.samples.codes("subject")))
@@ -84,17 +99,3 @@ def _holdings(experiment: MemberExperiment, content: Array) -> Any:
     held = content[members.items] * (subjects.max() + 1) + subjects[members.templates]
     columns = np.unique(held, return_inverse=True)[1]
     return csr_array((np.ones(len(held)), (members.templates, columns)))
-
-
-def _check_search(block: Trials, holds: Any, experiment: MemberExperiment) -> None:
-    rows, columns = (holds[block.probes] @ holds[block.enrolled].T).nonzero()
-    pairs, samples = (
-        Pairs(block.probes[rows], block.enrolled[columns]),
-        experiment.templates.samples,
-    )
-    counted = replace(pairs, rule=block.rule).counted(samples) & np.not_equal(*pairs.sides)
-    for probe, enrolled in samples.column("id")[pairs.listed_pairs[counted][:1]]:
-        raise InputError(
-            f"the templates '{probe}' and '{enrolled}' are compared, and have a sample in common. "
-            "Take it out of one of the two."
-        )

@@ -1,6 +1,6 @@
 """Score two templates by pooling the scores between their members."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
@@ -9,7 +9,7 @@ import numpy as np
 from biofw.api import Array, Comparator, Members, Method, Rows, Training
 
 TILE = 512
-"""The most members of one side that are scored in a call, unless one template has more."""
+"""About how many members of one side are scored in a call."""
 
 
 @dataclass
@@ -40,35 +40,50 @@ class MemberScores(Comparator):
         return self.method.report()
 
     def observe(self, rows: Rows, pairs: Array | None) -> None:
-        self.method.observe(rows.members.items, None)
+        members = rows.members
+        self.method.observe(members.items, None if pairs is None else _of_members(pairs, members))
 
     def embed(self, rows: Rows) -> Members:
+        """Return the members' own templates, with the frames of each medium together."""
         members = rows.members
+        members = members.of_items(np.argsort(members.groups, kind="stable"))
         return members.holding(self.method.embed(members.items))
 
     def score_block(self, probes: Members, gallery: Members) -> Array:
-        columns = list(_pieces(gallery))
-        return np.block([[self._pooled(row, each) for each in columns] for row in _pieces(probes)])
+        rows, columns = probes.pieces(TILE), list(gallery.pieces(TILE))
+        return np.block([[self._pooled(row, column) for column in columns] for row in rows])
 
     def score_pairs(self, probes: Members, references: Members) -> Array:
         pairs = (slice(index, index + 1) for index in range(len(probes)))
         return np.array([self._pooled(probes[pair], references[pair])[0, 0] for pair in pairs])
 
     def _pooled(self, first: Members, second: Members) -> Array:
-        scores = self.method.score_block(first.items, second.items)
-
-        def reduced(function: np.ufunc, values: Array) -> Array:
-            return function.reduceat(function.reduceat(values, second.starts, 1), first.starts)
-
+        scores, sides = self.method.score_block(first.items, second.items), (first, second)
         if self.pool == "max":
-            return reduced(np.fmax, scores)
-        done = ~np.isnan(scores)
-        weights = np.outer(first.weights, second.weights) * done
-        with np.errstate(invalid="ignore"):
-            means = reduced(np.add, np.where(done, scores, 0) * weights) / reduced(np.add, weights)
-        return np.asarray(means, scores.dtype)
+            return _reduced(np.fmax, scores, first.starts, second.starts)
+        media = (np.flatnonzero(np.diff(side.groups, prepend=-1)) for side in sides)
+        means = _means(_means(scores, *media), *(side.groups[side.starts] for side in sides))
+        return means.astype(scores.dtype)
 
 
-def _pieces(members: Members) -> Iterator[Members]:
-    cuts = np.flatnonzero(np.diff(members.starts // TILE)) + 1
-    return (members[numbers] for numbers in np.split(np.arange(len(members)), cuts))
+def _reduced(function: np.ufunc, values: Array, rows: Array, columns: Array) -> Array:
+    """Reduce each block of a matrix to one value, given the rows and columns where they begin."""
+    return function.reduceat(function.reduceat(values, columns, axis=1), rows)
+
+
+def _means(scores: Array, rows: Array, columns: Array) -> Array:
+    """Return the mean of each block, without its failed scores. It is NaN if all have failed."""
+    done = ~np.isnan(scores)
+    sums = _reduced(np.add, np.where(done, scores, np.float64(0)), rows, columns)
+    with np.errstate(invalid="ignore"):
+        return np.asarray(sums / _reduced(np.add, done.astype(int), rows, columns))
+
+
+def _of_members(pairs: Array, members: Members) -> Array:
+    """Return the (comparisons, 2) members that (pairs, 2) templates are scored by."""
+    sizes = members.sizes[pairs]
+    counts = sizes.prod(axis=1)
+    pair = np.arange(len(pairs)).repeat(counts)
+    number = np.arange(len(pair)) - (counts.cumsum() - counts)[pair]
+    within = np.column_stack(np.divmod(number, sizes[pair, 1]))
+    return np.asarray(members.starts[pairs[pair]] + within)

@@ -54,7 +54,7 @@ class Ijb(Dataset):
         listing = with_pairs(listed, own_samples(listed))
 
         def place(sample: str) -> str | None:
-            return next(map(where, np.flatnonzero(ids == sample)), None)
+            return next(map(where, np.flatnonzero(ids == sample).tolist()), None)
 
         return replace(listing, members=_listed(members, templates, listed, file), places=place)
 

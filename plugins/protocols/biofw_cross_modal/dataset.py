@@ -42,6 +42,8 @@ class Modalities(Dataset):
         listing = self.of.read(folder)
         if not listing.samples:
             return listing
+        if listing.members is not None:
+            raise InputError("it takes no templates. Give their samples the label 'modality'.")
         return _copied(listing, self.copies) if self.copies else self._labelled(listing)
 
     def _labelled(self, listing: Listing) -> Listing:

@@ -48,7 +48,8 @@ class Reidentification(Search):
         subjects, (names, cameras) = samples.codes("subject"), samples.coded("camera")
         lacking = ~samples.having("camera") & ~samples.distractors
         if self.exclude_same_camera and lacking.any():
-            raise InputError(f"'{samples[int(np.argmax(lacking))].id}' has no camera. {_RULE}")
+            name, mixed = samples[int(np.argmax(lacking))].id, ", or its members have several"
+            raise InputError(f"'{name}' has no camera{mixed * bool(listing.members)}. {_RULE}")
         if self.exclude_same_camera and len(names) == 1:
             raise InputError(f"every image is from one camera, so no probe has a mate. {_RULE}")
         people = ~samples.where("subject", self.junk) & ~samples.distractors
