@@ -117,7 +117,8 @@ class Samples(Sequence[Sample]):
     def label_names(self) -> list[str]:
         """The names of the labels that any sample has."""
         names = dict.fromkeys([*self.conditions, *OWN_LABELS])
-        return [name for name in names if _has_any(self.label(name))]
+        held = (name for name in names if name in self.conditions or name in self.columns)
+        return [name for name in held if _has_any(self.label(name))]
 
     def column(self, name: str) -> Array:
         """Return the field `name` as (samples,) objects. Conditions are under `label`.

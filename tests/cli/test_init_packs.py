@@ -38,7 +38,7 @@ def holds_the_pairs(pack):
     return pictures == IMAGES and listed.mated.tolist() == SAME and len(pack.pictures) == 42
 
 
-@pytest.mark.parametrize("protocol", [2, 3, 4, 5])
+@pytest.mark.parametrize("protocol", range(6))
 @pytest.mark.parametrize(
     ("picture", "labels"),
     [
@@ -59,8 +59,22 @@ def test_python_2s_strings_and_arrays_are_read():
     dtype = b"\x85cnumpy\ndtype\nU\2u1K\0K\1\x87R(K\3U\1|NNNJ\xff\xff\xff\xffJ\xff\xff\xff\xffK\0tb"
     arrays = [start + string[1:3] + dtype + b"\x89" + string + b"tb" for string in strings]
     labels = b"".join(b"\x88" if same else b"\x89" for same in SAME)
-    for items in strings, arrays:
+    texts = [image.decode("latin-1").encode() for image in IMAGES]
+    call = b"c__builtin__\nbytearray\nX%b%bU\7latin-1\x86R"
+    mutable = [call % (struct.pack("<i", len(text)), text) for text in texts]
+    for items in strings, arrays, mutable:
         assert holds_the_pairs(read(b"\x80\2]q\1(" + b"".join(items) + b"e](" + labels + b"e\x86."))
+    lines = b"".join(b"S" + repr(image)[1:].encode() + b"\na" for image in IMAGES)
+    labels = b"".join(b"I0%d\na" % same for same in SAME)
+    assert holds_the_pairs(read(b"((lp0\n" + lines + b"(lp1\n" + labels + b"tp2\n."))
+
+
+class OneBuffer:
+    """Pickles as a new array of bytes that the pickle has only once."""
+
+    def __reduce__(self):
+        make, (_, *layout) = np.frombuffer(IMAGES[0], np.uint8).__reduce_ex__(5)
+        return make, (IMAGES[0], *layout)
 
 
 class MakesAFolder:
@@ -79,6 +93,7 @@ class MakesAFolder:
         (([IMAGES[0], b"text"], [True]), "pair 1: a picture is no JPEG"),
         ((IMAGES[:2] * 2, [True, False]), "non-mated here, and mated in pack.bin, pair 1"),
         (IMAGES, "does not hold two lists"),
+        (([OneBuffer() for _ in IMAGES], SAME), "more bytes than the file has"),
     ],
 )
 def test_anything_else_is_refused_and_nothing_is_called(value, message):

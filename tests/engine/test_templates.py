@@ -11,10 +11,11 @@ import pytest
 from sklearn.metrics import roc_curve
 
 import biofw
-from biofw.api import Comparator, InputError
+from biofw.api import Comparator, Failure, InputError, Transform
 from biofw.engine.loading import cut_experiment, load_experiment
 from biofw.results.folder import load
 from biofw.settings.protocol_file import read_protocol
+from biofw.testing.inputs import faces
 
 PEOPLE = 8
 RNG = np.random.default_rng(0)
@@ -29,7 +30,7 @@ CENTRES = RNG.uniform(60, 190, (PEOPLE, 12))
 FEATURES = {row[0]: np.rint(CENTRES[int(row[1][1])] + RNG.uniform(-59, 59, 12)) for row in ROWS}
 TEMPLATES = sorted({row[2] for row in ROWS})
 PAIRS = list(itertools.combinations(TEMPLATES, 2))
-FEW = [(a, b) for a, b in itertools.pairwise(TEMPLATES)]
+FEW = list(itertools.pairwise(TEMPLATES))
 NET = {"features": "net.npz", "comparator": "cosine"}
 
 
@@ -151,6 +152,27 @@ def test_a_template_fails_only_if_all_its_members_do():
     assert result.counts["failed_comparisons"] == len(TEMPLATES) - 1
 
 
+@dataclass
+class FailsOnOdd(Transform):
+    def apply(self, features):
+        return [Failure("odd") if row[0] % 2 else row for row in features]
+
+
+def test_member_scores_leaves_out_a_member_that_fails_within_its_method():
+    write()
+    inner = {"transform": FailsOnOdd(), "comparator": "cosine"}
+    result = run({"mean": NET | {"comparator": {"member-scores": {"method": inner}}}})["mean"]
+    even = {name: row * (np.nan if row[0] % 2 else 1) for name, row in FEATURES.items()}
+
+    def score(a, b):
+        media = itertools.product(media_of(a, even), media_of(b, even))
+        cells = [[cosine(even[x[0]], even[y[0]]) for x in one for y in two] for one, two in media]
+        means = [np.mean(cell) for cell in cells if cell]
+        return np.mean(means) if means else np.nan
+
+    assert agrees(result, score)
+
+
 def test_init_a_run_from_pictures_an_export_and_an_import_share_one_board(cli):
     write(), draw()
     arguments = "faces.csv", "--trials", "list.txt", "--task", "verification", "--out", "my.yaml"
@@ -166,12 +188,16 @@ def test_init_a_run_from_pictures_an_export_and_an_import_share_one_board(cli):
     lines = (f"{a},{b},{score}\n" for (a, b), score in scores_of(found["net"]).items())
     Path("scores.csv").write_text("probe,reference,score\n" + "".join(lines))
     assert cli("import", "scores.csv", "--protocol", "my.yaml", "--name", "theirs")[0] == 0
-    eers = {each.method: each.metrics["eer"].mean for each in biofw.leaderboard("results").results}
+    (board,) = biofw.leaderboard("results").boards
+    eers = {each.method: each.metrics["eer"].mean for each in board.results}
     assert eers == dict.fromkeys(["net", "pixels", "theirs"], pytest.approx(eers["net"]))
     assert cli("export", found["net"].folder, "--out", "bob.csv")[0] == 0
     assert len(Path("bob.csv").read_text().splitlines()) == 1 + len(PAIRS)
     status, _, errors = cli("train", "my.yaml", "--method", "net", "--out", "model.npz")
     assert status == 2 and "compares templates" in errors
+    status, _, errors = cli("trials", "my.yaml", "--out", "blind.csv", "--blind")
+    assert status == 2 and "compares templates" in errors
+    assert "24 templates, 1 fold" in str(found)
 
 
 def role(row):
@@ -192,6 +218,106 @@ def test_a_search_pools_what_a_transform_learned_from_the_members_gives():
     assert agrees(whole, lambda a, b: cosine(projected(a), projected(b)))
     tally = biofw.run(content("identification"), {"pca": method}, jobs=1, max_scores=1)["pca"]
     assert tally.tallied and tally.metrics["rank1"].mean == whole.metrics["rank1"].mean
+
+
+def camera(row):
+    return "ab"[int(row[2][2]) % 2]
+
+
+def test_tracklets_are_searched_across_cameras_whole_or_tallied_and_by_a_label():
+    write(camera=camera, light=lambda row: "dark" if row[1] < "p3" else "day")
+    protocol = {"reidentification": {"probes": {"camera": "a"}, "gallery": {"camera": ["a", "b"]}}}
+
+    def hits(people):
+        for probe in (name for name in TEMPLATES if name[2] != "1" and name[1] in people):
+            others = [name for name in TEMPLATES if name[1] != probe[1] or name[2] == "1"]
+            yield max(others, key=lambda name: cosine(summed(probe), summed(name)))[1] == probe[1]
+
+    for most in None, 1:
+        result = biofw.run(content(protocol), {"net": NET}, jobs=1, by=["light"], max_scores=most)
+        figures = result["net"].metrics
+        assert figures["rank1"].mean == pytest.approx(np.mean(list(hits("01234567"))))
+        assert figures["rank1/dark"].mean == pytest.approx(np.mean(list(hits("012"))))
+    write(camera=lambda row: "ab"[row[3] == "m0"])
+    with pytest.raises(InputError, match="no camera, or its members have several"):
+        run({"net": NET}, protocol)
+
+
+def test_other_comparators_score_a_template_as_they_would_the_mean_of_its_media():
+    write(role=role)
+    tested = {row[2]: row for row in ROWS if role(row) != "train"}
+    alone = tested | {row[0]: row for row in ROWS if role(row) == "train"}
+    means = FEATURES | {name: summed(name) / len(media_of(name)) for name in tested}
+    np.savez("pooled.npz", ids=list(means), features=list(means.values()))
+    lines = (f"{name},{row[1]},{role(row)}\n" for name, row in alone.items())
+    Path("pooled.csv").write_text("id,subject,role\n" + "".join(lines))
+    parts = {"cosine": {"comparator": "cosine"}, "l2": {"comparator": "euclidean"}}
+    comparators = {
+        "reranked": {"k-reciprocal": {"k1": 4, "k2": 2}},
+        "fused": {"fusion": {"methods": parts, "inner_folds": 0, "weights": "equal"}},
+        "kernel": {"kernel-distance": {"kernel": "linear"}},
+        "learned": "kissme",
+    }
+
+    def methods(file):
+        return {name: {"features": file, "comparator": each} for name, each in comparators.items()}
+
+    found = run(methods("net.npz"), "identification")
+    singles = {"dataset": {"manifest": {"path": "pooled.csv"}}, "protocol": "identification"}
+    expected = biofw.run(singles, methods("pooled.npz"), jobs=1)
+    for name in comparators:
+        assert scores_of(found[name]) == pytest.approx(scores_of(expected[name]), rel=1e-5)
+
+
+@dataclass
+class Observer(Comparator):
+    """Scores 1 where it was told that the two would be compared, and 0 elsewhere."""
+
+    def observe(self, rows, pairs):
+        names = list(map(bytes, rows.features))
+        pairs = np.argwhere(np.outer(*rows.sides)) if pairs is None else pairs
+        self.told = {(names[first], names[second]) for first, second in pairs}
+
+    def score_block(self, probes, gallery):
+        # The last term is 0 unless every pair is told both ways round.
+        told = self.told
+        both = all((second, first) in told for first, second in told)
+        return np.array([[((bytes(x), bytes(y)) in told) - both for y in gallery] for x in probes])
+
+
+@pytest.mark.parametrize("protocol", ["identification", "pair-list"])
+def test_an_observer_is_told_the_sides_or_the_pairs_of_templates_and_of_their_members(protocol):
+    write(pairs=FEW, role=lambda row: "gallery" if row[2].endswith("0") else "probe")
+    nested = {"member-scores": {"method": {"comparator": Observer()}}}
+    methods = {"own": NET | {"comparator": Observer()}, "nested": NET | {"comparator": nested}}
+    for result in run(methods, protocol).results:
+        assert set(scores_of(result).values()) == {1}
+
+
+def test_a_template_may_repeat_a_frame_where_all_are_compared_with_all():
+    rows = [*ROWS, ("again.png", "p0", "t00", "m0", 1)]
+    write(rows, features=FEATURES | {"again.png": FEATURES["p0-0-0.png"] + 0.0})
+    whole = run({"net": NET}, "all-pairs")["net"]
+    tally = biofw.run(content("all-pairs"), {"net": NET}, jobs=1, max_scores=1)["net"]
+    assert agrees(whole, lambda a, b: cosine(summed(a), summed(b)))
+    assert tally.tallied and tally.metrics["auc"].mean == pytest.approx(whole.metrics["auc"].mean)
+
+
+def test_features_that_were_learned_from_a_member_of_a_reference_are_refused():
+    write()
+    trained = [name == "p7-2-0.png" for name in FEATURES]  # Its template is never a probe.
+    np.savez("net.npz", ids=list(FEATURES), features=list(FEATURES.values()), trained=trained)
+    with pytest.raises(InputError, match="learned from 1 of the samples"):
+        run({"net": NET})
+
+
+def test_a_list_of_numbered_samples_is_not_taken_for_one_of_numbered_templates():
+    rows = "".join(f"{n}.png,p{n // 2},{n // 2}\n" for n in range(6))
+    Path("faces.csv").write_text("id,subject,template\n" + rows)
+    Path("list.txt").write_text("0 1 1\n2 5 0\n3 4 0\n")
+    dataset = {"pair-list": {"path": "list.txt", "samples": {"manifest": {"path": "faces.csv"}}}}
+    file = read_protocol({"dataset": dataset, "protocol": "pair-list"})
+    assert len(cut_experiment(file, None).samples) == 6
 
 
 def test_another_dataset_can_be_trained_on():
@@ -222,6 +348,21 @@ def test_a_mated_pair_that_shares_a_sample_is_left_out_by_its_id_or_its_content(
     Path("copy.png").write_bytes(Path(SHARED[0]).read_bytes())
     read = load_experiment(read_protocol(content()), None).compared
     assert len(read.folds[0].test.probes) + 1 == len(read.as_cut[0].test.probes) == len(PAIRS)
+    kept = (f"{a},{b},{score}\n" for (a, b), score in scores_of(result).items())
+    Path("scores.csv").write_text("probe,reference,score\n" + "".join(kept))
+    assert scores_of(biofw.import_scores("scores.csv", content(), "again")) == scores_of(result)
+
+
+def test_mated_templates_with_copies_of_one_picture_are_counted():
+    rows = [(f"{n}.png", f"p{n // 4}", f"t{n // 4}{n // 2 % 2}", "", 1) for n in range(8)]
+    write(rows, [("t00", "t01"), ("t10", "t11"), ("t00", "t10")])
+    pictures = [PIL.Image.fromarray(each.pixels.astype(np.uint8)) for each in faces(8)[::4]]
+    pictures[0].save("copy.jpg", quality=90)
+    pictures[2] = PIL.Image.open("copy.jpg").copy()
+    for row, picture in zip(rows, pictures, strict=False):
+        picture.save(row[0])
+    counts = run({"pixels": {"descriptor": "pixels", "comparator": "cosine"}})["pixels"].counts
+    assert counts["mated_templates_with_copies"] == 1
 
 
 @pytest.mark.parametrize(
@@ -267,6 +408,9 @@ def test_the_fingerprint_sees_the_members_and_their_media_and_not_the_order_or_t
     for other in changed(template="t02"), changed(medium="m7"), fingerprints(ROWS[:-1]):
         assert not {by_bytes, by_ids} & set(other)
     assert changed(quality=0.1)[0] != by_bytes
+    write()
+    other_figures = content() | {"protocol": {"pair-list": {"far": [0.1]}}}
+    assert load_experiment(read_protocol(other_figures), None).fingerprints == [by_bytes, by_ids]
 
 
 @pytest.mark.parametrize("edition", "bc")

@@ -138,7 +138,7 @@ class _Machine:
     def _reduced(self, name: str, arguments: Any) -> Any:
         """Return what a call would give."""
         match name, arguments:
-            case ("encode" | "bytearray", (str(text), "latin1" | "latin-1")):
+            case ("encode" | "bytearray", (str(text), "latin1" | "latin-1" | b"latin-1")):
                 self._spend(len(text))
                 return text.encode("latin-1")
             case ("bytes" | "bytearray", () | (bytes(),)):

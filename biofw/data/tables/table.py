@@ -76,6 +76,9 @@ class TableText:
         lines, delimiter = "\n" + block, self.dialect.delimiter
         if delimiter == SPACES:
             lines = lines.replace("\t", " ").replace("\xa0", " ")
+            is_blank = np.frombuffer(lines.encode(), np.uint8) <= ord(" ")
+            if '"' not in lines and not (is_blank[1:] & is_blank[:-1]).any():
+                return lines  # As most are, which this tells ten times as fast as what follows.
             while "  " in lines:
                 lines = lines.replace("  ", " ")
             lines = lines.replace("\n ", "\n").replace(" \n", "\n")

@@ -66,7 +66,8 @@ def _crossing(
         yield "test_samples_with_a_copy_in_training", sample, trained[groups[sample]]
     for probe, enrolled in searches_for_itself(test, groups, views):
         yield "probes_with_a_copy_in_the_gallery", probe, enrolled
-    pairs = test.listed_pairs
+    if not len(pairs := test.listed_pairs):
+        return
     copies = test.of_probes(np.flatnonzero(groups[pairs[:, 0]] == groups[pairs[:, 1]]))
     for pair, mated in zip(copies.listed_pairs.tolist(), copies.mated(subjects), strict=True):
         yield f"{'mated' if mated else 'non_mated'}_test_pairs_of_copies", pair[0], pair[1]

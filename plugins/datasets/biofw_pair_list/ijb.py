@@ -48,7 +48,9 @@ class Ijb(Dataset):
         if (pictures := folder / "loose_crop").is_dir():
             columns["file"] = objects(map(pictures.joinpath, ids.tolist()))
         if (detections := self._list(folder, "name_5pts_score")).exists():
-            columns["landmarks"], quality = _detections(detections, ids, file)
+            points, quality = _detections(detections, ids, file)
+            if "file" in columns:
+                columns["landmarks"] = objects(points)
         templates, members = templates_of(Samples(columns, labels), where, quality)
         listed = read_pair_list(self._list(folder, "template_pair_label"))
         listing = with_pairs(listed, own_samples(listed))
@@ -67,7 +69,7 @@ class Ijb(Dataset):
 
 
 def _detections(file: Path, ids: Array, pictures: Path) -> tuple[Array, Array]:
-    """Return each picture's (5, 2) landmarks and its score, from rows in the pictures' order."""
+    """Return (pictures, 5, 2) landmarks and (pictures,) scores, from rows in their order."""
     with opened(file) as stream, open_table(stream, str(file), lambda row: []) as table:
         _check_width(table, 2 * POINTS + 2, "a picture, five points and a score")
         own = objects(plain_ids(table.cells(0).tolist()))
@@ -83,7 +85,7 @@ def _detections(file: Path, ids: Array, pictures: Path) -> tuple[Array, Array]:
         )
     for row in np.flatnonzero(~np.isfinite(numbers).all(axis=1) | (numbers[:, -1] < 0))[:1]:
         raise InputError(f"{table.where(row)}: a number is missing, or the score is below 0.")
-    return objects(numbers[:, :-1].reshape(-1, POINTS, 2)), numbers[:, -1]
+    return numbers[:, :-1].reshape(-1, POINTS, 2), numbers[:, -1]
 
 
 def _listed(members: Members, templates: Samples, listed: PairList, file: Path) -> Members:

@@ -187,7 +187,8 @@ class Reader(Dataset):
         named = entries.changed("subject", dict.fromkeys(self.distractors, ""))
         check_subjects(named.subjects, named.where)
         for name, values in named.labels.items():
-            check_spellings(name, values.tolist(), named.where)
+            if not (self.templates and name == "quality"):  # It is read as numbers.
+                check_spellings(name, values.tolist(), named.where)
         return entries
 
     def _people(self, entries: Entries) -> dict[str, Array]:
