@@ -1,28 +1,43 @@
-"""Keep a gallery's templates in the cache, under a key of the model and the gallery's content."""
+"""Keep the templates of a gallery of files in the cache, in pieces that are named by their content.
+
+A model and a gallery's folder have one entry, which is replaced when the gallery changes. Only the
+pieces that changed are made again, and the templates of a picture that has left are dropped.
+"""
 
 import logging
-from collections.abc import Callable, Sequence
+import os
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
+from pathlib import Path
 from typing import Any
 
-from biofw.api import IMAGE_ANNOTATIONS, ROW_ANNOTATIONS, InputError, Method, Sample
+import numpy as np
+
+from biofw.api import IMAGE_ANNOTATIONS, ROW_ANNOTATIONS, Array, InputError, Method, Sample
 from biofw.components.recipe import Recipe, family
 from biofw.data.decoding import UnreadableImageError, content_digest
 from biofw.engine.cache.folder import cache_folder, run_disk
-from biofw.engine.cache.keys import recipe_key, watch_plugins
+from biofw.engine.cache.keys import path_key, recipe_key, watch_plugins
 from biofw.engine.cache.store import CacheWriteError, Disk, Entry
 from biofw.models.contents import Contents
 from biofw.models.intake import Intake
 from biofw.storage import npz
 from biofw.storage.hashing import Key, key
 
+USUAL_PIECE = 64
+"""The mean number of pictures in a piece. A change to one of them makes all of them again."""
+
 log = logging.getLogger("biofw")
 
 
-def kept_templates(
-    method: Method, intake: Intake, gallery: Sequence[Sample], make: Callable[[], Any], cache: bool
-) -> Any:
-    """Return what `make` gives for a gallery, or what it gave in an earlier call.
+def kept_pieces(
+    method: Method,
+    intake: Intake,
+    gallery: Sequence[Sample],
+    make: Callable[[Array], Any],
+    cache: bool,
+) -> tuple[list[tuple[Array, Any]], Array]:
+    """Return what `make` gives for each piece of a gallery, or what it gave in an earlier call.
 
     Fresh templates too go through their stored form, so a score is the same to the last bit with
     and without the cache. Those that have no such form are returned as they are, and not kept.
@@ -30,31 +45,78 @@ def kept_templates(
     Args:
         method: The fitted method.
         intake: What the model takes.
-        gallery: The samples.
-        make: Makes their templates, along with any plain values.
+        gallery: Samples that are files.
+        make: Makes the templates at some positions, along with any plain values.
         cache: Whether to read and write the cache.
+
+    Returns:
+        Each piece's positions and value; and for each sample, the position of the first with the
+        same content. Only that one is in a piece, so equal pictures get equal scores.
     """
+    names, first_of = list(map(_name, gallery)), dict[str, int]()
+    firsts = np.array([first_of.setdefault(name, place) for place, name in enumerate(names)])
+    pieces, kept = [], {}
     with ExitStack() as stack:
-        disk = _opened(stack) if cache else None
         watch_plugins()
-        if disk:
-            content = _content_key(gallery)
-            whole = key("gallery", _method_key(method), vars(intake), content)
-            if entry := disk.get(whole):
-                return Contents().revived(entry.value)
-        made, contents = make(), Contents()
-        try:
-            plain = npz.unpack(*npz.pack(contents.stored(made)))
-        except (npz.NotPlainError, InputError):
-            return made
-        if contents.files:
-            return made
-        if disk and _content_key(gallery) == content:  # No picture has changed meanwhile.
+        disk = _opened(stack) if cache else None
+        whole = _entry_key(method, intake, gallery) if disk else None
+        earlier = entry.value if disk and whole and (entry := disk.get(whole)) else {}
+        for positions in _cut(first_of):
+            own = [names[position] for position in positions]
+            if (name := key(own).digest) in earlier:
+                stored = kept[name] = earlier[name]
+            elif (stored := _stored_form(made := make(positions))) is None:
+                pieces.append((positions, made))
+                continue
+            elif disk and own == [_name(gallery[position]) for position in positions]:
+                kept[name] = stored  # No picture has changed meanwhile.
+            pieces.append((positions, Contents().revived(stored)))
+        if disk and whole and kept.keys() != earlier.keys():
             try:
-                disk.put(whole, Entry(plain, {}))
+                disk.put(whole, Entry(kept, {}))
             except CacheWriteError:
                 _warn_of_no_cache()
-        return Contents().revived(plain)
+    return pieces, firsts
+
+
+def _name(sample: Sample) -> str:
+    """Name a sample by its file's bytes and its annotations. Its path and its time play no part."""
+    try:
+        content = content_digest(sample)
+    except UnreadableImageError:
+        content = str(sample.file)
+    annotations = (getattr(sample, name) for name in (*IMAGE_ANNOTATIONS, *ROW_ANNOTATIONS))
+    return key(content, *annotations).digest
+
+
+def _cut(positions: dict[str, int]) -> Iterator[Array]:
+    """Cut named positions where their names say, so that one more moves no cut but its own."""
+    piece: list[int] = []
+    for name, position in positions.items():
+        if piece and int(name, 16) % USUAL_PIECE == 0:
+            yield np.array(piece)
+            piece = []
+        piece.append(position)
+    yield np.array(piece)
+
+
+def _stored_form(value: Any) -> Any:
+    """Return a value as JSON and arrays, or None if it cannot be stored so."""
+    contents = Contents()
+    try:
+        plain = npz.unpack(*npz.pack(contents.stored(value)))
+    except (npz.NotPlainError, InputError):
+        return None
+    return None if contents.files else plain
+
+
+def _entry_key(method: Method, intake: Intake, gallery: Sequence[Sample]) -> Key:
+    """Cover the method's code, parameters, files and learned state, and the gallery's folder."""
+    contents = Contents(unpackaged=family(method))
+    model = recipe_key(Recipe.of(method)), contents.stored(method), contents.files, vars(intake)
+    paths = [os.path.abspath(sample.file) for sample in gallery if sample.file]
+    folder = os.path.dirname(os.path.commonprefix(paths))  # noqa: RUF071
+    return key("gallery", path_key(Path(__file__).parent), *model, folder)
 
 
 def _opened(stack: ExitStack) -> Disk | None:
@@ -72,27 +134,3 @@ def _warn_of_no_cache() -> None:
         "BIOFW_CACHE, or give --no-cache.",
         cache_folder(),
     )
-
-
-def _method_key(method: Method) -> Key:
-    """Cover the method's code, its parameters, the files that they name, and what it learned."""
-    contents = Contents(unpackaged=family(method))
-    return key(recipe_key(Recipe.of(method)), contents.stored(method), contents.files)
-
-
-def _content_key(gallery: Sequence[Sample]) -> Key:
-    """Cover each sample's bytes and annotations, and its path, which a failure's reason names."""
-    names = (*IMAGE_ANNOTATIONS, *ROW_ANNOTATIONS)
-    return key(
-        [
-            [str(sample.file), _digest(sample), *(getattr(sample, name) for name in names)]
-            for sample in gallery
-        ]
-    )
-
-
-def _digest(sample: Sample) -> str:
-    try:
-        return content_digest(sample)
-    except UnreadableImageError as error:
-        return str(error)

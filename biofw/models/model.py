@@ -12,7 +12,6 @@ from pydantic import BaseModel, Field, FiniteFloat
 
 from biofw.api import Annotation, Array, InputError, Method, Pairs, Sample, Trials
 from biofw.components.declarations import needs_of
-from biofw.data.decoding import UnreadableImageError
 from biofw.engine.execution.threads import one_thread
 from biofw.engine.folds.comparing import embed_test, score_test
 from biofw.engine.graph.lazy_rows import LazyRows
@@ -122,7 +121,7 @@ class Model:
             probe: An image file or a sample. Or a list of those and of folders of images.
             gallery: A folder with a sub-folder or an image for each subject, or samples.
             threshold: One to use as it is. The model's own rises with the size of the gallery.
-            cache: Whether the gallery's templates are read from the cache and kept there.
+            cache: Whether the templates of a gallery of files are kept between calls.
 
         Returns:
             The search, or for a list each probe's search by its path or id.
@@ -133,7 +132,7 @@ class Model:
             raise InputError(f"{probe} is a folder. To search for its images, put it in a list.")
         gallery, threshold = _enrolled(gallery), _finite_or_none(threshold)
         search = GallerySearch(self.method, self._intake, gallery, cache)
-        return self._ranked(gallery, *search.scores(as_sample(probe)), threshold)
+        return self._ranked(gallery, *search.scores(as_sample(probe), strict=True), threshold)
 
     def identify_each(
         self,
@@ -145,18 +144,15 @@ class Model:
     ) -> Iterator[tuple[str, Identification]]:
         """Yield each probe's path or id with its search, for more than would fit in memory.
 
-        The arguments are those of `identify`, and each search is what it gives for that probe. Only
-        a damaged picture, which it refuses, is here a search that failed, so that the rest go on.
+        The arguments are those of `identify`, and each search is what it gives for that probe. A
+        probe that it would refuse, such as a damaged picture, is here a search that failed, so that
+        the rest go on.
         """
         gallery, threshold = _enrolled(gallery), _finite_or_none(threshold)
         samples = read_probes(probes)[0]
         search = GallerySearch(self.method, self._intake, gallery, cache)
         for probe in samples:
-            try:
-                scores, failures = search.scores(probe)
-            except UnreadableImageError as error:
-                scores, failures = np.full(len(gallery), np.nan), {probe.id: str(error)}
-            yield probe.id, self._ranked(gallery, scores, failures, threshold)
+            yield probe.id, self._ranked(gallery, *search.scores(probe, strict=False), threshold)
 
     def _ranked(
         self,

@@ -3,6 +3,7 @@
 A probe is processed alone, so its scores never depend on which other probes are searched for.
 """
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
@@ -17,7 +18,7 @@ from biofw.engine.folds.comparing import embed_test, score_test
 from biofw.engine.folds.tiling import TILE, pieces
 from biofw.engine.graph.lazy_rows import LazyRows
 from biofw.models.intake import Intake
-from biofw.models.kept_templates import kept_templates
+from biofw.models.kept_templates import kept_pieces
 
 Failures = dict[int, str]
 """Why each sample failed, by its position."""
@@ -36,103 +37,148 @@ class GallerySearch:
     def __init__(
         self, method: Method, intake: Intake, gallery: Sequence[Sample], cache: bool
     ) -> None:
-        self._intake, self._given = intake, gallery
-        self._gallery = _Gallery(method, intake, intake.settled(gallery), cache)
+        self._method, self._intake, self._given, self._cache = method, intake, gallery, cache
+        self._galleries: dict[tuple[int | None, ...], _Gallery] = {}
+        self._usual = self._gallery_of(intake.settled(gallery))
 
-    def scores(self, probe: Sample) -> tuple[Array, dict[str, str]]:
+    def scores(self, probe: Sample, strict: bool) -> tuple[Array, dict[str, str]]:
         """Return a probe's (gallery,) scores, and why each sample failed, by its id.
 
-        Raises:
-            UnreadableImageError: If the probe cannot be read.
+        Args:
+            probe: The sample that searches.
+            strict: Whether a probe that the model cannot take is an error, and not a failure.
         """
-        gallery, (settled,) = self._gallery, self._intake.settled([probe])
-        if settled.bits and self._intake.bits is None:
-            # The model knows no depth for 16-bit files, so the probe has a say in the gallery's.
-            settled, *samples = self._intake.settled([probe, *self._given])
-            gallery = gallery.at_the_depth_of(samples)
-        scores, failures = gallery.scores(settled)
-        samples = [probe, *self._given]
+        gallery = self._usual
+        try:
+            (settled,) = self._intake.settled([probe])
+            if settled.bits and self._intake.bits is None:
+                # The model knows no depth for 16-bit files, so the probe has a say in it.
+                settled, *samples = self._intake.settled([probe, *self._given])
+                gallery = self._gallery_of(samples)
+            if not (own := self._intake.misfits([settled], must_open=True)):
+                gallery.check_shape(settled)
+        except InputError as error:
+            if strict:
+                raise
+            own = {0: str(error)}
+        scores = np.full(len(self._given), np.nan)
+        with one_thread():
+            if not own:
+                rows = gallery.rows_of([settled])
+                gallery.fill(scores, rows)
+                own = rows._pipeline.failed
+            failures = {self._given[row].id: why for row, why in sorted(gallery.failures.items())}
         # Adding 0, since minus a distance of zero would be shown as -0.
-        return scores + 0, {samples[row].id: failures[row] for row in sorted(failures)}
+        return scores + 0, {probe.id: own[0], **failures} if own else failures
+
+    def _gallery_of(self, samples: list[Sample]) -> "_Gallery":
+        """Return the gallery at the depths that its settled samples have."""
+        if (depths := tuple(sample.bits for sample in samples)) not in self._galleries:
+            kind = _ObservedGallery if is_transductive(self._method) else _EnrolledGallery
+            self._galleries[depths] = kind(self._method, self._intake, samples, self._cache)
+        return self._galleries[depths]
 
 
-class _Gallery:
+class _Gallery(ABC):
     """A gallery's settled samples, with whatever has been computed of them."""
 
     def __init__(self, method: Method, intake: Intake, samples: list[Sample], cache: bool) -> None:
         self._method, self._intake, self._samples, self._cache = method, intake, samples, cache
         self._memory = Cache(Memory(1e9))
 
-    def at_the_depth_of(self, samples: list[Sample]) -> "_Gallery":
-        """Return the gallery of the same files, which may be read at another depth."""
-        if [sample.bits for sample in samples] == [sample.bits for sample in self._samples]:
-            return self
-        return _Gallery(self._method, self._intake, samples, self._cache)
+    @abstractmethod
+    def fill(self, scores: Array, probe: LazyRows) -> None:
+        """Write one probe's scores into a (gallery,) array, where a comparison can be made."""
 
-    def scores(self, probe: Sample) -> tuple[Array, Failures]:
-        """Return the (gallery,) scores, and the failures, among which the probe comes first."""
-        scores = np.full(len(self._samples), np.nan)
-        own = self._intake.misfits([probe], must_open=True)
-        search = self._observing if is_transductive(self._method) else self._by_templates
-        rows = None if own else self._rows([probe])
-        with one_thread():
-            failures = search(probe, rows, scores)
-        own = own if rows is None else rows._pipeline.failed
-        return scores, own | {position + 1: reason for position, reason in failures.items()}
+    @property
+    @abstractmethod
+    def failures(self) -> Failures:
+        """Why each of its samples failed."""
 
-    def _by_templates(self, probe: Sample, rows: LazyRows | None, scores: Array) -> Failures:
-        """Fill in the scores from templates that are made once. Return the gallery's failures."""
-        templates, kept, failures = self._enrolled
-        if rows is not None and len(kept):
-            _require_one_shape(probe, self._samples[kept[0]])
-            template = self._method.embed(rows)
-            for tile in pieces(np.arange(len(kept)), TILE):
-                scores[kept[tile]] = self._method.score_block(template, templates[tile])[0]
-        return dict(failures)
-
-    def _observing(self, probe: Sample, rows: LazyRows | None, scores: Array) -> Failures:
-        """Do the same for a method whose templates depend on the probe that it has observed."""
-        gallery, kept, _ = self._usable
-        if rows is not None and gallery is not None:
-            _require_one_shape(probe, self._samples[kept[0]])
-            test, order = Block(np.array([0]), 1 + np.arange(len(kept))), np.array([0])
-            templates = embed_test(self._method, rows.joined(gallery), test, order)
-            scores[kept] = score_test(self._method, templates, test, order)[0]
-            return self._failures()
-        return self._usable[2]
-
-    @cached_property
-    def _usable(self) -> tuple[LazyRows | None, Array, Failures]:
-        """The rows that the method is given, their positions, and why the rest are left out."""
-        misfits = self._intake.misfits(self._samples, must_open=False)
-        kept = np.setdiff1d(np.arange(len(self._samples)), list(misfits)).astype(int)
-        rows = self._rows([self._samples[position] for position in kept]) if len(kept) else None
-        return rows, kept, misfits
-
-    @cached_property
-    def _enrolled(self) -> Any:
-        """The templates, their positions, and each failure as a position and a reason."""
-
-        def make() -> Any:
-            rows, kept, _ = self._usable
-            templates = None if rows is None else self._method.embed(rows)
-            return templates, kept, list(self._failures().items())
-
-        return kept_templates(self._method, self._intake, self._samples, make, self._cache)
-
-    def _failures(self) -> Failures:
-        rows, kept, misfits = self._usable
-        failed = {} if rows is None else rows._pipeline.failed
-        return misfits | {int(kept[row]): reason for row, reason in failed.items()}
-
-    def _rows(self, samples: Sequence[Sample]) -> LazyRows:
+    def rows_of(self, samples: Sequence[Sample]) -> LazyRows:
+        """Return rows that share their work with the gallery's."""
         return LazyRows.in_memory(samples, tuple(sorted(needs_of(self._method))), self._memory)
 
+    def check_shape(self, probe: Sample) -> None:
+        """Refuse features of another shape than the gallery's."""
+        if probe.features is None:
+            return
+        usable = (each for each in self._samples if not self._intake.misfits([each], False))
+        enrolled = next(usable, probe)
+        own, theirs = (np.asarray(sample.features).shape for sample in (probe, enrolled))
+        if own != theirs:
+            raise InputError(
+                f"the features of '{probe.id}' have the shape {own}, and those of "
+                f"'{enrolled.id}' {theirs}. All must have one shape."
+            )
 
-def _require_one_shape(probe: Sample, enrolled: Sample) -> None:
-    shapes = [np.shape(sample.features) for sample in (probe, enrolled)]  # type: ignore[arg-type]
-    if shapes[0] != shapes[1]:
-        raise InputError(
-            f"the features of '{probe.id}' have the shape {shapes[0]}, and those of "
-            f"'{enrolled.id}' {shapes[1]}. All must have one shape."
-        )
+    def _misfits(self, positions: Array) -> Failures:
+        """Return why those of some samples fail that do so before the method sees them."""
+        found = self._intake.misfits([self._samples[each] for each in positions], must_open=False)
+        return {int(positions[index]): reason for index, reason in found.items()}
+
+    def _usable(self, positions: Array) -> tuple[LazyRows | None, Array]:
+        """Return the rows of those that the method is given, and a mask of them."""
+        fits = ~np.isin(positions, list(self._misfits(positions)))
+        samples = [self._samples[position] for position in positions[fits]]
+        return self.rows_of(samples) if samples else None, fits
+
+
+class _EnrolledGallery(_Gallery):
+    """A gallery whose templates are made once."""
+
+    def fill(self, scores: Array, probe: LazyRows) -> None:
+        template, (parts, firsts) = self._method.embed(probe), self._enrolled
+        for positions, (templates, fits, _) in parts:
+            columns = positions[fits]
+            for tile in pieces(np.arange(len(columns)), TILE):
+                scores[columns[tile]] = self._method.score_block(template, templates[tile])[0]
+        scores[:] = scores[firsts]
+
+    @cached_property
+    def failures(self) -> Failures:
+        parts, firsts = self._enrolled
+        failed, given = {}, np.zeros(len(firsts), bool)
+        for positions, (_, fits, reasons) in parts:
+            given[positions] = fits
+            failed |= {positions[fits][row]: reason for row, reason in reasons}
+        by_method = {row: failed[first] for row, first in enumerate(firsts) if first in failed}
+        # The other reasons name their files, so they are not kept.
+        return by_method | self._misfits(np.flatnonzero(~given[firsts]))
+
+    @cached_property
+    def _enrolled(self) -> tuple[list[tuple[Array, Any]], Array]:
+        """What `kept_pieces` returns. Samples that are held in memory are never written."""
+        if all(sample.file for sample in self._samples):
+            return kept_pieces(self._method, self._intake, self._samples, self._made, self._cache)
+        every = np.arange(len(self._samples))
+        return [(every, self._made(every))], every
+
+    def _made(self, positions: Array) -> tuple[Any, Array, list[tuple[int, str]]]:
+        """Return the templates of the usable ones, a mask of those, and which of them failed."""
+        rows, fits = self._usable(positions)
+        if rows is None:
+            return None, fits, []
+        return self._method.embed(rows), fits, list(rows._pipeline.failed.items())
+
+
+class _ObservedGallery(_Gallery):
+    """The gallery of a transductive method, whose templates depend on the probe."""
+
+    def fill(self, scores: Array, probe: LazyRows) -> None:
+        rows, fits = self._rows
+        if rows is not None:
+            test, order = Block(np.array([0]), 1 + np.arange(len(rows))), np.array([0])
+            templates = embed_test(self._method, probe.joined(rows), test, order)
+            scores[fits] = score_test(self._method, templates, test, order)[0]
+
+    @property
+    def failures(self) -> Failures:
+        rows, fits = self._rows
+        positions, failed = np.flatnonzero(fits), {} if rows is None else rows._pipeline.failed
+        by_method = {int(positions[row]): reason for row, reason in failed.items()}
+        return by_method | self._misfits(np.flatnonzero(~fits))
+
+    @cached_property
+    def _rows(self) -> tuple[LazyRows | None, Array]:
+        return self._usable(np.arange(len(self._samples)))

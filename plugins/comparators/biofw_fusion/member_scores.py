@@ -40,7 +40,9 @@ class MemberScores(Comparator):
         return self.method.report()
 
     def observe(self, rows: Rows, pairs: Array | None) -> None:
-        self.method.observe(rows.members.items, None)
+        members = rows.members
+        sides = (side[members.templates] for side in rows.sides)
+        self.method.observe(members.items.with_sides(*sides), None)
 
     def embed(self, rows: Rows) -> Members:
         members = rows.members
