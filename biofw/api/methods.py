@@ -308,7 +308,7 @@ class Comparator(Component, ABC):
     thread_safe: bool = False
     """Whether `score_block` may run in several threads at once, on a large gallery."""
     scale_follows_test: bool = False
-    """Whether the scale of its scores follows what it observed, so a model has no threshold."""
+    """Whether its scores' scale follows how much it observed, so a threshold suits one size."""
     relays: ClassVar[bool] = False
     """Whether `observe` is only for its nested methods, and so is called only if they need it."""
 

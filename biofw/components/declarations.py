@@ -116,6 +116,13 @@ def is_transductive(component: Component) -> bool:
     )
 
 
+def scale_follows_test(component: Component) -> bool:
+    """Tell whether a comparator within a component takes its scale from what it observes."""
+    return any(
+        isinstance(member, Comparator) and member.scale_follows_test for member in family(component)
+    )
+
+
 def is_thread_safe(method: Method) -> bool:
     """Tell whether every comparator within a method may score in several threads at once."""
     return all(

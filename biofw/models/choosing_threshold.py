@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from biofw.api import Comparator, Method
-from biofw.components.recipe import family
+from biofw.api import Method
+from biofw.components.declarations import scale_follows_test
 from biofw.engine.folds.comparing import score_pairs_of
 from biofw.engine.folds.fitting import Fitting
 from biofw.models.held_out import HeldOut, TooFewSubjectsError, held_out_comparisons
@@ -34,8 +34,7 @@ class ThresholdChoice:
     @classmethod
     def for_target(cls, fitting: Fitting, fmr: float | None) -> "ThresholdChoice":
         """Aim at a false match rate or, with None, at the default or the lowest supported."""
-        parts = family(fitting.task.method.build())
-        if any(isinstance(part, Comparator) and part.scale_follows_test for part in parts):
+        if scale_follows_test(fitting.task.method.build()):
             return cls(reason=SCALE_FOLLOWS_GALLERY)
         wanted = min(math.ceil(FALSE_MATCHES / min(fmr or 1, DEFAULT_FMR)), MOST_PAIRS)
         try:

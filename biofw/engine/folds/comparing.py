@@ -83,8 +83,14 @@ class _TileScorer:
         )
 
 
-def score_pairs_of(method: Method, rows: Rows, pairs: Array, rng: np.random.Generator) -> Array:
-    """Return the scores of (pairs, 2) row numbers, making only the templates that they need."""
-    used, local = np.unique(pairs, return_inverse=True)
-    test, order = Pairs(*local.reshape(-1, 2).T), rng.permutation(len(pairs))
+def score_pairs_of(
+    method: Method, rows: Rows, pairs: Array, rng: np.random.Generator, among: Array | None = None
+) -> Array:
+    """Return the scores of (pairs, 2) row numbers.
+
+    The method meets only the rows that they need, or else those that `among` numbers, which must
+    include them.
+    """
+    used = np.unique(pairs if among is None else among)
+    test, order = Pairs(*np.searchsorted(used, pairs).T), rng.permutation(len(pairs))
     return np.asarray(score_test(method, embed_test(method, rows[used], test, order), test, order))

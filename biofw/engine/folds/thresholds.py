@@ -9,6 +9,9 @@ quarter more samples can double every distance. The pairs that the whole fit has
 show that. So each copy has a twin, fitted on nearly everything, and both score some *anchors*:
 pairs that neither has learned from. The change from the copy to its twin is continued to the size
 of the whole training set.
+
+Other methods' scores change their scale with the size of the test, as after re-ranking. Their
+copies score an inner fold among as many training samples as the test has.
 """
 
 import math
@@ -17,6 +20,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from biofw.api import Array, InputError, Method
+from biofw.components.declarations import scale_follows_test
 from biofw.engine.folds.comparing import score_pairs_of
 from biofw.engine.folds.fitting import Fitting
 from biofw.metrics import roc
@@ -47,11 +51,12 @@ def needs_threshold(fitting: Fitting, method: Method) -> bool:
 def held_out_scores(
     fitting: Fitting, method: Method, rng: np.random.Generator
 ) -> HeldOutScores | None:
-    """Fit the copies of a method, before it is itself fitted. One that learns nothing needs none.
+    """Fit the copies of a method, before it is itself fitted.
 
-    With too few samples to spare any, neither does a method that reads no labels.
+    One that learns nothing needs none, unless its scale follows the test. With too few samples to
+    spare any, neither does a method that reads no labels.
     """
-    if not method.learns:
+    if not (method.learns or scale_follows_test(method)):
         return None
     try:
         return _scored_by_copies(fitting, fitting.settled(method), rng)
@@ -119,12 +124,34 @@ def _scored_by_copies(fitting: Fitting, method: Method, rng: np.random.Generator
     scores, kinds = np.empty(0), mated[:0]
     for group in rng.permutation(usable)[:MOST_COPIES]:
         held = groups == group
-        scores = np.r_[scores, _scored_without(fitting, method, held, rng)]
-        kinds = np.r_[kinds, mated[_within(held, pairs)]]
+        if scale_follows_test(method):
+            found, scored = _scored_as_a_test(fitting, method, held, rng)
+        else:
+            found, scored = _scored_without(fitting, method, held, rng), _within(held, pairs)
+        scores, kinds = np.r_[scores, found], np.r_[kinds, mated[scored]]
         if np.bincount(kinds, minlength=2).min() >= ENOUGH_PAIRS:
             break
     _require_both_kinds(kinds)
     return HeldOutScores(scores, kinds)
+
+
+def _scored_as_a_test(
+    fitting: Fitting, method: Method, held: Array, rng: np.random.Generator
+) -> tuple[Array, Array]:
+    """Score pairs of the `held` rows among as many rows as the test has, and say which pairs.
+
+    Subjects are taken whole and by lot: the held ones first, then others to make up the number.
+    """
+    pairs, subjects = _training_pairs(fitting)[0], fitting.task.training.subjects
+    assert subjects is not None
+    paired = np.unique(pairs)
+    lots = rng.permutation(subjects.max() + 1)[subjects[paired]]
+    among = paired[np.lexsort((lots, ~held[paired]))][: len(fitting.task.fold.test.samples)]
+    scored = _within(held & np.isin(np.arange(len(held)), among), pairs)
+    if not len(scored):
+        return np.empty(0), scored
+    with fitting.copy(~held, method) as copy:
+        return score_pairs_of(copy, fitting.training_rows, pairs[scored], rng, among), scored
 
 
 def _scored_without(

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from biofw.api import Comparator, Component, InputError, Method, Stage
+from biofw.components.declarations import scale_follows_test
 from biofw.components.recipe import children, family, label
 
 
@@ -32,8 +33,11 @@ def check_holding_out(comparator: Comparator | None, before: Sequence[Component]
 
 
 def trusted_threshold(comparator: Comparator | None, before: Sequence[Component]) -> float | None:
-    """Return the comparator's threshold, unless a stage was fitted on its inner folds."""
-    if comparator is None:
+    """Return the comparator's threshold, unless its inner folds were unlike the test.
+
+    They are where a stage was fitted on them, or where their size sets the scale of its scores.
+    """
+    if comparator is None or (_holding_out(comparator) and scale_follows_test(comparator)):
         return None
     if _holding_out(comparator) and any(map(_learns_appearance, _members(before))):
         return None

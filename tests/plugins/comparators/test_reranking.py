@@ -124,6 +124,13 @@ def test_a_run_reranks_among_the_tested_samples_that_did_not_fail(protocol):
         np.testing.assert_allclose(outcome.scores, expected[test.sides], atol=1e-6)
 
 
+@pytest.mark.parametrize(("folds", "stages"), [(10, {}), (2, {"transform": "pca"})])
+def test_the_threshold_for_accuracy_is_fixed_among_as_many_samples_as_the_test_has(folds, stages):
+    samples, protocol = toys.clusters(150, 4, 0.6, 16), {"verification": {"folds": folds}}
+    figures = toys.run({**stages, "comparator": "k-reciprocal"}, samples, protocol).metrics
+    assert figures["accuracy"].mean == pytest.approx(figures["accuracy@eer"].mean, abs=0.02)
+
+
 def test_a_tallied_search_has_the_same_figures():
     method, samples = {"comparator": {"k-reciprocal": SMALL}}, toys.clusters(noise=0.8)
     whole = toys.run(method, samples, "reidentification")
