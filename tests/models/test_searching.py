@@ -66,7 +66,7 @@ def folders(monkeypatch):
 
 @pytest.fixture
 def described(monkeypatch):
-    """Return a function that tells how many pictures have been described since it was last asked."""
+    """Return a function that counts the pictures described since it was last called."""
     kind, counts = type(biofw.create("descriptor", "lbp")), []
     apply = kind.apply
     monkeypatch.setattr(kind, "apply", lambda *given: counts.append(len(given[1])) or apply(*given))
