@@ -41,7 +41,9 @@ class MemberScores(Comparator):
 
     def observe(self, rows: Rows, pairs: Array | None) -> None:
         members = rows.members
-        self.method.observe(members.items, None if pairs is None else _of_members(pairs, members))
+        sides = (side[members.templates] for side in rows.sides)
+        of_members = None if pairs is None else _of_members(pairs, members)
+        self.method.observe(members.items.with_sides(*sides), of_members)
 
     def embed(self, rows: Rows) -> Members:
         """Return the members' own templates, with the frames of each medium together."""
