@@ -37,11 +37,13 @@ def scales_differ(outcomes: Sequence[Outcome], samples: Samples) -> bool:
     def shares(scores: Array) -> Array:
         return np.bincount(np.searchsorted(cuts, scores), minlength=len(cuts) + 1) / len(scores)
 
+    def stands_out(scores: Array, independent: float) -> bool:
+        others = 1 - len(scores) / len(every)  # A fold is among all, and so nearer to them by luck.
+        least = max(LEAST_DIVERGENCE, LEAST_EVIDENCE * others / independent)
+        return bool(rel_entr(shares(scores), usual).sum() > least)
+
     usual = shares(every)
-    return any(
-        rel_entr(shares(scores), usual).sum() > max(LEAST_DIVERGENCE, LEAST_EVIDENCE / independent)
-        for scores, independent in folds
-    )
+    return any(stands_out(*fold) for fold in folds)
 
 
 def _non_mated(outcome: Outcome, samples: Samples) -> tuple[Array, float] | None:

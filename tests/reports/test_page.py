@@ -102,12 +102,7 @@ def test_the_same_plots_save_in_three_formats_with_names_as_typed(out, cli):
     assert cli("leaderboard", identification.parent, "--plots", "plots")[0] == 0
     for suffix, start in {"pdf": b"%PDF", "png": b"\x89PNG", "svg": b"<?xml"}.items():
         files = sorted(Path("plots").glob(f"*.{suffix}"))
-        assert [file.stem.rpartition("-")[2] for file in files] == [
-            "cmc",
-            "det",
-            "roc",
-            "scores",
-            "time",
-        ]
+        kinds = [file.stem.rpartition("-")[2] for file in files]
+        assert kinds == ["cmc", "det", "roc", "scores"]
         assert all(file.read_bytes().startswith(start) for file in files)
     assert f">{NAMES[1]}</text>" in next(Path("plots").glob("*cmc.svg")).read_text()

@@ -20,7 +20,7 @@ COLOURS = (
 )
 # In grey print, these two alone tell the lines apart.
 DASHES = ("-", (0, (4, 1.5)), (0, (1, 1)), (0, (5, 1.2, 1, 1.2)), (0, (2.2, 2.6)))
-MARKERS = ("o", "s", "^", "D", "x", "*", "+", "<", "P", ">", "X")
+MARKERS = ("o", "s", "^", "D", "x", "*", "+", "<", "P", ">", "|")
 COLUMN, TWO_COLUMNS = 3.4, 7.0
 """The widths of a paper's figures, in inches."""
 _LOOK: Any = {
@@ -71,7 +71,7 @@ def line_style(position: int) -> dict[str, Any]:
         "color": colour,
         "linestyle": DASHES[position % len(DASHES)],
         "marker": marker,
-        "markersize": {"*": 6, "+": 5.5, "D": 3.5}.get(marker, 4.2),
+        "markersize": {"*": 6, "+": 5.5, "|": 7, "D": 3.5}.get(marker, 4.2),
         "markerfacecolor": "white" if position % 2 else colour,
         "markeredgewidth": 1.1 if marker in "x+" else 0.7,
     }

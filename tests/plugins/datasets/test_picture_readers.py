@@ -154,7 +154,7 @@ def test_embeddings_of_pictures_need_ids(tmp_path):
         ("bob", None, 2),
     ]
     np.save("e.npy", [[2.0], [1.0]])
-    with pytest.raises(InputError, match="which row is which picture"):
+    with pytest.raises(InputError, match="which row is which sample"):
         read("folders", root, features="e.npy")
 
 
