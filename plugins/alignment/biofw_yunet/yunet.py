@@ -25,6 +25,10 @@ SEARCHES = (1, 0.5, 2, 4)
 """The multiples of `resolution` that are tried in turn, until one shows a face."""
 CLOSE = 128
 """The side in pixels at which a face is looked at again, if the search showed it at under half."""
+SURE = 0.92
+"""The confidence that most upright faces reach, and hardly any that is upside down."""
+TURNS = (0, 45, -45, 90, -90, 135, -135, 180)
+"""The angles in degrees at which a face of less confidence is looked at again."""
 
 
 @dataclass
@@ -33,7 +37,8 @@ class YuNet(Aligner):
 
     The points are the eyes, the tip of the nose and the corners of the mouth, each pair from left
     to right in the image, as `arcface` takes them. The pixels stay as they are. An image with no
-    face is a counted failure. A result records outside data.
+    face, or with one on its side or upside down, is a counted failure. A result records outside
+    data.
 
     Args:
         model: The network's .onnx file. By default, the one that `biofw data fetch yunet` gets,
@@ -76,6 +81,10 @@ class YuNet(Aligner):
             face = _nearest(faces, np.array([width, height]) / 2)
         if zoom < 1 and zoom * face[2:4].max() < CLOSE / 2:
             face = self._seen_closer(image.pixels, face)
+        if face[14] < SURE:
+            degrees, face = self._seen_turned(image.pixels, face)
+            if abs(degrees) >= 90:
+                return Failure("the face is on its side or upside down")
         return Image(image.pixels, face[:4], face[4:14].reshape(5, 2), face[14])
 
     def _faces(self, pixels: Array, zoom: float) -> Array:
@@ -90,15 +99,38 @@ class YuNet(Aligner):
     def _seen_closer(self, pixels: Array, face: Array) -> Array:
         """Find a face again in its own surroundings: a small copy gave only rough points."""
         centre, side = _centres(face), face[2:4].max()
-        corners = np.clip([centre - side, centre + side], 0, pixels.shape[1::-1]).astype(int)
-        (left, top), (right, bottom) = corners
-        if min(right - left, bottom - top) < SMALLEST:
+        part, corner = _surroundings(pixels, face)
+        if min(part.shape[:2]) < SMALLEST:
             return face
-        faces = self._faces(pixels[top:bottom, left:right], min(1, CLOSE / side))
-        faces[:, :2] += corners[0]
-        faces[:, 4:14] += np.tile(corners[0], 5)
+        faces = self._faces(part, min(1, CLOSE / side))
+        faces[:, :2] += corner
+        faces[:, 4:14] += np.tile(corner, 5)
         same = faces[(np.abs(_centres(faces) - centre) < face[2:4] / 2).all(axis=1)]
         return _nearest(same, centre) if len(same) else face
+
+    def _seen_turned(self, pixels: Array, face: Array) -> tuple[int, Array]:
+        """Return the one of `TURNS` at which a face is surest, and the face with the points there.
+
+        The network finds many a face that leans far or is upside down, and gives it the points of
+        an upright one. A recogniser then takes all such crops for one person.
+        """
+        part, corner = _surroundings(pixels, face)
+        if min(part.shape[:2]) < SMALLEST:
+            return 0, face
+        zoom, before = min(1, CLOSE / 2 / face[2:4].max()), np.array(part.shape[1::-1])
+        part = _as_bgr(part, tuple(np.ceil(before * zoom).astype(int).tolist()))
+        scale = before / part.shape[1::-1]
+        centre, best = (_centres(face) - corner) / scale, (0, face)
+        for degrees in TURNS:
+            turn = cv2.getRotationMatrix2D(centre.tolist(), degrees, 1)
+            turn[:, 2] += CLOSE / 2 - centre
+            for found in self.network.faces(cv2.warpAffine(part, turn, (CLOSE, CLOSE))):
+                is_it = (np.abs(_centres(found) - CLOSE / 2) < zoom * face[2:4] / 2).all()
+                if is_it and found[14] > best[1][14]:
+                    points = (found[4:14].reshape(5, 2) - turn[:, 2]) @ turn[:, :2]
+                    points = (points + 0.5) * scale - 0.5 + corner
+                    best = degrees, np.r_[face[:4], points.ravel(), found[14]]
+        return best if best[0] else (0, face)
 
 
 class Network:
@@ -142,11 +174,19 @@ def _centres(faces: Array) -> Array:
     return np.asarray(faces[..., :2] + faces[..., 2:4] / 2)
 
 
+def _surroundings(pixels: Array, face: Array) -> tuple[Array, Array]:
+    """Return what the picture has of a square of twice a face's size, and that part's corner."""
+    centre, side = _centres(face), face[2:4].max()
+    corners = np.clip([centre - side, centre + side], 0, pixels.shape[1::-1]).astype(int)
+    (left, top), (right, bottom) = corners
+    return pixels[top:bottom, left:right], corners[0]
+
+
 def _nearest(faces: Array, point: Array) -> Array:
     return np.asarray(faces[np.linalg.norm(_centres(faces) - point, axis=1).argmin()])
 
 
-def _as_bgr(pixels: Array, size: tuple[int, int]) -> Array:
+def _as_bgr(pixels: Array, size: tuple[int, ...]) -> Array:
     """Return the pixels as the network takes them: (height, width, 3) bytes, with blue first."""
     if pixels.dtype != np.uint8:
         pixels = pixels.round().clip(0, 255).astype(np.uint8)

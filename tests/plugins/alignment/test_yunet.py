@@ -71,6 +71,22 @@ def test_grey_and_fractional_levels_are_taken(find, photo):
     assert find(Image(photo).grey()).landmarks == pytest.approx(find(photo).landmarks, abs=5)
 
 
+@pytest.mark.parametrize("zoom", [1, 4])
+@pytest.mark.parametrize("turns", [1, 2, 3])
+def test_a_face_on_its_side_or_upside_down_is_a_failure(find, photo, turns, zoom):
+    found = find(np.rot90(cv2.resize(photo, None, fx=zoom, fy=zoom), turns))
+    assert found == Failure("the face is on its side or upside down")
+
+
+@pytest.mark.parametrize("degrees", [45, -55])
+def test_a_face_that_leans_far_has_its_own_points(find, photo, degrees):
+    turn = cv2.getRotationMatrix2D((125, 125), degrees, 1.5)
+    turn[:, 2] += [250, 50]
+    expected = find(photo).landmarks @ turn[:, :2].T + turn[:, 2]
+    found = find(cv2.warpAffine(photo, turn, (550, 350)))
+    assert found.landmarks == pytest.approx(expected, abs=10)
+
+
 def test_of_several_faces_it_takes_the_most_central_or_as_told(find, photo):
     group = np.zeros((250, 700, 3), np.uint8)
     group[:, :250], group[60:185, 290:415] = photo, photo[::2, ::2]
