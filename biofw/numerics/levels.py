@@ -64,7 +64,14 @@ def check_scale(levels: Levels) -> None:
     Args:
         levels: What a user has stated.
     """
-    if max(levels.std) < 1 or (max(levels.std) == 1 and 0 < max(levels.mean) <= 1):
+    largest_mean, largest_std = max(levels.mean), max(levels.std)
+    if (largest_std < 1 < largest_mean) or (0 < largest_mean < 1 < largest_std):
+        raise InputError(
+            "'mean' and 'std' are on different scales. The model gets (level - mean) / std, for "
+            "levels from 0 to 255: a factor of 0.0078125 is a 'std' of 128, and half of the range "
+            "is a 'mean' of 127.5."
+        )
+    if largest_std < 1 or (largest_std == 1 and 0 < largest_mean <= 1):
         mean, std = ([round(255 * each, 6) for each in given] for given in levels[:2])
         raise InputError(
             "'mean' and 'std' are for levels from 0 to 255, and these are for 0 to 1. "

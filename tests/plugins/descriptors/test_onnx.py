@@ -129,6 +129,8 @@ def test_a_run_opens_one_session_of_one_thread_and_records_outside_data(tmp_path
         ({"mean": 0.5, "std": 0.5}, r"for 0 to 1.*\[127.5\]"),
         ({"mean": [0.485, 0.456, 0.406], "std": [0.229, 0.224, 0.225]}, "123.675.*58.395"),
         ({"mean": 0.5, "std": 1}, r"for 0 to 1.*\[255"),
+        ({"mean": 0.5, "std": 255}, "different scales"),
+        ({"mean": 127.5, "std": 0.0078125}, "different scales"),
         ({"preset": "arc"}, "should be 'insightface'"),
     ],
 )
