@@ -1,7 +1,7 @@
 """A cold run of a face network on LFW's raw photos, against a plain script. Needs BIOFW_DATA.
 
 It reads networks/yunet_n_dynamic.onnx and networks/mobilefacenet.onnx there. Both sides use one
-core, and are compared by processor time. All of LFW takes about five minutes.
+core, and are compared by processor time. All of LFW takes about two minutes on each side.
 """
 
 import argparse
