@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import numpy as np
@@ -91,6 +91,14 @@ class Measure:
         imbalance = abs(mated - non_mated) / max(mated + non_mated, 1)
         reason = UNBALANCED if imbalance > MOST_IMBALANCE else None
         return replace(self, imbalance=imbalance, cannot_rank=self.cannot_rank or reason)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Pickle the evidence itself, since the function that works it out cannot be."""
+        return {**vars(self), "evidence": self.evidence and partial(_known, self.evidence())}
+
+
+def _known(evidence: Evidence) -> Evidence:
+    return evidence
 
 
 def mean_of(values: Array, subjects: Subjects, trials: Array | None = None, **more: Any) -> Measure:

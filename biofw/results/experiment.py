@@ -4,7 +4,7 @@ import hashlib
 import json
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any
 
@@ -256,6 +256,10 @@ class Experiment:
         names["as_cut"] = stored.get("as_cut") and list(map(_restored_fold, stored["as_cut"]))
         folds, rules = list(map(_restored_fold, stored["folds"])), dict(stored.get("rules", {}))
         return cls(**names, **digests, samples=samples, folds=folds, rules=rules)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Pickle it without `places`, which is a reader's function, and what it has worked out."""
+        return {each.name: getattr(self, each.name) for each in fields(self)} | {"places": None}
 
     def _canonical(self, identities: Sequence[str], rules: Mapping[str, Any]) -> Canonical:
         return Canonical.of(self.samples, identities, self.as_cut or self.folds, rules)

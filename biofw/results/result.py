@@ -2,10 +2,10 @@
 
 import copy
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, fields, replace
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 from biofw.api import InputError, Outcome, Protocol
 from biofw.components.declarations import Uses
@@ -241,6 +241,16 @@ class Result:
         if not self.experiment.distinct_trials:
             return "they share pairs. The protocol pair-list with folds: 1 takes a list as one fold"
         return None
+
+    def __copy__(self) -> Self:
+        """Unlike a pickle, a copy keeps the figures that have been worked out."""
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self))
+        return twin
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Pickle the scores without the figures, whose evidence is many times their size."""
+        return {field.name: getattr(self, field.name) for field in fields(self)}
 
     def __rich__(self) -> Any:
         return Run(self.experiment, [self]).__rich__()

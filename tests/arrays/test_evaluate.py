@@ -1,6 +1,7 @@
 """`biofw.evaluate` against runs, against plain NumPy, and on what a training loop may hand it."""
 
 import os
+import pickle
 from pathlib import Path
 
 import numpy as np
@@ -258,6 +259,19 @@ def test_a_label_that_mated_pairs_contradict_counts_as_given():
     expected = roc_auc_score(mated, cosines(FEATURES)[tuple(np.transpose(pairs))])
     assert result.metrics["auc"].mean == pytest.approx(expected)
     assert result.counts["non_mated_pairs_that_mated_ones_connect"] == 1
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_a_result_or_its_figures_can_be_pickled(form):
+    metrics = ["tar@far=0.1", "eer"]
+    ours = biofw.evaluate(FEATURES, **FORMS[form], metrics=metrics)
+    for result in ours, run_on_files(form, FEATURES, metrics=metrics):
+        summaries = pickle.loads(pickle.dumps(result.metrics))  # Before any interval is read.
+        back = pickle.loads(pickle.dumps(result))
+        assert back.to_json() == result.to_json() and summaries["eer"].interval
+        for name, summary in result.metrics.items():
+            assert summaries[name].to_json() == summary.to_json()
+        assert biofw.compare(back, result, "eer").winner is None
 
 
 @pytest.mark.parametrize("form", FORMS)
