@@ -153,7 +153,7 @@ class Model:
         (Model, "Model does not say how its input is scaled"),
         (lambda: Model().__call__, "does not say how its input is scaled"),
         (lambda: Network(Model(), mean=127.5), "give both 'mean' and 'std'"),
-        (lambda: Network(Model(), mean=0.5, std=0.5), r"by 255: mean=\(127.5,\), std=\(127.5,\)"),
+        (lambda: Network(Model(), mean=0.5, std=0.5), r"by 255: a 'mean' of \[127.5\] and a"),
         (lambda: Network(Model(), mean=(1, 2), std=9), "one for each of 3 channels"),
         (lambda: Network(Model(), preset="imagenet", std=9), "Give it or them"),
         (lambda: Network(Model(), preset="arcface"), "'preset' of Network: should be 'insight"),
@@ -213,6 +213,33 @@ def test_a_module_runs_in_eval_mode_and_is_left_as_it_was(torch, module, isolate
     assert module.training and all(each.requires_grad for each in module.parameters())
     assert all(torch.equal(each, before[name]) for name, each in module.state_dict().items())
     assert result.uses.outside_data and not result.uses.transduction
+    assert_scores(result, by_hand(torch, module))
+
+
+@pytest.mark.filterwarnings("ignore:.*torch.jit")
+@pytest.mark.parametrize("behind", ["a function", "a plain list", "a replaced forward", "a freeze"])
+def test_a_module_that_eval_does_not_reach_learns_nothing_from_the_test(torch, module, behind):
+    del module.last_
+    inner, statistics = module, module[1].running_mean.clone()
+    if behind == "a freeze":
+        inner = torch.jit.freeze(torch.jit.script(module).eval())
+
+    class Listed(torch.nn.Module):
+        def forward(self, batch):
+            return self.parts[0](batch)
+
+    outer = Listed()
+    outer.parts = [module]
+    if behind == "a replaced forward":
+        outer.forward = lambda batch: inner(batch)
+    elif behind != "a plain list":
+
+        def outer(batch):
+            return inner(torch.from_numpy(batch).permute(0, 3, 1, 2))
+
+    result = run(Network(outer, preset="insightface"))
+    assert module.training and torch.equal(module[1].running_mean, statistics)
+    assert not result.uses.transduction
     assert_scores(result, by_hand(torch, module))
 
 

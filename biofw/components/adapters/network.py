@@ -25,6 +25,7 @@ from biofw.numerics.levels import (
     Channels,
     Levels,
     PresetName,
+    check_scale,
     network_input,
     stated_levels,
 )
@@ -100,13 +101,15 @@ class Network(Descriptor):
         held = self.held()
         self.is_module = isinstance(held.model, HeldModule)
         if self.is_module:
-            module = held.model.copy().to(held.runs_on)
+            module = held.model.copy()
             module.eval()
-            self.run = partial(torch_modules.output_of, module, self.call, device=held.runs_on)
+            training = torch_modules.in_training_mode(module)
+            module = module.to(held.runs_on)
+            function: Any = partial(torch_modules.output_of, module, self.call, device=held.runs_on)
         else:
             function = getattr(held.model.value, self.call or "__call__")
-            modules = torch_modules.in_training_mode(held.model.value)
-            self.run = partial(torch_modules.output_of_function, function, modules)
+            training = torch_modules.in_training_mode(held.model.value)
+        self.run = partial(torch_modules.in_eval_mode, function, training)
 
     def apply(self, images: Sequence[Image]) -> Sequence[Array | Failure] | Array:
         outputs = torch_modules.as_arrays(self._chosen(self.run(self._batch(images))))
@@ -186,11 +189,7 @@ class Network(Descriptor):
             raise InputError(
                 f"'mean' and 'std' take one number, or one for each of {count} channels."
             )
-        if max(std) < 1 or (max(std) == 1 and 0 < max(mean) <= 1):
-            raise InputError(
-                "'mean' and 'std' are for levels from 0 to 255, and these are for 0 to 1. "
-                f"Multiply them by 255: mean={_times_255(mean)}, std={_times_255(std)}."
-            )
+        check_scale(Levels(mean, std, channels))
 
     def _take_levels_from_model(self) -> None:
         """Take what a timm model says of its input. Any other model is refused."""

@@ -77,7 +77,7 @@ def output_of(module: Any, call: str | None, batch: Array, device: str) -> Any:
     """Call a module on a batch, in the precision of its weights.
 
     Args:
-        module: The module, in eval mode and on the device.
+        module: The module, on the device.
         call: The name of a method to call in place of the module itself.
         batch: (images, height, width, channels) scaled levels.
         device: Where the module is.
@@ -87,11 +87,10 @@ def output_of(module: Any, call: str | None, batch: Array, device: str) -> Any:
     dtypes = (each.dtype for each in module.parameters() if each.is_floating_point())
     tensor = torch.from_numpy(batch).permute(0, 3, 1, 2).contiguous()
     function = getattr(module, call) if call else module
-    with _inference():
-        return function(tensor.to(device, next(dtypes, torch.float32)))
+    return function(tensor.to(device, next(dtypes, torch.float32)))
 
 
-def output_of_function(function: Callable[[Array], Any], modules: list[Any], batch: Array) -> Any:
+def in_eval_mode(function: Callable[[Array], Any], modules: list[Any], batch: Array) -> Any:
     """Call a function on a batch, with the modules that it uses in eval mode until it returns.
 
     Batch norm would otherwise learn from the test images, and keep that in the user's module.
@@ -105,10 +104,13 @@ def output_of_function(function: Callable[[Array], Any], modules: list[Any], bat
         return function(batch)
 
 
-def in_training_mode(function: Any) -> list[Any]:
-    """Return the modules that a function uses, and their parts, which are in training mode."""
-    modules = filter(is_module, objects_within(function))
-    return list({part for module in modules for part in module.modules() if part.training})
+def in_training_mode(model: Any) -> list[Any]:
+    """Return the modules that a function or a module uses, and which are in training mode.
+
+    `eval()` misses one in a plain list, or behind a replaced `forward`. A frozen one has no mode.
+    """
+    parts = {part for each in filter(is_module, objects_within(model)) for part in each.modules()}
+    return [part for part in parts if getattr(part, "training", False)]
 
 
 @contextmanager
