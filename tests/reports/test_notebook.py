@@ -74,6 +74,21 @@ def test_each_draws_its_methods_in_the_given_axes(run):
         assert len(axes.get_legend().get_texts()) == count
 
 
+@pytest.mark.parametrize("own_axes", [True, False])
+def test_results_drawn_one_after_another_make_one_plot(run, own_axes):
+    def shown(axes):
+        names = [text.get_text() for text in axes.get_legend().get_texts()]
+        looks = [(each.get_markeredgecolor(), each.get_xydata().tolist()) for each in axes.lines]
+        return names, looks, axes.get_xlim(), axes.get_ylim(), axes.figure.legends
+
+    board = biofw.leaderboard(*run.results).boards[0]
+    first, second = board.results
+    axes = second.plot(ax=first.plot(ax=Figure().subplots() if own_axes else None))
+    assert shown(axes) == shown(board.plot(ax=Figure().subplots()))
+    axes.clear()
+    assert len(second.plot(ax=axes).get_legend().get_texts()) == 1
+
+
 def test_a_plot_in_a_figure_of_its_own_shows_in_a_notebook(run):
     assert run.plot()._repr_png_().startswith(b"\x89PNG")
     with pytest.raises(biofw.InputError, match="numbered 0 to 0, not 1"):

@@ -15,6 +15,7 @@ from biofw.reports.figures import probability
 from biofw.reports.plots.curve_plots import curve_drawings, curve_plots
 from biofw.reports.plots.curves import Curves
 from biofw.reports.plots.legends import Key, as_figure, draw_into
+from biofw.reports.plots.overlays import draw_curves
 from biofw.reports.plots.style import COLUMN, TWO_COLUMNS, label_axes, line_style, save_plots, short
 from biofw.reports.plots.sweep_plots import sweep_drawings, sweep_plots
 from biofw.results.folder import file_name
@@ -71,7 +72,8 @@ def plot_results(results: Sequence[Result | Failed], kind: str | None, axes: Axe
 
 def plot_board(board: Board, kind: str | None, axes: Axes | None) -> Axes:
     """Draw one plot in a user's axes, or else in a new figure. See `Board.plot`."""
-    drawings = curve_drawings(_curves(board)) | sweep_drawings(board.results, board.metric)
+    of_curves = curve_drawings(curves := _curves(board))
+    drawings = of_curves | sweep_drawings(board.results, board.metric)
     if _timed(board):
         drawings["time"] = partial(_against_time, board)
     kind = kind or next(iter(drawings), "det")
@@ -80,16 +82,21 @@ def plot_board(board: Board, kind: str | None, axes: Axes | None) -> Axes:
             f"the board '{board.experiment.name}' has no plot '{kind}' to draw. "
             f"Choose among: {', '.join(drawings) or 'none'}."
         )
+    if kind in of_curves:
+        drawn = draw_curves(curves, kind, axes)
+    elif axes is None:
+        drawn = as_figure(drawings[kind]).axes[0]
+    else:
+        draw_into(drawn := axes, drawings[kind])
     if axes is None:
-        figure = as_figure(drawings[kind])
         # A notebook shows only pyplot's figures by itself, so these axes offer it their picture.
-        vars(figure.axes[0])["_repr_png_"] = partial(_png, figure)
-        return figure.axes[0]
-    draw_into(axes, drawings[kind])
-    return axes
+        vars(drawn)["_repr_png_"] = partial(_png, drawn)
+    return drawn
 
 
-def _png(figure: Figure) -> bytes:
+def _png(axes: Axes) -> bytes:
+    figure = axes.get_figure(root=True)
+    assert figure is not None
     figure.savefig(stream := io.BytesIO(), format="png", dpi=150)
     return stream.getvalue()
 
