@@ -8,6 +8,7 @@ import pytest
 from sklearn.base import BaseEstimator, clone
 from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.feature_selection import SelectKBest
 from sklearn.frozen import FrozenEstimator
 from sklearn.manifold import TSNE
 from sklearn.pipeline import make_pipeline
@@ -53,6 +54,7 @@ def cosines(pairs):
     ("estimator", "supervision"),
     [
         (LinearDiscriminantAnalysis(), "identities"),
+        (SelectKBest(k=3), "identities"),
         (
             make_pipeline(StandardScaler(copy=False), PCA(6), LinearDiscriminantAnalysis()),
             "identities",

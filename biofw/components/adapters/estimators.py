@@ -120,9 +120,12 @@ def _supervision(estimator: Any) -> Supervision:
 
 
 def _requires_labels(estimator: Any) -> bool:
-    labels = list(inspect.signature(estimator.fit).parameters.values())[1:2]
+    """A selector such as `SelectKBest` requires them if the function that it scores by does."""
+    functions = filter(callable, [estimator.fit, getattr(estimator, "score_func", None)])
     is_required = any(
-        each.default is each.empty and each.kind is each.POSITIONAL_OR_KEYWORD for each in labels
+        labels.default is labels.empty and labels.kind is labels.POSITIONAL_OR_KEYWORD
+        for function in functions
+        for labels in list(inspect.signature(function).parameters.values())[1:2]
     )
     return is_required or _tag(estimator, lambda tags: tags.target_tags.required, False)
 
