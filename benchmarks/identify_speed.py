@@ -36,7 +36,7 @@ def timed(title: str, folder: Path, *probes: object) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--photos", type=int, default=2000, help="in the gallery")
+    parser.add_argument("--photos", type=int, default=1000, help="in the gallery")
     count = parser.parse_args().photos
     photos = sorted((DATA / "lfw" / "lfw").glob("*/*.jpg"))
     with tempfile.TemporaryDirectory() as name:

@@ -10,23 +10,29 @@ from biofw.data.pictures import find_pictures
 
 Capture: TypeAlias = str | os.PathLike[str] | Sample
 """An image file, or a sample with its annotations, pixels or features."""
+ONE_CAPTURE = (str, os.PathLike, Sample)
 
 
 def as_sample(capture: Capture) -> Sample:
     """Return a capture as a sample. A file is named by its path as it was given."""
+    if not isinstance(capture, ONE_CAPTURE):
+        raise InputError(
+            f"a model takes an image's path or a Sample, not {type(capture).__name__}. Give an "
+            "array as Sample(id, subject, pixels=...) or Sample(id, subject, features=...)."
+        )
     return capture if isinstance(capture, Sample) else Sample(str(capture), "", Path(capture))
 
 
-def read_probes(captures: Iterable[Capture]) -> tuple[list[Sample], list[Path]]:
+def read_probes(captures: Capture | Iterable[Capture]) -> tuple[list[Sample], list[Path]]:
     """Return the probes in the order given, each once, and the stray files in their folders.
 
     A folder stands for its images at any depth. Hidden files are passed over.
     """
     probes: dict[str, Sample] = {}
     strays: list[Path] = []
-    for capture in captures:
+    for capture in [captures] if isinstance(captures, ONE_CAPTURE) else captures:
         found = [capture]
-        if not isinstance(capture, Sample) and os.path.isdir(capture):
+        if isinstance(capture, str | os.PathLike) and os.path.isdir(capture):
             pictures, others = find_pictures(Path(capture), hidden_files=False)
             if not pictures:
                 raise InputError(f"there are no images in {capture}.")

@@ -114,9 +114,16 @@ def _entry_key(method: Method, intake: Intake, gallery: Sequence[Sample]) -> Key
     """Cover the method's code, parameters, files and learned state, and the gallery's folder."""
     contents = Contents(unpackaged=family(method))
     model = recipe_key(Recipe.of(method)), contents.stored(method), contents.files, vars(intake)
+    return key("gallery", path_key(Path(__file__).parent), *model, _folder_of(gallery))
+
+
+def _folder_of(gallery: Sequence[Sample]) -> str:
+    """Return the folder that holds the subjects' folders, even if only one of those is left."""
     paths = [os.path.abspath(sample.file) for sample in gallery if sample.file]
-    folder = os.path.dirname(os.path.commonprefix(paths))  # noqa: RUF071
-    return key("gallery", path_key(Path(__file__).parent), *model, folder)
+    common = Path(os.path.dirname(os.path.commonprefix(paths)))  # noqa: RUF071
+    subjects = {sample.subject for sample in gallery}
+    above = (each.parent for each in (common, *common.parents) if {each.name} == subjects)
+    return str(next(above, common))
 
 
 def _opened(stack: ExitStack) -> Disk | None:

@@ -16,7 +16,7 @@ from biofw.engine.execution.threads import one_thread
 from biofw.engine.folds.comparing import embed_test, score_test
 from biofw.engine.graph.lazy_rows import LazyRows
 from biofw.models.decisions import Candidate, Identification, Verification
-from biofw.models.gallery import Capture, as_sample, read_gallery, read_probes
+from biofw.models.gallery import ONE_CAPTURE, Capture, as_sample, read_gallery, read_probes
 from biofw.models.intake import Intake
 from biofw.models.operating_point import Calibration, search_thresholds
 from biofw.models.searching import GallerySearch
@@ -126,7 +126,7 @@ class Model:
         Returns:
             The search, or for a list each probe's search by its path or id.
         """
-        if not isinstance(probe, str | os.PathLike | Sample):
+        if not isinstance(probe, ONE_CAPTURE):
             return dict(self.identify_each(probe, gallery, threshold, cache=cache))
         if not isinstance(probe, Sample) and os.path.isdir(probe):
             raise InputError(f"{probe} is a folder. To search for its images, put it in a list.")
@@ -136,7 +136,7 @@ class Model:
 
     def identify_each(
         self,
-        probes: Iterable[Capture],
+        probes: Capture | Iterable[Capture],
         gallery: Gallery,
         threshold: float | None = None,
         *,
@@ -221,9 +221,14 @@ def scored(method: Method, samples: Sequence[Sample], test: Trials) -> tuple[Arr
 def _enrolled(gallery: Gallery) -> Sequence[Sample]:
     if isinstance(gallery, str | os.PathLike):
         return read_gallery(Path(gallery))[0]
-    if not gallery:
+    if not (samples := list(gallery)):
         raise InputError("the gallery is empty.")
-    return gallery
+    if not all(isinstance(sample, Sample) for sample in samples):
+        raise InputError(
+            "a gallery is a folder, or a list of Sample(id, subject, file), which say whom each "
+            "image shows."
+        )
+    return samples
 
 
 def _finite_or_none(threshold: float | None) -> float | None:

@@ -169,7 +169,12 @@ class _ObservedGallery(_Gallery):
         rows, fits = self._rows
         if rows is not None:
             test, order = Block(np.array([0]), 1 + np.arange(len(rows))), np.array([0])
-            templates = embed_test(self._method, probe.joined(rows), test, order)
+            try:
+                templates = embed_test(self._method, probe.joined(rows), test, order)
+            except InputError:
+                if probe._pipeline.failed:
+                    return  # Without the probe, there may be too little left to observe.
+                raise
             scores[fits] = score_test(self._method, templates, test, order)[0]
 
     @property

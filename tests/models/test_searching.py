@@ -113,6 +113,7 @@ def edited():
         edited,
         lambda: toys.save_image(Path("gallery/new.png"), picture(1, 4)),
         lambda: shutil.rmtree("gallery/s1"),
+        lambda: [shutil.rmtree(f"gallery/s{subject}") for subject in range(2, 7)],
         lambda: os.rename("gallery/s1", "gallery/s10"),
     ],
 )
@@ -207,6 +208,22 @@ def test_each_of_many_probes_gets_its_own_search_and_a_bad_one_fails_alone(compa
         model.identify(failed[0], "gallery")
 
 
+def test_a_failed_probe_stops_no_reranking_in_the_smallest_gallery():
+    gallery = read_gallery(Path("gallery"))[0][1:3]
+    toys.save_image(Path("blank.png"), np.zeros((24, 20), np.uint8))
+    found = train({**LBP, "comparator": "k-reciprocal"}).identify(["blank.png", PROBE], gallery)
+    assert list(found["blank.png"].failures) == ["blank.png"]
+    assert scores(found[PROBE]).keys() == {"s1", "s2"}
+
+
+def test_one_path_is_not_a_list_of_its_letters_and_paths_alone_are_no_gallery():
+    model = train()
+    for folder in ("probes", Path("probes")):
+        assert list(dict(model.identify_each(folder, "gallery"))) == [PROBE, "probes/2.png"]
+    with pytest.raises(InputError, match="a gallery is a folder, or a list of Sample"):
+        model.identify(PROBE, ["gallery/s1/1.pgm"])
+
+
 def test_features_of_another_shape_fail_alone():
     samples = toys.clusters(8)
     file = {"name": "toy", "dataset": toys.Given(samples), "protocol": toys.VERIFICATION}
@@ -224,6 +241,7 @@ def test_features_of_another_shape_fail_alone():
         (["empty"], "no images in empty"),
         ([Sample("a", "", pixels=picture(1, n)) for n in (1, 2)], "two probes have the id 'a'"),
         ("probes", "put it in a list"),
+        (picture(1, 3), "not ndarray. Give an array as Sample"),
     ],
 )
 def test_a_wrong_list_of_probes_is_refused(probes, message):
