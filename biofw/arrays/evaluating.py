@@ -14,7 +14,7 @@ from biofw.arrays import listing as listings
 from biofw.arrays.arguments import are_row_numbers, check_order, features_of
 from biofw.arrays.experiments import Cutter
 from biofw.arrays.rows import FAILURE, ArrayRows
-from biofw.components.declarations import uses_of
+from biofw.components.declarations import is_transductive, uses_of
 from biofw.components.place import Place
 from biofw.components.recipe import label
 from biofw.components.resolving import resolve_method
@@ -201,6 +201,9 @@ def _outcomes(
     for fold in experiment.folds:
         samples = fold.test.samples
         trials = fold.test.renumbered(samples.searchsorted)
+        if is_transductive(method):  # It sees all rows at once, and they often come by subject.
+            shuffle = rng.permutation(len(samples))
+            samples, trials = samples[shuffle], trials.renumbered(np.argsort(shuffle).take)
         order = rng.permutation(len(trials.probes))
         templates = embed_test(method, rows[samples], trials, order)
         kept = keeping and replace(keeping, subjects=keeping.subjects[samples], room=ROOM)

@@ -46,6 +46,27 @@ def test_arrays_tell_their_sides():
     assert toys.scores(result)[0] == expected(PROBES, ~PROBES)
 
 
+@dataclass
+class Adjacent(Comparator):
+    """Score two rows by how near each other they were observed, and by nothing else."""
+
+    def observe(self, rows, pairs):
+        self.places = {row.tobytes(): place for place, row in enumerate(rows.features)}
+
+    def embed(self, rows):
+        return np.array([[self.places[row.tobytes()]] for row in rows.features], float)
+
+    def score_block(self, probes, gallery):
+        return -np.abs(probes - gallery.T)
+
+
+@pytest.mark.parametrize("probes", [None, np.arange(0, 200, 4)])
+def test_arrays_that_are_sorted_by_subject_are_not_observed_so(probes):
+    features, subjects = np.random.default_rng(0).normal(size=(200, 4)), np.arange(200) // 4
+    result = biofw.evaluate(features, subjects, probes=probes, comparator=Adjacent(), metrics="auc")
+    assert result.metrics["auc"].mean == pytest.approx(0.5, abs=0.1)
+
+
 def test_where_all_meet_all_each_sample_is_on_both_sides():
     found = toys.scores(toys.run({"comparator": Telling()}, SAMPLES, "all-pairs"))
     assert np.nanmax(found) == expected(slice(None), slice(None))
