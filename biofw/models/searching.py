@@ -138,7 +138,7 @@ class _EnrolledGallery(_Gallery):
     @cached_property
     def failures(self) -> Failures:
         parts, firsts = self._enrolled
-        failed, given = {}, np.zeros(len(firsts), bool)
+        failed, given = Failures(), np.zeros(len(firsts), bool)
         for positions, (_, fits, reasons) in parts:
             given[positions] = fits
             failed |= {positions[fits][row]: reason for row, reason in reasons}

@@ -66,7 +66,7 @@ class KReciprocal(Comparator):
         features = vectors(rows.features)
         rows_by_name = dict(zip(_names(features), range(len(features)), strict=True))
         self._numbers = dict.fromkeys(rows_by_name, NO_POINT)
-        usable = features.any(axis=1) | (self.distance == "euclidean")
+        usable = np.asarray(features.any(axis=1)) | (self.distance == "euclidean")
         names = sorted(name for name, row in rows_by_name.items() if usable[row])
         self._numbers.update(zip(names, range(len(names)), strict=True))
         if names:
