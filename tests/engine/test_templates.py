@@ -269,6 +269,24 @@ def test_other_comparators_score_a_template_as_they_would_the_mean_of_its_media(
         assert scores_of(found[name]) == pytest.approx(scores_of(expected[name]), rel=1e-5)
 
 
+@pytest.mark.parametrize("pool", ["max", "mean"])
+def test_member_scores_pools_what_reranking_gives_the_members_as_single_samples(pool, monkeypatch):
+    monkeypatch.setattr("biofw_fusion.member_scores.TILE", 7)
+    write(role=role)
+    reranking = {"comparator": {"k-reciprocal": {"k1": 6, "k2": 2}}}
+    singles = {"dataset": {"manifest": {"path": "faces.csv"}}, "protocol": "identification"}
+    alone = scores_of(biofw.run(singles, {"net": NET | reranking}, jobs=1)["net"])
+    method = NET | {"comparator": {"member-scores": {"method": reranking, "pool": pool}}}
+    result = run({"net": method}, "identification")["net"]
+    reduce = getattr(np, pool)
+
+    def score(a, b):
+        media = itertools.product(media_of(a), media_of(b))
+        return reduce([reduce([alone[x[0], y[0]] for x in one for y in two]) for one, two in media])
+
+    assert agrees(result, score) and result.uses.transduction
+
+
 @dataclass
 class Observer(Comparator):
     """Scores 1 where it was told that the two would be compared, and 0 elsewhere."""
