@@ -309,6 +309,8 @@ class Comparator(Component, ABC):
     """Whether `score_block` may run in several threads at once, on a large gallery."""
     scale_follows_test: bool = False
     """Whether its scores' scale follows how much it observed, so a threshold suits one size."""
+    pools_members: bool = False
+    """Whether it reads a template's members and never its pooled features, so has no `pooling`."""
     relays: ClassVar[bool] = False
     """Whether `observe` is only for its nested methods, and so is called only if they need it."""
 

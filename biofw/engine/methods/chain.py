@@ -35,6 +35,7 @@ from biofw.engine.methods.base import EngineMethod
 from biofw.engine.methods.comparator_claims import (
     check_blindness,
     check_holding_out,
+    check_pooling,
     trusted_threshold,
 )
 from biofw.engine.methods.concatenation import Concatenation
@@ -89,6 +90,7 @@ class Chain(EngineMethod):
             self.outside_data = self.pretrained is not False
         elif self.pretrained is not None:
             raise InputError("'pretrained' is said of 'features', and there are none.")
+        check_pooling(self.comparator, [p.pooling for p in family(self) if isinstance(p, Chain)])
         self._is_loaded = False
         self.threshold = trusted_threshold(self.comparator, self._before_the_comparator)
         self.needs = ("modality",) if self.modalities else ()

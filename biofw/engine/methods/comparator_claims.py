@@ -32,6 +32,15 @@ def check_holding_out(comparator: Comparator | None, before: Sequence[Component]
             )
 
 
+def check_pooling(comparator: Comparator | None, poolings: Sequence[Component | None]) -> None:
+    """Refuse a `pooling` that nothing would read, in a method or in those of its comparator."""
+    if comparator is not None and comparator.pools_members and any(poolings):
+        raise InputError(
+            f"{label(comparator)} pools a template's members itself, so 'pooling' would change "
+            "nothing. Leave it out."
+        )
+
+
 def trusted_threshold(comparator: Comparator | None, before: Sequence[Component]) -> float | None:
     """Return the comparator's threshold, unless its inner folds were unlike the test.
 

@@ -27,6 +27,7 @@ class MemberScores(Comparator):
     method: Method
     pool: Literal["mean", "max"] = "mean"
     thread_safe = True
+    pools_members = True
     relays = True
 
     @property
