@@ -49,6 +49,11 @@ def in_words(found: dict[str, Any]) -> Iterator[str]:
     if labels := found["labels"]:
         sizes = (f"{name} ({counted(count, 'value')})" for name, count in labels.items())
         yield f"Labels: {some(sizes)}."
+    if "template" in labels:
+        yield (
+            "This compares single samples. To compare the sets that share a 'template', give their "
+            "pairs with --trials or, for a search, set 'templates: true' for the dataset."
+        )
     if roles := found["roles"]:
         none = found["samples"] - sum(roles.values())
         counts = {**roles, "none": none}

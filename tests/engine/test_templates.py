@@ -138,6 +138,20 @@ def test_each_way_to_pool_gives_what_loops_do(pairs):
     assert not any(result.uses.transduction for result in found.results)
 
 
+def test_a_pooling_that_member_scores_would_pass_over_is_refused():
+    write()
+    cosine, pooling = {"comparator": "cosine"}, {"pooling": {"quality": True}}
+    for outer, inner in (NET | pooling, cosine), (NET, cosine | pooling):
+        with pytest.raises(InputError, match="'pooling' would change nothing"):
+            run({"net": outer | {"comparator": {"member-scores": {"method": inner}}}})
+
+
+def test_init_without_a_list_says_that_it_compares_single_samples(cli):
+    write()
+    arguments = "--task", "identification", "--features", "net.npz", "--out", "my.yaml"
+    assert "This compares single samples" in cli("init", "faces.csv", *arguments, "--jobs", 1)[1]
+
+
 def test_a_template_fails_only_if_all_its_members_do():
     lost = [row[0] for row in ROWS if row[2] == "t01"] + ["p1-2-0.png", "p1-2-3.png"]
     features = FEATURES | dict.fromkeys(lost, np.full(12, np.nan))
