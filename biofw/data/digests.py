@@ -1,6 +1,7 @@
 """The content hashes of many samples at once."""
 
 import hashlib
+from binascii import unhexlify
 from collections.abc import Sequence
 
 import numpy as np
@@ -33,12 +34,15 @@ def content_digests(samples: Samples) -> list[str]:
     return digests
 
 
-def content_ranks(digests: Sequence[str]) -> Array:
+def content_ranks(digests: Sequence[str] | Array) -> Array:
     """Return (digests,) ranks of hexadecimal SHA-256 digests, with one rank for equal ones."""
-    words = np.frombuffer(bytes.fromhex("".join(digests)), ">u8").reshape(-1, 4)
+    words = np.frombuffer(unhexlify(np.ascontiguousarray(digests, "S64").data), ">u8").reshape(
+        -1, 4
+    )
     ranks = np.unique(words[:, 0].astype(np.uint64), return_inverse=True)[1]
     # The first word tells nearly all apart, so only the rest need a slower sort.
-    alike = np.bincount(ranks)[ranks] > 1
+    if not (alike := np.bincount(ranks)[ranks] > 1).any():
+        return ranks
     finer = np.zeros(len(ranks), np.intp)
     finer[alike] = np.unique(words[alike].astype(np.uint64), axis=0, return_inverse=True)[1].ravel()
     return np.unique(ranks * (finer.max(initial=0) + 1) + finer, return_inverse=True)[1]

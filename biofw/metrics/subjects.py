@@ -122,7 +122,11 @@ class Totals:
     def of(cls, influence: Array, subjects: Subjects) -> "Totals":
         """Sum the (trials,) influences of trials with these subjects."""
         couple, couples = subjects.couples
-        by_couple = np.bincount(couple, influence)
+        return cls.of_couples(np.bincount(couple, influence), couples)
+
+    @classmethod
+    def of_couples(cls, by_couple: Array, couples: Subjects) -> "Totals":
+        """Take (couples,) sums of influences, for couples as `Subjects.couples` gives them."""
         across = by_couple * (couples.first != couples.second)
         count = int(couples.second.max()) + 1
         by_subject = np.bincount(couples.first, by_couple, count)

@@ -49,7 +49,10 @@ class Errors(ABC):
     @property
     @abstractmethod
     def highest_non_mated(self) -> tuple[Array, Subjects]:
-        """The non-mated scores and their subjects: all, or as many of the highest as were kept."""
+        """The non-mated scores and their subjects: all, or as many of the highest as were kept.
+
+        Any other trial among them has the score NaN.
+        """
 
     @abstractmethod
     def at_fmr(self, target: float) -> OperatingPoint | None:
@@ -108,7 +111,7 @@ class ListedErrors(Errors):
 
     @property
     def highest_non_mated(self) -> tuple[Array, Subjects]:
-        return self.scores[~self.mated], self.subjects[~self.mated]
+        return np.where(self.mated, np.nan, self.scores), self.subjects
 
     def at_fmr(self, target: float) -> OperatingPoint | None:
         return self.curve.at_fmr(target)
@@ -125,10 +128,20 @@ class ListedErrors(Errors):
         return count / self.non_mated_count if self.non_mated_count else None
 
     def false_matches(self, threshold: float) -> Totals:
-        # With no influence for the mated trials, the couples need not be numbered again.
-        influence = np.zeros(len(self.scores))
-        influence[~self.mated] = influence_on_mean(matches(self.scores, threshold)[~self.mated])
-        return Totals.of(influence, self.subjects)
+        # The mated trials are numbered too, so that the couples need not be numbered again.
+        couple, couples = self.subjects.couples
+        found = couple[matches(self.scores, threshold) & ~self.mated]
+        share = 1 / self.non_mated_count
+        by_couple = self._non_mated_by_couple * (-len(found) * share**2)
+        np.add.at(by_couple, found, share)
+        return Totals.of_couples(by_couple, couples)
+
+    @cached_property
+    def _non_mated_by_couple(self) -> Array:
+        couple, couples = self.subjects.couples
+        counts = np.zeros(len(couples), np.int32)
+        np.add.at(counts, couple[~self.mated], np.int32(1))
+        return counts
 
 
 @dataclass(frozen=True, eq=False)
@@ -228,10 +241,10 @@ class AtTarget:
     def _rests_on_a_few(self, threshold: float) -> bool:
         """Tell whether the scores that fix a threshold, however many, are of a few subjects."""
         scores, subjects = self.errors.highest_non_mated
-        rejected = scores[scores < np.float64(np.inf if math.isnan(threshold) else threshold)]
-        if not len(rejected):
+        rejected = scores < np.float64(np.inf if math.isnan(threshold) else threshold)
+        if not rejected.any():
             return False
-        _, couples = subjects[scores >= rejected.max()].couples
+        _, couples = subjects[scores >= scores.max(where=rejected, initial=-np.inf)].couples
         return len(couples) < FEWEST_FALSE_MATCHES
 
 

@@ -33,10 +33,12 @@ def equal_rows(samples: Samples, digests: Array, needed: Array) -> Array:
         digests: Those rows' digests, as bytes.
         needed: (samples,) which of them the method looks at. Each of the others stands alone.
     """
-    content = content_ranks(digests.astype(str).tolist())
-    content = _only(content, needed)
+    content = _only(content_ranks(digests), needed)
     is_repeat = np.bincount(content)[content] > 1
-    is_repeat[is_repeat] = _are_no_codes(sample.features for sample in samples[is_repeat])
+    _, firsts, kinds = np.unique(content[is_repeat], return_index=True, return_inverse=True)
+    is_repeat[is_repeat] = _are_no_codes(each.features for each in samples[is_repeat][firsts])[
+        kinds
+    ]
     return _only(content, is_repeat)
 
 
