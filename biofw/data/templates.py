@@ -7,10 +7,12 @@ import numpy as np
 
 from biofw.api import Array, InputError, Members
 from biofw.data.ids import matched
+from biofw.data.strangers import MISSING
 from biofw.numerics.samples import OWN_LABELS, Samples, objects
 
 OF_MEMBERS = ("template", "media", "quality")
 """The labels that say how a sample belongs to a template. Any other is of the sample itself."""
+_LIKE_MEDIA = {"media_id", "mediaid", "medium", "medium_id"}
 
 
 def templates_of(
@@ -30,8 +32,8 @@ def templates_of(
         known = ", ".join(sorted(rows.label_names))
         raise InputError(f"'templates' needs the label 'template', and the samples have: {known}.")
     names, codes = rows.coded("template")
-    if not names[0]:
-        raise InputError(f"{where(int(codes.argmin()))}: the template is empty. Fill it in.")
+    if (unnamed := _are_missing(names)[codes]).any():
+        raise InputError(f"{where(int(unnamed.argmax()))}: the template is empty. Fill it in.")
     _check_repeats(rows, codes, where)
     first = np.unique(codes, return_index=True)[1]
     columns, conditions = {"id": objects(names)}, dict[str, Array]()
@@ -92,8 +94,18 @@ def _check_repeats(rows: Samples, templates: Array, where: Callable[[int], str])
 
 def _media(rows: Samples) -> Array:
     """Number the media. A sample that names none is a medium of its own."""
+    if "media" not in rows.label_names and (alike := _LIKE_MEDIA.intersection(rows.label_names)):
+        raise InputError(
+            f"the label '{min(alike)}' may say which members are of one video. If it does, call "
+            "it 'media'. If not, give it another name."
+        )
     names, codes = rows.coded("media")
-    return codes if names[0] else np.where(codes == 0, len(names) + np.arange(len(codes)), codes)
+    return np.where(_are_missing(names)[codes], len(names) + np.arange(len(codes)), codes)
+
+
+def _are_missing(names: Sequence[str]) -> Array:
+    """Tell which are empty, or are what R, pandas or a database writes for an empty cell."""
+    return np.array([name in MISSING for name in names])
 
 
 def _quality(rows: Samples, where: Callable[[int], str]) -> Array | None:

@@ -152,6 +152,24 @@ def test_init_without_a_list_says_that_it_compares_single_samples(cli):
     assert "This compares single samples" in cli("init", "faces.csv", *arguments, "--jobs", 1)[1]
 
 
+def members_read():
+    return cut_experiment(read_protocol(content()), None).members
+
+
+@pytest.mark.parametrize("missing", ["", "NA", "nan", "NULL"])
+def test_photos_without_a_medium_are_not_taken_for_one_video(missing):
+    write([(*row[:3], missing, row[4]) for row in ROWS])
+    members = members_read()
+    assert len(set(members.groups)) == len(ROWS)
+
+
+def test_media_under_a_like_name_are_not_passed_over():
+    write()
+    Path("faces.csv").write_text(Path("faces.csv").read_text().replace("media", "MEDIA_ID"))
+    with pytest.raises(InputError, match="the label 'media_id' may say which"):
+        members_read()
+
+
 def test_a_template_fails_only_if_all_its_members_do():
     lost = [row[0] for row in ROWS if row[2] == "t01"] + ["p1-2-0.png", "p1-2-3.png"]
     features = FEATURES | dict.fromkeys(lost, np.full(12, np.nan))
@@ -408,6 +426,7 @@ def test_mated_templates_with_copies_of_one_picture_are_counted():
         ("all-pairs", ("p0-0-0.png", "p1", "t10", "", 1), "has another subject here than in"),
         ("all-pairs", ("p0-0-0.png", "p0", "t00", "m5", 1), "is in this template already"),
         ("all-pairs", ("x", "p0", "", "", 1), "line 72: the template is empty"),
+        ("all-pairs", ("x", "p0", "NA", "", 1), "line 72: the template is empty"),
         ("all-pairs", ("x", "p0", "t00", "", -1), "line 72: the quality '-1' is not a number"),
     ],
 )
