@@ -138,8 +138,8 @@ def embeddings(folder, probes, gallery, dimension=8):
 
 def test_a_gallery_past_the_budget_is_ranked_exactly_without_its_score_matrix(tmp_path):
     dataset, x = embeddings(tmp_path, 1500, 30_000)
-    toys.run(COSINE, toys.clusters(4), toys.ONE_SHOT, max_scores=0)  # Compiles the loops.
-    biofw.create("dataset", "manifest", **dataset["manifest"]).read(tmp_path)  # Loads libraries.
+    # A first run loads the libraries, and compiles the loops for every type that these scores have.
+    toys.run(COSINE, dataset, "identification", memory="1GB", seed=1)
     tracemalloc.start()
     result = toys.run(COSINE, dataset, "identification", memory="1GB")
     peak = tracemalloc.get_traced_memory()[1]
