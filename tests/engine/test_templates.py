@@ -138,6 +138,38 @@ def test_each_way_to_pool_gives_what_loops_do(pairs):
     assert not any(result.uses.transduction for result in found.results)
 
 
+def test_a_pooling_that_member_scores_would_pass_over_is_refused():
+    write()
+    cosine, pooling = {"comparator": "cosine"}, {"pooling": {"quality": True}}
+    for outer, inner in (NET | pooling, cosine), (NET, cosine | pooling):
+        with pytest.raises(InputError, match="'pooling' would change nothing"):
+            run({"net": outer | {"comparator": {"member-scores": {"method": inner}}}})
+
+
+def test_init_without_a_list_says_that_it_compares_single_samples(cli):
+    write()
+    arguments = "--task", "identification", "--features", "net.npz", "--out", "my.yaml"
+    assert "This compares single samples" in cli("init", "faces.csv", *arguments, "--jobs", 1)[1]
+
+
+def members_read():
+    return cut_experiment(read_protocol(content()), None).members
+
+
+@pytest.mark.parametrize("missing", ["", "NA", "nan", "NULL"])
+def test_photos_without_a_medium_are_not_taken_for_one_video(missing):
+    write([(*row[:3], missing, row[4]) for row in ROWS])
+    members = members_read()
+    assert len(set(members.groups)) == len(ROWS)
+
+
+def test_media_under_a_like_name_are_not_passed_over():
+    write()
+    Path("faces.csv").write_text(Path("faces.csv").read_text().replace("media", "MEDIA_ID"))
+    with pytest.raises(InputError, match="the label 'media_id' may say which"):
+        members_read()
+
+
 def test_a_template_fails_only_if_all_its_members_do():
     lost = [row[0] for row in ROWS if row[2] == "t01"] + ["p1-2-0.png", "p1-2-3.png"]
     features = FEATURES | dict.fromkeys(lost, np.full(12, np.nan))
@@ -269,6 +301,24 @@ def test_other_comparators_score_a_template_as_they_would_the_mean_of_its_media(
         assert scores_of(found[name]) == pytest.approx(scores_of(expected[name]), rel=1e-5)
 
 
+@pytest.mark.parametrize("pool", ["max", "mean"])
+def test_member_scores_pools_what_reranking_gives_the_members_as_single_samples(pool, monkeypatch):
+    monkeypatch.setattr("biofw_fusion.member_scores.TILE", 7)
+    write(role=role)
+    reranking = {"comparator": {"k-reciprocal": {"k1": 6, "k2": 2}}}
+    singles = {"dataset": {"manifest": {"path": "faces.csv"}}, "protocol": "identification"}
+    alone = scores_of(biofw.run(singles, {"net": NET | reranking}, jobs=1)["net"])
+    method = NET | {"comparator": {"member-scores": {"method": reranking, "pool": pool}}}
+    result = run({"net": method}, "identification")["net"]
+    reduce = getattr(np, pool)
+
+    def score(a, b):
+        media = itertools.product(media_of(a), media_of(b))
+        return reduce([reduce([alone[x[0], y[0]] for x in one for y in two]) for one, two in media])
+
+    assert agrees(result, score) and result.uses.transduction
+
+
 @dataclass
 class Observer(Comparator):
     """Scores 1 where it was told that the two would be compared, and 0 elsewhere."""
@@ -376,6 +426,7 @@ def test_mated_templates_with_copies_of_one_picture_are_counted():
         ("all-pairs", ("p0-0-0.png", "p1", "t10", "", 1), "has another subject here than in"),
         ("all-pairs", ("p0-0-0.png", "p0", "t00", "m5", 1), "is in this template already"),
         ("all-pairs", ("x", "p0", "", "", 1), "line 72: the template is empty"),
+        ("all-pairs", ("x", "p0", "NA", "", 1), "line 72: the template is empty"),
         ("all-pairs", ("x", "p0", "t00", "", -1), "line 72: the quality '-1' is not a number"),
     ],
 )
