@@ -20,7 +20,7 @@ def objects_within(value: Any) -> Iterator[Any]:
     are not followed.
 
     >>> weights = np.ones(3)
-    >>> any(each is weights for each in objects_within([lambda x, by=weights: x * by]))
+    >>> any(each is weights for each in objects_within({"layers": [weights]}))
     True
     """
     waiting, seen = [value], dict[int, Any]()

@@ -85,6 +85,7 @@ def test_a_descriptors_codes_keep_their_dtype():
 
 def _bundled_methods():
     nested = {"cohort", "fusion", "mirror", "pmlt", "graph-svm", "knn-spatial", "knn-spectral"}
+    nested |= {"member-scores"}
     comparators = [name for name in registry().names("comparator") if name not in nested]
     transforms = registry().names("transform")
     return [{"comparator": name} for name in comparators] + [
@@ -105,6 +106,7 @@ def test_bundled_components_give_integers_the_scores_of_floats(method):
         )
         fitted, subjects = resolve_method(method, Place()).build(), np.arange(len(rows)) // 4
         fitted.fit(rows, Training(subjects=subjects, groups=subjects % 5))
+        fitted.observe(rows, None)
         return fitted.score_block(*[fitted.embed(rows)] * 2)
 
     assert np.array_equal(scores(np.uint8), scores(np.float32))

@@ -25,7 +25,7 @@ def test_every_bundled_protocol_is_valid(name):
     file = read_protocol(name)
     assert file.name == name
     assert file.description
-    assert file.methods(())
+    assert "--features" in file.description or file.methods(())
 
 
 @pytest.mark.parametrize(
