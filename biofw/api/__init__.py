@@ -26,7 +26,7 @@ from biofw.api.basics import (
 from biofw.api.component import Component, named
 from biofw.api.datasets import Dataset, Download, Listing, PairSplit, Sample, fetched
 from biofw.api.discovery import PROTOCOL_FILE, Plugin, hookimpl
-from biofw.api.inputs import Failure, Image, Training
+from biofw.api.inputs import Audio, Failure, Image, Training
 from biofw.api.members import Members
 from biofw.api.methods import (
     Aligner,
@@ -51,6 +51,7 @@ __all__ = [
     "Aligner",
     "Annotation",
     "Array",
+    "Audio",
     "Block",
     "Comparator",
     "Component",

@@ -13,8 +13,8 @@ Supervision: TypeAlias = Literal["none", "pairs", "identities"]
 """Which labels of the training samples may be read. Each level includes those before it."""
 Annotation: TypeAlias = Literal["box", "landmarks", "camera", "modality", "training-landmarks"]
 """What a dataset may know of a sample besides its subject, and a protocol may grant to methods."""
-Form: TypeAlias = Literal["images", "features"]
-"""What a sample is at one point on its way through a method."""
+Form: TypeAlias = Literal["images", "audio", "bytes", "features"]
+"""What a sample is at one point on its way through a method. All but features are *captures*."""
 
 IMAGE_ANNOTATIONS: tuple[Annotation, ...] = ("box", "landmarks")
 """The annotations that travel with an `Image`, as its fields."""

@@ -10,6 +10,7 @@ from typing import Any, ClassVar, Literal
 
 from biofw.api.basics import Annotation, Array
 from biofw.api.component import Component
+from biofw.api.inputs import Audio
 from biofw.api.members import Members
 
 
@@ -17,14 +18,14 @@ from biofw.api.members import Members
 class Sample:
     """One capture of one subject, with its labels and annotations.
 
-    Its content is one of `file`, `pixels` and `features`. A dataset's samples are all images or all
-    features. They may also have no content, or files that are absent, for methods that bring their
-    own embeddings or scores. Methods never see a `Sample`, only an `Image` or a row of features.
+    Its content is one of `file`, `pixels`, `content` and `features`. A dataset's samples are all
+    features, or none is. They may also have no content, or files that are absent, for methods that
+    bring their own embeddings or scores. Methods never see a `Sample`, only what it holds.
 
     Args:
         id: A name that no other sample of the dataset has, such as a relative path.
         subject: Who it shows. Two samples of one subject are *mated*.
-        file: A picture file, which is decoded when it is needed.
+        file: A picture, a clip or a file of any other format, which is read when it is needed.
         pixels: A picture in memory, (height, width) or RGB (height, width, 3), from 0 to 255.
         features: A vector or a grid that was computed elsewhere, of one shape in all samples.
         camera: The camera that took it.
@@ -32,11 +33,12 @@ class Sample:
         role: The part that the publisher gives it, for protocols that follow such a split.
         conditions: Any other labels, such as {"pose": "left"}, to select samples or split figures
             by.
-        box: (4,) the x, y, width and height of the face or the body, in pixels.
+        box: (4,) the x, y, width and height of what is to be recognised, in pixels.
         landmarks: (points, 2) as (x, y), with the centre of the top left pixel at (0, 0).
         bits: How many bits are in use, if `file` has 16. By default the engine finds out.
         distractor: Whether it shows a stranger, whose `subject` no other sample has. Unless its
             role says otherwise, a protocol that searches puts it in every gallery.
+        content: A clip in memory, or the bytes of a file.
 
     >>> Sample("ann/1.png", "ann", camera="a", conditions={"pose": "left"}).labels
     {'pose': 'left', 'subject': 'ann', 'camera': 'a'}
@@ -55,6 +57,7 @@ class Sample:
     landmarks: Array | None = None
     bits: int | None = None
     distractor: bool = False
+    content: Audio | bytes | None = None
 
     @property
     def labels(self) -> dict[str, str]:
@@ -100,7 +103,7 @@ class Listing:
     Args:
         samples: The samples, in an order that does not depend on the file system.
         pair_splits: The publisher's pair lists, one for each fold, if there are any.
-        strays: The files that were passed over because they are not pictures.
+        strays: The files that were passed over because they are not samples.
         left_out: The ids of the samples that were left out, under the name by which a result counts
             them.
         doubts: Subjects that may stand for many people, each with the error to raise if it is used.

@@ -1,4 +1,4 @@
-"""What a method is given of the samples: images and training labels, with no names."""
+"""What a method is given of the samples: captures and training labels, with no names."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ class Image:
     Args:
         pixels: (height, width) or RGB (height, width, 3), on a scale of 0 to 255. They are shared,
             and so read-only.
-        box: (4,) the x, y, width and height of the face or the body.
+        box: (4,) the x, y, width and height of what is to be recognised.
         landmarks: (points, 2) as (x, y).
         confidence: How sure a detector was of the box, from 0 to 1. It stays with the image through
             later aligners, until one `provides` another box.
@@ -47,6 +47,34 @@ class Image:
         return self.pixels if self.pixels.ndim == 3 else self.pixels[..., None].repeat(3, axis=2)
 
 
+@dataclass(frozen=True, eq=False)
+class Audio:
+    """A clip as a stage is given it, with no name, tag or label.
+
+    Args:
+        samples: (samples,) of one channel in float32, with full scale at -1 and 1. They are shared,
+            and so read-only.
+        rate: How many samples make a second. Each clip keeps the rate of its file.
+
+    >>> import numpy as np
+    >>> Audio(np.zeros(4000, np.float32), 16000).seconds
+    0.25
+    """
+
+    samples: Array
+    rate: int
+
+    @property
+    def seconds(self) -> float:
+        """How long it lasts."""
+        return len(self.samples) / self.rate
+
+    @property
+    def nbytes(self) -> int:
+        """The size of its samples."""
+        return self.samples.nbytes
+
+
 @dataclass(frozen=True)
 class Failure:
     """What a stage returns for a sample that it cannot process, in place of that sample's output.
@@ -54,7 +82,7 @@ class Failure:
     The sample stays in every denominator, so failing on hard samples cannot improve a figure.
 
     Args:
-        reason: A few words for the user, such as "no face was found".
+        reason: A few words for the user, such as "nothing was detected".
     """
 
     reason: str

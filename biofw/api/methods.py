@@ -39,12 +39,24 @@ class Rows(ABC):
     @property
     @abstractmethod
     def features(self) -> Array:
-        """Each row's features, stacked and read-only: (rows, ...). Integers keep their dtype."""
+        """Each row's features, stacked and read-only: (rows, ...). Integers keep their dtype.
+
+        Features of any length cannot be stacked, so they are an error here. `each` gives them.
+        """
+
+    @abstractmethod
+    def each(self, form: Form) -> Array:
+        """Return the rows one by one, as (rows,) objects.
+
+        Args:
+            form: "features" for an array of any length or `bytes`. Where no descriptor has run yet,
+                "images" for an `Image`, "audio" for an `Audio`, or "bytes" for a file's own.
+        """
 
     @property
-    @abstractmethod
     def images(self) -> Sequence[Image]:
         """One image for each row, where no descriptor has run yet."""
+        return list(self.each("images"))
 
     @property
     @abstractmethod
@@ -137,10 +149,14 @@ class Stage(Component, ABC):
     It has an optional `fit`, and then an `apply` in which no sample's output depends on its batch.
     """
 
-    takes: ClassVar[Form] = "images"
-    """The form of its inputs."""
-    gives: ClassVar[Form] = "features"
+    takes: Form = "images"
+    """The form of its inputs: `Image`, `Audio`, the `bytes` of a sample's file, or features."""
+    gives: Form = "features"
     """The form of its outputs."""
+    takes_any_length: bool = False
+    """Whether it takes features one by one, as (samples,) objects, so that they may differ."""
+    gives_any_length: bool = False
+    """Whether each sample's features may have a shape of their own, or be opaque `bytes`."""
     provides: tuple[Annotation, ...] = ()
     """The annotations that it predicts, which later stages then need not be granted."""
 
@@ -150,9 +166,8 @@ class Stage(Component, ABC):
         What it keeps must be arrays and JSON values, so that it can be stored.
 
         Args:
-            inputs: The rows that have not failed, in the form that `apply` takes: a sequence of
-                `Image`, or (rows, ...) features. An image may be decoded each time that it is read,
-                so that all need not fit in memory.
+            inputs: The rows that have not failed, in the form that `apply` takes. A capture may be
+                decoded each time that it is read, so that all need not fit in memory.
             training: Their labels, as far as the stage declares them.
         """
 
@@ -169,7 +184,7 @@ class Stage(Component, ABC):
         """Process a batch of samples, each without regard to the others.
 
         Args:
-            inputs: A sequence of `Image`, or (samples, ...) features, as `takes` says.
+            inputs: A sequence of captures, or (samples, ...) features, as `takes` says.
 
         Returns:
             For each sample in turn, its output in the form that `gives` says, or a `Failure`.
@@ -177,40 +192,48 @@ class Stage(Component, ABC):
 
 
 class Aligner(Stage):
-    """A stage from images to images: a detector, a warp, or a change of the light."""
+    """A stage from captures to captures: a detector, a warp, a change of the light or of the rate.
+
+    It `gives` the form that it `takes`, unless it says otherwise, as a decoder of bytes does.
+    """
 
     kind = "aligner"
     gives = "images"
     moves_pixels: bool = True
     """Whether pixels that it changes may also have moved. One that only evens the light says no."""
 
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if isinstance(vars(cls).get("takes"), str) and "gives" not in vars(cls):
+            cls.gives = cls.takes
+
     @abstractmethod
-    def apply(self, images: Sequence[Image], /) -> Sequence[Image | Failure]:
-        """Align a batch of images.
+    def apply(self, captures: Sequence[Any], /) -> Sequence[Any]:
+        """Align a batch of images, or of whatever else it `takes`.
 
         Args:
-            images: Read-only images, which may differ in size.
+            captures: Read-only captures, which may differ in size.
 
         Returns:
-            For each, a `Failure` or an image, whose box and landmarks have moved with its pixels.
+            For each, a `Failure` or a capture. An image's box and landmarks move with its pixels.
         """
 
 
 class Descriptor(Stage):
-    """A stage from images to features."""
+    """A stage from captures to features."""
 
     kind = "descriptor"
 
     @abstractmethod
-    def apply(self, images: Sequence[Image], /) -> Sequence[Array | Failure] | Array:
-        """Describe a batch of images.
+    def apply(self, captures: Sequence[Any], /) -> Sequence[Array | bytes | Failure] | Array:
+        """Describe a batch of images, or of whatever else it `takes`.
 
         Args:
-            images: Read-only images, as the aligners left them.
+            captures: Read-only captures, as the aligners left them.
 
         Returns:
-            For each, a `Failure` or an array: a vector or a grid, of one shape for all images. One
-            array of (images, ...) will do too.
+            For each, a `Failure` or an array: a vector or a grid, of one shape for all. One array
+            of (captures, ...) will do too. With `gives_any_length`, any shape or `bytes`.
         """
 
 
@@ -221,11 +244,12 @@ class Transform(Stage):
     takes = "features"
 
     @abstractmethod
-    def apply(self, features: Array, /) -> Sequence[Array | Failure] | Array:
+    def apply(self, features: Array, /) -> Sequence[Array | bytes | Failure] | Array:
         """Transform a batch of features.
 
         Args:
             features: (samples, ...) read-only features, in the dtype in which they were made.
+                With `takes_any_length`, (samples,) objects, each an array or `bytes`.
 
         Returns:
             (samples, ...) features, or a list that has an array or a `Failure` for each sample.
@@ -297,6 +321,10 @@ class Comparator(Component, ABC):
     """
 
     kind = "comparator"
+    takes: Form = "features"
+    """What it compares. One that takes captures needs no descriptor before it."""
+    takes_any_length: bool = False
+    """Whether it takes features one by one, each an array of its own shape or `bytes`."""
     threshold: float | None = None
     """The score from which it declares a match, where it has one of its own."""
     non_mated_wanted: float = 1
@@ -349,9 +377,10 @@ class Comparator(Component, ABC):
         Returns:
             One template for each row, in anything that has a length and that an integer array can
             index: an array of (rows, ...), `Rows`, or a `biofw.numerics.bundle.Bundle`. By default,
-            the rows' features.
+            the rows' features, or `rows.each` of what it takes one by one.
         """
-        return rows.features
+        is_stacked = self.takes == "features" and not self.takes_any_length
+        return rows.features if is_stacked else rows.each(self.takes)
 
     @abstractmethod
     def score_block(self, probes: Any, gallery: Any, /) -> Array:

@@ -6,9 +6,10 @@ from typing import NoReturn
 
 import numpy as np
 
-from biofw.api import Array, Failure, Image, InputError, Kernel, Rows, Stage, Training
+from biofw.api import Array, Failure, Form, InputError, Kernel, Rows, Stage, Training
 from biofw.api.basics import RowAnnotation
 from biofw.engine.graph.sided_rows import SidedRows
+from biofw.numerics.samples import objects
 from biofw.storage.npz import read_only
 
 FAILURE = Failure("the features: the row is all zeros, or not finite")
@@ -50,9 +51,10 @@ class ArrayRows(SidedRows):
     def gram(self, kernel: Kernel, other: Rows) -> Array:
         return kernel(self.features, other.features)
 
-    @property
-    def images(self) -> Sequence[Image]:
-        _refuse("reads pictures")
+    def each(self, form: Form) -> Array:
+        if form != "features":
+            _refuse(f"reads {'pictures' if form == 'images' else form}")
+        return read_only(objects(self.features))
 
     def annotation(self, name: RowAnnotation) -> Array:
         _refuse(f"reads the {name}")

@@ -26,7 +26,7 @@ def add_commands(commands: Commands) -> None:
 
 
 def _embed(options: argparse.Namespace) -> int:
-    from biofw.data.decoding import UnreadableImageError
+    from biofw.data.unreadable import UnreadableFileError
     from biofw.entries.embedding_file import write_features
     from biofw.messages import PluginError, counted
     from biofw.terminal import console, text
@@ -44,7 +44,7 @@ def _embed(options: argparse.Namespace) -> int:
                 cache=not options.no_cache,
                 force=options.force,
             )
-    except UnreadableImageError:
+    except UnreadableFileError:
         raise
     except PluginError as error:
         complain("error", str(error))

@@ -49,15 +49,15 @@ def add_commands(commands: Commands) -> None:
     add_json_option(parser)
     parser.set_defaults(command=_train)
 
-    parser = _using_a_model(commands, "verify", "decide whether two images show one subject")
-    parser.add_argument("probe", metavar="A", help="an image")
-    parser.add_argument("reference", metavar="B", help="the image to compare it with")
+    parser = _using_a_model(commands, "verify", "decide whether two samples are of one subject")
+    parser.add_argument("probe", metavar="A", help="a picture, a clip or another file")
+    parser.add_argument("reference", metavar="B", help="the file to compare it with")
     parser.set_defaults(command=_verify)
 
-    parser = _using_a_model(commands, "identify", "search a folder of images for probes' subjects")
-    parser.add_argument("probes", nargs="+", metavar="PROBE", help="an image, or a folder of them")
+    parser = _using_a_model(commands, "identify", "search a folder of samples for probes' subjects")
+    parser.add_argument("probes", nargs="+", metavar="PROBE", help="a file, or a folder of them")
     parser.add_argument(
-        "--gallery", required=True, metavar="FOLDER", help="a folder or an image for each subject"
+        "--gallery", required=True, metavar="FOLDER", help="a folder or a file for each subject"
     )
     parser.add_argument(
         "--top", type=int, default=5, metavar="N", help="ranks to show (default: 5)"
@@ -148,8 +148,8 @@ def _identify(options: argparse.Namespace) -> int:
     is_one = len(options.probes) == 1 and not os.path.isdir(options.probes[0])
     with stdout_reserved():
         model, settings = load_model(options.model), {"cache": not options.no_cache}
-        enrolled, strays = read_gallery(Path(options.gallery))
-        given, skipped = (options.probes, []) if is_one else read_probes(options.probes)
+        enrolled, strays = read_gallery(Path(options.gallery), form := model.about.takes)
+        given, skipped = (options.probes, []) if is_one else read_probes(options.probes, form)
         samples = _annotated([*given, *enrolled], options.annotations)
         probes, enrolled = samples[: len(given)], samples[len(given) :]
         found: Iterable[tuple[str, Identification]] = (

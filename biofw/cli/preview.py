@@ -31,7 +31,7 @@ def add_commands(commands: Commands) -> None:
 
 
 def _preview(options: argparse.Namespace) -> int:
-    from biofw.data.decoding import UnreadableImageError
+    from biofw.data.unreadable import UnreadableFileError
     from biofw.engine.loading import load_experiment
     from biofw.engine.preview import chosen_samples, steps_of
     from biofw.messages import PluginError
@@ -57,7 +57,7 @@ def _preview(options: argparse.Namespace) -> int:
         with Bars(True) as bars, bars.waiting("Fitting and aligning"):
             cache = not options.no_cache
             steps = list(steps_of(file, experiment, methods, samples, options.seed, cache))
-    except UnreadableImageError:
+    except UnreadableFileError:
         raise
     except PluginError as error:
         complain("error", str(error))

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from biofw.api import Aligner, Array, Component, Failure, Image, InputError, Stage
+from biofw.api import Array, Audio, Component, Failure, Form, Image, InputError, Stage
 from biofw.components.recipe import label
 from biofw.messages import PluginError, cause
 from biofw.numerics.blocks import as_floats
@@ -26,8 +26,8 @@ def blaming(component: Component) -> Iterator[None]:
         raise PluginError(f"{label(component)}: {cause(error)}{hint}") from error
 
 
-def applied(stage: Stage, inputs: Sequence[Image] | Array) -> list[Any]:
-    """Call a stage on a batch. Return an image, features or a failure for each input."""
+def applied(stage: Stage, inputs: Sequence[Any] | Array) -> list[Any]:
+    """Call a stage on a batch. Return a capture, features or a failure for each input."""
     if len(parts := batches(len(inputs), stage)) > 1:
         return [output for part in parts for output in applied(stage, inputs[part])]
     with blaming(stage):
@@ -37,9 +37,9 @@ def applied(stage: Stage, inputs: Sequence[Image] | Array) -> list[Any]:
                 f"it returned {'nothing' if outputs is None else len(outputs)} for {len(inputs)} "
                 "samples. Return one output for each, or a Failure in its place."
             )
-        check = _image if isinstance(stage, Aligner) else as_features
+        check = as_any_length if stage.gives_any_length else _CHECKS[stage.gives]
         outputs = [output if isinstance(output, Failure) else check(output) for output in outputs]
-    if isinstance(stage, Aligner) and "box" not in stage.provides:
+    if stage.takes == stage.gives == "images" and "box" not in stage.provides:
         outputs = list(map(_with_confidence_of, inputs, outputs))
     return [
         Failure(f"{label(stage)}: {output.reason}") if isinstance(output, Failure) else output
@@ -85,7 +85,8 @@ def stacked(arrays: Sequence[Array], maker: str, join: Any = np.stack) -> Array:
     if len(shapes) > 1:
         raise PluginError(
             f"{maker} gave arrays of shapes {shapes[0]} and {shapes[-1]}, and all must have one "
-            "shape. If the images differ in size, put an aligner first."
+            "shape. If the images differ in size, put an aligner first. A stage that means them "
+            "to differ declares `gives_any_length`."
         )
     return np.asarray(join(arrays)) if arrays else np.empty((0, 0), np.float32)
 
@@ -128,14 +129,58 @@ def _with_confidence_of(given: Image, output: Image | Failure) -> Image | Failur
     return replace(output, confidence=given.confidence)
 
 
+def _audio(output: Any) -> Audio | Failure:
+    if not isinstance(output, Audio):
+        kind = type(output).__name__
+        raise InputError(f"it returned a {kind}. Return biofw.api.Audio(samples, rate).")
+    samples, rate = _numbers(output.samples), output.rate
+    if samples.ndim != 1 or samples.dtype.kind != "f":
+        raise InputError(
+            f"it returned samples of shape {samples.shape} in {samples.dtype}, and must return "
+            "(samples,) floats."
+        )
+    if not isinstance(rate, int | np.integer) or rate < 1:
+        raise InputError(f"it returned a rate of {rate!r}, and must give a whole number above 0.")
+    if not len(samples):
+        return Failure("no samples are left")
+    if not np.isfinite(samples := samples.astype(np.float32, copy=False)).all():
+        return Failure("its samples are not finite")
+    return Audio(as_supplied(samples), int(rate))
+
+
+def _bytes(output: Any) -> bytes | Failure:
+    if not isinstance(output, bytes | bytearray | memoryview):
+        raise InputError(f"it returned a {type(output).__name__}, and must return bytes.")
+    return bytes(output) or Failure("its output is empty")
+
+
+def as_any_length(output: Any) -> Array | bytes | Failure:
+    """Like `as_features`, for bytes too. A sample in which nothing was found has failed."""
+    if isinstance(output, bytes | bytearray | memoryview):
+        return _bytes(output)
+    # Nothing stacks these, so without a copy a buffer that the stage reuses would be shared.
+    array = _numbers(output).copy()
+    return as_features(array) if array.size else Failure("its output is empty")
+
+
 def as_features(output: Any) -> Array | Failure:
     """Return one sample's output as read-only features, or a `Failure` if it is not finite."""
+    if isinstance(output, bytes):
+        raise InputError("it returned bytes. A stage that gives those declares `gives_any_length`.")
     array = as_supplied(_numbers(output))
     if array.ndim == 0 or array.size == 0:
         raise InputError(
             f"it returned shape {array.shape} for a sample. Return a vector or a grid for each."
         )
     return array if np.isfinite(array).all() else Failure("its output is not finite")
+
+
+_CHECKS: dict[Form, Callable[[Any], Any]] = {
+    "images": _image,
+    "audio": _audio,
+    "bytes": _bytes,
+    "features": as_features,
+}
 
 
 def _floats(value: Any) -> Array:

@@ -1,10 +1,11 @@
-"""Samples and users' files: finding and decoding pictures, reading tables, and finding copies.
+"""Samples and users' files: finding and decoding them, reading tables, and finding copies.
 
 These are public, for plugins too:
 
 - the names below, which read tables and arrays;
 - `biofw.data.pair_lists`, which reads lists of pairs;
 - `biofw.data.pictures`, which lists the pictures under a folder;
+- `biofw.data.finding`, which lists its samples, of any kind;
 - `biofw.data.amounts`, which reads sizes such as "2GB";
 - `biofw.data.embeddings` and `biofw.data.ids`, which read features and match their ids;
 - `biofw.data.strangers`, which knows the labels, such as -1, that name nobody;

@@ -14,8 +14,9 @@ from typing import NamedTuple
 import numpy as np
 
 from biofw.api import InputError
-from biofw.data.decoding import UnreadableImageError, opened
+from biofw.data.decoding import opened
 from biofw.data.deep_pixels import DEEP_FORMATS, deep_levels, deep_pixels, depth_holding
+from biofw.data.unreadable import UnreadableFileError
 from biofw.numerics.samples import Samples
 
 MOST_DARK = {4: 0.25, 2: 0.9}
@@ -84,7 +85,7 @@ def _has_sixteen_bits(file: Path) -> bool:
     try:
         with opened(file, file, DEEP_FORMATS) as image:
             return deep_levels(image) == 2**16
-    except UnreadableImageError:
+    except UnreadableFileError:
         return False
 
 
@@ -92,7 +93,7 @@ def _levels_in_use(file: Path) -> LevelsInUse | None:
     try:
         with opened(file, file, DEEP_FORMATS) as image:
             colour = deep_pixels(image, file.read_bytes(), 2**16).colour
-    except UnreadableImageError:
+    except UnreadableFileError:
         return None
     levels = np.flatnonzero(np.bincount(colour.ravel()))
     # A few levels of a very dark picture could be multiples of 256 by chance.

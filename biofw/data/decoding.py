@@ -1,4 +1,4 @@
-"""From a sample's file to its pixels."""
+"""From a sample's file to its pixels, its audio or its bytes."""
 
 import hashlib
 import io
@@ -7,17 +7,21 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO
+from typing import IO, TypeAlias
 
 import numpy as np
 import PIL.ExifTags
 import PIL.Image
 import PIL.ImageFile
 
-from biofw.api import Array, InputError, Sample
+from biofw.api import Array, Audio, Form, InputError, Sample
+from biofw.data.audio import decode_audio
 from biofw.data.deep_pixels import deep_levels, deep_pixels
-from biofw.messages import PluginError
+from biofw.data.forms import NOUNS, form_of, form_of_file
+from biofw.data.unreadable import UnreadableFileError, unreadable
 from biofw.storage.hashing import file_digest, key
+
+Decoded: TypeAlias = "Array | Audio | bytes"
 
 MAX_PIXELS = 64_000_000
 FORMATS = ("JPEG", "PNG", "BMP", "PPM", "TIFF", "WEBP", "GIF", "JPEG2000", "AVIF")
@@ -35,19 +39,15 @@ _UPRIGHT = {
 }
 
 
-class UnreadableImageError(PluginError):
-    """A picture that cannot be read or decoded. No plugin is to blame, and it stops the run.
-
-    Attributes:
-        why: The cause alone, without the file's name or advice.
-    """
-
-    why: str = "it changed while it was read"
-
-
 def content_digest(sample: Sample) -> str:
     """Return the SHA-256 of what a sample holds, wherever that is stored."""
     if sample.file is None:
+        if isinstance(
+            held := sample.content if sample.features is None else sample.features, bytes
+        ):
+            return hashlib.sha256(held).hexdigest()
+        if isinstance(held, Audio):
+            return decoded_digest(held)
         if sample.pixels is None and sample.features is None:
             raise InputError(f"the sample '{sample.id}' has no file, pixels or features.")
         if sample.features is not None and placeholders(sample.features[None])[0]:
@@ -57,7 +57,7 @@ def content_digest(sample: Sample) -> str:
     try:
         return _with_depth(file_digest(sample.file), sample.bits)
     except OSError as error:
-        raise _unreadable(sample.file, str(error.strerror)) from error
+        raise _unopened(sample.file, error) from error
 
 
 def placeholders(features: Array) -> Array:
@@ -74,19 +74,56 @@ def placeholders(features: Array) -> Array:
     return found
 
 
+def decoded_digest(decoded: Decoded) -> str:
+    """Return the SHA-256 of what `decoded_as` gave, which no file format or tag alters."""
+    if isinstance(decoded, Audio):
+        return key(decoded.samples, decoded.rate).digest
+    return key(decoded).digest
+
+
+def decoded_as(form: Form | None, sample: Sample, digest: str) -> Decoded:
+    """Return a sample's pixels, its audio or its bytes, if it still has this `content_digest`.
+
+    Args:
+        form: Which of those. With None, whichever the sample is.
+        sample: The sample.
+        digest: What it held when it was listed.
+    """
+    if (form := form or form_of(sample)) == "images":
+        return pixels_of(sample, digest)
+    if sample.file is None:
+        if sample.content is None or form_of(sample) != form:
+            raise InputError(f"it reads {form}, and the samples are no such files.")
+        return sample.content
+    if not (content := _bytes_of(sample, digest)):
+        raise unreadable(sample.file, "it is empty", noun=NOUNS[form])
+    return decode_audio(content, sample.file) if form == "audio" else content
+
+
 def pixels_of(sample: Sample, digest: str) -> Array:
     """Return a sample's pixels, if it still has this `content_digest`."""
-    if sample.file is None:
-        if sample.pixels is None:
-            raise InputError("it reads pictures, and the method has only embeddings.")
-        return np.asarray(sample.pixels)
+    if sample.file is not None:
+        return decode(_bytes_of(sample, digest), sample.file, sample.bits)
+    if sample.content is not None:
+        raise InputError(f"it reads pictures, and was given {form_of(sample)}.")
+    if sample.pixels is None:
+        raise InputError("it reads pictures, and the method has only embeddings.")
+    return np.asarray(sample.pixels)
+
+
+def _bytes_of(sample: Sample, digest: str) -> bytes:
+    assert sample.file is not None
     try:
         content = sample.file.read_bytes()
     except OSError as error:
-        raise _unreadable(sample.file, str(error.strerror)) from error
+        raise _unopened(sample.file, error) from error
     if _with_depth(hashlib.sha256(content).hexdigest(), sample.bits) != digest:
-        raise UnreadableImageError(f"{sample.file} changed during the run. Run it again.")
-    return decode(content, sample.file, sample.bits)
+        raise UnreadableFileError(f"{sample.file} changed during the run. Run it again.")
+    return content
+
+
+def _unopened(file: Path, error: OSError) -> UnreadableFileError:
+    return unreadable(file, str(error.strerror), noun=NOUNS[form_of_file(file)])
 
 
 def decode(content: bytes, file: Path, bits: int | None = None) -> Array:
@@ -98,7 +135,7 @@ def decode(content: bytes, file: Path, bits: int | None = None) -> Array:
         bits: How many bits are in use, if it is a 16-bit file. By default, all.
     """
     if not content:
-        raise _unreadable(file, "it is empty", _USE_A_COMMON_FORMAT)
+        raise unreadable(file, "it is empty", _USE_A_COMMON_FORMAT)
     with warnings.catch_warnings(action="ignore"), opened(io.BytesIO(content), file) as image:
         shown: PIL.Image.Image = image
         if levels := deep_levels(image):
@@ -127,24 +164,18 @@ def opened(
                 raise PIL.Image.DecompressionBombError
             yield image
     except PIL.Image.DecompressionBombError as error:
-        raise _unreadable(file, too_large, "Scale it down.") from error
+        raise unreadable(file, too_large, "Scale it down.") from error
     except PIL.UnidentifiedImageError as error:
+        if form_of_file(file) == "audio":
+            raise unreadable(file, "it is audio", "Keep audio and pictures apart.") from error
         why = "it is damaged, or in a format that biofw does not read"
-        raise _unreadable(file, why, _USE_A_COMMON_FORMAT) from error
+        raise unreadable(file, why, _USE_A_COMMON_FORMAT) from error
     except MemoryError:
         raise
     except Exception as error:  # The decoders answer damage with errors of many types.
-        raise _unreadable(file, str(error)) from error
+        raise unreadable(file, str(error)) from error
 
 
 def _with_depth(digest: str, bits: int | None) -> str:
     """Add a depth to a file's digest, since one file read at two depths is two pictures."""
     return digest if bits in (None, 16) else key(digest, bits).digest
-
-
-def _unreadable(
-    file: Path, why: str, fix: str = "Replace it with a good copy."
-) -> UnreadableImageError:
-    error = UnreadableImageError(f"cannot read the image {file}: {why}. {fix}")
-    error.why = why
-    return error

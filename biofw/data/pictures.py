@@ -74,7 +74,7 @@ def find_pictures(
     strays: list[FoundFile] = []
     try:
         for found in _walk(root, "", ignore or (), hidden_files, frozenset()):
-            (pictures if _is_picture(found.file) else strays).append(found)
+            (pictures if is_picture(found.file) else strays).append(found)
     except OSError as error:
         otherwise = "move it away" if ignore is None else "'ignore' it"
         raise InputError(
@@ -103,7 +103,8 @@ def _walk(
             yield from _walk(path, f"{name}/", ignore, hidden_files, above | {real})
 
 
-def _is_picture(file: Path) -> bool:
+def is_picture(file: Path) -> bool:
+    """Tell whether a file's extension or its first bytes are a picture's."""
     # macOS leaves a '._photo.jpg' beside each photo, so a hidden file is judged by its content.
     if EXTENSION.search(file.name) and not file.name.startswith("."):
         return file.is_file() or not file.exists()  # A broken link is a picture that is lost.

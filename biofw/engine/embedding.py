@@ -7,7 +7,7 @@ import numpy as np
 
 from biofw.api import Array, InputError, Method, Rows, Stage
 from biofw.components.calls import stacked
-from biofw.components.recipe import Recipe, family
+from biofw.components.recipe import Recipe, family, label
 from biofw.engine.benchmark import Benchmark
 from biofw.engine.cache.folder import run_disk
 from biofw.engine.cache.store import Cache, Disk, memory_of
@@ -101,6 +101,16 @@ def _require_features(method: Method, name: str) -> None:
                 f"the comparator of '{name}' runs methods of its own, so no one set of features "
                 "gives its scores. Embed each of those methods."
             )
+        for last in (
+            each.stages[-1] for each in chain.modalities.values() or [chain] if each.stages
+        ):
+            if last.gives_any_length:
+                raise InputError(
+                    f"in '{name}', {label(last)} gives features of any length, and a file of "
+                    "embeddings has one shape. Add a transform that makes one vector of each."
+                )
+        if chain.comparator and chain.comparator.takes != "features":
+            raise InputError(f"'{name}' compares {chain.comparator.takes}, so it has no features.")
 
 
 def _features_are_learned(method: Method) -> bool:

@@ -12,17 +12,20 @@ from biofw.api import Array, Dataset, Fold, InputError, Listing, Members, Protoc
 from biofw.components.calls import blaming
 from biofw.components.declarations import needs_of, reads_samples
 from biofw.components.recipe import Recipe, family, label
+from biofw.data import audio
 from biofw.data.bit_depth import with_depths
 from biofw.data.data_folder import data_folder
-from biofw.data.decoding import UnreadableImageError
 from biofw.data.digests import content_digests
 from biofw.data.findings import DataFinding
+from biofw.data.forms import usual_form
 from biofw.data.train_on import numbered_alike, trained_on
+from biofw.data.unreadable import UnreadableFileError
 from biofw.engine.benchmark import Benchmark
 from biofw.engine.conditions import with_conditions
 from biofw.engine.guards.leaks import check_content, check_subjects
 from biofw.engine.guards.repeats import without_repeats, without_self_pairs
 from biofw.engine.guards.shared_members import without_shared_members
+from biofw.engine.methods.forms import check_form
 from biofw.engine.methods.named import NamedMethod
 from biofw.numerics.samples import Samples
 from biofw.results.experiment import Experiment
@@ -58,9 +61,13 @@ def load_experiment(
         )
     try:
         experiment = replace(experiment, digests=content_digests(experiment.samples))
-    except UnreadableImageError:
+    except UnreadableFileError:
         _name_absent_file(experiment, benchmark.dataset.build())
         raise
+    if (form := usual_form(experiment.samples)) == "audio":
+        audio.library()
+    for method in methods:
+        check_form(method, form)
     return without_repeats(experiment, experiment.content, benchmark.protocol.build())
 
 

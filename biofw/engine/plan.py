@@ -78,9 +78,9 @@ class Plan:
         ]
 
     def check_pictures(self, disk: Disk, has_test: bool = True) -> bool:
-        """Take identical pictures out of the folds, and count the copies.
+        """Take samples that decode alike out of the folds, and count the copies of pictures.
 
-        It decodes each picture that the workers have not.
+        It decodes each sample that the workers have not.
 
         Args:
             disk: The cache, which has the outlines of the pictures that were decoded.
@@ -89,7 +89,7 @@ class Plan:
         Returns:
             Whether a fold has changed. If so, ask for the tasks again.
         """
-        if self._is_checked or not source_of(self.layout.chunks[0]).has_pictures:
+        if self._is_checked or not source_of(self.layout.chunks[0]).has_captures:
             return False
         self._is_checked = True
         before, pipeline = self.experiment.folds, Pipeline(Cache(Memory(0), disk))

@@ -17,6 +17,7 @@ from biofw.api import (
     Stage,
 )
 from biofw.components.recipe import Recipe, children
+from biofw.data.forms import IN_WORDS, usual_form
 from biofw.engine.benchmark import Benchmark
 from biofw.engine.cache.folder import run_disk
 from biofw.engine.cache.keys import forget_sources, recipe_key
@@ -49,8 +50,8 @@ class Step:
 
 def chosen_samples(experiment: Experiment, count: int, ids: Sequence[str]) -> list[Sample]:
     """Return the named samples, or else the same few of the first fold's test on any machine."""
-    if experiment.samples.form != "images":
-        raise InputError("these samples are features, so there are no pictures to show.")
+    if (form := usual_form(experiment.samples)) != "images":
+        raise InputError(f"these samples are {IN_WORDS[form]}, so there are no pictures to show.")
     if not 1 <= (count := len(ids) or count) <= MOST_SAMPLES:
         raise InputError(f"a preview shows 1 to {MOST_SAMPLES} samples, not {count}.")
     known = {sample.id: sample for sample in experiment.samples}

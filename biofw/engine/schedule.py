@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from biofw.api import InputError
-from biofw.data.decoding import UnreadableImageError
+from biofw.data.unreadable import UnreadableFileError
 from biofw.engine.cache.store import Entry
 from biofw.engine.execution.dispatch import answers
 from biofw.engine.execution.processes import Lost
@@ -41,7 +41,7 @@ class _Attempt:
                 record = pipeline.cache.fetch(
                     "fit", task_key, lambda: score_fold(self.task, pipeline).stored()
                 )
-        except UnreadableImageError:
+        except UnreadableFileError:
             raise
         except (Exception, SystemExit) as error:
             return Failed(self.name, cause(error), traceback.format_exc())

@@ -9,7 +9,7 @@ import os
 import numpy as np
 
 from biofw.api import Array, Sample
-from biofw.data.decoding import content_digest, pixels_of
+from biofw.data.decoding import content_digest, decoded_as, decoded_digest
 from biofw.engine.benchmark import Benchmark
 from biofw.engine.cache.folder import run_disk
 from biofw.engine.loading import cut_experiment, load_experiment
@@ -43,14 +43,14 @@ def may_be_left_out(
 
 
 def as_in_a_run(benchmark: Benchmark, data: str | os.PathLike[str] | None) -> Experiment:
-    """Return the experiment after all that a run takes out. It decodes every picture."""
+    """Return the experiment after all that a run takes out. It decodes every sample."""
     plan = Plan(load_experiment(benchmark, data), benchmark.protocol.build(), seed=0)
     with run_disk(lasting=True) as disk:
         plan.check_pictures(disk)
     return plan.experiment.compared
 
 
-def _content(sample: Sample) -> Array:
+def _content(sample: Sample) -> "Array | str":
     if sample.features is not None:
         return sample.features
-    return pixels_of(sample, content_digest(sample))
+    return decoded_digest(decoded_as(None, sample, content_digest(sample)))

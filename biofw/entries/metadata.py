@@ -5,7 +5,8 @@ from pathlib import Path
 
 import PIL.ImageFile
 
-from biofw.data.decoding import UnreadableImageError, opened
+from biofw.data.decoding import opened
+from biofw.data.unreadable import UnreadableFileError
 
 UNREAD = "unread"
 """The format of a file that biofw does not read as a picture."""
@@ -24,7 +25,7 @@ def bare_format(file: Path) -> str | None:
         with warnings.catch_warnings(action="ignore"), opened(file, file) as image:
             is_bare = set(image.info) <= _OF_THE_ENCODING and _has_no_more(image, file.read_bytes())
             return image.format if is_bare else None
-    except UnreadableImageError:
+    except UnreadableFileError:
         return UNREAD
 
 

@@ -9,9 +9,11 @@ from pathlib import Path
 import numpy as np
 import PIL.Image
 
-from biofw.api import Array, InputError, Sample
+from biofw.api import Array, Audio, InputError, Sample
+from biofw.data.audio import save_wav
 from biofw.data.bit_depth import with_depths
-from biofw.data.decoding import decode
+from biofw.data.decoding import content_digest, decode, decoded_as
+from biofw.data.forms import OTHER_AUDIO, form_of, usual_form
 from biofw.entries.metadata import UNREAD, bare_format
 from biofw.numerics.samples import Samples
 
@@ -25,7 +27,8 @@ class SampleFiles:
 
     Files that are all of one type, and have no metadata, are copied byte for byte. Other pictures
     are all written as PNG, with the pixels that a run would see. Features are written as .npy.
-    Files of a type that biofw does not read, such as recordings, are copied with a warning.
+    Audio is always written anew as WAV, with no tags. Files of a type that biofw does not read are
+    copied with a warning.
 
     Args:
         samples: The samples, which have content.
@@ -38,9 +41,11 @@ class SampleFiles:
         files = samples.column("file").tolist()
         extensions = {file.suffix.lower() if file else None for file in files}
         common = extensions.pop() if len(extensions) == 1 else None
-        formats = set(map(bare_format, files)) if common and common[1:].isalnum() else {None}
+        self._form = usual_form(samples)
+        is_plain = common and common[1:].isalnum() and self._form != "audio"
+        formats = set(map(bare_format, files)) if is_plain else {None}
         self._copies, self._unread = len(formats) == 1 and None not in formats, formats == {UNREAD}
-        own = ".npy" if samples.form == "features" else ".png"
+        own = {"features": ".npy", "audio": ".wav", "bytes": ".bin", "images": ".png"}[self._form]
         self._samples, self.extension = samples, str(common) if self._copies else own
 
     def write(self, names: Sequence[str], folder: Path) -> None:
@@ -50,7 +55,7 @@ class SampleFiles:
         for name, sample in zip(names, samples, strict=True):
             self._write(sample, folder / name)
             os.utime(folder / name, (FILE_TIME, FILE_TIME))
-        if self._unread:
+        if self._unread or self._form == "bytes":
             log.warning(
                 "biofw cannot look into %s files, and has copied them whole. Before you publish "
                 "them, check that they hold no name or date.",
@@ -60,6 +65,18 @@ class SampleFiles:
     def _write(self, sample: Sample, target: Path) -> None:
         if sample.features is not None:
             np.save(target, sample.features)
+        elif sample.file and OTHER_AUDIO.search(sample.file.name):
+            raise InputError(
+                f"biofw cannot take the tags out of {sample.file}. Convert it to WAV or FLAC."
+            )
+        elif self._form == "audio" or (self._form == "bytes" and not self._copies):
+            if form_of(sample) != self._form:
+                raise InputError(f"'{sample.id}' is of another kind than the other samples.")
+            content = decoded_as(self._form, sample, content_digest(sample))
+            if isinstance(content, Audio):
+                save_wav(content, target)
+            else:
+                target.write_bytes(content)
         elif sample.file is None:
             _save_png(np.asarray(sample.pixels), target)
         elif self._copies:

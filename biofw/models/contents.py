@@ -12,6 +12,7 @@ from biofw.api import (
     ROW_ANNOTATIONS,
     Annotation,
     Array,
+    Audio,
     Component,
     InputError,
     Rows,
@@ -136,27 +137,35 @@ def _stored_rows(rows: LazyRows) -> dict[str, Any]:
         )
     granted = rows._node.annotations
     labels = {name: rows.annotation(name).tolist() for name in ROW_ANNOTATIONS if name in granted}
-    if rows._node.gives == "features":
-        return {"labels": labels, "features": rows.features}
+    if (form := rows._node.gives) == "features":
+        features = rows.each(form) if rows._node.any_length else rows.features
+        return {"labels": labels, "features": features}
+    if form == "audio":
+        return {"labels": labels, "audio": [(clip.samples, clip.rate) for clip in rows.each(form)]}
+    if form == "bytes":
+        return {"labels": labels, "bytes": rows.each(form)}
     images = [(image.pixels, image.box, image.landmarks) for image in rows.images]
     return {"labels": labels, "images": images}
 
 
 def _revived_rows(stored: Mapping[str, Any]) -> Rows:
-    if holds_features := "features" in stored:
-        rows = stored["features"]
-        if len(rows) > rows.size or not np.isfinite(rows).all():
+    form = next((name for name in ("features", "audio", "bytes") if name in stored), "images")
+    rows, any_length = stored[form], False
+    fields: list[dict[str, Any]]
+    if form == "features":
+        any_length = rows.dtype == object
+        if len(rows) > rows.size or not (any_length or np.isfinite(rows).all()):
             raise ValueError("it holds rows that no fit would keep")
         fields = [{"features": features} for features in rows]
+    elif form == "images":
+        fields = [dict(zip(("pixels", "box", "landmarks"), image, strict=True)) for image in rows]
     else:
-        names = ("pixels", "box", "landmarks")
-        fields = [dict(zip(names, image, strict=True)) for image in stored["images"]]
+        fields = [{"content": Audio(*each) if form == "audio" else each} for each in rows]
     for name, values in stored["labels"].items():
         for each, value in zip(fields, values, strict=True):
             each[name] = value
     granted: tuple[Annotation, ...] = (*IMAGE_ANNOTATIONS, *stored["labels"])
     # Even empty rows need one sample, which says whether they are features or images.
-    fields = fields or [{"features" if holds_features else "pixels": np.zeros((1, 1))}]
+    fields = fields or [{"features" if form == "features" else "pixels": np.zeros((1, 1))}]
     samples = [Sample("", "", **each) for each in fields]
-    count = len(stored["features" if holds_features else "images"])
-    return LazyRows.in_memory(samples, granted)[:count]
+    return LazyRows.in_memory(samples, granted, any_length=any_length)[: len(rows)]

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 
-from biofw.api import Annotation, InputError, Sample
+from biofw.api import Annotation, Form, InputError, Sample
 from biofw.data.bit_depth import with_depths
-from biofw.data.decoding import UnreadableImageError, content_digest, pixels_of, placeholders
+from biofw.data.decoding import content_digest, decoded_as, placeholders
+from biofw.data.forms import NOUNS, form_of
+from biofw.data.unreadable import UnreadableFileError
 from biofw.models.number_types import as_in_training
 from biofw.numerics.samples import Samples
 
@@ -19,7 +20,7 @@ class Intake:
 
     Args:
         method: The method's name, for errors.
-        takes: Whether it takes images or features.
+        takes: The form in which it reads samples.
         needs: The annotations that each sample must come with.
         size: The (width, height) of its images, if it takes no other.
         integers: The dtype of its training features, if they were integers.
@@ -28,7 +29,7 @@ class Intake:
     """
 
     method: str
-    takes: Literal["images", "features"]
+    takes: Form
     needs: tuple[Annotation, ...]
     size: tuple[int, int] | None
     integers: str | None
@@ -47,25 +48,26 @@ class Intake:
 
         Args:
             samples: What `settled` returned.
-            must_open: Whether a picture that cannot be read is an error, and not a failure.
+            must_open: Whether a file that cannot be read is an error, and not a failure.
         """
         reasons = {}
         for position, sample in enumerate(samples):
             try:
                 reasons[position] = self._misfit(sample)
-            except UnreadableImageError as error:
+            except UnreadableFileError as error:
                 if must_open:
                     raise
                 reasons[position] = str(error)
         return {position: reason for position, reason in reasons.items() if reason}
 
     def _check(self, sample: Sample) -> None:
-        if (sample.features is None) != (self.takes == "images"):
+        if (sample.features is None) != (self.takes != "features"):
             raise InputError(
-                f"the model takes images, and '{sample.id}' is features."
-                if self.takes == "images"
+                f"the model takes {self.takes}, and '{sample.id}' is features."
+                if self.takes != "features"
                 else "the model was trained on features computed elsewhere, so it cannot take the "
-                f"image {sample.id}. In Python, give it Sample(id, subject, features=...)."
+                f"{NOUNS[form_of(sample)]} {sample.id}. In Python, give it "
+                "Sample(id, subject, features=...)."
             )
         if missing := [name for name in self.needs if getattr(sample, name) is None]:
             raise InputError(
@@ -80,7 +82,10 @@ class Intake:
                 return "its features are not finite"
             is_zeros = placeholders(np.asarray(sample.features)[None])[0]
             return "its features are all zero" if is_zeros else None
-        height, width = pixels_of(sample, content_digest(sample)).shape[:2]
+        decoded = decoded_as(self.takes, sample, content_digest(sample))
+        if not isinstance(decoded, np.ndarray):
+            return None
+        height, width = decoded.shape[:2]
         if self.size in (None, (width, height)):
             return None
         return (

@@ -15,7 +15,8 @@ import numpy as np
 
 from biofw.api import IMAGE_ANNOTATIONS, ROW_ANNOTATIONS, Array, InputError, Method, Sample
 from biofw.components.recipe import Recipe, family
-from biofw.data.decoding import UnreadableImageError, content_digest
+from biofw.data.decoding import content_digest
+from biofw.data.unreadable import UnreadableFileError
 from biofw.engine.cache.folder import cache_folder, run_disk
 from biofw.engine.cache.keys import path_key, recipe_key, watch_plugins
 from biofw.engine.cache.store import CacheWriteError, Disk, Entry
@@ -83,7 +84,7 @@ def _name(sample: Sample) -> str:
     """Name a sample by its file's bytes and its annotations. Its path and its time play no part."""
     try:
         content = content_digest(sample)
-    except UnreadableImageError:
+    except UnreadableFileError:
         content = str(sample.file)
     annotations = (getattr(sample, name) for name in (*IMAGE_ANNOTATIONS, *ROW_ANNOTATIONS))
     return key(content, *annotations).digest

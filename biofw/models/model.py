@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal, TypeAlias, overload
 import numpy as np
 from pydantic import BaseModel, Field, FiniteFloat
 
-from biofw.api import Annotation, Array, InputError, Method, Pairs, Sample, Trials
+from biofw.api import Annotation, Array, Form, InputError, Method, Pairs, Sample, Trials
 from biofw.components.declarations import needs_of
 from biofw.engine.execution.threads import one_thread
 from biofw.engine.folds.comparing import embed_test, score_test
@@ -22,7 +22,7 @@ from biofw.models.operating_point import Calibration, search_thresholds
 from biofw.models.searching import GallerySearch
 
 Gallery: TypeAlias = str | os.PathLike[str] | Sequence[Sample]
-"""A folder with a sub-folder or an image for each subject, or samples with their subjects."""
+"""A folder with a sub-folder or a file for each subject, or samples with their subjects."""
 SCALE_FOLLOWS_GALLERY = "the method's scores change their scale with the gallery that is searched"
 """The one reason for having no threshold that more training subjects would not remove."""
 
@@ -45,7 +45,7 @@ class About(BaseModel):
     """Where the threshold is for a target FMR, the evidence for it."""
     reason: str | None = None
     """Why there is no threshold."""
-    takes: Literal["images", "features"]
+    takes: Form
     size: tuple[int, int] | None
     bits: Annotated[int, Field(ge=8, le=16)] | None = 16
     """The depth of its 16-bit training files, if any. Where it is not stored, all have 16."""
@@ -118,8 +118,8 @@ class Model:
         """Rank a gallery's subjects, each by the best score of its samples.
 
         Args:
-            probe: An image file or a sample. Or a list of those and of folders of images.
-            gallery: A folder with a sub-folder or an image for each subject, or samples.
+            probe: A file or a sample. Or a list of those and of folders of files.
+            gallery: A folder with a sub-folder or a file for each subject, or samples.
             threshold: One to use as it is. The model's own rises with the size of the gallery.
             cache: Whether the templates of a gallery of files are kept between calls.
 
@@ -130,7 +130,7 @@ class Model:
             return dict(self.identify_each(probe, gallery, threshold, cache=cache))
         if not isinstance(probe, Sample) and os.path.isdir(probe):
             raise InputError(f"{probe} is a folder. To search for its images, put it in a list.")
-        gallery, threshold = _enrolled(gallery), _finite_or_none(threshold)
+        gallery, threshold = _enrolled(gallery, self.about.takes), _finite_or_none(threshold)
         search = GallerySearch(self.method, self._intake, gallery, cache)
         return self._ranked(gallery, *search.scores(as_sample(probe), strict=True), threshold)
 
@@ -148,8 +148,8 @@ class Model:
         probe that it would refuse, such as a damaged picture, is here a search that failed, so that
         the rest go on.
         """
-        gallery, threshold = _enrolled(gallery), _finite_or_none(threshold)
-        samples = read_probes(probes)[0]
+        gallery, threshold = _enrolled(gallery, self.about.takes), _finite_or_none(threshold)
+        samples = read_probes(probes, self.about.takes)[0]
         search = GallerySearch(self.method, self._intake, gallery, cache)
         for probe in samples:
             yield probe.id, self._ranked(gallery, *search.scores(probe, strict=False), threshold)
@@ -218,9 +218,9 @@ def scored(method: Method, samples: Sequence[Sample], test: Trials) -> tuple[Arr
     return scores, rows._pipeline.failed
 
 
-def _enrolled(gallery: Gallery) -> Sequence[Sample]:
+def _enrolled(gallery: Gallery, form: Form) -> Sequence[Sample]:
     if isinstance(gallery, str | os.PathLike):
-        return read_gallery(Path(gallery))[0]
+        return read_gallery(Path(gallery), form)[0]
     if not (samples := list(gallery)):
         raise InputError("the gallery is empty.")
     if not all(isinstance(sample, Sample) for sample in samples):

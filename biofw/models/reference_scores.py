@@ -10,10 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from biofw.api import Array, InputError, Method, Sample
+from biofw.api import Array, Audio, InputError, Method, Sample
 from biofw.components.recipe import family
 from biofw.components.versions import distributions_of
-from biofw.data.decoding import content_digest, pixels_of
+from biofw.data.decoding import content_digest, decoded_as
+from biofw.engine.methods.forms import first_readers
 from biofw.models.trying import are_same_scores, trial_scores
 
 SAMPLES = 3
@@ -31,6 +32,8 @@ def reference_for(method: Method, trial: Sequence[Sample]) -> Reference | None:
     """
     if {name for part in family(method) for name in distributions_of(type(part))} <= {"biofw"}:
         return None
+    if any(part.takes == "bytes" for part in first_readers(method)):
+        return None  # Noise is no file of any format.
     outlines = [_outline(sample) for sample in trial[:SAMPLES]]
     try:
         return {"samples": outlines, "scores": _noise_scores(method, outlines)}
@@ -48,12 +51,15 @@ def check_reference(method: Method, reference: Reference) -> None:
 
 
 def _outline(sample: Sample) -> dict[str, Any]:
-    if sample.features is None:
-        form, content = "pixels", pixels_of(sample, content_digest(sample))
-    else:
-        form, content = "features", np.asarray(sample.features)
-    annotations = {name: getattr(sample, name) for name in _ANNOTATIONS}
-    return {"form": form, "shape": content.shape, "dtype": content.dtype.name, **annotations}
+    outline = {name: getattr(sample, name) for name in _ANNOTATIONS}
+    form, content = "features", sample.features
+    if content is None:
+        decoded = decoded_as(None, sample, content_digest(sample))
+        if isinstance(decoded, Audio):
+            outline["rate"], decoded = decoded.rate, decoded.samples
+        form, content = "content" if "rate" in outline else "pixels", np.asarray(decoded)
+    content = np.asarray(content)
+    return {"form": form, "shape": content.shape, "dtype": content.dtype.name, **outline}
 
 
 def _noise_scores(method: Method, outlines: Sequence[Mapping[str, Any]]) -> Array:
@@ -61,7 +67,9 @@ def _noise_scores(method: Method, outlines: Sequence[Mapping[str, Any]]) -> Arra
     samples = []
     for outline in outlines:
         noise = rng.randint(1, 128, outline["shape"], np.uint8).astype(outline["dtype"])
-        content = noise / 128 if noise.dtype.kind == "f" else noise
+        content: Any = noise / 128 if noise.dtype.kind == "f" else noise
+        if "rate" in outline:
+            content = Audio(content - 0.5, outline["rate"])
         annotations = {name: outline[name] for name in _ANNOTATIONS}
         samples.append(Sample("", "", **{outline["form"]: content}, **annotations))
     return trial_scores(method, samples)

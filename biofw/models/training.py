@@ -40,7 +40,7 @@ from biofw.models.file import read_model, replacing, write
 from biofw.models.model import About, Model, finite_threshold
 from biofw.models.number_types import integer_type
 from biofw.models.reference_scores import reference_for
-from biofw.models.trying import check_survival, only_size, trial_samples, trial_scores
+from biofw.models.trying import check_survival, form_taken, only_size, trial_samples, trial_scores
 from biofw.progress import Bars
 from biofw.registry import warn_of_broken_plugins
 from biofw.results.experiment import Experiment
@@ -166,7 +166,7 @@ def _provenance(chosen: NamedMethod, plan: Plan, task: FoldTask) -> dict[str, An
         "protocol": experiment.name,
         "fingerprint": experiment.fingerprint,
         "synthetic": experiment.synthetic,
-        "takes": experiment.samples.form,
+        "takes": form_taken(chosen.recipe.build(), experiment.samples),
         "bits": usual_depth(experiment.samples[plan.layout.order[task.fold.train]]),
         "integers": integer_type(trial_samples(plan, task)),
         "samples": len(task.fold.train),

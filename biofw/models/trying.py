@@ -5,9 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from biofw.api import Array, InputError, Method, Pairs, Sample
+from biofw.api import Array, Form, InputError, Method, Pairs, Sample
 from biofw.data.decoding import content_digest, pixels_of
+from biofw.data.forms import usual_form
 from biofw.engine.folds.fitting import FoldTask
+from biofw.engine.methods.forms import first_readers
 from biofw.engine.plan import Plan
 from biofw.models.model import Model, scored
 from biofw.numerics.samples import Samples
@@ -27,10 +29,18 @@ def trial_scores(method: Method, samples: Sequence[Sample]) -> Array:
     return scored(method, samples, Pairs(every, np.roll(every, 1)))[0]
 
 
+def form_taken(method: Method, samples: Samples) -> Form:
+    """Return the form in which a method reads samples like these."""
+    reads_bytes = {part.takes for part in first_readers(method)} == {"bytes"}
+    return "bytes" if reads_bytes else usual_form(samples)
+
+
 def only_size(method: Method, trial: Sequence[Sample]) -> tuple[int, int] | None:
     """Return the images' (width, height), if the method cannot compare them with larger ones."""
-    if Samples.of(trial).form != "images":
+    if form_taken(method, Samples.of(trial)) != "images":
         return None
+    if any(part.takes == "bytes" for part in first_readers(method)):
+        return None  # The larger pictures below have no files.
     images = [pixels_of(sample, content_digest(sample)) for sample in trial]
     margins = [[(0, each.shape[0]), (0, each.shape[1]), (0, 0)][: each.ndim] for each in images]
     larger = [

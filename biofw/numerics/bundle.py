@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from biofw.api import Array
+from biofw.numerics.sizes import size_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,5 +31,5 @@ class Bundle:
     @property
     def nbytes(self) -> float | None:
         """The size of all parts together, or None if one does not tell its own."""
-        sizes: list[Any] = [getattr(part, "nbytes", None) for part in self.parts]
+        sizes: list[Any] = [size_of(part) for part in self.parts]
         return None if None in sizes else float(sum(sizes))

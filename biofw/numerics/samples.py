@@ -8,13 +8,13 @@ from typing import Any, overload
 
 import numpy as np
 
-from biofw.api import Array, Form, Sample
+from biofw.api import Array, Sample
 from biofw.numerics.mapped import Mapped
 from biofw.numerics.spelling import check_selection
 
 OWN_LABELS = ("subject", "camera", "modality", "role")
 _FIELDS = [declared.name for declared in fields(Sample)]
-_CONTENT = ("file", "pixels", "features")
+_CONTENT = ("file", "pixels", "content", "features")
 _PIECE = 4096
 _ABSENT = dict.fromkeys(_FIELDS) | {"distractor": False}
 
@@ -104,11 +104,6 @@ class Samples(Sequence[Sample]):
         return features if isinstance(features, Mapped) else None
 
     @property
-    def form(self) -> Form:
-        """Whether the samples are given as images, or as features that were computed elsewhere."""
-        return "features" if "features" in self.columns else "images"
-
-    @property
     def distractors(self) -> Array:
         """(samples,) booleans: whether each is a distractor."""
         return np.asarray(self.columns.get("distractor", np.zeros(len(self))), bool)
@@ -183,7 +178,7 @@ class Samples(Sequence[Sample]):
 
     @property
     def has_content(self) -> bool:
-        """Whether there is anything for a method to read: files, pixels or features."""
+        """Whether there is anything for a method to read: files, captures or features."""
         return any(name in self.columns for name in _CONTENT)
 
     def without_content(self) -> "Samples":

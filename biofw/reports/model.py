@@ -121,7 +121,7 @@ def searches_report(
 
     Args:
         searches: For each probe, its search and the number of subjects that it was compared with.
-        ignored: The files that are not images.
+        ignored: The files that are not samples.
     """
     parts: list[RenderableType] = []
     for name, (outcome, searched) in searches.items():
@@ -133,7 +133,7 @@ def searches_report(
 
 
 def _ignored(files: Sequence[str]) -> list[RenderableType]:
-    return [text(f"Not images, and ignored: {some(files, 3)}.", "dim")] if files else []
+    return [text(f"Not samples, and ignored: {some(files, 3)}.", "dim")] if files else []
 
 
 def _failures(failures: Mapping[str, str]) -> Iterator[RenderableType]:

@@ -6,6 +6,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from biofw.messages import counted
 from biofw.metrics import Summary
 from biofw.metrics.measure import POOLED
@@ -94,7 +96,16 @@ def caveats(results: Sequence[Scorecard]) -> Iterator[str]:
             reasons = Counter(result.failed_samples.values()).most_common(3)
             why = "".join(f"; {counted(n, 'sample')} failed in {reason}" for reason, n in reasons)
             failed = f"{counts['failed_comparisons']:,} of {counts['comparisons']:,}"
-            failures.setdefault(f"{failed} test comparisons failed{why}.", []).append(result.method)
+            said = f"{failed} test comparisons failed{why}."
+            if (enrolment := result.failure_to_enrol) and enrolment.failed:
+                rate = np.format_float_positional(
+                    100 * enrolment.rate, 3, fractional=False, trim="-"
+                )
+                said += (
+                    f" Failure to enrol: {rate}% ({enrolment.failed:,} of "
+                    f"{counted(enrolment.tested, 'tested sample')})."
+                )
+            failures.setdefault(said, []).append(result.method)
     yield from (f"{', '.join(methods)}: {what}" for what, methods in failures.items())
 
 

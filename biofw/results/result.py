@@ -15,7 +15,7 @@ from biofw.evaluation.protocols import ProtocolFolds
 from biofw.metrics import Measure, Summary, summarise
 from biofw.results.experiment import Experiment
 from biofw.results.rules import StandIn
-from biofw.results.scorecard import Scorecard
+from biofw.results.scorecard import Enrolment, Scorecard
 from biofw.results.stored_figures import StoredFigures
 from biofw.results.sweep import Sweep
 from biofw.trials.scored_folds import kind_of_fold, not_whole, scored_fold
@@ -100,10 +100,26 @@ class Result:
             **{name: finding.count for name, finding in self.experiment.findings.items()},
         }
 
+    @cached_property
+    def failure_to_enrol(self) -> Enrolment | None:
+        """How many tested samples gave no template, each counted once however often it is tested.
+
+        It is None for imported scores, which do not say, and where sets of samples are compared.
+        """
+        if self.uses.supplied == "scores" or self.experiment.member_digests:
+            return None
+        tested = np.zeros(len(self.experiment.samples), bool)
+        for fold in self.experiment.folds:
+            tested[fold.test.samples] = True
+        ids = self.experiment.samples.column("id")[tested] if self.failed_samples else ()
+        return Enrolment(sum(name in self.failed_samples for name in ids), int(tested.sum()))
+
     @property
     def scorecard(self) -> Scorecard:
         """Its figures and counts, as reports take them."""
+        enrolment = self.failure_to_enrol
         facts = {
+            "failure_to_enrol": enrolment and {**enrolment._asdict(), "rate": enrolment.rate},
             "examples": {name: found.example for name, found in self.experiment.findings.items()},
             "tallied": self.tallied,
             "recomputed": self.stored_figures is None,
@@ -122,6 +138,7 @@ class Result:
             facts,
             experiment=self.experiment,
             failed_samples=self.failed_samples,
+            failure_to_enrol=enrolment,
             tallied=self.tallied,
             swept=self.sweep is not None,
             supplied=self.uses.supplied is not None,

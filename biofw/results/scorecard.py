@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from biofw.messages import in_ranges
 from biofw.metrics import Summary
@@ -27,6 +27,18 @@ class FileFacts:
     """Whether it would have ranks if the file said which samples are the probes."""
 
 
+class Enrolment(NamedTuple):
+    """Of the samples that were `tested`, how many `failed` to give a template."""
+
+    failed: int
+    tested: int
+
+    @property
+    def rate(self) -> float:
+        """The rate of failures to enrol, as a fraction."""
+        return self.failed / self.tested
+
+
 @dataclass(frozen=True, eq=False)
 class Scorecard:
     """One method's figures over the folds, with all that a reader must be told beside them."""
@@ -44,6 +56,8 @@ class Scorecard:
     """How the scores were read, where they come from a file."""
     failed_samples: Mapping[str, str] = field(default_factory=dict)
     """The reason for each sample that failed, by its id."""
+    failure_to_enrol: Enrolment | None = None
+    """How many of those were tested, where that is known."""
     tallied: bool = False
     """Whether the figures come from a tally."""
     seeds: Sequence[int] = ()

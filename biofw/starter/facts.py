@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from statistics import median
 
+from biofw.api import Form
+from biofw.data.forms import usual_form
 from biofw.numerics.samples import Samples
 
 
@@ -16,6 +18,11 @@ class Facts:
     samples: Samples
     shapes: Mapping[str, tuple[int, ...]]
     """The shape of each image, by id."""
+
+    @property
+    def form(self) -> Form:
+        """What the samples are."""
+        return usual_form(self.samples)
 
     @cached_property
     def subjects(self) -> Counter[str]:

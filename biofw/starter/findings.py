@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from biofw.data.forms import NOUNS
 from biofw.messages import counted, some
 from biofw.starter.facts import Facts
 from biofw.starter.survey import Survey
@@ -17,7 +18,7 @@ def findings(survey: Survey) -> dict[str, Any]:
     return {
         "subjects": len(people.subjects),
         "samples": len(found.samples),
-        "kind": "embedding" if found.having("features") else "image",
+        "kind": NOUNS[found.form],
         "subjects_with_one_sample": len(people.subjects) - people.repeated,
         "distractors": found.distractors,
         "junk": len(survey.listing.left_out.get("left_out_as_junk", ())),
@@ -28,6 +29,7 @@ def findings(survey: Survey) -> dict[str, Any]:
         "duplicates": dict(survey.duplicates),
         "unreadable": dict(survey.unreadable),
         "failed_embeddings": survey.placeholders,
+        "unusable": dict(survey.unusable),
         "strays": list(survey.listing.strays),
     }
 
@@ -63,8 +65,14 @@ def in_words(found: dict[str, Any]) -> Iterator[str]:
             yield f"With {name}: {found[name]:,}."
     if names := found["failed_embeddings"]:
         yield f"Embeddings that are zero or not finite, which stay in: {some(names, SHOWN)}."
+    for why in dict.fromkeys(found["unusable"].values()):
+        names = [name for name, reason in found["unusable"].items() if reason == why]
+        yield f"Each of {some(names, SHOWN)} stays in, and will count as a failure: {why}."
+    if found["kind"] == NOUNS["bytes"]:
+        yield "biofw does not decode these files, so only a method that takes bytes can read them."
     if names := found["strays"]:
-        yield f"Passed over, because they are not pictures: {some(names, SHOWN)}."
+        kind = {"clip": "audio", "file": "of the samples' type"}.get(found["kind"], "pictures")
+        yield f"Passed over, because they are not {kind}: {some(names, SHOWN)}."
 
 
 def left_out(survey: Survey) -> Iterator[str]:

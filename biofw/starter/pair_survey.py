@@ -95,13 +95,13 @@ def survey_pairs(source: UserData, folds: int | None, jobs: int | None, bars: Ba
 
 
 def _shapes(listing: Listing, jobs: int | None, bars: Bars) -> dict[str, tuple[int, ...]]:
-    """Return each picture's shape. All of them must be readable."""
+    """Return each sample's shape. All of them must be readable."""
     found = survey(listing, lambda kept, copy: True, jobs, bars)
     for name, why in found.unreadable.items():
         assert listing.places
         count = f"{len(found.unreadable):,} of the {len(listing.samples):,}"
         raise InputError(
-            f"{listing.places(name)}: the picture {name!r} cannot be read: {why}. That holds for "
+            f"{listing.places(name)}: the sample {name!r} cannot be read: {why}. That holds for "
             f"{count}. Say where the paths start with --images, or mend the files."
         )
     return dict(found.shapes)

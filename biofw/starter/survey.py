@@ -10,15 +10,17 @@ from typing import NamedTuple
 import joblib
 import numpy as np
 
-from biofw.api import Array, Listing, Sample
+from biofw.api import Array, Audio, Form, Listing, Sample
+from biofw.data.audio import why_unusable
 from biofw.data.copies import OUTLINE, originals, outline
-from biofw.data.decoding import UnreadableImageError, content_digest, pixels_of, placeholders
+from biofw.data.decoding import content_digest, decoded_as, decoded_digest, pixels_of, placeholders
 from biofw.data.digests import content_digests, content_ranks
 from biofw.data.embeddings import read_embeddings
+from biofw.data.forms import usual_form
+from biofw.data.unreadable import UnreadableFileError
 from biofw.numerics.mapped import release_maps
 from biofw.numerics.samples import Samples
 from biofw.progress import Bars
-from biofw.storage.hashing import key
 
 BATCH = 500
 _KEPT_FIRST = ("gallery", "probe", "train", None)
@@ -31,6 +33,8 @@ class Look(NamedTuple):
     shape: tuple[int, ...] = ()
     problem: str = ""
     outline: Array | None = None
+    failure: str = ""
+    """Why it is read, and yet will fail in any method that takes its form."""
 
 
 class _Copy(NamedTuple):
@@ -47,10 +51,11 @@ class Survey:
 
     Attributes:
         listing: What the reader listed.
-        shapes: Each readable picture's shape, by id.
-        unreadable: Why each picture that cannot be read is left out, by id.
+        shapes: Each readable sample's shape, by id.
+        unreadable: Why each sample that cannot be read is left out, by id.
         duplicates: Why each copy is left out, by id.
         placeholders: The ids of the embeddings that are zero or not finite. They stay in.
+        unusable: Why each clip that no stage is given will fail, by id. They stay in too.
     """
 
     listing: Listing
@@ -58,6 +63,7 @@ class Survey:
     unreadable: Mapping[str, str]
     duplicates: Mapping[str, str]
     placeholders: list[str]
+    unusable: Mapping[str, str]
 
     @property
     def excluded(self) -> dict[str, str]:
@@ -84,12 +90,13 @@ def survey(
     Args:
         listing: What the reader listed.
         may_repeat: Given a sample that is kept and a copy, tells whether the task allows both.
-        jobs: How many processes decode pictures. By default, one for each core.
+        jobs: How many processes decode samples. By default, one for each core.
         bars: Where to show progress.
     """
     samples, shapes, unreadable = Samples.of(listing.samples), {}, {}
+    unusable: dict[str, str] = {}
     readable, failed = np.arange(len(samples)), list[str]()
-    if samples.form == "features":
+    if (form := usual_form(samples)) == "features":
         with bars.waiting("Reading samples"):
             digests, failed = content_digests(samples), failed_embeddings(samples)
     else:
@@ -97,7 +104,7 @@ def survey(
         workers = joblib.Parallel(
             min(jobs or joblib.cpu_count(), len(batches)), return_as="generator"
         )
-        answers = workers(map(joblib.delayed(_looks), batches))
+        answers = workers(joblib.delayed(_looks)(batch, form) for batch in batches)
         looks = [
             look for batch in bars.track("Reading samples", answers, len(batches)) for look in batch
         ]
@@ -106,10 +113,12 @@ def survey(
                 unreadable[name] = look.problem
             else:
                 shapes[name] = look.shape
+            if look.failure:
+                unusable[name] = look.failure
         readable = np.flatnonzero([not look.problem for look in looks])
         digests = [looks[index].digest for index in readable]
     groups = content = content_ranks(digests)
-    if samples.form == "images" and len(readable):
+    if form == "images" and len(readable):
         with bars.waiting("Looking for copies"):
             outlines = np.array([looks[index].outline for index in readable], OUTLINE)
             groups = originals(
@@ -123,7 +132,7 @@ def survey(
         )
     for group in alike.values():
         duplicates.update(_left_out(group, may_repeat))
-    return Survey(listing, shapes, unreadable, duplicates, failed)
+    return Survey(listing, shapes, unreadable, duplicates, failed, unusable)
 
 
 def survey_of_files(
@@ -172,17 +181,19 @@ def _batches(samples: Samples) -> list[Samples]:
     return [samples[start : start + BATCH] for start in range(0, len(samples), BATCH)]
 
 
-def _looks(samples: Sequence[Sample]) -> list[Look]:
-    return list(map(_look, samples))
+def _looks(samples: Sequence[Sample], form: Form) -> list[Look]:
+    return [_look(sample, form) for sample in samples]
 
 
-def _look(sample: Sample) -> Look:
+def _look(sample: Sample, form: Form) -> Look:
     try:
-        digest = content_digest(sample)
-        pixels = pixels_of(sample, digest)
-    except UnreadableImageError as error:
+        decoded = decoded_as(None if form == "bytes" else form, sample, content_digest(sample))
+    except UnreadableFileError as error:
         return Look(problem=error.why)
-    return Look(key(pixels).digest, pixels.shape, outline=outline(pixels))
+    if isinstance(decoded, np.ndarray):
+        return Look(decoded_digest(decoded), decoded.shape, outline=outline(decoded))
+    failure = why_unusable(decoded) if isinstance(decoded, Audio) else None
+    return Look(decoded_digest(decoded), failure=failure.reason if failure else "")
 
 
 def _pixels(sample: Sample) -> Array:

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from biofw.api import InputError
 from biofw.components.declarations import reads_samples
+from biofw.data.forms import NOUNS, usual_form
 from biofw.data.pair_lists.packs import is_pack
 from biofw.engine.loading import cut_experiment, load_experiment
 from biofw.engine.methods.permissions import check_method
@@ -114,7 +115,8 @@ def _write_for_samples(
         first, is_folder = listing.samples[0], source.path and source.path.is_dir()
         hint = "" if is_folder else " Say where the paths start with --images."
         raise InputError(
-            f"no image can be read. The first is {first.file}: {found.unreadable[first.id]}.{hint}"
+            f"no {NOUNS[usual_form(found.samples)]} can be read. The first is {first.file}: "
+            f"{found.unreadable[first.id]}.{hint}"
         )
     summary = list(in_words(facts := findings(found)))
     try:

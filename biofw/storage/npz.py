@@ -1,5 +1,6 @@
 """Arrays and JSON values in one `.npz` file, which is read without unpickling anything."""
 
+import io
 import json
 import zipfile
 import zlib
@@ -33,7 +34,10 @@ class NotPlainError(TypeError):
 
 
 def pack(value: Any) -> tuple[str, dict[str, Array]]:
-    """Split a value into JSON text and the arrays to which that text refers."""
+    """Split a value into JSON text and the arrays to which that text refers.
+
+    It may also hold `bytes`, and (items,) objects that are each `bytes` or an array of numbers.
+    """
     arrays: dict[str, Array] = {}
 
     def tree(item: Any) -> Any:
@@ -41,6 +45,10 @@ def pack(value: Any) -> tuple[str, dict[str, Array]]:
             name = f"a{len(arrays)}"
             arrays[name] = np.asarray(item)
             return {"array" if isinstance(item, np.ndarray) else "scalar": name}
+        if isinstance(item, bytes):
+            return {"bytes": tree(np.frombuffer(item, np.uint8))}
+        if isinstance(item, np.ndarray) and item.ndim == 1 and all(map(_is_flat, item)):
+            return {"ragged": tree(_joined(item))}
         if item is None or isinstance(item, str | int | float):
             return item
         if isinstance(item, list):
@@ -62,11 +70,36 @@ def unpack(text: str, arrays: Any) -> Any:
         ((tag, content),) = tagged.items()
         if tag in ("array", "scalar"):
             return read_only(arrays[content]) if tag == "array" else arrays[content][()]
+        if tag == "bytes":
+            return bytes(memoryview(content))
+        if tag == "ragged":
+            return _parted(*content)
         if not isinstance(content, list):
             raise ValueError(f"a {tag} is not a list")
         return {"tuple": tuple, "dict": dict}[tag](content)
 
     return json.loads(text, object_hook=value)
+
+
+def _is_flat(item: Any) -> bool:
+    return isinstance(item, bytes) or (isinstance(item, np.ndarray) and item.dtype.kind in "biuf")
+
+
+def _joined(items: Array) -> list[Any]:
+    """Return arrays and bytes of any length as one array of bytes, and what lies in it."""
+    pieces = [item if isinstance(item, bytes) else item.tobytes() for item in items]
+    forms = [None if isinstance(item, bytes) else [item.dtype.str, *item.shape] for item in items]
+    return [np.frombuffer(b"".join(pieces), np.uint8), list(map(len, pieces)), forms]
+
+
+def _parted(whole: Array, sizes: list[int], forms: list[Any]) -> Array:
+    """Undo `_joined`."""
+    stream, items = io.BytesIO(memoryview(whole)), np.empty(len(sizes), object)
+    for place, (size, form) in enumerate(zip(sizes, forms, strict=True)):
+        if len(piece := stream.read(size)) != size:
+            raise ValueError("its items do not fit their bytes")
+        items[place] = piece if form is None else np.frombuffer(piece, form[0]).reshape(form[1:])
+    return read_only(items)
 
 
 def write(file: IO[bytes], value: Any) -> None:

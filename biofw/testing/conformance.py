@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 from unittest import SkipTest
@@ -10,25 +11,37 @@ import numpy as np
 
 from biofw.api import (
     PROTOCOL_FILE,
-    Aligner,
     Component,
-    Descriptor,
+    Form,
     InputError,
     Listing,
     PairSplit,
     Sample,
+    Stage,
 )
+from biofw.components.declarations import needs_of
 from biofw.components.place import Place
-from biofw.components.recipe import Recipe, family, signature
+from biofw.components.recipe import Recipe, family, label, signature
 from biofw.components.resolving import configure, resolve
+from biofw.data.forms import IN_WORDS, usual_form
 from biofw.engine.cache.keys import forget_sources
 from biofw.engine.execution.threads import one_thread
+from biofw.engine.graph.lazy_rows import LazyRows
 from biofw.engine.loading import each_capture_once, read_dataset
+from biofw.engine.methods.forms import first_readers
 from biofw.messages import nearest
 from biofw.registry import registry
 from biofw.testing.data_checks import DatasetChecks, Folder, ProtocolChecks, ProtocolFileChecks
 from biofw.testing.findings import Report, findings_of
-from biofw.testing.inputs import FACE, faces, histograms, with_five_landmarks
+from biofw.testing.inputs import (
+    FACE,
+    as_file,
+    clips,
+    faces,
+    histograms,
+    sequences,
+    with_five_landmarks,
+)
 from biofw.testing.method_checks import TESTED, ComparatorChecks, KernelChecks, StageChecks
 from biofw.testing.metric_checks import MetricChecks
 from biofw.testing.stand_ins import stand_ins
@@ -138,22 +151,52 @@ def _configured(name: str, kind: str | None, given: Mapping[str, Any], data: Fol
 def _samples(
     recipe: Recipe, dataset: str | Mapping[str, Any] | None, data: Folder
 ) -> Sequence[Sample]:
-    wanted = getattr(recipe.component, "check_input", None)
-    members = family(recipe.build())
-    takes_images = wanted == "images" or any(isinstance(m, Aligner | Descriptor) for m in members)
-    if not dataset and takes_images:
-        samples = faces(20, wanted if isinstance(wanted, tuple) else FACE)
-        takes_five = getattr(recipe.component, "check_landmarks", None) == 5
-        return list(map(with_five_landmarks, samples)) if takes_five else samples
-    if not dataset:
-        return histograms(40, wanted or FEATURES)
-    samples = list(each_capture_once(_borrowed(dataset, data))[:BORROWED])
-    if len(samples) < 2 * TESTED:
-        raise InputError(f"the checks need {2 * TESTED} samples, and the dataset has fewer.")
-    if takes_images != (samples[0].features is None):
-        what = "images" if takes_images else "features"
-        raise InputError(f"the component takes {what}, and the dataset's samples are not that.")
-    return samples
+    """Return samples in the form that a component takes."""
+    if maker := getattr(recipe.component, "check_descriptor", None):
+        return _described(_configured(maker, "descriptor", {}, data), dataset, data)
+    wanted, component = getattr(recipe.component, "check_input", None), recipe.build()
+    takes = wanted if wanted in ("images", "audio", "bytes") else _form_taken(component)
+    if dataset:
+        borrowed = each_capture_once(_borrowed(dataset, data))[:BORROWED]
+        if len(borrowed) < 2 * TESTED:
+            raise InputError(f"the checks need {2 * TESTED} samples, and the dataset has fewer.")
+        if takes != (form := usual_form(borrowed)) and (takes != "bytes" or form == "features"):
+            raise InputError(
+                f"the component takes {takes}, and the dataset's samples are not that: they are "
+                f"{IN_WORDS[form]}."
+            )
+        return list(borrowed)
+    if takes == "features":
+        made = sequences if getattr(component, "takes_any_length", False) else histograms
+        return made(40, wanted or FEATURES)
+    if takes == "audio":
+        return clips(20)
+    samples = faces(20, wanted if isinstance(wanted, tuple) else FACE)
+    if getattr(recipe.component, "check_landmarks", None) == 5:
+        samples = list(map(with_five_landmarks, samples))
+    return list(map(as_file, samples)) if takes == "bytes" else samples
+
+
+def _form_taken(component: Component) -> Form:
+    stages = (member for member in family(component) if isinstance(member, Stage))
+    forms = (part.takes for part in [*first_readers(component), *stages])
+    return next((form for form in forms if form != "features"), "features")
+
+
+def _described(
+    descriptor: Recipe, dataset: str | Mapping[str, Any] | None, data: Folder
+) -> list[Sample]:
+    """Return the features that a descriptor makes, for a component that can read no others."""
+    samples = _samples(descriptor, dataset, data)
+    method = StageChecks(descriptor, samples).fitted(samples)
+    rows = method.apply(LazyRows.in_memory(samples, tuple(needs_of(method))))
+    kept = np.flatnonzero([failure is None for failure in rows.failures])
+    if len(kept) < 2 * TESTED:
+        raise InputError(f"{label(method.stages[-1])} fails on these samples. Give --dataset.")
+    return [
+        replace(samples[row], file=None, pixels=None, content=None, features=features)
+        for row, features in zip(kept, rows[kept].each("features"), strict=True)
+    ]
 
 
 def _generated(protocol: Recipe) -> Listing:

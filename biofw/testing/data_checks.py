@@ -11,7 +11,7 @@ import numpy as np
 
 from biofw.api import Dataset, Fold, InputError, Listing, Outcome, Protocol, Sample
 from biofw.components.recipe import Recipe
-from biofw.data.decoding import content_digest, pixels_of
+from biofw.data.decoding import content_digest, decoded_as
 from biofw.engine.cache.folder import run_disk
 from biofw.engine.loading import (
     captures_of,
@@ -229,7 +229,9 @@ def _check_content(samples: Sequence[Sample]) -> None:
     if features and not any(np.isfinite(each).all() for each in features):
         raise CheckError("Every sample's features are not finite. Check how they are read.")
     for sample in () if features else _spread(samples):
-        pixels = pixels_of(sample, content_digest(sample))
+        pixels = decoded_as(None, sample, content_digest(sample))
+        if not isinstance(pixels, np.ndarray):
+            continue
         if pixels.ndim < 2 or pixels.shape[2:] not in ((), (3,)) or not np.isfinite(pixels).all():
             raise CheckError(
                 f"The pixels of '{sample.id}', of shape {pixels.shape}, must be finite and "

@@ -1,38 +1,78 @@
 """Samples for a component to be tried on."""
 
+import io
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
+import PIL.Image
 
-from biofw.api import IMAGE_ANNOTATIONS, Array, Image, Rows, Sample
+from biofw.api import IMAGE_ANNOTATIONS, Array, Audio, Image, Rows, Sample
 from biofw.engine.graph.lazy_rows import LazyRows
 
 FACE = (96, 96)
 EACH = 4
+RATE = 16_000
 # Eyes (outer, inner), mouth, lips, eyes (inner, outer) and nose, as x + iy from the face's centre.
 _POINTS = np.array([-18, -7, -11, 11, 0, 0, 7, 18, -6, 6]) + 1j * np.array(
     [-9, -9, 19, 19, 23, 17, -9, -9, 8, 8]
 )
 
 
-def rows(values: Array | Sequence[Image]) -> Rows:
-    """Return features or images as `Rows`, to call a comparator's `fit` or `embed` with.
+def rows(values: Array | Sequence[Any], any_length: bool = False) -> Rows:
+    """Return features or captures as `Rows`, to call a comparator's `fit` or `embed` with.
 
     Args:
-        values: (rows, ...) features, or a sequence of images. They are given with any box and
-            landmarks that they have.
+        values: (rows, ...) features, or a sequence of `Image`, of `Audio` or of files' bytes.
+            Images are given with any box and landmarks that they have.
+        any_length: Whether they are features that each have their own shape, or are bytes.
 
     >>> rows(np.eye(3))[1:].features.shape
     (2, 3)
     """
-    samples = [
-        Sample("", "", pixels=value.pixels, box=value.box, landmarks=value.landmarks)
-        if isinstance(value, Image)
-        else Sample("", "", features=np.asarray(value))
-        for value in values
+
+    def fields(value: Any) -> dict[str, Any]:
+        if isinstance(value, Image):
+            return {"pixels": value.pixels, "box": value.box, "landmarks": value.landmarks}
+        if isinstance(value, Audio | bytes):
+            return {"features" if any_length else "content": value}
+        return {"features": np.asarray(value)}
+
+    samples = [Sample("", "", **fields(value)) for value in values]
+    return LazyRows.in_memory(samples, IMAGE_ANNOTATIONS, any_length=any_length)
+
+
+def clips(subjects: int) -> list[Sample]:
+    """Return about a second each of noisy overtones, with a pitch and a timbre for each subject."""
+    rng, samples = np.random.default_rng(0), []
+    for subject in range(subjects):
+        pitch, timbre = rng.uniform(90, 260), rng.dirichlet(np.ones(6))
+        for number in range(EACH):
+            time = np.arange(rng.integers(RATE * 3 // 4, RATE * 5 // 4)) / RATE
+            phases = np.outer(2 * np.pi * pitch * rng.uniform(0.97, 1.03) * time, np.arange(1, 7))
+            wave = np.sin(phases, dtype=np.float32) @ timbre * (0.5 + 0.2 * np.sin(25 * time))
+            clip = Audio((wave + rng.normal(0, 0.01, len(time))).astype(np.float32), RATE)
+            samples.append(_sample(subject, number, subjects, content=clip))
+    return samples
+
+
+def as_file(picture: Sample) -> Sample:
+    """Return a sample of pixels as the bytes of a PNG file."""
+    PIL.Image.fromarray(np.asarray(picture.pixels)).save(stream := io.BytesIO(), "PNG")
+    return replace(picture, pixels=None, content=stream.getvalue())
+
+
+def sequences(subjects: int, shape: tuple[int, ...]) -> list[Sample]:
+    """Return features of (5 to 11, *shape): each is a run of one of the `histograms`, scaled."""
+    rng = np.random.default_rng(0)
+    return [
+        replace(
+            each, features=np.multiply.outer(scales.astype(np.float32), np.asarray(each.features))
+        )
+        for each in histograms(subjects, shape)
+        for scales in [rng.uniform(0.5, 1.5, rng.integers(5, 12))]
     ]
-    return LazyRows.in_memory(samples, IMAGE_ANNOTATIONS)
 
 
 def histograms(subjects: int, shape: tuple[int, ...]) -> list[Sample]:
@@ -86,7 +126,7 @@ def with_five_landmarks(face: Sample) -> Sample:
     return replace(face, landmarks=face.landmarks[groups].mean(axis=1))
 
 
-def _sample(subject: int, number: int, subjects: int, **content: Array) -> Sample:
+def _sample(subject: int, number: int, subjects: int, **content: Any) -> Sample:
     """Half of the subjects are for training, and the last two are enrolled nowhere."""
     enrolled = number == 0 and subject < subjects - 2
     return Sample(
@@ -96,5 +136,5 @@ def _sample(subject: int, number: int, subjects: int, **content: Array) -> Sampl
         modality="ab"[number % 2],
         role="train" if subject < subjects / 2 else "gallery" if enrolled else "probe",
         conditions={"image": str(number + 1)},
-        **content,  # type: ignore[arg-type]
+        **content,
     )

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from biofw.api import Array, Failure, Image, InputError, Sample, Training
+from biofw.api import Array, Audio, Failure, Image, InputError, Sample, Training
 from biofw.components.calls import applied, blaming, shaped, stacked
 from biofw.components.declarations import is_transductive, needs_of
 from biofw.components.lifecycle import loaded
@@ -46,6 +46,7 @@ class MethodChecks(ABC):
         self.recipe = recipe
         self.train, self.test = samples[:-TESTED], samples[-TESTED:]
         self.every = np.arange(TESTED)
+        self.changed: list[str] = []
 
     @property
     def checks(self) -> dict[str, Callable[[], None]]:
@@ -68,7 +69,6 @@ class MethodChecks(ABC):
         """Return the part of the first output that belongs to these test samples."""
 
     def check_output(self) -> None:
-        self.changed: list[str] = []
         with fresh_state(self.recipe.build()):
             self.method = self.fitted(self.train)
             self.first = self.output(self.method, self.every)
@@ -151,10 +151,12 @@ class MethodChecks(ABC):
         method: Chain,
     ) -> Any:
         """Hand the samples to some work as rows, and note whether it changes them."""
-        rows = LazyRows.in_memory(samples, tuple(needs_of(method)))
-        before = _content(samples, rows)
+        one_by_one = any(getattr(part, "takes_any_length", False) for part in family(method))
+        any_length = one_by_one and samples[0].features is not None
+        rows = LazyRows.in_memory(samples, tuple(needs_of(method)), any_length=any_length)
+        before = _content(samples)
         result = work(rows)
-        if _content(samples, rows) != before:
+        if _content(samples) != before:
             self.changed.append(function)
         return result
 
@@ -170,10 +172,12 @@ class StageChecks(MethodChecks):
         return Chain(**{component.kind: [component]})  # type: ignore[arg-type]
 
     def output(self, method: Chain, positions: Array) -> list[Any]:
-        (stage,) = method.stages
+        stage = method.stages[-1]
 
         def work(rows: LazyRows) -> list[Any]:
-            inputs: Any = rows.features if stage.takes == "features" else rows.images
+            is_stacked = stage.takes == "features" and not stage.takes_any_length
+            inputs: Any = rows.features if is_stacked else rows.each(stage.takes)
+            inputs = inputs if stage.takes == "features" else list(inputs)
             before = key(_arrays(inputs))
             outputs = applied(loaded(stage), inputs)
             self.changed += ["apply"] * (key(_arrays(inputs)) != before)
@@ -186,7 +190,7 @@ class StageChecks(MethodChecks):
 
     def check_output(self) -> None:
         super().check_output()
-        (stage,) = self.method.stages
+        stage = self.method.stages[-1]
         reasons = [each for each in self.first if isinstance(each, str)]
         if infinite := [each for each in reasons if each.endswith("not finite")]:
             raise CheckError(
@@ -195,12 +199,13 @@ class StageChecks(MethodChecks):
             )
         if len(reasons) == TESTED:
             raise CheckError(
-                f"Every sample failed in {reasons[0]}. If it needs real images, give it some "
+                f"Every sample failed in {reasons[0]}. If it needs real samples, give it some "
                 "with --dataset."
             )
         outputs = [each for each in self.first if not isinstance(each, str)]
-        if stage.kind != "aligner":
+        if stage.gives == "features" and not stage.gives_any_length:
             stacked(outputs, label(stage))
+        if stage.gives != "images":
             return
         for index, name in ((1, "box"), (2, "landmarks")):
             if name in stage.provides and any(each[index] is None for each in outputs):
@@ -295,7 +300,9 @@ class ComparatorChecks(MethodChecks):
         super().check_output()
         usable = np.setdiff1d(self.every, self.failed)
         if len(usable) < 2:
-            raise CheckError("Its samples fail. If it needs real images, give some with --dataset.")
+            raise CheckError(
+                "Its samples fail. If it needs real samples, give some with --dataset."
+            )
         if not np.isfinite(self.part(usable)[~np.eye(len(usable), dtype=bool)]).all():
             raise CheckError(
                 "It gives scores that are not finite for ordinary samples. Guard against division "
@@ -323,19 +330,21 @@ class ComparatorChecks(MethodChecks):
 
 
 def _arrays(value: Any) -> Any:
-    """Return images, failures and features as nested arrays and text."""
+    """Return captures, failures and features as nested arrays and text."""
     if isinstance(value, Image):
         confidence = None if value.confidence is None else np.array(value.confidence)
         return value.pixels, value.box, value.landmarks, confidence
+    if isinstance(value, Audio):
+        return value.samples, value.rate
     if isinstance(value, list):
         return [_arrays(each) for each in value]
     return value.reason if isinstance(value, Failure) else value
 
 
-def _content(samples: Sequence[Sample], rows: LazyRows) -> str:
-    if samples[0].features is None:
-        return key(_arrays(rows.images)).digest
-    return key([sample.features for sample in samples]).digest
+def _content(samples: Sequence[Sample]) -> str:
+    """Return a digest of what the samples hold in memory. A file is decoded anew for each use."""
+    names = ("pixels", "content", "features", "box", "landmarks")
+    return key([_arrays(getattr(each, name)) for each in samples for name in names]).digest
 
 
 def _landmarks(samples: Sequence[Sample]) -> Array | None:
@@ -350,6 +359,8 @@ def _close(expected: Any, actual: Any, whole: Any = None) -> bool:
     if isinstance(expected, list | tuple):
         pairs = zip(expected, actual, strict=False)
         return len(expected) == len(actual) and all(_close(*pair) for pair in pairs)
+    if isinstance(expected, bytes):  # Opaque bytes may hold a time or a nonce.
+        return isinstance(actual, bytes)
     if not isinstance(expected, np.ndarray) or not isinstance(actual, np.ndarray):
         return type(expected) is type(actual) and expected == actual
     scale = whole if isinstance(whole, np.ndarray) else expected

@@ -9,7 +9,7 @@ import pytest
 import biofw
 import toys
 from biofw.api import Aligner, Image, InputError, Training
-from biofw.engine.graph import aligned_images, pipeline
+from biofw.engine.graph import captures, pipeline
 from biofw.testing import rows
 
 PROTOCOL = {"landmarks": {"folds": 2}}
@@ -64,10 +64,8 @@ class Glance(Negative):
 
 def test_a_fit_decodes_only_the_images_that_it_reads(monkeypatch):
     some = rows([Image(toys.noise(seed)) for seed in range(5)])[np.array([3, 1, 4])]
-    read, real = [], aligned_images.pixels_of
-    monkeypatch.setattr(
-        aligned_images, "pixels_of", lambda *sample: read.append(1) or real(*sample)
-    )
+    read, real = [], captures.decoded_as
+    monkeypatch.setattr(captures, "decoded_as", lambda *sample: read.append(1) or real(*sample))
     some.fit(glance := Glance(), Training())
     assert np.array_equal(glance.last_, toys.noise(4))
     assert (glance.count_, len(read)) == (3, 1)

@@ -168,7 +168,7 @@ def test_what_pillow_passes_over_in_a_file_is_not_copied(extension, changed):
     assert not any(b"Ann" in each for each in contents)
 
 
-@pytest.mark.parametrize("extension", [".wav", ".wsq"])
+@pytest.mark.parametrize("extension", [".vnd", ".wsq"])
 def test_files_that_biofw_cannot_open_are_copied_with_a_warning(extension, caplog):
     files = [Path(f"{index}{extension}") for index in range(4)]
     for file in files:

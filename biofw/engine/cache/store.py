@@ -12,14 +12,17 @@ from typing import IO, Any
 
 import numpy as np
 
+from biofw.api import Audio
 from biofw.components import opened_files
 from biofw.engine.cache.clock import processor_time
 from biofw.engine.cache.keys import forget_sources
+from biofw.numerics.sizes import size_of
 from biofw.storage import npz
 from biofw.storage.hashing import Key
 from biofw.storage.nested import found
 
 FORMAT = 1
+_SIZED = (np.ndarray, bytes, Audio)
 
 Costs = dict[str, float]
 """Processor seconds for each piece of work, named `step/key` so that shared work counts once."""
@@ -61,7 +64,7 @@ class Memory:
 
     def put(self, key: Key, entry: Entry) -> None:
         """Keep an entry, and drop the longest unused until there is room for it."""
-        size = sum(array.nbytes for array in found(entry.value, np.ndarray))
+        size = int(sum(size_of(each) or 0 for each in found(entry.value, _SIZED)))
         self._entries[key] = entry, size
         self._free -= size
         while self._free < 0 and len(self._entries) > 1:

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from biofw.api import Comparator, InputError, Method
 from biofw.components.declarations import kernels_of
 from biofw.components.recipe import Recipe, children
-from biofw.data.decoding import UnreadableImageError
+from biofw.data.unreadable import UnreadableFileError
 from biofw.engine.cache.store import Disk
 from biofw.engine.folds.fitting import FoldTask
 from biofw.engine.folds.layout import Layout
@@ -37,12 +37,12 @@ class FeatureTask:
         return [node.key for node in self.nodes]
 
     def __call__(self, pipeline: Pipeline) -> None:
-        if source_of(self.chunk).has_pictures:
+        if source_of(self.chunk).has_captures:
             pipeline.pictures(self.chunk)
         for node in self.nodes:
             try:
                 pipeline.values(node, self.chunk)
-            except UnreadableImageError:
+            except UnreadableFileError:
                 raise
             except InputError:
                 continue
@@ -104,7 +104,7 @@ class SharedWork:
                 for (_, modality), node in self.nodes.items()
                 if _has(chunk, modality) and not self.disk.has(values_key(node, chunk))
             ]
-            unchecked = source_of(chunk).has_pictures and not self.disk.has(pictures_key(chunk))
+            unchecked = source_of(chunk).has_captures and not self.disk.has(pictures_key(chunk))
             if apart:
                 tasks += [FeatureTask(chunk, [])] if unchecked else []
                 tasks += [FeatureTask(chunk, [node]) for node in nodes]
@@ -150,7 +150,7 @@ class SharedWork:
                 self._follow(child, node, modality)
         for kernel, own in kernels_of(comparator) if comparator.learns else ():
             meets_these_rows = None in (own, modality) or own == modality
-            if kernel.takes == node.gives and meets_these_rows and not kernel.learns:
+            if not node.refusal(kernel.takes, False) and meets_these_rows and not kernel.learns:
                 snapshot = Snapshot.of(kernel)
                 self.grams[key(snapshot.key, node.key), own or modality] = snapshot, node
 

@@ -1,10 +1,10 @@
 """Samples as lazy rows. A stage or a Gram tile is computed when first asked for, and once.
 
 chunks          Samples in chunks of a fixed size, the units of work and of the cache.
-sources         The root of the graph: pictures, or features that were made elsewhere.
+sources         The root of the graph: captures, or features that were made elsewhere.
 nodes           The samples after each sequence of stages, and their cache keys.
 values          What a chunk holds at one node, in the form that the cache stores.
-aligned_images  Images between two aligners, with their annotations.
+captures        Images, clips and bytes between two aligners, with their annotations.
 pipeline        Compute a node or a Gram tile for a chunk, through the cache.
 sided_rows      How rows remember which are probes, and which are in the gallery.
 lazy_rows       The `Rows` that a method is handed: some samples at one node.

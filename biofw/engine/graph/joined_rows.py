@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from biofw.api import Array, Failure, Image, Kernel, Rows, Stage, Training
+from biofw.api import Array, Failure, Form, Kernel, Rows, Stage, Training
 from biofw.api.basics import RowAnnotation
 from biofw.components.calls import stacked
 from biofw.components.state import restore
 from biofw.engine.graph.sided_rows import checked_sides
 from biofw.engine.graph.stage_fitting import EngineRows, first_mover, learned_state
+from biofw.numerics.samples import objects
 from biofw.storage.npz import read_only
 
 
@@ -41,9 +42,8 @@ class JoinedRows(EngineRows):
         arrays = [part.features for part in self.parts if len(part)]
         return read_only(stacked(arrays, "the joined rows", np.concatenate)[self.order])
 
-    @property
-    def images(self) -> Sequence[Image]:
-        return self._gathered(lambda part: part.images)
+    def each(self, form: Form) -> Array:
+        return read_only(objects(self._gathered(lambda part: part.each(form))))
 
     @property
     def failures(self) -> Sequence[Failure | None]:

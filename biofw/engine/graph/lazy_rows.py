@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +13,6 @@ from biofw.api import (
     Array,
     Failure,
     Form,
-    Image,
     InputError,
     Kernel,
     Rows,
@@ -28,15 +28,16 @@ from biofw.components.state import restore
 from biofw.data.decoding import content_digest
 from biofw.engine.cache.keys import recipe_key
 from biofw.engine.cache.store import Cache, Memory
-from biofw.engine.graph.aligned_images import AlignedImage, LazyImages
+from biofw.engine.graph.captures import Aligned, LazyCaptures
 from biofw.engine.graph.chunks import CHUNK, Chunk
 from biofw.engine.graph.joined_rows import JoinedRows
-from biofw.engine.graph.nodes import WRONG_FORM, Node, Snapshot, values_key
+from biofw.engine.graph.nodes import Node, Snapshot, values_key
 from biofw.engine.graph.pipeline import Pipeline
 from biofw.engine.graph.sided_rows import SidedRows
-from biofw.engine.graph.sources import source_of
-from biofw.engine.graph.stage_fitting import EngineRows, learned_state
+from biofw.engine.graph.sources import AnyLengthFeatures, source_of
+from biofw.engine.graph.stage_fitting import AnyLengthError, EngineRows, learned_state
 from biofw.engine.graph.values import Values
+from biofw.numerics.samples import objects
 from biofw.storage.hashing import key
 from biofw.storage.nested import found
 from biofw.storage.npz import read_only
@@ -65,13 +66,16 @@ class LazyRows(SidedRows, EngineRows):
         samples: Sequence[Sample],
         annotations: tuple[Annotation, ...] = (),
         cache: Cache | None = None,
+        any_length: bool = False,
     ) -> "LazyRows":
         """Return rows that belong to no run and write nothing to disk. Zeros are values here.
 
-        Rows that are given one `cache` share their work.
+        Rows that are given one `cache` share their work. With `any_length`, each sample's features
+        may have their own shape, or be bytes.
         """
         chunks = Chunk.cut(samples, [content_digest(sample) for sample in samples])
-        root = Node.root(source_of(chunks[0], zeros_fail=False), annotations)
+        source = AnyLengthFeatures() if any_length else source_of(chunks[0], zeros_fail=False)
+        root = Node.root(source, annotations)
         return cls(Pipeline(cache or Cache(Memory(1e9))), chunks, root, np.arange(len(samples)))
 
     def __len__(self) -> int:
@@ -85,14 +89,19 @@ class LazyRows(SidedRows, EngineRows):
     @property
     def features(self) -> Array:
         self._require("features")
+        return self._gathered_features()
+
+    def each(self, form: Form) -> Array:
+        if form != "features":
+            return read_only(objects(self.for_a_fit(form)))
+        self._require(form, any_length=True)
+        return read_only(objects(self._gathered_features()))
+
+    def _gathered_features(self) -> Array:
         parts = list(self._parts())
         arrays = [values["features"][local] for _, values, _, local in parts]
         joined = stacked(arrays, self._node.label, np.concatenate)
         return read_only(_in_order(joined, [where for _, _, where, _ in parts]))
-
-    @property
-    def images(self) -> Sequence[Image]:
-        return list(LazyImages(self._aligned()))
 
     def located(self, name: str) -> list[Array | Failure | None]:
         """Return an annotation that the aligners predict, as positions in the original images."""
@@ -163,8 +172,9 @@ class LazyRows(SidedRows, EngineRows):
         is_held = any(found(parameters_of(part), Held) for part in family(stage))
         restore(stage, self._pipeline.cache.fetch("fit", fit_key, compute, () if is_held else None))
 
-    def training_images(self) -> Sequence[Image]:
-        return LazyImages(self._aligned())
+    def for_a_fit(self, form: Form) -> Sequence[Any]:
+        self._require(form)
+        return LazyCaptures(form, self._aligned())
 
     def mover(self) -> str | None:
         return next((image.moved_by for image, _, _ in self._aligned() if image.moved_by), None)
@@ -175,19 +185,19 @@ class LazyRows(SidedRows, EngineRows):
         chunks = Chunk.gathered(self._chunks, distinct)
         return LazyRows(Pipeline(Cache(Memory(1e9))), chunks, self._node, positions)
 
-    def _aligned(self) -> list[tuple[AlignedImage, Sample, str]]:
-        self._require("images")
+    def _aligned(self) -> list[tuple[Aligned, Sample, str]]:
+        self._require("images" if self._node.gives == "features" else self._node.gives)
         by_row = {}
         for chunk, values, where, local in self._parts():
             in_chunk = self._positions[where] % CHUNK
             for row, among_kept, among_all in zip(where, local, in_chunk, strict=True):
-                image = AlignedImage(*values["images"][among_kept])
+                image = Aligned(*values["captures"][among_kept])
                 by_row[row] = image, chunk.samples[among_all], chunk.digest(among_all)
         return [by_row[row] for row in range(len(self))]
 
-    def _require(self, form: Form) -> None:
-        if self._node.gives != form:
-            raise InputError(f"it {WRONG_FORM[form]}")
+    def _require(self, form: Form, any_length: bool = False) -> None:
+        if why := self._node.read_as(form).refusal(form, any_length):
+            raise (AnyLengthError if form == self._node.gives else InputError)(f"it {why}")
 
     def _by_chunk(self) -> Iterator[tuple[Chunk, Array, Array]]:
         """Yield each chunk with the rows that lie in it and their positions there."""

@@ -1,16 +1,17 @@
 """Rows that have each gone through their own modality's stages."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from biofw.api import Array, Failure, Image, InputError, Kernel, Rows, Stage, Training
+from biofw.api import Array, Failure, Form, InputError, Kernel, Rows, Stage, Training
 from biofw.api.basics import RowAnnotation
 from biofw.components.state import restore
 from biofw.engine.graph.joined_rows import JoinedRows
 from biofw.engine.graph.stage_fitting import EngineRows, first_mover, learned_state
+from biofw.numerics.samples import objects
 from biofw.storage.npz import read_only
 
 
@@ -40,13 +41,12 @@ class ModalRows(EngineRows):
         order = np.argsort(np.concatenate([where for _, where, _ in parts]))
         return read_only(np.concatenate([features for _, _, features in parts])[order])
 
-    @property
-    def images(self) -> Sequence[Image]:
-        return self._gathered("images")
+    def each(self, form: Form) -> Array:
+        return read_only(objects(self._gathered(lambda rows: rows.each(form))))
 
     @property
     def failures(self) -> Sequence[Failure | None]:
-        return self._gathered("failures")
+        return self._gathered(lambda rows: rows.failures)
 
     def annotation(self, name: RowAnnotation) -> Array:
         return next(iter(self._branches.values())).annotation(name)
@@ -102,11 +102,11 @@ class ModalRows(EngineRows):
             if len(where := np.flatnonzero(self._modalities == name)):
                 yield name, where, rows[where]
 
-    def _gathered(self, attribute: str) -> list[Any]:
+    def _gathered(self, values: Callable[[Rows], Any]) -> list[Any]:
         found = {
             row: value
             for _, where, rows in self._parts()
-            for row, value in zip(where.tolist(), getattr(rows, attribute), strict=True)
+            for row, value in zip(where.tolist(), values(rows), strict=True)
         }
         return [found[row] for row in range(len(self))]
 

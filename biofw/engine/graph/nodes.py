@@ -28,6 +28,7 @@ class Snapshot:
     label: str
     moves_pixels: bool
     max_batch: int | None
+    takes_any_length: bool
 
     @classmethod
     def of(cls, component: Stage | Kernel) -> "Snapshot":
@@ -39,7 +40,8 @@ class Snapshot:
         whole = key(recipe_key(recipe), state)
         whole = replace(whole, lasting=whole.lasting and worth_keeping)
         moves = isinstance(component, Aligner) and component.moves_pixels
-        return cls(recipe, state, whole, label(component), moves, component.max_batch)
+        one_by_one = isinstance(component, Stage) and component.takes_any_length
+        return cls(recipe, state, whole, label(component), moves, component.max_batch, one_by_one)
 
     def instance(self) -> Any:
         """Return a new instance with what the component had learned, ready to be called."""
@@ -60,11 +62,13 @@ class Node:
     stage: Snapshot | None = None
     fitted: bool = False
     """Whether any stage on the way has learned, so that the node belongs to one fold."""
+    any_length: bool = False
+    """Whether its features are held one by one, since each may have its own shape."""
 
     @classmethod
     def root(cls, source: SampleSource, annotations: tuple[Annotation, ...]) -> "Node":
         """Return the node before any stage, for a method that is granted some annotations."""
-        return cls(source, annotations, source.gives)
+        return cls(source, annotations, source.gives, any_length=source.any_length)
 
     def then(self, stage: Stage) -> "Node":
         """Return the node that follows this one through a stage."""
@@ -75,10 +79,41 @@ class Node:
                     f"cannot follow {self.label}. Put that within the methods that need it."
                 )
             return Node.root(Supplied(file=stage.file), self.annotations)
-        if stage.takes != self.gives:
-            raise PluginError(f"{label(stage)} {WRONG_FORM[stage.takes]}")
-        fitted = self.fitted or stage.learns
-        return Node(self.source, self.annotations, stage.gives, self, Snapshot.of(stage), fitted)
+        parent = self.read_as(stage.takes)
+        if why := parent.refusal(stage.takes, stage.takes_any_length):
+            raise PluginError(f"{label(stage)} {why}")
+        fitted, snapshot = self.fitted or stage.learns, Snapshot.of(stage)
+        return Node(
+            self.source,
+            self.annotations,
+            stage.gives,
+            parent,
+            snapshot,
+            fitted,
+            stage.gives_any_length,
+        )
+
+    def read_as(self, form: Form) -> "Node":
+        """Return this node. Before any stage, files are decoded to whichever form is asked for."""
+        is_open = self.stage is None and "features" not in (form, self.gives)
+        return replace(self, gives=form) if is_open and form != self.gives else self
+
+    def refusal(self, takes: Form, any_length: bool) -> str | None:
+        """Return what to say of a component that cannot take these samples, after its name."""
+        if takes == self.gives:
+            if any_length or not self.any_length:
+                return None
+            return (
+                f"needs features of one shape, and {self.label} gives them of any length. Put a "
+                "transform between them that makes one vector of each, or use a component that "
+                "declares `takes_any_length`."
+            )
+        if self.gives == "features":
+            hint = " For a descriptor's own bytes, declare `takes_any_length`." * (takes == "bytes")
+            return f"takes {takes}, and these samples are features already.{hint}"
+        if takes == "features":
+            return f"takes features, not {self.gives}. Put a descriptor before it."
+        return f"takes {takes}, and {self.label} gives {self.gives}."
 
     @cached_property
     def key(self) -> Key:
@@ -99,12 +134,6 @@ class Node:
         return self.stage.label if self.stage else self.source.label
 
 
-WRONG_FORM: dict[Form, str] = {
-    "images": "takes images, and these samples are features already.",
-    "features": "takes features, not images. Put a descriptor before it.",
-}
-"""What to say of a component that is given the other form than the one it takes."""
-
 Side = tuple[Node, Chunk]
 """The rows or the columns of a Gram tile."""
 
@@ -120,7 +149,7 @@ def _values_key(node: Key, chunk: Key) -> Key:
 
 
 def pictures_key(chunk: Chunk) -> Key:
-    """Return the cache key of the digests and outlines of a chunk's decoded pictures."""
+    """Return the cache key of the digests and outlines of a chunk's decoded samples."""
     return key("pictures", engine_key(), chunk.hashes)
 
 

@@ -1,16 +1,18 @@
 """Compute the nodes of the graph, a chunk at a time, through the cache."""
 
+from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from biofw.api import Array, Failure, Image
+from biofw.api import Array, Failure, Form
 from biofw.components.calls import applied, blaming, in_blocks, shaped
 from biofw.data.copies import OUTLINE, outline
-from biofw.data.decoding import pixels_of
+from biofw.data.decoding import Decoded, decoded_as, decoded_digest
+from biofw.data.forms import form_of
 from biofw.engine.cache.store import Cache, Memory
-from biofw.engine.graph.aligned_images import AlignedImage
+from biofw.engine.graph.captures import Aligned, Capture, content_of, failure_of, shared
 from biofw.engine.graph.chunks import Chunk
 from biofw.engine.graph.nodes import (
     Node,
@@ -21,14 +23,16 @@ from biofw.engine.graph.nodes import (
     tile_key,
     values_key,
 )
-from biofw.engine.graph.values import Values, among_failures, are_integers, values_of
+from biofw.engine.graph.values import Values, among_failures, values_of, with_integers_as
 from biofw.engine.guards.batch_dependence import RECHECKED, outputs_are_independent, same_outputs
 from biofw.messages import PluginError
+from biofw.numerics.samples import objects
+from biofw.numerics.sizes import size_of
 from biofw.storage.hashing import key
 from biofw.storage.npz import read_only
 
 BATCH = 32
-"""How many images are decoded at once, unless they take more than `BATCH_BYTES`.
+"""How many captures are decoded at once, unless they take more than `BATCH_BYTES`.
 
 A stage is given as many, unless it declares a `max_batch`.
 """
@@ -67,8 +71,8 @@ class Pipeline:
         values = self._noted(
             self.cache.fetch("features", values_key(node, chunk), compute, shelves)
         )
-        if self._integers_as and "features" in values and are_integers(values["features"]):
-            return {**values, "features": read_only(values["features"].astype(self._integers_as))}
+        if self._integers_as and "features" in values:
+            return {**values, "features": with_integers_as(self._integers_as, values["features"])}
         return values
 
     def failures(self, node: Node, chunk: Chunk) -> list[str | None]:
@@ -76,7 +80,7 @@ class Pipeline:
 
         def compute() -> Values:
             values = self.values(node, chunk)
-            return {name: values[name] for name in values if name != node.gives}
+            return {name: values[name] for name in values if name not in ("features", "captures")}
 
         if node.stage is None:
             if (node, chunk) not in self._failures_at_source:
@@ -104,15 +108,18 @@ class Pipeline:
         return np.asarray(self.cache.fetch("kernel", tile_key(kernel, first, second), compute))
 
     def pictures(self, chunk: Chunk) -> tuple[list[str], Array]:
-        """Return each sample's digest of its pixels, which no file format alters, and outline."""
+        """Return each sample's `decoded_digest` and outline. Only a picture's is not blank."""
 
         def compute() -> tuple[list[str], Array]:
             digests: list[str] = []
             outlines = np.zeros(len(chunk.samples), OUTLINE)
+            forms = set(map(form_of, chunk.samples))
+            form = forms.pop() if len(forms) == 1 else None  # Stages then share the decoding.
             while len(digests) < len(chunk.samples):
-                for pixels in self._decoded(chunk, len(digests)):
-                    outlines[len(digests)] = outline(pixels)
-                    digests.append(key(pixels).digest)
+                for decoded in self._decoded(chunk, len(digests), form):
+                    if isinstance(decoded, np.ndarray):
+                        outlines[len(digests)] = outline(decoded)
+                    digests.append(decoded_digest(decoded))
             return digests, outlines.view(np.uint8)
 
         digests, outlines = self.cache.fetch("check", pictures_key(chunk), compute)
@@ -125,21 +132,25 @@ class Pipeline:
         return values
 
     def _computed(self, node: Node, chunk: Chunk) -> Values:
-        """Compute a chunk at a node: features all at once, and images a batch at a time."""
+        """Compute a chunk at a node: features all at once, and captures a batch at a time."""
         if node.parent is None or node.stage is None:
             return node.source.values(chunk, node.annotations)
         if node.parent.gives == "features":
             before = self.values(node.parent, chunk)
-            outputs, dependent = self._applied(node.stage, before["features"], recheck=True)
+            inputs = before["features"]
+            if node.stage.takes_any_length:
+                inputs = read_only(objects(inputs))
+            outputs, dependent = self._applied(node.stage, inputs, recheck=True)
             items = among_failures(before["failures"], outputs)
             dependent.update(before["batch_dependent"])
-            return values_of(items, node.gives, node.label, dependent, before["integer_dtypes"])
+            integers = before["integer_dtypes"]
+            return values_of(items, node.gives, node.label, dependent, integers, node.any_length)
         items, dependent = [], set()
         while len(items) < len(chunk.samples):
             outputs, found = self._batch(node, chunk, len(items))
             items += outputs
             dependent.update(found)
-        return values_of(items, node.gives, node.label, dependent)
+        return values_of(items, node.gives, node.label, dependent, (), node.any_length)
 
     def _applied(self, stage: Snapshot, inputs: Any, recheck: bool) -> Batch:
         """Return a stage's outputs and, if asked, check that they do not depend on the batch."""
@@ -164,10 +175,10 @@ class Pipeline:
         return outputs, set()
 
     def _batch(self, node: Node, chunk: Chunk, start: int) -> Batch:
-        """Take a few images at a time through the stages, so that large ones fit in memory."""
+        """Take a few captures at a time through the stages, so that large ones fit in memory."""
         if node.stage is None:
-            count = len(self._decoded(chunk, start))
-            return self.values(node, chunk)["images"][start : start + count], set()
+            count = len(self._decoded(chunk, start, node.gives))
+            return self.values(node, chunk)["captures"][start : start + count], set()
         compute = partial(self._through_last_stage, node, chunk, start)
         batch_key = key(values_key(node, chunk), start)
         outputs, dependent = self.cache.fetch("features", batch_key, compute, self._at_hand)
@@ -176,44 +187,47 @@ class Pipeline:
     def _through_last_stage(self, node: Node, chunk: Chunk, start: int) -> Batch:
         """Return what the node's own stage gives for the batch that begins at row `start`."""
         assert node.stage is not None
-        inputs, images, dependent = self._gathered(node, chunk, start, node.stage.max_batch or 1)
-        kept = [row for row, item in enumerate(inputs) if isinstance(item, AlignedImage)]
-        outputs, found = self._applied(node.stage, images, recheck=start == 0)
+        inputs, captures, dependent = self._gathered(node, chunk, start, node.stage.max_batch or 1)
+        kept = [row for row, item in enumerate(inputs) if isinstance(item, Aligned)]
+        outputs, found = self._applied(node.stage, captures, recheck=start == 0)
         mover = node.stage.label if node.stage.moves_pixels else None
-        outputs = [
-            inputs[row].after(image, output, mover) if isinstance(output, Image) else output
-            for row, image, output in zip(kept, images, outputs, strict=True)
-        ]
+        if node.gives != "features":
+            outputs = [
+                output if isinstance(output, Failure) else inputs[row].after(given, output, mover)
+                for row, given, output in zip(kept, captures, outputs, strict=True)
+            ]
         failures = [item.reason if isinstance(item, Failure) else None for item in inputs]
         return among_failures(failures, outputs), dependent | found
 
     def _gathered(
         self, node: Node, chunk: Chunk, start: int, size: int
-    ) -> tuple[list[Any], list[Image], set[str]]:
-        """Take in samples from row `start` until the images fill whole batches of some size.
+    ) -> tuple[list[Any], list[Capture], set[str]]:
+        """Take in samples from row `start` until the captures fill whole batches of some size.
 
         Returns:
-            Each sample as it reaches the node's stage, the images of those that have not failed,
-            and the earlier stages that depend on their batch.
+            Each sample as it reaches the node's stage, the captures of those that have not
+            failed, and the earlier stages that depend on their batch.
         """
+        assert node.parent is not None
         inputs: list[Any] = []
-        images: list[Image] = []
-        dependent: set[str] = set()
+        captures: list[Capture] = []
+        dependent, form = set[str](), node.parent.gives
         while True:
             more, found = self._before_last_stage(node, chunk, first := start + len(inputs))
-            decoded: list[Array | None] = []
+            decoded: list[Decoded | None] = []
             while len(decoded) < len(more):
-                in_place = any(map(_has_own_pixels, more[len(decoded) :]))
+                in_place = any(map(_has_own_content, more[len(decoded) :]))
                 decoded += (
-                    self._decoded(chunk, first + len(decoded)) if in_place else [None] * BATCH
+                    self._decoded(chunk, first + len(decoded), form) if in_place else [None] * BATCH
                 )
-            pairs = zip(more, decoded, strict=False)
-            images += [item.image(own) for item, own in pairs if isinstance(item, AlignedImage)]
-            inputs += more
+            for item, own in zip(more, decoded, strict=False):
+                inputs.append((_has_own_content(item) and failure_of(own)) or item)
+                if isinstance(inputs[-1], Aligned):
+                    captures.append(item.capture(form, own))
             dependent |= found
-            is_full = sum(image.pixels.nbytes for image in images) > BATCH_BYTES
-            if len(images) % size == 0 or is_full or start + len(inputs) == len(chunk.samples):
-                return inputs, images, dependent
+            is_full = _size(map(content_of, captures)) > BATCH_BYTES
+            if len(captures) % size == 0 or is_full or start + len(inputs) == len(chunk.samples):
+                return inputs, captures, dependent
 
     def _before_last_stage(self, node: Node, chunk: Chunk, start: int) -> Batch:
         """Return a batch as the node's stage gets it: from the cache, or computed on the way.
@@ -227,27 +241,33 @@ class Pipeline:
         if not is_stored and not (node.fitted and not parent.fitted):
             return self._batch(parent, chunk, start)
         before = self.values(parent, chunk)
-        images = [AlignedImage(*stored) for stored in before["images"]]
-        items = among_failures(before["failures"], images)
+        captures = [Aligned(*stored) for stored in before["captures"]]
+        items = among_failures(before["failures"], captures)
         items = items[start : start + BATCH]
-        if any(map(_has_own_pixels, items)):
-            items = items[: len(self._decoded(chunk, start))]
+        if any(map(_has_own_content, items)):
+            items = items[: len(self._decoded(chunk, start, parent.gives))]
         return items, set(before["batch_dependent"])
 
-    def _decoded(self, chunk: Chunk, start: int) -> list[Array]:
-        """Return the pixels of the batch that begins at row `start`, which sets its length."""
+    def _decoded(self, chunk: Chunk, start: int, form: Form | None) -> list[Decoded]:
+        """Return the batch that begins at row `start`, `decoded_as` a form. It sets the length."""
 
-        def compute() -> list[Array]:
-            batch: list[Array] = []
+        def compute() -> list[Decoded]:
+            batch: list[Decoded] = []
+            room = BATCH_BYTES
             for row in range(start, min(start + BATCH, len(chunk.samples))):
-                batch.append(read_only(pixels_of(chunk.samples[row], chunk.digest(row))))
-                if sum(pixels.nbytes for pixels in batch) > BATCH_BYTES:
+                batch.append(shared(decoded_as(form, chunk.samples[row], chunk.digest(row))))
+                if (room := room - _size(batch[-1:])) < 0:
                     break
             return batch
 
-        return list(self.cache.fetch("features", key(chunk.key, start), compute, self._at_hand))
+        batch_key = key(chunk.key, start, form)
+        return list(self.cache.fetch("features", batch_key, compute, self._at_hand))
 
 
-def _has_own_pixels(item: AlignedImage | Failure) -> bool:
-    """Tell whether a sample's pixels are still those of its file, and so must be decoded."""
-    return isinstance(item, AlignedImage) and item.pixels is None
+def _size(contents: Iterable[Any]) -> float:
+    return sum(size_of(content) or 0 for content in contents)
+
+
+def _has_own_content(item: Aligned | Failure) -> bool:
+    """Tell whether a sample's content is still that of its file, and so must be decoded."""
+    return isinstance(item, Aligned) and item.content is None

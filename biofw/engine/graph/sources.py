@@ -1,4 +1,4 @@
-"""Where a method's first input comes from: the samples' pictures, or features made elsewhere.
+"""Where a method's first input comes from: the samples' captures, or features made elsewhere.
 
 A source is the root of the graph. From there on, features that were supplied and features that a
 descriptor made take the same path.
@@ -10,10 +10,11 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from biofw.api import Annotation, Array, Failure, Form, InputError, Sample, Stage
-from biofw.components.calls import as_features
+from biofw.components.calls import as_any_length, as_features
 from biofw.data.decoding import placeholders
+from biofw.data.forms import usual_form
 from biofw.engine.cache.keys import path_key
-from biofw.engine.graph.aligned_images import AlignedImage
+from biofw.engine.graph.captures import Aligned
 from biofw.engine.graph.chunks import Chunk
 from biofw.engine.graph.values import Values, values_of, with_features
 from biofw.messages import PluginError
@@ -26,8 +27,10 @@ SMALL_FILE = 32e6
 class SampleSource(ABC):
     """Gives a chunk's values before any stage."""
 
-    gives: ClassVar[Form]
-    has_pictures: ClassVar[bool] = False
+    gives: Form
+    any_length: bool = False
+    """Whether it gives features that may each have their own shape."""
+    has_captures: ClassVar[bool] = False
     """Whether there is anything to decode, and so to check for copies."""
 
     @property
@@ -53,21 +56,26 @@ class SampleSource(ABC):
         return True
 
 
-class Pictures(SampleSource):
-    """Images, whose pixels are decoded only when a stage reads them."""
+@dataclass(frozen=True)
+class Captures(SampleSource):
+    """Files or captures, which are decoded only when a stage reads them, to the form that it takes.
 
-    gives = "images"
-    has_pictures = True
+    Args:
+        gives: What most of them are.
+    """
+
+    gives: Form = "images"
+    has_captures = True
 
     def values(self, chunk: Chunk, granted: tuple[Annotation, ...]) -> Values:
-        images = [AlignedImage.of(sample, granted) for sample in chunk.samples]
-        return values_of(images, self.gives, "the dataset")
+        captures = [Aligned.of(sample, granted) for sample in chunk.samples]
+        return values_of(captures, self.gives, "the dataset")
 
 
-class Unread(Pictures):
+class Unread(Captures):
     """Samples of which only the labels are known, since every method brings its own features."""
 
-    has_pictures = False
+    has_captures = False
 
 
 @dataclass(frozen=True)
@@ -134,8 +142,33 @@ class FromFile(Stage):
         raise InputError("embeddings are looked up by their samples, and are never computed.")
 
 
+class AnyLengthFeatures(SampleSource):
+    """Features in memory that each have their own shape, or are bytes."""
+
+    gives = "features"
+    any_length = True
+
+    def values(self, chunk: Chunk, granted: tuple[Annotation, ...]) -> Values:
+        items = [as_any_length(sample.features) for sample in chunk.samples]
+        return values_of(items, self.gives, self.label, any_length=True)
+
+
+@dataclass
+class AsTheyAre(Stage):
+    """The stage before a comparator or a fit that takes captures. Unusable ones fail in it."""
+
+    form: Form
+
+    def __post_init__(self) -> None:
+        self.takes = self.gives = self.form
+
+    def apply(self, inputs: Any, /) -> Any:
+        return inputs
+
+
 def source_of(chunk: Chunk, zeros_fail: bool = True) -> SampleSource:
     """Return the source of a chunk's own content. `zeros_fail` is as in `Features`."""
     if not chunk.samples.has_content:
         return Unread()
-    return {"images": Pictures(), "features": Features(zeros_fail)}[chunk.samples.form]
+    form = usual_form(chunk.samples)
+    return Features(zeros_fail) if form == "features" else Captures(form)

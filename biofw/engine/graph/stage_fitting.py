@@ -4,13 +4,17 @@ from abc import abstractmethod
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from biofw.api import Image, InputError, Kernel, Rows, Stage, Training
+from biofw.api import Form, InputError, Kernel, Rows, Stage, Training
 from biofw.api.basics import TRAINING_ANNOTATIONS
 from biofw.components.calls import blaming
 from biofw.components.lifecycle import loaded
 from biofw.components.recipe import Recipe
 from biofw.components.state import State, state_of
 from biofw.engine.guards.shared_state import state_kept_in_place
+
+
+class AnyLengthError(InputError):
+    """Features of any length were read as if they had one shape."""
 
 
 class EngineRows(Rows):
@@ -20,18 +24,22 @@ class EngineRows(Rows):
     def mover(self) -> str | None:
         """Name an aligner that has moved the pixels of any row, if one has."""
 
-    def training_images(self) -> Sequence[Image]:
-        """Return the images for a fit, which need not all be in memory at once."""
-        return self.images
+    def for_a_fit(self, form: Form) -> Sequence[Any]:
+        """Return the captures for a fit, which need not all be in memory at once."""
+        return list(self.each(form))
 
 
 def learned_state(stage: Stage | Kernel, rows: EngineRows, training: Training) -> State:
     """Fit a fresh copy of a stage or a kernel, and return what it has learned."""
     with blaming(fresh := loaded(Recipe.of(stage).build())):
-        takes_images = fresh.takes == "images"
-        inputs: Any = rows.training_images() if takes_images else rows.features
-        if takes_images:
+        inputs: Any
+        if fresh.takes != "features":
+            inputs = rows.for_a_fit(fresh.takes)
             _require_pixels_in_place(rows, training)
+        elif isinstance(fresh, Stage) and fresh.takes_any_length:
+            inputs = rows.each("features")
+        else:
+            inputs = rows.features
         with state_kept_in_place(fresh, rebuilt=True):
             fresh.fit(inputs, training)
     return state_of(fresh)

@@ -10,7 +10,7 @@ from biofw.api import (
     Array,
     Component,
     Failure,
-    Image,
+    Form,
     InputError,
     Kernel,
     Members,
@@ -23,8 +23,9 @@ from biofw.components.lifecycle import loaded
 from biofw.components.state import restore
 from biofw.engine.graph.joined_rows import JoinedRows
 from biofw.engine.graph.sided_rows import SidedRows
-from biofw.engine.graph.stage_fitting import EngineRows, first_mover, learned_state
+from biofw.engine.graph.stage_fitting import AnyLengthError, EngineRows, first_mover, learned_state
 from biofw.numerics.blocks import vectors
+from biofw.numerics.samples import objects
 from biofw.storage.npz import read_only
 
 MEMBERS_AT_A_TIME = 2048
@@ -108,15 +109,16 @@ class TemplateRows(SidedRows, EngineRows):
         if not len(members):
             return np.asarray(members.items.features)
         pieces = members.pieces(MEMBERS_AT_A_TIME)
-        pooled = [pooling.pooled(piece.holding(piece.items.features)) for piece in pieces]
+        try:
+            pooled = [pooling.pooled(piece.holding(piece.items.features)) for piece in pieces]
+        except AnyLengthError as error:
+            raise _cannot_pool("features of any length") from error
         return read_only(np.concatenate(pooled))
 
-    @property
-    def images(self) -> Sequence[Image]:
-        raise InputError(
-            "it compares pictures, which cannot be pooled into a template. Put it within the "
-            "comparator 'member-scores'."
-        )
+    def each(self, form: Form) -> Array:
+        if form != "features":
+            raise _cannot_pool("pictures" if form == "images" else form)
+        return read_only(objects(self.features))
 
     @property
     def failures(self) -> Sequence[Failure | None]:
@@ -161,6 +163,13 @@ class TemplateRows(SidedRows, EngineRows):
     @cached_property
     def _succeeded(self) -> Array:
         return np.array([failure is None for failure in self._failures], bool)
+
+
+def _cannot_pool(what: str) -> InputError:
+    return InputError(
+        f"it compares {what}, which cannot be pooled into a template. Put it within the "
+        "comparator 'member-scores'."
+    )
 
 
 def with_members_changed(

@@ -5,11 +5,13 @@ from typing import Any
 
 from biofw.api import Array, Failure, Form
 from biofw.components.calls import stacked
+from biofw.numerics.samples import objects
 from biofw.storage.npz import read_only
 
 Values = dict[str, Any]
-"""Each sample's `failures`, the `features` or the `images` of the rest, and two lists of notes.
+"""Each sample's `failures`, the `features` or the `captures` of the rest, and two lists of notes.
 
+Features are stacked, or else are (samples,) objects, each an array of its own shape or bytes.
 `batch_dependent` names the stages so far whose output depends on the rest of the batch, and
 `integer_dtypes` the dtypes so far whose arithmetic could wrap round.
 """
@@ -21,25 +23,30 @@ def values_of(
     maker: str,
     batch_dependent: Iterable[str] = (),
     integer_dtypes: Sequence[str] = (),
+    any_length: bool = False,
 ) -> Values:
     """Gather a chunk's outputs.
 
     Args:
-        items: An image, an array of features or a `Failure` for each sample.
+        items: A capture, features or a `Failure` for each sample.
         form: Which of the first two they are.
         maker: What made them, for the error if their shapes differ.
         batch_dependent: The notes of the stages so far.
         integer_dtypes: The same.
+        any_length: Whether features are kept one by one.
     """
     failures = [item.reason if isinstance(item, Failure) else None for item in items]
     rest = [item for item in items if not isinstance(item, Failure)]
-    values = {
+    values: Values = {
         "failures": failures,
         "batch_dependent": sorted(batch_dependent),
         "integer_dtypes": list(integer_dtypes),
     }
-    if form == "images":
-        return {**values, "images": rest}
+    if form != "features":
+        return {**values, "captures": rest}
+    if any_length:
+        values["integer_dtypes"] += sorted({item.dtype.name for item in rest if are_integers(item)})
+        return {**values, "features": read_only(objects(rest))}
     return with_features(values, stacked(rest, maker))
 
 
@@ -55,6 +62,13 @@ def among_failures(failures: Sequence[str | None], others: Sequence[Any]) -> lis
     return [next(rest) if reason is None else Failure(reason) for reason in failures]
 
 
-def are_integers(features: Array) -> bool:
+def are_integers(features: "Array | bytes") -> bool:
     """Tell whether features are integers, which arithmetic could wrap round or truncate."""
-    return features.dtype.kind in "biu"
+    return not isinstance(features, bytes) and features.dtype.kind in "biu"
+
+
+def with_integers_as(dtype: type, features: Any) -> Any:
+    """Return features, stacked or one by one, with any integers converted."""
+    if not isinstance(features, bytes) and features.dtype == object:
+        return read_only(objects(with_integers_as(dtype, each) for each in features))
+    return read_only(features.astype(dtype)) if are_integers(features) else features

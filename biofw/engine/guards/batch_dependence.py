@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from biofw.api import Array, Failure, Image, Method, Rows, Trials
+from biofw.api import Array, Audio, Failure, Image, Method, Rows, Trials
 
 RECHECKED = 3
 """How many samples or trials are computed again, apart from the rest."""
@@ -65,6 +65,11 @@ def same_scores(some: Array, again: Array, every: Array) -> bool:
 def _same(first: Any, second: Any) -> bool:
     if isinstance(first, Image) and isinstance(second, Image):
         return same_outputs(list(vars(first).values()), list(vars(second).values()))
+    if isinstance(first, Audio) and isinstance(second, Audio):
+        return first.rate == second.rate and _same(first.samples, second.samples)
+    if isinstance(first, bytes) or isinstance(second, bytes):
+        # Opaque bytes may hold a time or a nonce, and nothing says how far two of them differ.
+        return type(first) is type(second)
     if first is None or second is None or isinstance(first, Failure) or isinstance(second, Failure):
         return type(first) is type(second)
     first, second = np.asarray(first), np.asarray(second)

@@ -28,7 +28,7 @@ from biofw.components.declarations import (
 from biofw.components.lifecycle import loaded
 from biofw.components.recipe import family
 from biofw.engine.graph.modal_rows import ModalRows
-from biofw.engine.graph.sources import FromFile
+from biofw.engine.graph.sources import AsTheyAre, FromFile
 from biofw.engine.graph.template_rows import Pooling, with_members_changed
 from biofw.engine.guards.shared_state import state_kept_in_place
 from biofw.engine.methods.base import EngineMethod
@@ -90,6 +90,7 @@ class Chain(EngineMethod):
             self.outside_data = self.pretrained is not False
         elif self.pretrained is not None:
             raise InputError("'pretrained' is said of 'features', and there are none.")
+        self.stages[:0] = self._sifting()
         check_pooling(self.comparator, [p.pooling for p in family(self) if isinstance(p, Chain)])
         self._is_loaded = False
         self.threshold = trusted_threshold(self.comparator, self._before_the_comparator)
@@ -100,6 +101,15 @@ class Chain(EngineMethod):
                     f"the modality '{name}' takes stages only. Put the 'comparator' beside "
                     "'modalities', since it compares them all."
                 )
+
+    def _sifting(self) -> list[Stage]:
+        """Return a stage in which unusable captures fail, where no other would meet them first."""
+        if self.stages:
+            first = self.stages[0]
+            return [AsTheyAre(first.takes)] if first.learns and first.takes == "audio" else []
+        if self.modalities or self.comparator is None or self.comparator.takes == "features":
+            return []
+        return [AsTheyAre(self.comparator.takes)]
 
     @property
     def learns(self) -> bool:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from biofw.api import Array
+from biofw.numerics.sizes import size_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,5 +32,5 @@ class Templates:
     @property
     def nbytes(self) -> float | None:
         """The size that these templates would have if none had failed, where it is known."""
-        size = getattr(self.inner, "nbytes", None)
+        size = size_of(self.inner)
         return None if size is None else size / len(self.inner) * len(self)

@@ -1,4 +1,4 @@
-"""Find a list's ids among the pictures of a folder, or among the samples of another dataset."""
+"""Find a list's ids among the files of a folder, or among the samples of another dataset."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -7,9 +7,9 @@ import numpy as np
 
 from biofw.api import Array, InputError, Listing
 from biofw.data import Coded
+from biofw.data.finding import find_samples
 from biofw.data.ids import matched
 from biofw.data.pair_lists import PairList
-from biofw.data.pictures import find_pictures
 from biofw.data.templates import are_templates
 from biofw.numerics.samples import Samples, objects
 
@@ -21,9 +21,9 @@ def files_of(listed: PairList, images: Path) -> Array:
     """
     files = objects(images / name for name in listed.ids)
     if not all(map(Path.is_file, files)):
-        pictures = find_pictures(images)[0]
-        rows = matched(listed.ids, [picture.name for picture in pictures], str(images))
-        files[rows >= 0] = objects(pictures[row].file for row in rows[rows >= 0])
+        found = find_samples(images)[0]
+        rows = matched(listed.ids, [each.name for each in found], str(images))
+        files[rows >= 0] = objects(found[row].file for row in rows[rows >= 0])
     return files
 
 

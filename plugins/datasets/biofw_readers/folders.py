@@ -1,4 +1,4 @@
-"""The reader for pictures in one folder per subject."""
+"""The reader for samples in one folder per subject."""
 
 import logging
 import re
@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from biofw.api import InputError
-from biofw.data.pictures import find_pictures
+from biofw.data.finding import find_samples
 from biofw_readers.labels import ROLES
 from biofw_readers.reader import Entries, Reader
 
@@ -20,10 +20,10 @@ _PADDING = re.compile(r"\Abounding_box_|[\s_-]?(set|data|dataset|images|imgs|fac
 
 @dataclass(kw_only=True)
 class Folders(Reader):
-    """One folder per subject, named after the subject, with its pictures at any depth.
+    """One folder per subject, named after the subject, with its samples at any depth.
 
     A sample's id is its path, as in 'ann/3.jpg'. The condition 'image' numbers each subject's
-    pictures from 1, in the natural order of their names.
+    samples from 1, in the natural order of their names.
 
     Args:
         ignore: Files and folders to pass over, with * as a wildcard, as in '*/masks'.
@@ -33,9 +33,9 @@ class Folders(Reader):
     ignore: tuple[str, ...] = ()
 
     def find(self, place: Path) -> tuple[Entries, list[str]]:
-        pictures, strays = find_pictures(place, self.ignore)
+        samples, strays = find_samples(place, self.ignore)
         entries, loose, counts = [], [], Counter[str]()
-        for name, file in pictures:
+        for name, file in samples:
             subject, slash, _ = name.partition("/")
             if not slash:
                 loose.append(file)
@@ -45,7 +45,7 @@ class Folders(Reader):
             entries.append((name, file, labels))
         if loose and not entries:
             raise InputError(
-                f"the pictures lie directly in {place}, not in one folder per subject. If their "
+                f"the samples lie directly in {place}, not in one folder per subject. If their "
                 "names say who they show, read them with a pattern, such as '{subject}_{image}'."
             )
         if len(splits := [name for name in counts if _part(name) in _SPLITS]) > len(counts) / 2:

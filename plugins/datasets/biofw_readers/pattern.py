@@ -1,4 +1,4 @@
-"""The reader for pictures whose paths hold their labels."""
+"""The reader for samples whose paths hold their labels."""
 
 import re
 from dataclasses import dataclass
@@ -9,7 +9,8 @@ from typing import Annotated
 from pydantic import Field
 
 from biofw.api import InputError
-from biofw.data.pictures import EXTENSION, find_pictures
+from biofw.data.finding import find_samples
+from biofw.data.pictures import EXTENSION, is_picture
 from biofw_readers.labels import column_name
 from biofw_readers.reader import Entries, Reader
 
@@ -18,11 +19,11 @@ _WILDCARDS = {"**/": "(?:[^/]+/)*", "*": "[^/]*"}
 
 @dataclass(kw_only=True)
 class Pattern(Reader):
-    """Pictures whose paths hold their labels, as in '{role}/{subject}_c{camera}_*'.
+    """Samples whose paths hold their labels, as in '{role}/{subject}_c{camera}_*'.
 
     The fields 'subject', 'camera', 'modality' and 'role' are those labels, and any other is a
     condition. '{name:regex}' restricts a field, '*' is any part of a name, and '**/' any folders.
-    Leave the extension out. A picture that no pattern matches, or that one can read in two ways,
+    Leave the extension out. A sample that no pattern matches, or that one can read in two ways,
     is an error. A sample's id is its path.
 
     Args:
@@ -31,7 +32,7 @@ class Pattern(Reader):
         ignore: Files and folders to pass over, with * as a wildcard, as in '*/masks'.
     """
 
-    source = "The folder holds pictures whose paths match 'pattern'."
+    source = "The folder holds samples whose paths match 'pattern'."
     pattern: Annotated[tuple[str, ...], Field(min_length=1)]
     ignore: tuple[str, ...] = ()
 
@@ -40,11 +41,12 @@ class Pattern(Reader):
         self._templates = [Template(text) for text in self.pattern]
 
     def find(self, place: Path) -> tuple[Entries, list[str]]:
-        pictures, strays = find_pictures(place, self.ignore)
+        samples, strays = find_samples(place, self.ignore)
         entries, unmatched = [], []
-        for name, file in pictures:
+        for name, file in samples:
+            suffix = "" if is_picture(file) else file.suffix
             if labels := next(
-                filter(None, (template.labels(name) for template in self._templates)), None
+                filter(None, (template.labels(name, suffix) for template in self._templates)), None
             ):
                 entries.append((name, file, labels))
             else:
@@ -52,7 +54,7 @@ class Pattern(Reader):
         if unmatched:
             more = f" Nor do {len(unmatched) - 1:,} more." * (len(unmatched) > 1)
             raise InputError(
-                f"the picture '{unmatched[0]}' in {place} does not match "
+                f"the sample '{unmatched[0]}' in {place} does not match "
                 f"{' or '.join(map(repr, self.pattern))}.{more} Change the pattern, or 'ignore' "
                 "what does not belong."
             )
@@ -74,11 +76,15 @@ class Template:
         if "subject" not in self.longest.groupindex:
             raise InputError(f"the pattern '{text}' needs the field {{subject}}.")
 
-    def labels(self, name: str) -> dict[str, str] | None:
-        """Return the labels in a picture's path, or None if the path does not match."""
+    def labels(self, name: str, suffix: str = "") -> dict[str, str] | None:
+        """Return the labels in a sample's path, or None if the path does not match.
+
+        `suffix` is the extension of a file that is no picture.
+        """
         if not name.lower().endswith(self.extension):
             return None
-        stem = EXTENSION.sub("", name)
+        is_written = self.text.lower().endswith(suffix.lower())
+        stem = EXTENSION.sub("", name) if is_written else name.removesuffix(suffix)
         one, other = self.longest.fullmatch(stem), self.shortest.fullmatch(stem)
         if one is None or other is None or not one["subject"]:
             return None
