@@ -198,7 +198,7 @@ class Aligner(Stage):
     """
 
     kind = "aligner"
-    gives = "images"
+    gives: Form = "images"
     moves_pixels: bool = True
     """Whether pixels that it changes may also have moved. One that only evens the light says no."""
 

@@ -59,6 +59,8 @@ def decode_audio(content: bytes, file: Path) -> Audio:
             samples = sound.read(sound.frames, dtype="float32", always_2d=True)
             if len(samples) < sound.frames or _is_cut_short(sound, content):
                 raise _unreadable(file, "it is cut short")
+            if sound.format in ("WAV", "WAVEX") and _has_unlisted_samples(content):
+                raise _unreadable(file, "it holds more than its header states")
             rate = int(sound.samplerate)
     except soundfile.SoundFileError as error:
         raise unknown from error
@@ -101,6 +103,19 @@ def _is_cut_short(sound: Any, content: bytes) -> bool:
         if int(found) + slack < int(said) < _STREAMED:
             return True
     return sound.format == "OGG" and not _ends_its_stream(content)
+
+
+def _has_unlisted_samples(content: bytes) -> bool:
+    """Tell whether a WAV goes on after its samples with no tag, as when a recorder was killed."""
+    start = 12
+    while content[:4] == b"RIFF" and start < len(content):
+        name, size = content[start : start + 4], content[start + 4 : start + 8]
+        start += 8 + int.from_bytes(size, "little")
+        if name == b"data":
+            rest = content[start:].lstrip(b"\0")
+            return any(size) and len(rest) > 8 and not re.match(rb"TAG|ID3|[A-Za-z_][\w ]{3}", rest)
+        start += start % 2
+    return False
 
 
 def _ends_its_stream(content: bytes) -> bool:

@@ -168,7 +168,7 @@ def _judged(outlines: Array, pairs: Array, grey: Array, pixels: Pixels) -> Array
 
 
 def _alike_in_detail(first: Array, second: Array, height: int, width: int) -> bool:
-    """Compare cell by cell. Two frames of one scene may differ only in a face that is far away."""
+    """Compare cell by cell. Two frames of one scene may differ only in somebody far away."""
     import cv2
 
     cells = (

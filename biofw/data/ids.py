@@ -62,7 +62,7 @@ def matched(wanted: Sequence[str], offered: Sequence[str], source: str) -> Array
     Raises:
         InputError: If an id could be either of two.
 
-    >>> matched(["b/2.png", "a/1.png"], ["faces/a/1", "faces/b/2"], "my.npz").tolist()
+    >>> matched(["b/2.png", "a/1.png"], ["data/a/1", "data/b/2"], "my.npz").tolist()
     [1, 0]
     """
     best, best_names, lost_a_folder = np.full(len(wanted), -1), offered, False

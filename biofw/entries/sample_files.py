@@ -76,6 +76,7 @@ class SampleFiles:
             if isinstance(content, Audio):
                 save_wav(content, target)
             else:
+                assert isinstance(content, bytes)
                 target.write_bytes(content)
         elif sample.file is None:
             _save_png(np.asarray(sample.pixels), target)

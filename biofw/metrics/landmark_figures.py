@@ -16,7 +16,7 @@ Eyes = tuple[Sequence[int], Sequence[int]]
 
 @dataclass(frozen=True, eq=False)
 class LandmarkErrors:
-    """The errors of located points. A trial is an image, since one face's errors go together.
+    """The errors of located points. A trial is an image, since its points' errors go together.
 
     Each figure has that of every point among its `parts`.
 
@@ -48,7 +48,7 @@ class LandmarkErrors:
     def mean_error(self) -> Measure:
         """Return the mean error, unless a point failed.
 
-        The mean of the rest would reward a method for giving up on hard faces.
+        The mean of the rest would reward a method for giving up on hard images.
         """
 
         def mean(errors: Array) -> Measure:

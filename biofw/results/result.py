@@ -7,6 +7,8 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
+import numpy as np
+
 from biofw.api import InputError, Outcome, Protocol
 from biofw.components.declarations import Uses
 from biofw.evaluation.names import spelled_as_in

@@ -19,10 +19,10 @@ MOST_SIDEWAYS = 0.25
 
 
 def recognised_eyes(landmarks: Sequence[Array]) -> Eyes | None:
-    """Return the eyes of a common order of points, if the faces' typical shape bears it out.
+    """Return the eyes of a common order of points, if their typical shape bears it out.
 
     Args:
-        landmarks: Each face's (points, 2) landmarks, in pixels.
+        landmarks: Each sample's (points, 2) landmarks, in pixels.
     """
     count = len(landmarks[0])
     eyes = KNOWN_ORDERS.get(count, [[0], [1]])
@@ -32,7 +32,7 @@ def recognised_eyes(landmarks: Sequence[Array]) -> Eyes | None:
     if not usable.any():
         return None
     points, one, other = points[usable], one[usable], other[usable]
-    # Turn and scale each face so that its eyes lie at -0.5 and 0.5, whichever is listed first.
+    # Turn and scale each shape so that its eyes lie at -0.5 and 0.5, whichever is listed first.
     axis = np.where(other.real < one.real, one - other, other - one)
     level = (points - (one + other) / 2) / axis
     sideways, drop = np.median(level.real, axis=0), np.median(level.imag, axis=0)

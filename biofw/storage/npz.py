@@ -94,7 +94,7 @@ def _joined(items: Array) -> list[Any]:
 
 def _parted(whole: Array, sizes: list[int], forms: list[Any]) -> Array:
     """Undo `_joined`."""
-    stream, items = io.BytesIO(memoryview(whole)), np.empty(len(sizes), object)
+    stream, items = io.BytesIO(whole.data), np.empty(len(sizes), object)
     for place, (size, form) in enumerate(zip(sizes, forms, strict=True)):
         if len(piece := stream.read(size)) != size:
             raise ValueError("its items do not fit their bytes")

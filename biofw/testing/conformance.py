@@ -34,11 +34,11 @@ from biofw.registry import registry
 from biofw.testing.data_checks import DatasetChecks, Folder, ProtocolChecks, ProtocolFileChecks
 from biofw.testing.findings import Report, findings_of
 from biofw.testing.inputs import (
-    FACE,
+    SIZE,
     as_file,
     clips,
-    faces,
     histograms,
+    pictures,
     sequences,
     with_five_landmarks,
 )
@@ -171,7 +171,7 @@ def _samples(
         return made(40, wanted or FEATURES)
     if takes == "audio":
         return clips(20)
-    samples = faces(20, wanted if isinstance(wanted, tuple) else FACE)
+    samples = pictures(20, wanted if isinstance(wanted, tuple) else SIZE)
     if getattr(recipe.component, "check_landmarks", None) == 5:
         samples = list(map(with_five_landmarks, samples))
     return list(map(as_file, samples)) if takes == "bytes" else samples
@@ -200,8 +200,8 @@ def _described(
 
 
 def _generated(protocol: Recipe) -> Listing:
-    """Return generated faces, with a list of pairs for a protocol that draws none."""
-    samples = faces(20)
+    """Return generated pictures, with a list of pairs for a protocol that draws none."""
+    samples = pictures(20)
     if protocol.build().needs_subjects:
         return Listing(samples)
     pairs = np.column_stack(np.triu_indices(len(samples), 1))

@@ -11,10 +11,10 @@ import PIL.Image
 from biofw.api import IMAGE_ANNOTATIONS, Array, Audio, Image, Rows, Sample
 from biofw.engine.graph.lazy_rows import LazyRows
 
-FACE = (96, 96)
+SIZE = (96, 96)
 EACH = 4
 RATE = 16_000
-# Eyes (outer, inner), mouth, lips, eyes (inner, outer) and nose, as x + iy from the face's centre.
+# Eyes (outer, inner), mouth, lips, eyes (inner, outer) and nose, as x + iy from the centre.
 _POINTS = np.array([-18, -7, -11, 11, 0, 0, 7, 18, -6, 6]) + 1j * np.array(
     [-9, -9, 19, 19, 23, 17, -9, -9, 8, 8]
 )
@@ -88,8 +88,8 @@ def histograms(subjects: int, shape: tuple[int, ...]) -> list[Sample]:
     return samples
 
 
-def faces(subjects: int, shape: tuple[int, ...] = FACE) -> list[Sample]:
-    """Return faces made of blots, (height, width), each with a box and ten landmarks."""
+def pictures(subjects: int, shape: tuple[int, ...] = SIZE) -> list[Sample]:
+    """Return pictures made of blots, (height, width), each with a box and ten landmarks."""
     rng, samples = np.random.default_rng(0), []
     height, width = shape[:2]
     plane, zoom = np.arange(width) + 1j * np.arange(height)[:, None], min(height, width) / 96
@@ -100,10 +100,10 @@ def faces(subjects: int, shape: tuple[int, ...] = FACE) -> list[Sample]:
         for number in range(EACH):
             pose = zoom * rng.uniform(0.92, 1.08) * np.exp(1j * rng.uniform(-0.15, 0.15))
             centre = ([width / 2, height / 2] + zoom * rng.uniform(-3, 3, 2)) @ [1, 1j]
-            face = (plane - centre) / pose
-            blots = np.exp(-(np.abs(face[..., None] - np.r_[points, marks]) ** 2) / 14)
+            upright = (plane - centre) / pose
+            blots = np.exp(-(np.abs(upright[..., None] - np.r_[points, marks]) ** 2) / 14)
             shade = np.clip(1 - blots @ np.r_[[0.7] * len(points), [0.3] * len(marks)], 0, 1)
-            inside = np.hypot(face.real / 30, face.imag / 38) < 1
+            inside = np.hypot(upright.real / 30, upright.imag / 38) < 1
             colour = np.where(inside[..., None], shade[..., None] * skin, rng.uniform(30, 120, 3))
             noisy = rng.uniform(0.8, 1) * colour + rng.normal(0, 4, (height, width, 1))
             placed, side = centre + pose * points, 66 * abs(pose)
@@ -119,11 +119,11 @@ def faces(subjects: int, shape: tuple[int, ...] = FACE) -> list[Sample]:
     return samples
 
 
-def with_five_landmarks(face: Sample) -> Sample:
-    """Return one of `faces` with only its eyes' centres, its nose and its mouth's corners."""
-    assert face.landmarks is not None
+def with_five_landmarks(picture: Sample) -> Sample:
+    """Return one of `pictures` with only its eyes' centres, its nose and its mouth's corners."""
+    assert picture.landmarks is not None
     groups = [[0, 1], [6, 7], [8, 9], [2, 2], [3, 3]]
-    return replace(face, landmarks=face.landmarks[groups].mean(axis=1))
+    return replace(picture, landmarks=picture.landmarks[groups].mean(axis=1))
 
 
 def _sample(subject: int, number: int, subjects: int, **content: Any) -> Sample:

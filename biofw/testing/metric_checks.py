@@ -206,14 +206,14 @@ class MetricChecks:
 
 
 def _samples() -> Samples:
-    face = np.array([[30.0, 40.0], [66.0, 40.0], [48.0, 60.0], [48.0, 76.0]])
+    points = np.array([[30.0, 40.0], [66.0, 40.0], [48.0, 60.0], [48.0, 76.0]])
     samples = [
         Sample(
             f"{subject}/{image}",
             str(subject),
             camera="ab"[image % 2],
             modality="ab"[image // 2],
-            landmarks=face,
+            landmarks=points,
         )
         for subject in range(SUBJECTS)
         for image in range(4)

@@ -15,7 +15,7 @@ from biofw.api import Comparator, Failure, InputError, Transform
 from biofw.engine.loading import cut_experiment, load_experiment
 from biofw.results.folder import load
 from biofw.settings.protocol_file import read_protocol
-from biofw.testing.inputs import faces
+from biofw.testing.inputs import pictures as drawn
 
 PEOPLE = 8
 RNG = np.random.default_rng(0)
@@ -406,7 +406,7 @@ def test_a_mated_pair_that_shares_a_sample_is_left_out_by_its_id_or_its_content(
 def test_mated_templates_with_copies_of_one_picture_are_counted():
     rows = [(f"{n}.png", f"p{n // 4}", f"t{n // 4}{n // 2 % 2}", "", 1) for n in range(8)]
     write(rows, [("t00", "t01"), ("t10", "t11"), ("t00", "t10")])
-    pictures = [PIL.Image.fromarray(each.pixels.astype(np.uint8)) for each in faces(8)[::4]]
+    pictures = [PIL.Image.fromarray(each.pixels.astype(np.uint8)) for each in drawn(8)[::4]]
     pictures[0].save("copy.jpg", quality=90)
     pictures[2] = PIL.Image.open("copy.jpg").copy()
     for row, picture in zip(rows, pictures, strict=False):

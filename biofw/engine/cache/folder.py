@@ -66,7 +66,7 @@ def run_disk(lasting: bool, shared: bool = False) -> Iterator[Disk]:
 
     with ExitStack() as stack:
         try:
-            # Features of people's faces are nobody else's to read.
+            # People's biometric features are nobody else's to read.
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             scratch = stack.enter_context(scratch_folder(folder))
         except OSError as error:

@@ -32,7 +32,7 @@ def counted(monkeypatch):
 
         monkeypatch.setattr(owner, function, wrapper)
 
-    count(pipeline, "pixels_of", "decoded", lambda *_: 1)
+    count(pipeline, "decoded_as", "decoded", lambda *_: 1)
     count(Pixels, "apply", "described", lambda _, images: len(images))
     count(Chi2, "gram", "entries", lambda _, x, y: len(x) * len(y))
     return counts
