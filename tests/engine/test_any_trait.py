@@ -13,7 +13,17 @@ import soundfile
 
 import biofw
 import toys
-from biofw.api import Aligner, Audio, Comparator, Descriptor, Failure, Image, InputError, Transform
+from biofw.api import (
+    Aligner,
+    Audio,
+    Comparator,
+    Descriptor,
+    Failure,
+    Image,
+    InputError,
+    Plugin,
+    Transform,
+)
 from biofw.models.contents import Contents
 from biofw.registry import registry
 from biofw.storage import npz
@@ -247,20 +257,12 @@ def test_templates_and_rows_are_stored_as_they_are_with_no_pickle():
 @pytest.fixture
 def installed(monkeypatch):
     """Let a model find this file's components by name."""
-    own = {(part.kind, part.__name__): part for part in (Peaks, Gap, Extractor, Matcher)}
-    load = registry().load
-    for name in own:
+    (model,) = registry().installed["descriptor", "pixels"]
+    for part in (Peaks, Gap, Extractor, Matcher):
+        plugin = Plugin(part.kind, part.__name__, f"{__name__}:{part.__name__}", "A test.")
         monkeypatch.setitem(
-            registry().installed,
-            name,
-            replace(
-                registry().installed["descriptor", "pixels"],
-                kind=name[0],
-                name=name[1],
-                target=f"{__name__}:{name[1]}",
-            ),
+            registry().installed, (part.kind, plugin.name), [replace(model, plugin=plugin)]
         )
-    assert load("descriptor", "Peaks") is Peaks
 
 
 @pytest.mark.parametrize(

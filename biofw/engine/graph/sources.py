@@ -157,6 +157,7 @@ class AnyLengthFeatures(SampleSource):
 class AsTheyAre(Stage):
     """The stage before a comparator or a fit that takes captures. Unusable ones fail in it."""
 
+    kind = "aligner"
     form: Form
 
     def __post_init__(self) -> None:
