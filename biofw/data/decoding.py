@@ -167,7 +167,7 @@ def opened(
         raise unreadable(file, too_large, "Scale it down.") from error
     except PIL.UnidentifiedImageError as error:
         if form_of_file(Path(file)) == "audio":
-            raise unreadable(file, "it is audio", "Keep audio and pictures apart.") from error
+            raise unreadable(file, "it is audio", "A picture is needed here.") from error
         why = "it is damaged, or in a format that biofw does not read"
         raise unreadable(file, why, _USE_A_COMMON_FORMAT) from error
     except MemoryError:

@@ -195,7 +195,7 @@ def _described(
         raise InputError(f"{label(method.stages[-1])} fails on these samples. Give --dataset.")
     return [
         replace(samples[row], file=None, pixels=None, content=None, features=features)
-        for row, features in zip(kept, rows[kept].each("features"), strict=True)
+        for row, features in zip(kept.tolist(), rows[kept].each("features"), strict=True)
     ]
 
 

@@ -1,6 +1,6 @@
 """Refuse, before any work, a method that takes another form than the samples have."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from biofw.api import Comparator, Component, Form, Stage
 from biofw.components.recipe import children, label
@@ -23,12 +23,12 @@ def check_form(method: NamedMethod, form: Form) -> None:
 
 def first_readers(component: Component) -> Iterator[Stage | Comparator]:
     """Yield the parts of a method that are given the captures before any other stage."""
-    parts = children(component)
+    parts: Sequence[Component] = children(component)
     if isinstance(component, Chain):
         if component.features:
             return
-        staged = [*component.aligner[:1]] or [*component.descriptor] or [*component.transform[:1]]
-        parts = staged or [*component.modalities.values()] or parts
+        staged = component.aligner[:1] or component.descriptor or component.transform[:1]
+        parts = staged or list(component.modalities.values()) or parts
     elif isinstance(component, Stage | Comparator) and component.takes != "features":
         yield component
         return
