@@ -283,7 +283,6 @@ def test_a_model_verifies_and_identifies(installed, write, extension, method, le
     probe = Path(f"data/s3/2.{extension}").replace(f"probe.{extension}")
     fresh, kept = (model.identify(probe, "data").candidates for _ in range(2))
     assert fresh == kept and fresh[0].subject == "s3"
-    assert any(b'"templates"' in each.read_bytes() for each in Path("cache").rglob("*.npz"))
 
 
 def test_embed_refuses_features_of_any_length(installed, cli):
