@@ -28,7 +28,7 @@ from biofw.messages import nearest
 from biofw.registry import registry
 from biofw.testing.data_checks import DatasetChecks, Folder, ProtocolChecks, ProtocolFileChecks
 from biofw.testing.findings import Report, findings_of
-from biofw.testing.inputs import FACE, faces, histograms, with_five_landmarks
+from biofw.testing.inputs import FACE, codes, faces, histograms, with_five_landmarks
 from biofw.testing.method_checks import TESTED, ComparatorChecks, KernelChecks, StageChecks
 from biofw.testing.metric_checks import MetricChecks
 from biofw.testing.stand_ins import stand_ins
@@ -146,7 +146,8 @@ def _samples(
         takes_five = getattr(recipe.component, "check_landmarks", None) == 5
         return list(map(with_five_landmarks, samples)) if takes_five else samples
     if not dataset:
-        return histograms(40, wanted or FEATURES)
+        generated = codes if getattr(recipe.component, "check_bits", False) else histograms
+        return generated(40, wanted or FEATURES)
     samples = list(each_capture_once(_borrowed(dataset, data))[:BORROWED])
     if len(samples) < 2 * TESTED:
         raise InputError(f"the checks need {2 * TESTED} samples, and the dataset has fewer.")

@@ -48,6 +48,17 @@ def histograms(subjects: int, shape: tuple[int, ...]) -> list[Sample]:
     return samples
 
 
+def codes(subjects: int, shape: tuple[int, ...]) -> list[Sample]:
+    """Return booleans, of which a tenth differ from those of the subject's own code."""
+    rng, samples = np.random.default_rng(0), []
+    for subject in range(subjects):
+        own = rng.random(shape) < 0.5
+        for number in range(EACH):
+            features = own ^ (rng.random(shape) < 0.1)
+            samples.append(_sample(subject, number, subjects, features=features))
+    return samples
+
+
 def faces(subjects: int, shape: tuple[int, ...] = FACE) -> list[Sample]:
     """Return faces made of blots, (height, width), each with a box and ten landmarks."""
     rng, samples = np.random.default_rng(0), []
