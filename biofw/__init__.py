@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from biofw.results.leaderboard import leaderboard
     from biofw.results.table import table
     from biofw.running import run
+    from biofw.scores.fusing.fusion import fuse
     from biofw.settings.create import create
 
 __version__ = "0.3.0"
@@ -31,6 +32,7 @@ __all__ = [
     "compare",
     "create",
     "evaluate",
+    "fuse",
     "import_scores",
     "leaderboard",
     "load",
@@ -50,6 +52,7 @@ _HOMES = {
     "create": "biofw.settings.create",
     "compare": "biofw.results.comparison",
     "evaluate": "biofw.arrays.evaluating",
+    "fuse": "biofw.scores.fusing.fusion",
     "import_scores": "biofw.entries.importing",
     "leaderboard": "biofw.results.leaderboard",
     "load": "biofw.results.folder",

@@ -120,6 +120,12 @@ def read_table(
     return reading.read_scores(files[0], by=by, with_ids=with_ids, **given(_FOR_ROWS, "rows"))
 
 
+def column_options(options: argparse.Namespace) -> dict[str, Any]:
+    """Return those of the options for reading score files that were given, by name."""
+    names = (*_FOR_ROWS, *_FOR_MATRICES)
+    return {name: value for name in names if (value := getattr(options, name)) is not None}
+
+
 def refuse_column_options(
     options: argparse.Namespace, source: str, allowed: Sequence[str] = ()
 ) -> None:

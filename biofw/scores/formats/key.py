@@ -130,7 +130,7 @@ def _rows(
             _described(key, key_order[lacking], f"with no score in {scored.name}"),
             _described(scored, scored_order[extra], f"that {key.name} does not list"),
         ]
-        advice = "Give each trial of the key one score, which is nan if the comparison failed."
+        advice = "Give each trial one score, which is nan if the comparison failed."
         raise _Unmatched(" ".join([*filter(None, faults), advice]))
     _check_repeats_agree(scored, scored.scores, scored_repeats, "score")
     _check_repeats_agree(key, key.classes, key_repeats, "label")

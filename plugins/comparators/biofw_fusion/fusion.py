@@ -10,15 +10,14 @@ from pydantic import NonNegativeInt, PositiveFloat, ValidationError, WrapValidat
 
 from biofw.api import Array, Comparator, InputError, Method, Rows, Training
 from biofw.numerics.bundle import Bundle
-from biofw.numerics.labels import class_weights, labelled_pairs
+from biofw.numerics.labels import labelled_pairs
 from biofw.numerics.pairs import draw_between, draw_pairs
+from biofw.numerics.score_fusion import logistic_weights
 
 MATED, NON_MATED_PER_MATED = 1000, 50
 """What to draw in a held-out fold whose identities are known."""
 UNLABELLED = 5000
 TILE = 512
-LEAST_WEIGHT = 1e-6
-"""Above zero, so that the scores keep their order even where no method seems of any use."""
 
 
 def _either(value: Any, validate: Callable[[Any], Any]) -> Any:
@@ -187,25 +186,3 @@ def _scored(methods: Mapping[str, Method], rows: Rows, pairs: Array) -> Array:
             probes, references = (templates[side] for side in pairs[start : start + TILE].T)
             column[start : start + TILE] = method.score_pairs(probes, references)
     return scores
-
-
-def logistic_weights(scores: Array, mated: Array, penalty: float) -> tuple[Array, float]:
-    """Return the w ≥ 0 and b for which (pairs, methods) @ w + b is the log-likelihood ratio.
-
-    Each kind of pair counts in all as much as the rarer kind has pairs.
-    """
-    from scipy.optimize import minimize
-
-    counts = class_weights(mated) * 2 * min(mated.mean(), 1 - mated.mean())
-    signed = np.column_stack([scores, np.ones(len(scores))]) * np.where(mated, -1, 1)[:, None]
-    penalties = np.append(np.full(scores.shape[1], penalty), 0)
-
-    def objective(theta: Array) -> tuple[float, Array]:
-        margins = signed @ theta
-        softplus = np.logaddexp(0, margins)
-        slope = counts * np.exp(margins - softplus) @ signed + penalties * theta
-        return counts @ softplus + penalties @ theta**2 / 2, slope
-
-    bounds = [(LEAST_WEIGHT, None)] * scores.shape[1] + [(None, None)]
-    theta = minimize(objective, np.zeros(len(bounds)), jac=True, bounds=bounds, tol=1e-12).x
-    return theta[:-1], float(theta[-1])

@@ -11,7 +11,7 @@ import toys
 from biofw import testing
 from biofw.api import Aligner, Comparator, Failure, Image, InputError, Sample, Training, Transform
 from biofw.engine.graph.lazy_rows import LazyRows
-from biofw_fusion.fusion import logistic_weights
+from biofw.numerics.score_fusion import logistic_weights
 from biofw_fusion.mirror import LFW, Flip
 
 RNG = np.random.default_rng

@@ -1,0 +1,124 @@
+"""Line up the rows that several systems' files have for the same trials."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from biofw.api import Array, InputError
+from biofw.data import Coded
+from biofw.messages import counted
+from biofw.scores.csv_writing import from_inert
+from biofw.scores.formats.identities import SAMPLES, SUBJECTS
+from biofw.scores.formats.key import matching_rows
+from biofw.scores.formats.trials import FileTrials
+from biofw.scores.fusing.systems import SetScores
+
+_FOLD_OF_AN_EXPORT = re.compile(r"\Afold[0-9]+/")
+
+
+def joined(systems: Sequence[SetScores], same_order: bool) -> SetScores:
+    """Return a column of scores for each system, on the rows of the file that says most of them.
+
+    Args:
+        systems: Each one's scores for the same trials.
+        same_order: Whether the rows of a file without ids are in the order of the others'.
+    """
+    base = max(systems, key=lambda each: (len(each.ids), bool(each.rules), each.sides_known))
+    columns, mated, labeller = [], base.mated, base.name
+    for system in systems:
+        rows = np.arange(len(base.scores)) if system is base else _rows(system, base, same_order)
+        columns.append(system.scores[rows])
+        if system.mated is None:
+            continue
+        if mated is None:
+            mated, labeller = system.mated[rows], system.name
+        elif (differ := mated != system.mated[rows]).any():
+            raise InputError(
+                f"{labeller} and {system.name} disagree on whether "
+                f"{counted(int(differ.sum()), 'trial')} should be mated, such as "
+                f"{shown(base, int(differ.argmax()))}. Correct the labels."
+            )
+    return replace(base, scores=np.hstack(columns), mated=mated)
+
+
+def shown(trials: SetScores, row: int) -> str:
+    """Name a trial for a message, by its ids or else by its place."""
+    roles = SAMPLES if set(SAMPLES) <= set(trials.ids) else trials.ids
+    names = " ".join(trials.ids[role].text(row)[:80] for role in roles)
+    return repr(names) if names else f"number {row + 1}"
+
+
+def sides_of(one: SetScores, other: SetScores) -> list[dict[str, Coded]] | None:
+    """Name the probes and the references of two files by the ids that both have, if any.
+
+    Two subjects may each have an image '1', so a sample goes with its subject. A side that has only
+    a subject, as bob's claimed id, goes by that.
+    """
+    shared = one.ids.keys() & other.ids.keys()
+    both = zip(SUBJECTS, SAMPLES, strict=True)
+    roles = {side[1]: [role for role in side if role in shared] for side in both}
+    if not all(roles.values()):
+        return None
+    return [
+        {side: _combined([plain_ids(file, role) for role in own]) for side, own in roles.items()}
+        for file in (one, other)
+    ]
+
+
+def plain_ids(trials: SetScores, role: str) -> Coded:
+    """Return a column of ids without what an export adds to them."""
+    codes, written = trials.ids[role]
+    names = list(map(from_inert, written))
+    if role == "probe" and trials.rules and "fold" in trials.ids:
+        names = [_FOLD_OF_AN_EXPORT.sub("", name) for name in names]
+    return trials.ids[role] if names == written else Coded.of(names, codes)
+
+
+def _combined(columns: Sequence[Coded]) -> Coded:
+    if len(columns) == 1:
+        return columns[0]
+    subjects, samples = columns
+    count = len(samples.names)
+    found, codes = np.unique(
+        subjects.codes.astype(np.int64) * count + samples.codes, return_inverse=True
+    )
+    pairs = (divmod(code, count) for code in found.tolist())
+    return Coded.of([f"{subjects.names[a]}: {samples.names[b]}" for a, b in pairs], codes)
+
+
+def _rows(system: SetScores, base: SetScores, same_order: bool) -> Array:
+    """Return the row that a system has for each of the trials of `base`."""
+    if sides := sides_of(system, base):
+        return matching_rows(*map(_as_trials, (system, base), sides))
+    if not same_order:
+        raise InputError(
+            f"{system.name} and {base.name} do not both name each trial's probe and reference, so "
+            "their rows cannot be matched. Add ids, or give --same-order if the two have the same "
+            "trials row by row."
+        )
+    if len(system.scores) != len(base.scores):
+        raise InputError(
+            f"{system.name} has {len(system.scores):,} trials, and {base.name} has "
+            f"{len(base.scores):,}. Give each trial a score, which is nan if the comparison failed."
+        )
+    for role in system.ids.keys() & base.ids.keys():
+        own, theirs = plain_ids(system, role), plain_ids(base, role)
+        if own.names != theirs.names or (own.codes != theirs.codes).any():
+            raise InputError(
+                f"{system.name} and {base.name} are not in the same order, by their {role}."
+            )
+    return np.arange(len(base.scores))
+
+
+def _as_trials(file: SetScores, sides: dict[str, Coded]) -> FileTrials:
+    folds = {"fold": file.ids["fold"]} if "fold" in file.ids else {}
+    return FileTrials(
+        file.name,
+        "",
+        lambda row: f"its trial number {row + 1}",
+        file.scores[:, 0],
+        columns=sides | folds,
+        sides_known=file.sides_known,
+    )
