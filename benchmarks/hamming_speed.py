@@ -1,4 +1,4 @@
-"""`hamming` with masks and 17 shifts against NumPy's `bitwise_count`, in processor time on one core.
+"""`hamming` with masks and 17 shifts against NumPy's `bitwise_count`, in one core's processor time.
 
 NumPy works on 64-bit words, in place, in the best of several sizes of tile. It is given the shifted
 probes for nothing, while biofw's time includes making them.

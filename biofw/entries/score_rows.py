@@ -1,6 +1,5 @@
 """Find the protocol's samples and folds that the rows of a score file name."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -17,12 +16,12 @@ from biofw.results.experiment import Experiment
 from biofw.scores.csv_writing import from_inert
 from biofw.scores.formats.identities import SAMPLES, SUBJECTS
 from biofw.scores.formats.trials import FileTrials
+from biofw.scores.rules import FOLD_OF_AN_EXPORT
 
 UNKNOWN = -1
 WITH_ITSELF = "self_comparisons"
 MOST_SUGGESTED = 20_000
 """Among more ids than this, looking for the nearest would take too long."""
-_FOLD_OF_AN_EXPORT = re.compile(r"\Afold[0-9]+/")
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,7 +88,7 @@ def _names(file: FileTrials, side: str, folds: int) -> list[str]:
     """Return a column's different names. An export of several folds has one before each probe."""
     names = list(map(from_inert, file.columns[side].names))
     if side == "probe" and "rules" in file.columns and folds > 1:
-        return [_FOLD_OF_AN_EXPORT.sub("", name) for name in names]
+        return [FOLD_OF_AN_EXPORT.sub("", name) for name in names]
     return names
 
 

@@ -1,11 +1,14 @@
 """A protocol's rules as the text of one cell, such as `ranks=1/5 fmr=0.01 fusion=mean`."""
 
+import re
 from typing import Any
 
 from biofw.api import FigureRules, InputError
 
 MODALITIES = {"probe_modality": "probe_modality", "reference_modality": "bio_ref_modality"}
 """The roles and the names of the columns that rules across modalities need."""
+FOLD_OF_AN_EXPORT = re.compile(r"\Afold[0-9]+/")
+"""What an export of several folds writes before each probe's id."""
 
 _FUSIONS = {"max": "max", "mean": "mean", "none": None}
 

@@ -1,6 +1,5 @@
 """Line up the rows that several systems' files have for the same trials."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -14,8 +13,7 @@ from biofw.scores.formats.identities import SAMPLES, SUBJECTS
 from biofw.scores.formats.key import matching_rows
 from biofw.scores.formats.trials import FileTrials
 from biofw.scores.fusing.systems import SetScores
-
-_FOLD_OF_AN_EXPORT = re.compile(r"\Afold[0-9]+/")
+from biofw.scores.rules import FOLD_OF_AN_EXPORT
 
 
 def joined(systems: Sequence[SetScores], same_order: bool) -> SetScores:
@@ -72,7 +70,7 @@ def plain_ids(trials: SetScores, role: str) -> Coded:
     codes, written = trials.ids[role]
     names = list(map(from_inert, written))
     if role == "probe" and trials.rules and "fold" in trials.ids:
-        names = [_FOLD_OF_AN_EXPORT.sub("", name) for name in names]
+        names = [FOLD_OF_AN_EXPORT.sub("", name) for name in names]
     return trials.ids[role] if names == written else Coded.of(names, codes)
 
 

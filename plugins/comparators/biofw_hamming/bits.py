@@ -1,4 +1,4 @@
-"""Read the bits of users' codes, in a layout that their shape and the settings leave beyond doubt."""
+"""Read the bits of users' codes, where their shape and the settings leave no doubt."""
 
 import math
 from typing import Literal
@@ -8,6 +8,7 @@ import numpy as np
 from biofw.api import Array, InputError
 
 BitOrder = Literal["big", "little", "big-words", "big-bytes"]
+FEW = 16
 
 
 def bits_by_angle(codes: Array, angles: int, bits_per_angle: int, order: BitOrder | None) -> Array:
@@ -24,7 +25,7 @@ def bits_by_angle(codes: Array, angles: int, bits_per_angle: int, order: BitOrde
         order: That of packed bits.
 
     Returns:
-        A new array of (n, planes, angles, bits at an angle) zeros and ones.
+        A new array of (n, planes, bits) zeros and ones, angle after angle.
     """
     if codes.dtype.kind not in "biu":
         raise InputError(
@@ -45,7 +46,7 @@ def bits_by_angle(codes: Array, angles: int, bits_per_angle: int, order: BitOrde
         )
     rows = math.prod(bits.shape[2:]) // width
     by_row = bits.reshape(*bits.shape[:2], rows, angles, bits_per_angle)
-    return by_row.swapaxes(2, 3).copy().reshape(*bits.shape[:2], angles, rows * bits_per_angle)
+    return by_row.swapaxes(2, 3).copy().reshape(*bits.shape[:2], rows * width)
 
 
 def _single(codes: Array, width: int) -> Array:
@@ -59,9 +60,11 @@ def _single(codes: Array, width: int) -> Array:
 
 
 def _unpacked(codes: Array, order: BitOrder | None) -> Array:
-    if codes.size and codes.min() >= 0 and codes.max() == 1:
+    # A mask may well be of whole bytes, and so may a code of a few.
+    code, top = codes[:, 0], codes[:, 0].max(initial=0)
+    if top in (1, 255) and code.size >= FEW and ((code == 0) | (code == top)).all():
         raise InputError(
-            f"these codes hold only 0 and 1, so they are not packed, and a row has "
+            f"these codes hold only 0 and {top}, so they are not packed, and a row has "
             f"{codes.shape[-1]} bits. Correct 'angles' or 'bits_per_angle'."
         )
     if codes.itemsize == 1 and order is None:

@@ -1,13 +1,17 @@
 """The compiled loops that count bits, 64 to a word.
 
-A template has one *plane*, its code, or two, with its mask. Both entry points take:
+A template has one *plane*, its code, or two, with its mask. A plane is a ring of bits, angle after
+angle, from the lowest bit of its first word. Its last word is no part of the ring. Both entry
+points take:
 
-    rings: (probes, planes, bytes) uint8, in which each angle's bits fill whole bytes.
-    others: (references, planes, words) uint64, the same bytes with zeros after them.
-    max_shift: The steps to try in each direction.
-    step_bits: The bits at one angle.
+    probes, others: (n, planes, words + 1) uint64 templates.
+    size: The bits in a ring.
+    starts: (shifts,) uint64, the bit of a probe's ring at which each of its rotations starts.
     least: The fewest valid bits with which a shift counts.
     scores: What to fill with minus the least distance, or with NaN if no shift counts.
+
+Places in the inner loops are unsigned, since the compiler cannot vectorise over a place that may
+count from the end.
 """
 
 from typing import Any
@@ -20,72 +24,61 @@ from biofw.numerics.compiling import compiled
 
 LANES = 128
 """How many references are scored side by side, so that the processor's vectors run across them."""
-HALF = np.uint64(32)
-LOW_HALF = np.uint64(2**32 - 1)
-ALL = np.uint64(2**64 - 1)
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def _ones(context: Any, word: Any) -> Any:
-    """Count a word's ones with the processor's own instruction."""
-    return word(word), lambda context, builder, signature, values: builder.ctpop(values[0])
-
-
-@compiled(inline="always")
-def _counts(code: Any, mask: Any, other_code: Any, other_mask: Any) -> Any:
-    """Return a word's valid bits in the high half of a number, and those that differ in the low."""
-    valid = mask & other_mask
-    return (_ones(valid) << HALF) + _ones((code ^ other_code) & valid)
+ONE, HALF, LAST, BITS = map(np.uint64, (1, 32, 63, 64))
+LOW_HALF, ALL = np.uint64(2**32 - 1), np.uint64(2**64 - 1)
 
 
 @compiled(error_model="numpy")
 def score_block(
-    rings: Array, others: Array, max_shift: int, step_bits: int, least: int, scores: Array
+    probes: Array, others: Array, size: int, starts: Array, least: int, scores: Array
 ) -> None:
-    """Fill (probes, references) scores."""
-    count, planes, words = others.shape
+    """Fill (probes, others) scores."""
+    count, planes, words = len(others), others.shape[1], others.shape[2] - 1
     padded = -(-words // 4) * 4
-    shifted = np.zeros((2 * max_shift + 1, 2, padded), np.uint64)
-    full = _full_mask(rings.shape[2], step_bits, padded)
-    shifted[:, 1] = full
+    twice, turned = np.full((2, 2 * words + 2), ALL), np.zeros((2, padded), np.uint64)
     lanes = np.zeros((2, padded, LANES), np.uint64)
-    lanes[1] = ALL
+    for word, mask in enumerate(_full_mask(size)):
+        lanes[1, word] = mask
     sums, best = np.empty(LANES, np.uint64), np.empty(LANES)
-    for start in range(0, count, LANES):
-        used = min(LANES, count - start)
+    for first in range(0, count, LANES):
+        used = min(LANES, count - first)
         for lane in range(used):
             for plane in range(planes):
                 for word in range(words):
-                    lanes[plane, word, lane] = others[start + lane, plane, word]
-        for probe in range(len(rings)):
-            _shift(rings[probe], max_shift, step_bits, shifted)
+                    lanes[plane, word, lane] = others[first + lane, plane, word]
+        for probe in range(len(probes)):
+            _write_twice(probes, probe, size, twice)
             best[:] = np.inf
-            for shift in range(len(shifted)):
-                _sum_lanes(shifted[shift], lanes, used, sums)
+            for start in starts:
+                for plane in range(2):
+                    for word in range(np.uint64(words)):
+                        turned[plane, word] = _word(twice, plane, start, word)
+                _sum_lanes(turned, lanes, used, sums)
                 for lane in range(used):
                     best[lane] = min(best[lane], _distance(sums[lane], least))
             for lane in range(used):
-                scores[probe, start + lane] = _score(best[lane])
+                scores[probe, first + lane] = _score(best[lane])
 
 
 @compiled(error_model="numpy")
 def score_pairs(
-    rings: Array, others: Array, max_shift: int, step_bits: int, least: int, scores: Array
+    probes: Array, others: Array, size: int, starts: Array, least: int, scores: Array
 ) -> None:
     """Fill (pairs,) scores."""
-    _, planes, words = others.shape
-    shifted = np.zeros((2 * max_shift + 1, 2, words), np.uint64)
-    full = _full_mask(rings.shape[2], step_bits, words)
-    shifted[:, 1] = full
-    for pair in range(len(rings)):
-        _shift(rings[pair], max_shift, step_bits, shifted)
-        code, mask = others[pair, 0], others[pair, 1] if planes == 2 else full
-        best = np.inf
-        for shift in range(len(shifted)):
-            total = np.uint64(0)
+    planes, words = others.shape[1], others.shape[2] - 1
+    twice, other = np.full((2, 2 * words + 2), ALL), np.empty((2, words), np.uint64)
+    other[1] = _full_mask(size)
+    for pair in range(len(probes)):
+        _write_twice(probes, pair, size, twice)
+        for plane in range(planes):
             for word in range(words):
-                own_code, own_mask = shifted[shift, 0, word], shifted[shift, 1, word]
-                total += _counts(own_code, own_mask, code[word], mask[word])
+                other[plane, word] = others[pair, plane, word]
+        best = np.inf
+        for shift in range(len(starts)):
+            start, total = starts[shift], np.uint64(0)
+            for word in range(np.uint64(words)):
+                code, mask = _word(twice, 0, start, word), _word(twice, 1, start, word)
+                total += _counts(code, mask, other[0, word], other[1, word])
             best = min(best, _distance(total, least))
         scores[pair] = _score(best)
 
@@ -107,28 +100,47 @@ def _sum_lanes(probe: Array, lanes: Array, used: int, sums: Array) -> None:
             )
 
 
-@compiled()
-def _shift(ring: Array, max_shift: int, step_bits: int, shifted: Array) -> None:
-    """Write every rotation of a template's planes into (shifts, 2, words)."""
-    length, target = ring.shape[1], shifted.view(np.uint8)
-    for shift in range(len(shifted)):
-        cut = (shift - max_shift) * -(-step_bits // 8) % length
-        # Unsigned places cannot count from the end, which lets the compiler copy in bulk.
-        head, tail = np.uint64(cut), np.uint64(length - cut)
-        for plane in range(len(ring)):
-            for place in range(tail):
-                target[shift, plane, place] = ring[plane, head + place]
-            for place in range(head):
-                target[shift, plane, tail + place] = ring[plane, place]
+@compiled(inline="always")
+def _write_twice(templates: Array, row: int, size: int, twice: Array) -> None:
+    """Write a template's rings twice in a row, so that any rotation is one stretch of bits."""
+    words, end, spare = templates.shape[2] - 1, np.uint64(size // 64), np.uint64(size % 64)
+    for plane in range(templates.shape[1]):
+        twice[plane, end] = 0
+        for word in range(np.uint64(words)):
+            twice[plane, word] = templates[row, plane, word]
+        twice[plane, end] |= templates[row, plane, 0] << spare
+        for word in range(np.uint64(words)):
+            # Past the ring's last word this reads the template's, into bits that no one uses.
+            low, high = templates[row, plane, word], templates[row, plane, word + ONE]
+            twice[plane, end + word + ONE] = high << spare | low >> ONE >> (LAST - spare)
+
+
+@compiled(inline="always")
+def _word(twice: Array, plane: int, start: Any, word: Any) -> Any:
+    """Return a word of the rotation that starts at a bit. No shift may be by all 64 bits."""
+    place, skipped = start // BITS + word, start % BITS
+    return twice[plane, place] >> skipped | twice[plane, place + ONE] << ONE << (LAST - skipped)
 
 
 @compiled()
-def _full_mask(length: int, step_bits: int, words: int) -> Array:
-    """Return the (words,) mask of a code that has none: all bits but those that fill bytes up."""
-    mask, step = np.zeros(8 * words, np.uint8), -(-step_bits // 8)
-    mask[:length] = 255
-    mask[step - 1 : length : step] = 255 << (8 * step - step_bits) & 255
-    return mask.view(np.uint64)
+def _full_mask(size: int) -> Array:
+    """Return the (words,) mask of a code that has none."""
+    mask = np.full(-(-size // 64), ALL)
+    mask[-1] >>= np.uint64(-size % 64)
+    return mask
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _ones(context: Any, word: Any) -> Any:
+    """Count a word's ones with the processor's own instruction."""
+    return word(word), lambda context, builder, signature, values: builder.ctpop(values[0])
+
+
+@compiled(inline="always")
+def _counts(code: Any, mask: Any, other_code: Any, other_mask: Any) -> Any:
+    """Count a word's valid bits in the high half of a number, and those that differ in the low."""
+    valid = mask & other_mask
+    return (_ones(valid) << HALF) + _ones((code ^ other_code) & valid)
 
 
 @compiled(inline="always", error_model="numpy")

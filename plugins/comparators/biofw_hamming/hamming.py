@@ -6,6 +6,7 @@ A code is some rows of bits, each of which runs once round a circle.
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar, Literal
 
@@ -13,7 +14,6 @@ import numpy as np
 from pydantic import Field, NonNegativeInt, PositiveInt
 
 from biofw.api import Array, Comparator, InputError, Rows
-from biofw.numerics.bundle import Bundle
 from biofw_hamming import counting
 from biofw_hamming.bits import BitOrder, bits_by_angle
 
@@ -60,11 +60,8 @@ class Hamming(Comparator):
                 f"at most {self.angles // 2}."
             )
 
-    def embed(self, rows: Rows) -> Bundle:
-        """Return (rows, 1 or 2, angles, bytes) codes with any masks, and their numbers of bits.
-
-        The bits of one angle lie together in whole bytes, so a shift moves bytes and no bits.
-        """
+    def embed(self, rows: Rows) -> Array:
+        """Return (rows, 1 or 2, words + 1) uint64: a code and any mask, then its number of bits."""
         features = rows.features
         if self.mask != "none" and (features.ndim < 3 or features.shape[1] != 2):
             raise InputError(
@@ -73,45 +70,46 @@ class Hamming(Comparator):
                 "set 'mask: none'."
             )
         planes = features[:, None] if self.mask == "none" else features
-        order = self.bit_order if self.max_shift else "little"  # Without shifts, any will do.
-        packed = []
-        for start in range(0, max(len(planes), 1), AT_ONCE):
-            some = planes[start : start + AT_ONCE]
-            bits = bits_by_angle(some, self.angles, self.bits_per_angle, order)
-            if self.mask == "occluded":
-                bits[:, 1] ^= 1
-            packed.append(np.packbits(bits, axis=-1))
-        sizes = np.full(len(planes), math.prod(bits.shape[2:]), np.int32)
-        return Bundle((np.concatenate(packed), sizes))
+        starts = range(0, max(len(planes), 1), AT_ONCE)
+        return np.concatenate([self._packed(planes[start : start + AT_ONCE]) for start in starts])
 
-    def score_block(self, probes: Bundle, gallery: Bundle) -> Array:
+    def score_block(self, probes: Array, gallery: Array) -> Array:
         scores = np.empty((len(probes), len(gallery)))
-        if scores.size:
-            counting.score_block(*self._arguments(probes, gallery), scores)
-        return scores
+        return self._filled(scores, counting.score_block, probes, gallery)
 
-    def score_pairs(self, probes: Bundle, references: Bundle) -> Array:
+    def score_pairs(self, probes: Array, references: Array) -> Array:
         if len(probes) != len(references):
             raise InputError("each probe needs one reference.")
-        scores = np.empty(len(probes))
-        if scores.size:
-            counting.score_pairs(*self._arguments(probes, references), scores)
+        return self._filled(np.empty(len(probes)), counting.score_pairs, probes, references)
+
+    def _packed(self, planes: Array) -> Array:
+        order = self.bit_order if self.max_shift else "little"  # Without shifts, any will do.
+        bits = bits_by_angle(planes, self.angles, self.bits_per_angle, order)
+        if self.mask == "occluded":
+            bits[:, 1] ^= 1
+        size, packed = bits.shape[2], np.packbits(bits, axis=-1, bitorder="little")
+        templates = np.zeros((*bits.shape[:2], math.ceil(size / 64) + 1), "<u8")
+        templates.view(np.uint8)[..., : packed.shape[2]] = packed
+        templates[..., -1] = size
+        return templates
+
+    def _filled(
+        self, scores: Array, score: Callable[..., None], probes: Array, others: Array
+    ) -> Array:
+        """Fill scores with one of the functions of `counting`."""
+        if not scores.size:
+            return scores
+        if (size := int(probes[0, 0, -1])) != others[0, 0, -1]:
+            raise InputError(f"a code of {size} bits cannot meet one of {others[0, 0, -1]}.")
+        steps = np.arange(-self.max_shift, self.max_shift + 1)
+        starts = (steps * (size // self.angles) % size).astype(np.uint64)
+        least = max(math.ceil(round(self.min_valid * size, 6)), 1)  # 0.07 * 100 is over 7.
+        score(_read_only(probes), _read_only(others), size, starts, least, scores)
         return scores
 
-    def _arguments(self, probes: Bundle, others: Bundle) -> tuple[Array, Array, int, int, int]:
-        """Return what the functions of `counting` take before their output."""
-        (codes, sizes), (other_codes, other_sizes) = probes.parts, others.parts
-        if (size := int(sizes[0])) != other_sizes[0]:
-            raise InputError(f"a code of {size} bits cannot meet one of {other_sizes[0]}.")
-        # Rounding keeps 0.1 of 30 bits at 3.
-        least = max(math.ceil(round(self.min_valid * size, 6)), 1)
-        rings = np.ascontiguousarray(codes).reshape(*codes.shape[:2], -1)
-        return rings, _as_words(other_codes), self.max_shift, size // self.angles, least
 
-
-def _as_words(codes: Array) -> Array:
-    """Return (n, planes, words) uint64, with zeros to fill the last word."""
-    flat = codes.reshape(*codes.shape[:2], -1)
-    if spare := -flat.shape[2] % 8:
-        flat = np.pad(flat, [(0, 0), (0, 0), (0, spare)])
-    return np.ascontiguousarray(flat).view(np.uint64)
+def _read_only(templates: Array) -> Array:
+    """Give numba one type of array, for which it compiles once."""
+    view = np.ascontiguousarray(templates, np.uint64).view()
+    view.flags.writeable = False
+    return view
