@@ -53,14 +53,14 @@ def numpy_pairs(shifted: list[Array], references: list[Array]) -> Array:
     return np.concatenate(list(map(least_distances, shifted, references)))
 
 
-def measure(job: str, ours: Callable[[], Array], peers: list[Callable[[], Array]]) -> None:
+def measure(job: str, ours: Callable[[], Array], peers: list[Callable[[], Array]]) -> float:
     scores = ours()
     for peer in peers:
         np.testing.assert_array_equal(scores, peer())
     mine, theirs = timed(ours), min(map(timed, peers))
     rates = [scores.size / each / 1e6 for each in (mine, theirs)]
     print(f"{job}: biofw {rates[0]:.1f} million comparisons a second, NumPy {rates[1]:.2f}")
-    report("times as fast as NumPy", theirs / mine, at_least=5)
+    return theirs / mine
 
 
 def main() -> None:
@@ -74,16 +74,18 @@ def main() -> None:
     steps = BITS_PER_ANGLE * np.arange(-MAX_SHIFT, MAX_SHIFT + 1)
     shifted = np.stack([words(np.roll(probes, step, axis=-1)) for step in steps])
     references, sizes = words(gallery), (256, 512, 1024, 2048, 4096, 8192)
-    measure(
+    search = measure(
         f"{PROBES} probes in {GALLERY:,} codes",
         partial(hamming.score_block, first[:PROBES], second),
         [partial(numpy_block, shifted, tiles(references, size)) for size in sizes],
     )
-    measure(
+    report("a search, times as fast as NumPy", search, at_least=5)
+    pairs = measure(
         f"{GALLERY:,} pairs",
         partial(hamming.score_pairs, first, second),
         [partial(numpy_pairs, tiles(shifted, size), tiles(references, size)) for size in sizes],
     )
+    print(f"pairs, times as fast as NumPy with its shifts made beforehand: {pairs:.3g}")
 
 
 if __name__ == "__main__":

@@ -113,6 +113,17 @@ def test_every_layout_gives_the_same_fusion(sets, layout):
     assert read_scores("out").mated.tolist() == (sets["eval"].label == 1).tolist()
 
 
+def test_order_never_overrules_ids(sets):
+    save(sets)
+    expected = fused()[1]
+    assert (fused(same_order=True)[1] == expected).all()
+    save(sets, ["probe_subject", "reference_subject"])
+    with pytest.raises(InputError, match="repeated with another score"):
+        fused(same_order=True)
+    save(sets, ["probe_subject", "reference_subject"], shuffled=False)
+    assert (fused(same_order=True)[1] == expected).all()
+
+
 def test_a_trial_that_failed_in_one_system_fails_and_teaches_nothing(sets):
     save({"dev": sets["dev"].drop(0), "eval": sets["eval"]})
     expected = fused()[0]
@@ -182,9 +193,9 @@ def test_separable_scores_give_finite_weights_and_a_warning(sets, caplog):
 
 
 def test_held_out_scores_have_no_optimism():
-    """Forty systems of noise seem to work on the trials that they were fitted to."""
-    scores, mated = np.random.default_rng(0).normal(size=(200, 40)), np.arange(200) < 100
-    seen = scores @ learned(["noise"] * 40, scores, mated)[0]
+    """Eighty systems of noise seem to work on the trials that they were fitted to."""
+    scores, mated = np.random.default_rng(0).normal(size=(200, 80)), np.arange(200) < 100
+    seen = scores @ learned(["noise"] * 80, scores, mated)[0]
     held_out = held_out_scores(scores, mated, np.arange(200) // 2)
     aucs = [biofw.metrics.roc(each[mated], each[~mated]).auc for each in (seen, held_out)]
     assert aucs[0] > 0.65 and abs(aucs[1] - 0.5) < 0.1

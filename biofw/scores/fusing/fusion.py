@@ -52,7 +52,7 @@ def fuse(
             `{"distance": True}` if lower is more alike, and `options` for that system alone.
         out: The file for the fused evaluation scores. It is replaced if it exists.
         dev_out: One for the development scores, each fused by weights that did not see it.
-        same_order: Match by their order the rows of files that have no ids.
+        same_order: Match by their order the rows of files whose ids do not tell them apart.
         overlap: `subjects` if the two sets may share people, though no trial. `names` if each
             numbers its own subjects and samples, so that equal ids mean nothing.
         options: How to read the files, as for `read_scores` or `read_score_matrix`. The development

@@ -88,26 +88,30 @@ def _combined(columns: Sequence[Coded]) -> Coded:
 
 def _rows(system: SetScores, base: SetScores, same_order: bool) -> Array:
     """Return the row that a system has for each of the trials of `base`."""
+    both, in_order = f"{system.name} and {base.name}", _may_be_in_order(system, base)
+    if same_order and in_order:
+        return np.arange(len(base.scores))
+    by_order = "If the two have the same trials row by row, give --same-order."
     if sides := sides_of(system, base):
-        return matching_rows(*map(_as_trials, (system, base), sides))
-    if not same_order:
-        raise InputError(
-            f"{system.name} and {base.name} do not both name each trial's probe and reference, so "
-            "their rows cannot be matched. Add ids, or give --same-order if the two have the same "
-            "trials row by row."
-        )
-    if len(system.scores) != len(base.scores):
-        raise InputError(
-            f"{system.name} has {len(system.scores):,} trials, and {base.name} has "
-            f"{len(base.scores):,}. Give each trial a score, which is nan if the comparison failed."
-        )
-    for role in system.ids.keys() & base.ids.keys():
-        own, theirs = plain_ids(system, role), plain_ids(base, role)
-        if own.names != theirs.names or (own.codes != theirs.codes).any():
-            raise InputError(
-                f"{system.name} and {base.name} are not in the same order, by their {role}."
-            )
-    return np.arange(len(base.scores))
+        try:
+            return matching_rows(*map(_as_trials, (system, base), sides))
+        except InputError as error:  # Ids that repeat may still agree with the order.
+            raise InputError(f"{error} {by_order}" if in_order else str(error)) from None
+    advice = by_order if in_order else "Their lengths or their ids show that their order differs."
+    raise InputError(
+        f"{both} do not both name each trial's probe and reference, so their rows cannot be "
+        f"matched. Add ids. {advice}"
+    )
+
+
+def _may_be_in_order(one: SetScores, other: SetScores) -> bool:
+    """Tell whether two files have as many rows, and agree row by row on any ids that both have."""
+    roles = one.ids.keys() & other.ids.keys()
+    columns = ((plain_ids(one, role), plain_ids(other, role)) for role in roles)
+    return len(one.scores) == len(other.scores) and all(
+        own.names == theirs.names and np.array_equal(own.codes, theirs.codes)
+        for own, theirs in columns
+    )
 
 
 def _as_trials(file: SetScores, sides: dict[str, Coded]) -> FileTrials:
