@@ -150,6 +150,7 @@ def changed(column, value):
         ("face-eval", changed("label", 7), "label"),
         ("face-eval", changed("score", np.inf), "1 infinite score"),
         ("voice-dev", changed("score", -np.inf), "1 infinite score"),
+        ("face-eval", lambda frame: frame.assign(score=np.nan), "every comparison of face-eval"),
         ("face-dev", changed("score", -1e30), "code for a failure"),
         ("face-dev", lambda frame: frame.assign(score=1.5), "the same score"),
         ("face-dev", lambda frame: frame.assign(score=-frame.score), "worse than chance"),
@@ -190,6 +191,14 @@ def test_separable_scores_give_finite_weights_and_a_warning(sets, caplog):
     fusion, scores = fused()
     assert "no error on the development trials" in caplog.text and fusion.shares[0] > 0.9
     assert ((scores > 0) == sets["eval"].label).all() and np.abs(scores).max() < 30
+
+
+def test_exchanged_evaluation_files_are_noticed(sets, caplog):
+    save(sets)
+    fused()
+    assert not caplog.text
+    fused([("face-dev", "voice-eval"), ("voice-dev", "face-eval")])
+    assert "most scores of voice-eval are outside the range" in caplog.text
 
 
 def test_held_out_scores_have_no_optimism():

@@ -1,8 +1,10 @@
 """Fuse several systems' score files, with weights that are learned on development trials."""
 
+import logging
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -77,8 +79,9 @@ def fuse(
     done = ~np.isnan(dev.scores).any(axis=1)
     scores, mated = signs * dev.scores[done], dev.mated[done]
     weights, offset = learned(dev_files, scores, mated)
+    _warn_of_other_scales(test_files, dev.scores[done], test.scores)
     if dev_out:
-        held_out = np.full(len(done), np.nan)
+        held_out = np.full(len(dev.scores), np.nan)
         held_out[done] = held_out_scores(scores, mated, _groups(dev)[done])
         write_fused(dev, held_out, dev_out)
     # A matrix product may round equal rows differently, which would break ties.
@@ -118,6 +121,8 @@ def _read_set(
 ) -> SetScores:
     systems = list(map(read_system, files, options))
     for system in systems:
+        if np.isnan(system.scores).all():
+            raise InputError(f"every comparison of {system.name} failed. Leave that system out.")
         if (infinite := np.isinf(system.scores[:, 0])).any():
             raise InputError(
                 f"{system.name} has {counted(int(infinite.sum()), 'infinite score')}, such as for "
@@ -125,6 +130,16 @@ def _read_set(
                 "Write nan if the comparison failed, or else a finite score."
             )
     return joined(systems, same_order)
+
+
+def _warn_of_other_scales(files: Sequence[str], dev: Array, test: Array) -> None:
+    """Name each evaluation file most of whose scores lie beyond all of its development file's."""
+    beyond = ((test < dev.min(axis=0)) | (test > dev.max(axis=0))).mean(axis=0)
+    for file in compress(files, beyond > 0.5):
+        logging.getLogger("biofw").warning(
+            f"most scores of {file} are outside the range of its development scores, so its "
+            "weight may not suit it. Check that the two files are of one system."
+        )
 
 
 def _groups(trials: SetScores) -> Array:

@@ -25,7 +25,7 @@ def check_apart(dev: SetScores, test: SetScores, overlap: Overlap | None) -> Non
         overlap: `subjects` if they may share people, and `names` if equal ids mean nothing.
     """
     both = f"{dev.name} and {test.name}"
-    if np.array_equal(*(np.sort(each.scores, axis=0) for each in (dev, test)), equal_nan=True):
+    if np.array_equal(np.sort(dev.scores, axis=0), np.sort(test.scores, axis=0), equal_nan=True):
         raise InputError(f"{both} have the same scores. Learn the weights on other trials.")
     if overlap == "names":
         return

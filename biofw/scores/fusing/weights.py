@@ -25,7 +25,7 @@ def learned(names: Sequence[str], scores: Array, mated: Array) -> tuple[Array, f
         scores: (trials, systems) finite scores.
         mated: (trials,) booleans.
     """
-    require_both_kinds(f"what {' and '.join(names)} all scored", mated)
+    require_both_kinds(f"the part of {names[0]} that no system failed on", mated)
     for name, column in zip(names, scores.T, strict=True):
         _check_system(name, column, mated)
     weights, offset = _fitted(scores, mated)

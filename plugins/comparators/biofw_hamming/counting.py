@@ -130,7 +130,7 @@ def _full_mask(size: int) -> Array:
     return mask
 
 
-@intrinsic  # type: ignore[untyped-decorator]
+@intrinsic
 def _ones(context: Any, word: Any) -> Any:
     """Count a word's ones with the processor's own instruction."""
     return word(word), lambda context, builder, signature, values: builder.ctpop(values[0])
@@ -140,7 +140,7 @@ def _ones(context: Any, word: Any) -> Any:
 def _counts(code: Any, mask: Any, other_code: Any, other_mask: Any) -> Any:
     """Count a word's valid bits in the high half of a number, and those that differ in the low."""
     valid = mask & other_mask
-    return (_ones(valid) << HALF) + _ones((code ^ other_code) & valid)
+    return (_ones(valid) << HALF) + _ones((code ^ other_code) & valid)  # type: ignore[call-arg]
 
 
 @compiled(inline="always", error_model="numpy")
