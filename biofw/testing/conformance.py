@@ -37,6 +37,7 @@ from biofw.testing.inputs import (
     SIZE,
     as_file,
     clips,
+    codes,
     histograms,
     pictures,
     sequences,
@@ -168,7 +169,7 @@ def _samples(
         return list(borrowed)
     if takes == "features":
         made = sequences if getattr(component, "takes_any_length", False) else histograms
-        return made(40, wanted or FEATURES)
+        return (codes if getattr(component, "check_bits", False) else made)(40, wanted or FEATURES)
     if takes == "audio":
         return clips(20)
     samples = pictures(20, wanted if isinstance(wanted, tuple) else SIZE)
