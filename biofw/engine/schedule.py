@@ -2,11 +2,13 @@
 
 import traceback
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from biofw.api import InputError
 from biofw.data.decoding import UnreadableImageError
+from biofw.engine.cache.keys import large_files
 from biofw.engine.cache.store import Entry
 from biofw.engine.execution.dispatch import answers
 from biofw.engine.execution.processes import Lost
@@ -33,8 +35,11 @@ class _Attempt:
 
     name: str
     task: FoldTask
+    digests: Mapping[tuple[Path | int, ...], str] = field(default_factory=large_files.copy)
+    """Those of the large files that this process has read, which the worker need not."""
 
     def __call__(self, pipeline: Pipeline) -> Entry | Failed:
+        large_files.update(self.digests)
         try:
             task_key = self.task.key
             with fresh_state(self.task.method.build()):

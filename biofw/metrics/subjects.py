@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from biofw.api import Array
+from biofw.storage.long_arrays import by_stretches, looked_up, stretches
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,12 +89,25 @@ class Subjects:
             present = np.bincount(self.first) > 0  # No sorting is needed.
             return (np.cumsum(present) - 1)[self.first], Subjects.of(np.flatnonzero(present))
         count = int(max(self.first.max(), self.second.max())) + 1
-        codes = np.minimum(self.first, self.second).astype(np.int64) * count
-        codes += np.maximum(self.first, self.second)
+        wide = np.int32 if count**2 < 2**31 else np.int64
+
+        def coded(first: Array, second: Array) -> Array:
+            codes = np.minimum(first, second).astype(wide) * count
+            return np.add(codes, np.maximum(first, second), dtype=wide)
+
+        def members(codes: Array) -> Subjects:
+            first = by_stretches(lambda some: (some // count).astype(np.int32), codes)
+            return Subjects(first, by_stretches(lambda some: (some % count).astype("i4"), codes))
+
+        codes = by_stretches(coded, self.first, self.second)
         if count**2 <= len(codes):  # Few subjects in many trials need no sorting either.
-            present = np.bincount(codes) > 0
-            members = np.divmod(np.flatnonzero(present), count)
-            return (np.cumsum(present, dtype=np.int32) - 1)[codes], Subjects(*members)
+            present = np.zeros(count**2, bool)
+            for rows in stretches(len(codes)):
+                present[codes[rows].astype(np.intp)] = True
+            numbers = present.astype(np.int32)
+            np.cumsum(numbers, out=numbers)
+            numbers -= 1
+            return looked_up(numbers, codes), members(np.flatnonzero(present))
         # This is numpy.unique with its inverse, in half the memory.
         order = np.argsort(codes)
         codes.sort()
@@ -101,8 +115,12 @@ class Subjects:
         couple = np.empty(len(codes), np.int32)
         couple[order] = np.cumsum(is_new, dtype=np.int32) - 1
         del order
-        codes = codes[is_new]
-        return couple, Subjects((codes // count).astype(np.int32), (codes % count).astype(np.int32))
+        return couple, members(codes[is_new])
+
+    @cached_property
+    def are_two(self) -> Array:
+        """Whether each trial is of two subjects."""
+        return np.asarray(self.first != self.second)
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,10 +145,12 @@ class Totals:
     @classmethod
     def of_couples(cls, by_couple: Array, couples: Subjects) -> "Totals":
         """Take (couples,) sums of influences, for couples as `Subjects.couples` gives them."""
-        across = by_couple * (couples.first != couples.second)
-        count = int(couples.second.max()) + 1
-        by_subject = np.bincount(couples.first, by_couple, count)
-        return cls(by_subject + np.bincount(couples.second, across, count), couples, by_couple)
+        sums = np.zeros((2, int(couples.second.max()) + 1))
+        for rows in stretches(len(couples)):
+            first, second, own = couples.first[rows], couples.second[rows], by_couple[rows]
+            np.add.at(sums[0], first, own)
+            np.add.at(sums[1], second, own * (first != second))
+        return cls(sums[0] + sums[1], couples, by_couple)
 
     @classmethod
     def weighted(
@@ -151,27 +171,29 @@ class Totals:
         """Return the totals of the figure times a factor."""
         return Totals(factor * self.by_subject, self.couples, factor * self.by_couple)
 
-    def beside(self, other: "Totals") -> "Totals":
-        """Add the totals of the other class of trials, mated or not, whose couples are its own."""
-        return Totals(
-            _padded_sum([self.by_subject, other.by_subject]),
-            Subjects.joined([self.couples, other.couples]),
-            np.concatenate([self.by_couple, other.by_couple]),
-        )
-
     @property
     def variance(self) -> float:
         """The sum of the products of the influences of every two trials that share a subject."""
-        # The trials of two subjects enter both of their totals, and must count only once.
-        across = self.by_couple[self.couples.first != self.couples.second]
-        shared = _squares(self.by_subject) - _squares(across)
-        return max(shared, _squares(self.by_couple))
+        return spread_of([self])[0]
 
-    @property
-    def bearers(self) -> float:
-        """How many subjects the variance rests on: all if they pull equally, and none for none."""
-        pulls = np.abs(self.by_subject)
-        return float(pulls.sum() ** 2 / _squares(pulls)) if pulls.max() > 1e-12 else 0
+
+def spread_of(parts: Sequence[Totals]) -> tuple[float, Array]:
+    """Return a figure's `Totals.variance`, and each subject's influence on it.
+
+    Args:
+        parts: The totals of each class of trials, mated or not, whose couples are its own.
+    """
+    by_subject = _padded_sum([part.by_subject for part in parts])
+    by_couple = _end_to_end([part.by_couple for part in parts])
+    # The trials of two subjects enter both of their totals, and must count only once.
+    across = by_couple[_end_to_end([part.couples.are_two for part in parts])]
+    return max(_squares(by_subject) - _squares(across), _squares(by_couple)), by_subject
+
+
+def bearers_of(by_subject: Array) -> float:
+    """Count the subjects that a variance rests on: all if they pull equally, and none for none."""
+    pulls = np.abs(by_subject)
+    return float(pulls.sum() ** 2 / _squares(pulls)) if pulls.max() > 1e-12 else 0
 
 
 def linked_groups(first: Array, second: Array, mated: Array) -> Array:
@@ -200,6 +222,10 @@ def linked_groups(first: Array, second: Array, mated: Array) -> Array:
 def _squares(values: Array) -> float:
     """Sum the squares without BLAS, whose last bits depend on the number of its threads."""
     return float(np.einsum("i,i", values, values))
+
+
+def _end_to_end(arrays: Sequence[Array]) -> Array:
+    return arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
 
 
 def _padded_sum(arrays: Sequence[Array]) -> Array:

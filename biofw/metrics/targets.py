@@ -130,7 +130,7 @@ class ListedErrors(Errors):
     def false_matches(self, threshold: float) -> Totals:
         # The mated trials are numbered too, so that the couples need not be numbered again.
         couple, couples = self.subjects.couples
-        found = couple[matches(self.scores, threshold) & ~self.mated]
+        found = couple[np.flatnonzero(matches(self.scores, threshold) & ~self.mated)]
         share = 1 / self.non_mated_count
         by_couple = self._non_mated_by_couple * (-len(found) * share**2)
         np.add.at(by_couple, found, share)
@@ -140,7 +140,8 @@ class ListedErrors(Errors):
     def _non_mated_by_couple(self) -> Array:
         couple, couples = self.subjects.couples
         counts = np.zeros(len(couples), np.int32)
-        np.add.at(counts, couple[~self.mated], np.int32(1))
+        np.add.at(counts, couple, np.int32(1))
+        np.subtract.at(counts, couple[self.mated], np.int32(1))
         return counts
 
 
@@ -176,11 +177,8 @@ class AtTarget:
         absent = replace(absent, details=details, beside=name if part else None)
         if not len(misses := trials.misses(point.threshold)):
             return replace(absent, reason=lacking(True, trials.are_searches))
-        evidence = partial(self._evidence, trials, misses)
-        if self.counts_hits:
-            hits = float((1 - misses).mean())
-            return replace(absent, value=hits, evidence=lambda: evidence().negated())
-        return replace(absent, value=float(misses.mean()), evidence=evidence)
+        value = float((1 - misses if self.counts_hits else misses).mean())
+        return replace(absent, value=value, evidence=partial(self._evidence, trials, misses))
 
     @property
     def lacks_trials(self) -> bool:
@@ -214,8 +212,10 @@ class AtTarget:
             start = len(wavering.false_matches.by_subject)
             subjects = Subjects(subjects.first + start, subjects.second + start)
         gain = (trials.misses(wavering.strict) - trials.misses(wavering.lax)).mean()
-        bulk = wavering.false_matches.scaled(gain / wavering.span if wavering.span > 0 else 0)
-        return Evidence(influence_on_mean(misses), subjects, outcomes=misses, bulk=bulk)
+        sign = -1 if self.counts_hits else 1
+        slope = sign * gain / wavering.span if wavering.span > 0 else 0
+        bulk = wavering.false_matches.scaled(slope)
+        return Evidence(sign * influence_on_mean(misses), subjects, outcomes=misses, bulk=bulk)
 
     @cached_property
     def _wavering(self) -> _Wavering | str:

@@ -18,7 +18,7 @@ import numpy as np
 
 from biofw.api import Array
 from biofw.metrics.student import t_quantile
-from biofw.metrics.subjects import Subjects, Totals
+from biofw.metrics.subjects import Subjects, Totals, bearers_of, spread_of
 
 LEVEL = 0.95
 MOST_HIDDEN = 0.75
@@ -174,9 +174,8 @@ class Evidence:
     def _spread(self) -> tuple[float, float, float]:
         """The variance, how many subjects it rests on, and the lean. The totals are not kept."""
         listed = Totals.of(self.influence, self.subjects)
-        totals = listed.beside(self.bulk) if self.bulk else listed
-        lean = float(totals.by_subject.max() + totals.by_subject.min())
-        return totals.variance, totals.bearers, lean
+        variance, by_subject = spread_of([listed, self.bulk] if self.bulk else [listed])
+        return variance, bearers_of(by_subject), float(by_subject.max() + by_subject.min())
 
 
 def interval(value: float, evidence: Evidence, is_rate: bool) -> tuple[float, float] | None:

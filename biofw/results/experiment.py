@@ -288,7 +288,7 @@ def _restored_fold(stored: Mapping[str, Any]) -> Fold:
 
 
 def _portable(positions: Array) -> Array:
-    return positions.astype("<i4")
+    return positions.astype("<i4", copy=False)
 
 
 def _shown(rule: Any) -> str:

@@ -7,16 +7,17 @@ number of the first sample that has it. Copies of one picture are ordered by the
 
 import hashlib
 import operator
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
 from biofw.api import IMAGE_ANNOTATIONS, ROW_ANNOTATIONS, Array, Fold, Trials
 from biofw.numerics.samples import Samples
-from biofw.storage.hashing import key
+from biofw.storage.hashing import InPieces, key
+from biofw.storage.long_arrays import by_stretches, looked_up, narrowest, stretches
 
 BY_IDS = "ids-"
 """What a fingerprint begins with if no sample was read."""
@@ -59,7 +60,8 @@ class Canonical:
             ranks = np.cumsum([0, *differs])[np.argsort(order)]
             groups = [samples.codes(name) for name in ("subject", *labels)]
             order = np.lexsort((groups[0], _parts_played(ranks, groups, folds), ranks))
-        folds = [fold.renumbered(np.argsort(order).astype(np.int32).__getitem__) for fold in folds]
+        places = partial(looked_up, narrowest(np.argsort(order)))
+        folds = [fold.renumbered(places) for fold in folds]
         names = "\0".join(in_order)
         # Samples that are known by their ids may have been listed without their annotations.
         seen = [name for name in IMAGE_ANNOTATIONS if name in rules.get("grants", ())]
@@ -159,22 +161,27 @@ def _with_labels(test: Trials) -> Array:
     return test.decisions if labels is None else np.column_stack([test.decisions, labels])
 
 
-def _sorted(rows: Array) -> Array:
+def _sorted(rows: Array) -> Array | InPieces:
     """Sort positions, or rows of them."""
     if rows.ndim == 1 or not rows.size:
         return np.sort(rows.astype("<i8"))
-    bits = int(rows.max()).bit_length()
-    if bits * rows.shape[1] > 63:
+    bits, width = int(rows.max()).bit_length(), rows.shape[1]
+    if bits * width > 63:
         return rows[np.lexsort(rows.T)].astype("<i8")
-    (codes := packed(rows, 2**bits)).sort()
-    ordered = np.empty(rows.shape, "<i8")
-    for column in ordered.T:
-        np.bitwise_and(codes, 2**bits - 1, out=column)
-        codes >>= bits
-    return ordered
+
+    def pieces() -> Iterator[Array]:
+        narrow = np.uint32 if bits * width <= 32 else np.int64  # It sorts twice as fast.
+        (codes := by_stretches(lambda some: packed(some, 2**bits).astype(narrow), rows)).sort()
+        for some in map(codes.__getitem__, stretches(len(codes))):
+            ordered = np.empty((len(some), width), "<i8")
+            for digit, column in enumerate(ordered.T):
+                column[:] = some >> digit * bits & 2**bits - 1
+            yield ordered
+
+    return InPieces("<i8", rows.shape, pieces)
 
 
-def _training(fold: Fold) -> list[Array | None]:
+def _training(fold: Fold) -> list[Array | InPieces | None]:
     pairs = None if fold.train_pairs is None else _sorted(fold.train_pairs)
     order = np.argsort(fold.train, kind="stable")
     groups = None if fold.groups is None else _numbered(fold.groups[order])

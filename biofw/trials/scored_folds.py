@@ -40,6 +40,7 @@ from biofw.metrics.all_pair_figures import TalliedPairs
 from biofw.metrics.rankings import TalliedRankings, WholeRankings
 from biofw.metrics.tallied_curve import TalliedCurve
 from biofw.numerics.samples import Samples
+from biofw.storage.long_arrays import looked_up
 from biofw.trials.rules import AmongMates, EachPairOnce, rule_of
 from biofw.trials.scored import Scored, part_name
 
@@ -159,7 +160,7 @@ class WholeFold(ScoredFold):
         return every.ravel() if self._ignored is None else every[~self._ignored]
 
     def _of_both_samples(self, values: Array) -> list[Array]:
-        return [self._counted(values[side]) for side in self.test.sides]
+        return [self._counted(looked_up(values, side)) for side in self.test.sides]
 
     def _pairs(self) -> tuple[Array, Array, Subjects]:
         subjects = Subjects(*self._of_both_samples(self._subjects))

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from biofw.api import Array, InputError
+from biofw.storage.long_arrays import looked_up
 
 MISSING = ("", "nan", "na", "n/a", "#n/a", "none", "null")
 """How tools write a missing value, in lower case."""
@@ -58,7 +59,7 @@ class Coded(NamedTuple):
         names = sorted(set(texts))
         numbers = dict(zip(names, range(len(names)), strict=True))
         renumbered = np.fromiter(map(numbers.__getitem__, texts), np.int32, len(texts))
-        return cls(renumbered if codes is None else renumbered[codes], names)
+        return cls(renumbered if codes is None else _renumbered(codes, renumbered), names)
 
     def text(self, row: int) -> str:
         """Return the text of the row with this index."""
@@ -84,15 +85,20 @@ class Coded(NamedTuple):
 
     def holds(self, test: Callable[[str], object]) -> Array:
         """Return (rows,) booleans: whether `test`, called once for each name, passes the row's."""
-        passes: Array = np.array([bool(test(name)) for name in self.names], bool)[self.codes]
-        return passes
+        return looked_up(np.array([bool(test(name)) for name in self.names], bool), self.codes)
+
+
+def _renumbered(codes: Array, numbers: Array) -> Array:
+    is_same = codes.dtype == numbers.dtype and (numbers == np.arange(len(numbers))).all()
+    return codes if is_same else looked_up(numbers, codes)
 
 
 def together(*columns: Coded) -> tuple[list[Array], list[str]]:
     """Number several columns' texts as one list. Return each column's codes, and the list."""
     every = Coded.of([name for column in columns for name in column.names])
     parts = np.split(every.codes, np.cumsum([len(column.names) for column in columns])[:-1])
-    return [part[column.codes] for part, column in zip(parts, columns, strict=True)], every.names
+    codes = [looked_up(part, column.codes) for part, column in zip(parts, columns, strict=True)]
+    return codes, every.names
 
 
 def coded(texts: pa.ChunkedArray) -> Coded:

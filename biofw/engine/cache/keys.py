@@ -29,6 +29,11 @@ _NO_PART = {"cli", "models", "reports", "scores", "starter", "testing", "__pycac
 _recipe_keys: WeakKeyDictionary[Recipe, Key] = WeakKeyDictionary()
 """A recipe may hold a fold's copy of a large model, which must not be kept for its key."""
 
+LARGE_FILE = 32e6
+"""The bytes from which a worker takes a file's digest from the main process, if it is unchanged."""
+large_files: dict[tuple[Path | int, ...], str] = {}
+"""The digests of the large files that this run has read, by their paths, sizes and times."""
+
 
 def recipe_key(recipe: Recipe) -> Key:
     """Return a key for a component's source, imports, parameters, named files and nested parts."""
@@ -49,6 +54,7 @@ def _recipe_key(recipe: Recipe) -> Key:
 def forget_sources() -> None:
     """Look at the source files and the named files afresh, as each run must."""
     _recipe_keys.clear()
+    large_files.clear()
     for remembered in (_class_key, _package_key, path_key):
         remembered.cache_clear()
     forget_imports()
@@ -135,9 +141,16 @@ def path_key(path: Path) -> Key:
 
 
 def _files_key(path: Path) -> Key:
-    return key(
-        sorted((file.relative_to(path).as_posix(), file_digest(file)) for file in _files(path))
-    )
+    return key(sorted((file.relative_to(path).as_posix(), _digest(file)) for file in _files(path)))
+
+
+def _digest(file: Path) -> str:
+    if (status := file.stat()).st_size < LARGE_FILE:
+        return file_digest(file)
+    state = file, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+    if state not in large_files:
+        large_files[state] = file_digest(file)
+    return large_files[state]
 
 
 def _files(path: Path) -> list[Path]:

@@ -1,7 +1,8 @@
 """Tasks as bytes. A chunk of samples is stored once in the run's scratch folder, and only named.
 
 Every fold's task holds every chunk, so copying them with each task would keep the main process
-busier than the workers. The same goes for a user's own object, such as a network.
+busier than the workers. The same goes for a user's own object, such as a network, and
+for a long list of trials.
 """
 
 import hashlib
@@ -12,11 +13,16 @@ from pathlib import Path
 from typing import Any
 
 import cloudpickle
+import numpy as np
 
-from biofw.api import InputError
+from biofw.api import Array, InputError
 from biofw.components.held import Held
 from biofw.engine.cache.store import Disk
 from biofw.engine.graph.chunks import Chunk
+from biofw.storage.long_arrays import narrowest
+
+LONG = 1 << 20
+"""So many integers or more go by way of a file, in the smallest type that holds them."""
 
 
 class Packer:
@@ -32,12 +38,14 @@ class Packer:
         """Return a task as bytes. The chunks that no earlier task had go into one new file."""
         places, number, new = self._places, len(self._files), list[Chunk]()
         used: set[int] = set()
-        reference_to = self._reference_to
+        reference_to, stored = self._reference_to, self._stored
 
         class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             def persistent_id(self, value: object) -> tuple[Any, Any] | None:
                 if isinstance(value, Held):
                     return reference_to(value)
+                if type(value) is np.ndarray and _are_many_integers(value):
+                    return stored(value)
                 if not isinstance(value, Chunk):
                     return None
                 if value not in places:
@@ -58,7 +66,13 @@ class Packer:
             self._held[held] = cloudpickle.dumps(held), file
         return self._held[held]
 
-    def _written(self, content: bytes, suffix: str) -> str:
+    def _stored(self, integers: Array) -> tuple[tuple[str, str, bool], str]:
+        """Return what `_integers` needs to restore an array, and the file that has it."""
+        narrow = np.ascontiguousarray(narrowest(integers))
+        form = narrow.dtype.str, integers.dtype.str, integers.flags.writeable
+        return form, self._written(narrow.data, "integers")
+
+    def _written(self, content: bytes | memoryview, suffix: str) -> str:
         name = f"{hashlib.sha256(content).hexdigest()}.{suffix}"
         with self._disk.writing(self._disk.scratch / name) as file:
             file.write(content)
@@ -73,6 +87,8 @@ def unpacked(parcel: bytes, disk: Disk) -> Any:
         def persistent_load(self, place: tuple[Any, Any]) -> Any:
             if isinstance(place[0], bytes):
                 return _held(place[0], disk.scratch / place[1])
+            if isinstance(place[0], tuple):
+                return _integers(disk.scratch / place[1], *place[0])
             return _chunks(disk.scratch / files[place[0]])[place[1]]
 
     return Unpickler(io.BytesIO(task)).load()
@@ -92,6 +108,16 @@ def _chunks(file: Path) -> Any:
 def _held(holder: bytes, file: Path) -> Any:
     """Return a holder that reads its object only if this worker comes to need it."""
     return pickle.loads(holder).read_by(partial(_checked, file))
+
+
+def _are_many_integers(array: Array) -> bool:
+    return array.ndim == 1 and array.dtype.kind == "i" and len(array) >= LONG
+
+
+def _integers(file: Path, stored_as: str, dtype: str, is_writeable: bool) -> Array:
+    integers = np.frombuffer(_checked(file), stored_as).astype(dtype)
+    integers.flags.writeable = is_writeable
+    return integers
 
 
 def _checked(file: Path) -> bytes:

@@ -1,0 +1,40 @@
+"""Work through arrays of many millions with no temporary array of their size.
+
+Fresh memory costs more than the arithmetic that fills it. A short stretch's temporaries are used
+again, and stay in the processor's cache.
+"""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from biofw.api import Array
+
+STRETCH = 1 << 15
+
+
+def stretches(length: int) -> Iterator[slice]:
+    """Cut so many rows into short runs."""
+    return (slice(start, start + STRETCH) for start in range(0, length, STRETCH))
+
+
+def by_stretches(function: Callable[..., Array], *arrays: Array) -> Array:
+    """Return `function(*arrays)`, for a function that treats each row apart from the others."""
+    if len(arrays[0]) <= STRETCH:
+        return function(*arrays)
+    example = function(*(array[:1] for array in arrays))
+    whole = np.empty((len(arrays[0]), *example.shape[1:]), example.dtype)
+    for rows in stretches(len(whole)):
+        whole[rows] = function(*(array[rows] for array in arrays))
+    return whole
+
+
+def looked_up(table: Array, positions: Array) -> Array:
+    """Return `table[positions]`, which is slow for integers narrower than NumPy's own."""
+    return by_stretches(lambda some: table.take(some, axis=0), positions)
+
+
+def narrowest(integers: Array) -> Array:
+    """Return some integers in the smallest type that holds them. Sums of those may overflow."""
+    low, high = int(integers.min(initial=0)), int(integers.max(initial=0))
+    return integers.astype(np.min_scalar_type(min(low, -high - 1) if low else high), copy=False)
