@@ -2,13 +2,13 @@
 
 import hashlib
 from binascii import unhexlify
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from biofw.api import Array
 from biofw.data.decoding import content_digest, placeholders
-from biofw.numerics.mapped import release_maps
+from biofw.numerics.mapped import Mapped, release_maps
 from biofw.numerics.samples import Samples
 from biofw.storage.npz import pack
 
@@ -22,16 +22,22 @@ def content_digests(samples: Samples) -> list[str]:
     example = mapped[:1].read()[0]
     heading = pack((None, example))[0] + f"{example.dtype.str}{example.shape}"
     after_heading, digests = hashlib.sha256(heading.encode()), []
-    step = max(int(PIECE_BYTES // example.nbytes), 1)
-    for start in range(0, len(samples), step):
-        piece = mapped[start : start + step].read().reshape(-1, example.size)
+    for start, piece in in_pieces(mapped):
         for row in piece:
             (whole := after_heading.copy()).update(row)  # type: ignore[arg-type]
             digests.append(whole.hexdigest())
         for index in np.flatnonzero(placeholders(piece)).tolist():
             digests[start + index] = content_digest(samples[start + index])
-        release_maps()
     return digests
+
+
+def in_pieces(mapped: Mapped) -> Iterator[tuple[int, Array]]:
+    """Yield mapped features as flat rows, some at a time, after the number of the first."""
+    example = mapped[:1].read()
+    step = max(int(PIECE_BYTES // example.nbytes), 1)
+    for start in range(0, len(mapped), step):
+        yield start, mapped[start : start + step].read().reshape(-1, example.size)
+        release_maps()
 
 
 def content_ranks(digests: Sequence[str] | Array) -> Array:

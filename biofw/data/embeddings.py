@@ -180,8 +180,8 @@ def _joined(
         )
     texts = np.char.decode(names, "utf-8", "backslashreplace") if names.dtype.kind == "S" else names
     own = plain_ids(list(map(str, texts.ravel().tolist())))
-    places = dict(zip(own, range(count), strict=True))
-    if len(places) < count:
+    if len(set(own)) < count:
+        places = dict(zip(own, range(count), strict=True))
         twice = next(name for row, name in enumerate(own) if places[name] != row)
         raise InputError(f"{file} has the id '{twice}' twice. Keep one.")
     wanted = plain_ids(ids)

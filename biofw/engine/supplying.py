@@ -5,7 +5,7 @@ figures are the same whichever methods are run beside it.
 """
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -17,7 +17,7 @@ from biofw.components.recipe import Recipe
 from biofw.data.digests import content_digests
 from biofw.data.embeddings import read_embeddings, trained_on_any
 from biofw.engine.graph.chunks import Embeddings
-from biofw.engine.guards.equal_rows import equal_rows, without_repeated_rows
+from biofw.engine.guards.equal_rows import equal_rows, row_marks, without_repeated_rows
 from biofw.engine.guards.leaks import unseen
 from biofw.engine.methods.chain import Chain
 from biofw.engine.methods.named import NamedMethod
@@ -79,9 +79,16 @@ def groups_on_embeddings(
 
 
 def embeddings_of(
-    experiment: Experiment, protocol: Protocol, file: Path, with_training: bool
+    experiment: Experiment,
+    protocol: Protocol,
+    file: Path,
+    with_training: bool,
+    marks: Callable[[Samples], Array | list[str]] = row_marks,
 ) -> Embeddings:
-    """Return a file's row for each sample. Without training, it need have only the test's."""
+    """Return a file's row for each sample. Without training, it need have only the test's.
+
+    The rows are known by their `marks`, which by default hold only beside a digest of the file.
+    """
     needed = _needed(experiment, with_training)
     ids = experiment.samples.column("id")
     features = read_embeddings(file, ids[needed].tolist(), where=experiment.places)
@@ -97,8 +104,7 @@ def embeddings_of(
     # Any other sample is never looked at, and borrows a neighbour's row.
     rows = np.maximum(np.cumsum(needed) - 1, 0)
     samples = Samples({"id": ids[needed], "subject": ids[needed], "features": features})
-    digests = np.array(content_digests(samples), "S64")
-    return Embeddings(samples[rows].unlabelled(), digests[rows])
+    return Embeddings(samples[rows].unlabelled(), np.asarray(marks(samples), "S64")[rows])
 
 
 def samples_with_rows(experiment: Experiment, method: Method, protocol: Protocol) -> Array:
@@ -120,7 +126,7 @@ def as_content(
         method.place.fail(
             f"a model takes pictures or one kind of features, and '{method.name}' takes several."
         )
-    rows = embeddings_of(experiment, protocol, files[0], True)
+    rows = embeddings_of(experiment, protocol, files[0], True, content_digests)
     bare = experiment.samples.without_content()
     content = equal_rows(rows.samples, rows.digests, _needed(experiment, True))
     # Equal codes are no repeats, so each gets the digest of its row and of its number.

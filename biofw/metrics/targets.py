@@ -95,7 +95,7 @@ class ListedErrors(Errors):
 
     @cached_property
     def curve(self) -> Roc:
-        return roc(self.scores[self.mated], self.scores[~self.mated])
+        return roc(self._mated_scores, self.scores[~self.mated])
 
     @property
     def are_searches(self) -> bool:
@@ -109,7 +109,7 @@ class ListedErrors(Errors):
     def non_mated_count(self) -> int:
         return len(self.mated) - int(np.count_nonzero(self.mated))
 
-    @property
+    @cached_property
     def highest_non_mated(self) -> tuple[Array, Subjects]:
         return np.where(self.mated, np.nan, self.scores), self.subjects
 
@@ -121,7 +121,7 @@ class ListedErrors(Errors):
 
     def misses(self, threshold: float) -> Array:
         credit = 1.0 if self.first is None else self.first[self.mated]
-        return np.asarray(1 - credit * matches(self.scores[self.mated], threshold))
+        return np.asarray(1 - credit * matches(self._mated_scores, threshold))
 
     def false_rate(self, threshold: float) -> float | None:
         count = int(np.count_nonzero(matches(self.scores, threshold) & ~self.mated))
@@ -135,6 +135,10 @@ class ListedErrors(Errors):
         by_couple = self._non_mated_by_couple * (-len(found) * share**2)
         np.add.at(by_couple, found, share)
         return Totals.of_couples(by_couple, couples)
+
+    @cached_property
+    def _mated_scores(self) -> Array:
+        return np.asarray(self.scores[self.mated])
 
     @cached_property
     def _non_mated_by_couple(self) -> Array:
@@ -244,7 +248,8 @@ class AtTarget:
         rejected = scores < np.float64(np.inf if math.isnan(threshold) else threshold)
         if not rejected.any():
             return False
-        _, couples = subjects[scores >= scores.max(where=rejected, initial=-np.inf)].couples
+        highest = scores.max(where=rejected, initial=-np.inf)
+        _, couples = subjects[np.flatnonzero(scores >= highest)].couples
         return len(couples) < FEWEST_FALSE_MATCHES
 
 

@@ -1,1 +1,1 @@
-"""Values on disk: plain arrays with no pickle, hashes, and files that appear whole."""
+"""Plain arrays on disk with no pickle, hashes, files that appear whole, and long arrays."""

@@ -40,7 +40,7 @@ from biofw.metrics.all_pair_figures import TalliedPairs
 from biofw.metrics.rankings import TalliedRankings, WholeRankings
 from biofw.metrics.tallied_curve import TalliedCurve
 from biofw.numerics.samples import Samples
-from biofw.storage.long_arrays import looked_up
+from biofw.storage.long_arrays import looked_up, narrowest
 from biofw.trials.rules import AmongMates, EachPairOnce, rule_of
 from biofw.trials.scored import Scored, part_name
 
@@ -164,7 +164,7 @@ class WholeFold(ScoredFold):
 
     def _pairs(self) -> tuple[Array, Array, Subjects]:
         subjects = Subjects(*self._of_both_samples(self._subjects))
-        mated = self._counted(self.test.mated(self._subjects))
+        mated = self._counted(self.test.mated(narrowest(self._subjects)))
         return self._counted(self.outcome.scores), mated, subjects
 
     def _errors(self) -> PairErrors:

@@ -9,6 +9,7 @@ from biofw.api import Array, InputError
 from biofw.data.ids import plain_ids
 from biofw.data.tables.ids import numbered
 from biofw.data.tables.values import Coded
+from biofw.storage.long_arrays import by_stretches
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,15 +111,18 @@ class PairList:
         if self.mated is None or not self.mated.any():
             return
         wide = np.int32 if len(self.ids) ** 2 < 2**31 else np.int64
-        codes = np.minimum(*self.pairs.T, dtype=wide)
-        codes *= len(self.ids)
-        codes += np.maximum(*self.pairs.T)
-        mates, others = np.sort(codes[self.mated]), codes[~self.mated]
+
+        def coded(first: Array, second: Array) -> Array:
+            lower = np.minimum(first, second, dtype=wide)
+            return np.asarray(lower * len(self.ids) + np.maximum(first, second))
+
+        others = by_stretches(coded, *self.pairs.T)
+        mates = np.sort(others[self.mated])
+        others[self.mated] = -1
         others.sort()
-        if not len(others):
-            return
         disputed = mates[others.take(np.searchsorted(others, mates), mode="clip") == mates]
         for code in disputed[:1]:
+            codes = coded(*self.pairs.T)
             rows = [int(((codes == code) & kind).argmax()) for kind in (self.mated, ~self.mated)]
             kinds = ("mated", "non-mated") if rows[0] > rows[1] else ("non-mated", "mated")
             raise InputError(

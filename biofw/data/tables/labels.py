@@ -8,6 +8,7 @@ import numpy as np
 from biofw.api import Array, InputError
 from biofw.data.tables.values import MISSING, Coded
 from biofw.messages import some
+from biofw.storage.long_arrays import looked_up
 
 MATED, NON_MATED, ATTACK = 1, 0, -1
 """The classes of trial. A presentation attack on a verifier is neither of the others."""
@@ -98,7 +99,7 @@ def classes_of(
     if len({words[code] for code in others}) > 1:
         rarest = others[int(np.argmin(np.bincount(codes)[others]))]
         raise refuse(rarest, f"makes a third class among {listed}. Relabel or delete such rows.")
-    return np.array(classes, np.int8)[codes]
+    return looked_up(np.array(classes, np.int8), codes)
 
 
 @functools.lru_cache(maxsize=4096)

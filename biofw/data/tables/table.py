@@ -1,7 +1,8 @@
 """The rows of a table, parsed by Arrow with no Python object for each.
 
 Every line that is not blank becomes one row, or an error. The parsed cells wait in a temporary
-file, so that only the column being read is in memory.
+file, so that only the column being read is in memory. A column whose cells repeat, as those of a
+long list of pairs do, waits in memory as a small code for each cell.
 """
 
 import functools
@@ -21,10 +22,13 @@ from biofw.api import Array, InputError
 from biofw.data.tables import values
 from biofw.data.tables.dialect import SPACES, Dialect, Recogniser, cells, find_dialect
 from biofw.data.tables.sources import sheets_of
+from biofw.storage.long_arrays import looked_up, narrowest
 
 HEAD_LINES = 200
 """A header must be within these."""
 MOST_COLUMNS = 2_000
+REPEATS = 8
+"""A column is held as codes while its cells come so many times each in a block, on average."""
 _ONE_COLUMN = pa.schema({"cells": pa.string()})
 
 
@@ -141,7 +145,9 @@ class Table:
         self._coded: dict[int, values.Coded] = {}
         # Arrow's own file reader would call Python from a thread, which can abort an exit.
         self._spool = spool
-        self._batches: list[tuple[int, int]] = []  # Where each starts in the spool, and its size.
+        # Each column's blocks: first those held as codes, then places and sizes in the spool.
+        self._held: list[list[pa.DictionaryArray]] = [[] for _ in range(self.width)]
+        self._batches: list[list[tuple[int, int]]] = [[] for _ in range(self.width)]
         for start, block in text.blocks():
             if "#" in block:
                 lines = enumerate(block.split("\n"), start)
@@ -163,22 +169,18 @@ class Table:
 
     def texts(self, column: int) -> pa.ChunkedArray:
         """Return a column's (rows,) cells as they are written."""
-        pa.default_memory_pool().release_unused()
-        chunks = []
-        for start, size in self._batches[column :: self.width]:
-            self._spool.seek(start)
-            chunks.append(pa.ipc.read_record_batch(self._spool.read(size), _ONE_COLUMN)[0])
-        return pa.chunked_array(chunks, pa.string())
+        held = (block.dictionary_decode() for block in self._held[column])
+        return pa.chunked_array([*held, *self._spooled(column)], pa.string())
 
     def coded(self, column: int) -> values.Coded:
         """Return a column's texts, trimmed and with their accents composed."""
         if column not in self._coded:
-            self._coded[column] = values.coded(self.texts(column))
+            self._coded[column] = values.Coded.of(*self._distinct(column))
         return self._coded[column]
 
     def cells(self, column: int) -> Array:
         """Return what `coded` has as (rows,) objects, among which equal texts are held once."""
-        names, codes = values.distinct(self.texts(column))
+        names, codes = self._distinct(column)
         texts: Array = np.array(names, object)[codes]
         return texts
 
@@ -206,16 +208,40 @@ class Table:
                 "or, if the # is part of an id, put the id in quotes."
             )
 
+    def _distinct(self, column: int) -> tuple[list[str], Array]:
+        blocks = self._held[column]
+        texts = [*(block.dictionary for block in blocks), *self._spooled(column)]
+        names, numbers = values.distinct(pa.chunked_array(texts, pa.string()))
+        if not blocks:
+            return names, numbers
+        codes, row = np.empty(len(self), np.int32), 0
+        for block in blocks:
+            own, numbers = np.split(numbers, [len(block.dictionary)])
+            codes[row : (row := row + len(block))] = looked_up(own, block.indices.to_numpy())
+        codes[row:] = numbers
+        return names, codes
+
+    def _spooled(self, column: int) -> Iterator[pa.Array]:
+        pa.default_memory_pool().release_unused()
+        for start, size in self._batches[column]:
+            self._spool.seek(start)
+            yield pa.ipc.read_record_batch(self._spool.read(size), _ONE_COLUMN)[0]
+
     def _store(self, columns: list[pa.Array], lines: Sequence[int] | Array) -> None:
-        """Write a block's columns to the temporary file, each as a batch of its own."""
+        """Keep each of a block's columns as codes, or as a batch in the temporary file."""
         if not len(lines):
             return
         if not self.head:
             head = (pc.utf8_trim_whitespace(column[:HEAD_LINES]).to_pylist() for column in columns)
             self.head = [list(row) for row in zip(*head, strict=True)]
-        for column in columns:
-            batch = pa.record_batch([column], schema=_ONE_COLUMN).serialize()
-            self._batches.append((self._spool.tell(), self._spool.write(batch)))
+        for column, held, batches in zip(columns, self._held, self._batches, strict=True):
+            coded = None if batches else column.dictionary_encode()
+            if coded is not None and len(coded.dictionary) * REPEATS <= len(column):
+                codes = narrowest(coded.indices.to_numpy())
+                held.append(pa.DictionaryArray.from_arrays(codes, coded.dictionary, safe=False))
+            else:
+                batch = pa.record_batch([column], schema=_ONE_COLUMN).serialize()
+                batches.append((self._spool.tell(), self._spool.write(batch)))
         self._lines.append(lines)
 
     def _parsed(self, start: int, block: str) -> tuple[list[pa.Array], Sequence[int] | Array]:

@@ -101,11 +101,6 @@ def together(*columns: Coded) -> tuple[list[Array], list[str]]:
     return codes, every.names
 
 
-def coded(texts: pa.ChunkedArray) -> Coded:
-    """Code cells as `distinct` spells them."""
-    return Coded.of(*distinct(texts))
-
-
 def distinct(texts: pa.ChunkedArray) -> tuple[list[str], Array]:
     """Return the different cells, trimmed and with accents composed, and which each row is."""
     if not len(texts):

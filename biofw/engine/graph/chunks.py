@@ -18,7 +18,7 @@ CHUNK = 256
 
 @dataclass(frozen=True, eq=False)
 class Embeddings:
-    """A file's features for some samples, and each row's content digest, as bytes."""
+    """A file's features for some samples, and what each row is known by, as bytes."""
 
     samples: Samples
     digests: Array

@@ -1,6 +1,7 @@
 """Find the samples that have one row in a file of embeddings, and keep them from flattering it."""
 
 import os
+from binascii import hexlify
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,7 @@ import numpy as np
 
 from biofw.api import Array, InputError, Protocol
 from biofw.data.decoding import placeholders
-from biofw.data.digests import content_ranks
+from biofw.data.digests import content_digests, content_ranks, in_pieces
 from biofw.data.findings import DataFinding
 from biofw.engine.guards.repeats import training_without_repeats, without_repeats
 from biofw.engine.guards.shared_members import share_content
@@ -25,12 +26,30 @@ MOST_EQUAL = 0.01
 """The share of the mated test pairs that may have one row, where no file shows them as repeats."""
 
 
+def row_marks(samples: Samples) -> Array:
+    """Return what stands for each sample's `content_digest` among the rows of one file, as bytes.
+
+    A glance tells nearly all rows from every other. Those are known by their numbers in the file,
+    and only the rest are hashed.
+    """
+    if (mapped := samples.mapped) is None:
+        return np.array(content_digests(samples), "S64")
+    words = np.zeros((len(samples), 4), np.uint64)
+    words[:, 0] = np.concatenate([_glances(piece) for _, piece in in_pieces(mapped)])
+    words[:, 1] = mapped.rows
+    marks = np.frombuffer(hexlify(words.data), "S64").copy()
+    glances = np.sort(words[:, 0])
+    if (alike := np.isin(words[:, 0], glances[1:][glances[1:] == glances[:-1]])).any():
+        marks[alike] = content_digests(samples[alike])
+    return marks
+
+
 def equal_rows(samples: Samples, digests: Array, needed: Array) -> Array:
     """Return (samples,) integers that are equal for samples with one row, unless it is a code.
 
     Args:
         samples: The samples, with a file's rows as their features.
-        digests: Those rows' digests, as bytes.
+        digests: Those rows' `row_marks`.
         needed: (samples,) which of them the method looks at. Each of the others stands alone.
     """
     content = _only(content_ranks(digests), needed)
@@ -50,15 +69,14 @@ def repeats_in_memory(features: Array, rows: Array, subjects: Array) -> Array | 
         rows: (samples,) each sample's row.
         subjects: (samples,) integers from 0.
     """
-    bits = features.reshape(len(features), -1).view(f"u{features.itemsize}")
     # A few values tell nearly all of a subject's rows apart, so only the rest are compared in full.
-    sums = np.einsum("ij->i", bits[:, :GLANCE])[rows].astype(np.uint64) % 2**32
+    sums = _glances(features)[rows]
     keys = np.sort(subjects.astype(np.uint64) << 32 | sums)
     if not (alike := np.isin(sums, keys[1:][keys[1:] == keys[:-1]] % 2**32)).any():
         return None
     content, firsts = np.arange(len(rows)), dict[bytes, int]()
     for sample in np.flatnonzero(alike).tolist():
-        content[sample] = firsts.setdefault(bits[rows[sample]].tobytes(), sample)
+        content[sample] = firsts.setdefault(features[rows[sample]].tobytes(), sample)
     is_repeat = (np.bincount(content)[content] > 1) & (_owners(content, subjects) == 1)
     repeated = features[rows[is_repeat]]
     is_repeat[is_repeat] = _are_no_codes(repeated) & ~placeholders(repeated)
@@ -114,6 +132,12 @@ def with_test_checked(experiment: Experiment, content: Array, protocol: Protocol
             f"such as {equal[0]}. Leave the repeats out of the data, or give each its own row."
         )
     return clean.noting({"mated_test_pairs_with_equal_embeddings": DataFinding.of(equal)})
+
+
+def _glances(features: Array) -> Array:
+    """Return (rows,) integers below 2**32 that are equal for equal rows, and for few others."""
+    bits = features.reshape(len(features), -1).view(f"u{features.itemsize}")
+    return np.asarray(np.einsum("ij->i", bits[:, :GLANCE]).astype(np.uint64) % 2**32)
 
 
 def _are_no_codes(rows: Iterable[Any]) -> Array:

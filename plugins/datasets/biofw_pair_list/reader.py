@@ -54,7 +54,7 @@ class PairListReader(Dataset):
 def with_pairs(listed: PairList, listing: Listing) -> Listing:
     """Add a list's pairs to a listing that has its samples, in the order of its ids."""
     samples = Samples.of(listing.samples)
-    subjects = samples.codes("subject").astype(np.int32)
+    subjects = samples.codes("subject").astype(np.min_scalar_type(len(samples)))
     same = subjects[listed.pairs[:, 0]] == subjects[listed.pairs[:, 1]]
     mated = same if listed.mated is None else listed.mated
     labels = mated if _has_contradictions(listed, same & ~mated) else None

@@ -52,6 +52,7 @@ class ListedPairs(api.Protocol):
                 "pairs with the protocol 'verification'."
             )
         subjects = Samples.of(listing.samples).codes("subject")
+        subjects = subjects.astype(np.min_scalar_type(len(subjects)))  # Each pair gets two.
         tests = [Pairs(*split.test.T, labels=split.labels) for split in listing.pair_splits]
         if self.folds:
             every = _joined(tests)
