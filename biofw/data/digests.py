@@ -24,7 +24,7 @@ def content_digests(samples: Samples) -> list[str]:
     after_heading, digests = hashlib.sha256(heading.encode()), []
     for start, piece in in_pieces(mapped):
         for row in piece:
-            (whole := after_heading.copy()).update(row)  # type: ignore[arg-type]
+            (whole := after_heading.copy()).update(row)
             digests.append(whole.hexdigest())
         for index in np.flatnonzero(placeholders(piece)).tolist():
             digests[start + index] = content_digest(samples[start + index])

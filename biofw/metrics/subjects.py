@@ -92,12 +92,14 @@ class Subjects:
         wide = np.int32 if count**2 < 2**31 else np.int64
 
         def coded(first: Array, second: Array) -> Array:
-            codes = np.minimum(first, second).astype(wide) * count
-            return np.add(codes, np.maximum(first, second), dtype=wide)
+            lower = np.minimum(first, second).astype(wide)
+            return np.asarray(lower * count + np.maximum(first, second).astype(wide))
 
         def members(codes: Array) -> Subjects:
             first = by_stretches(lambda some: (some // count).astype(np.int32), codes)
-            return Subjects(first, by_stretches(lambda some: (some % count).astype("i4"), codes))
+            return Subjects(
+                first, by_stretches(lambda some: (some % count).astype(np.int32), codes)
+            )
 
         codes = by_stretches(coded, self.first, self.second)
         if count**2 <= len(codes):  # Few subjects in many trials need no sorting either.

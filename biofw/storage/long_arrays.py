@@ -30,8 +30,8 @@ def by_stretches(function: Callable[..., Array], *arrays: Array) -> Array:
 
 
 def looked_up(table: Array, positions: Array) -> Array:
-    """Return `table[positions]`, which is slow for integers narrower than NumPy's own."""
-    return by_stretches(lambda some: table.take(some, axis=0), positions)
+    """Return `table[positions]`, but faster for integers narrower than NumPy's own."""
+    return by_stretches(lambda some: table.take(some.astype(np.intp, copy=False), 0), positions)
 
 
 def narrowest(integers: Array) -> Array:
