@@ -64,7 +64,7 @@ class PairList:
                     place = where(int(column.codes.argmin()))
                     raise InputError(f"{place}: {what} is empty. Fill it in, or delete the row.")
         codes, ids = numbered(name, *(Coded.of(plain_ids(own.names), own.codes) for own in sides))
-        pairs, owners = np.column_stack(codes), None
+        pairs, owners = np.array(codes).T, None  # Each side lies in one run, as it is read.
         if subjects:
             owners = _subject_of_each(ids, pairs, *numbered(name, *subjects), where)
             mated = np.equal(*owners.codes[pairs].T) if mated is None else mated
