@@ -9,7 +9,7 @@ from biofw.api import Array, InputError
 from biofw.data.ids import plain_ids
 from biofw.data.tables.ids import numbered
 from biofw.data.tables.values import Coded
-from biofw.storage.long_arrays import by_stretches
+from biofw.storage.long_arrays import by_stretches, stretches
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,8 +63,12 @@ class PairList:
                 if column and not column.names[0]:  # The names are sorted.
                     place = where(int(column.codes.argmin()))
                     raise InputError(f"{place}: {what} is empty. Fill it in, or delete the row.")
-        codes, ids = numbered(name, *(Coded.of(plain_ids(own.names), own.codes) for own in sides))
-        pairs, owners = np.array(codes).T, None  # Each side lies in one run, as it is read.
+        tables, ids = numbered(name, *(Coded.of(plain_ids(own.names)) for own in sides))
+        # Each side lies in one run of memory, as it is read.
+        pairs, owners = np.empty((len(sides[0].codes), 2), np.int32, "F"), None
+        for column, table, own in zip(pairs.T, tables, sides, strict=True):
+            for rows in stretches(len(pairs)):
+                column[rows] = table.take(own.codes[rows])
         if subjects:
             owners = _subject_of_each(ids, pairs, *numbered(name, *subjects), where)
             mated = np.equal(*owners.codes[pairs].T) if mated is None else mated

@@ -214,7 +214,7 @@ class Table:
         names, numbers = values.distinct(pa.chunked_array(texts, pa.string()))
         if not blocks:
             return names, numbers
-        codes, row = np.empty(len(self), np.int32), 0
+        codes, row = np.empty(len(self), np.min_scalar_type(len(names))), 0
         for block in blocks:
             own, numbers = np.split(numbers, [len(block.dictionary)])
             codes[row : (row := row + len(block))] = looked_up(own, block.indices.to_numpy())
