@@ -66,9 +66,9 @@ class PairList:
         tables, ids = numbered(name, *(Coded.of(plain_ids(own.names)) for own in sides))
         # Each side lies in one run of memory, as it is read.
         pairs, owners = np.empty((len(sides[0].codes), 2), np.int32, "F"), None
-        for column, table, own in zip(pairs.T, tables, sides, strict=True):
+        for side, table, own in zip(pairs.T, tables, sides, strict=True):
             for rows in stretches(len(pairs)):
-                column[rows] = table.take(own.codes[rows])
+                side[rows] = table.take(own.codes[rows])
         if subjects:
             owners = _subject_of_each(ids, pairs, *numbered(name, *subjects), where)
             mated = np.equal(*owners.codes[pairs].T) if mated is None else mated
