@@ -95,7 +95,7 @@ class ListedErrors(Errors):
 
     @cached_property
     def curve(self) -> Roc:
-        return roc(self.scores[self.mated], self.scores[~self.mated])
+        return roc(self._mated_scores, self.scores[~self.mated])
 
     @property
     def are_searches(self) -> bool:
@@ -109,7 +109,7 @@ class ListedErrors(Errors):
     def non_mated_count(self) -> int:
         return len(self.mated) - int(np.count_nonzero(self.mated))
 
-    @property
+    @cached_property
     def highest_non_mated(self) -> tuple[Array, Subjects]:
         return np.where(self.mated, np.nan, self.scores), self.subjects
 
@@ -121,7 +121,7 @@ class ListedErrors(Errors):
 
     def misses(self, threshold: float) -> Array:
         credit = 1.0 if self.first is None else self.first[self.mated]
-        return np.asarray(1 - credit * matches(self.scores[self.mated], threshold))
+        return np.asarray(1 - credit * matches(self._mated_scores, threshold))
 
     def false_rate(self, threshold: float) -> float | None:
         count = int(np.count_nonzero(matches(self.scores, threshold) & ~self.mated))
@@ -130,17 +130,22 @@ class ListedErrors(Errors):
     def false_matches(self, threshold: float) -> Totals:
         # The mated trials are numbered too, so that the couples need not be numbered again.
         couple, couples = self.subjects.couples
-        found = couple[matches(self.scores, threshold) & ~self.mated]
+        found = couple[np.flatnonzero(matches(self.scores, threshold) & ~self.mated)]
         share = 1 / self.non_mated_count
         by_couple = self._non_mated_by_couple * (-len(found) * share**2)
         np.add.at(by_couple, found, share)
         return Totals.of_couples(by_couple, couples)
 
     @cached_property
+    def _mated_scores(self) -> Array:
+        return np.asarray(self.scores[self.mated])
+
+    @cached_property
     def _non_mated_by_couple(self) -> Array:
         couple, couples = self.subjects.couples
         counts = np.zeros(len(couples), np.int32)
-        np.add.at(counts, couple[~self.mated], np.int32(1))
+        np.add.at(counts, couple, np.int32(1))
+        np.subtract.at(counts, couple[self.mated], np.int32(1))
         return counts
 
 
@@ -176,11 +181,8 @@ class AtTarget:
         absent = replace(absent, details=details, beside=name if part else None)
         if not len(misses := trials.misses(point.threshold)):
             return replace(absent, reason=lacking(True, trials.are_searches))
-        evidence = partial(self._evidence, trials, misses)
-        if self.counts_hits:
-            hits = float((1 - misses).mean())
-            return replace(absent, value=hits, evidence=lambda: evidence().negated())
-        return replace(absent, value=float(misses.mean()), evidence=evidence)
+        value = float((1 - misses if self.counts_hits else misses).mean())
+        return replace(absent, value=value, evidence=partial(self._evidence, trials, misses))
 
     @property
     def lacks_trials(self) -> bool:
@@ -214,8 +216,10 @@ class AtTarget:
             start = len(wavering.false_matches.by_subject)
             subjects = Subjects(subjects.first + start, subjects.second + start)
         gain = (trials.misses(wavering.strict) - trials.misses(wavering.lax)).mean()
-        bulk = wavering.false_matches.scaled(gain / wavering.span if wavering.span > 0 else 0)
-        return Evidence(influence_on_mean(misses), subjects, outcomes=misses, bulk=bulk)
+        sign = -1 if self.counts_hits else 1
+        slope = sign * gain / wavering.span if wavering.span > 0 else 0
+        bulk = wavering.false_matches.scaled(slope)
+        return Evidence(sign * influence_on_mean(misses), subjects, outcomes=misses, bulk=bulk)
 
     @cached_property
     def _wavering(self) -> _Wavering | str:
@@ -244,7 +248,8 @@ class AtTarget:
         rejected = scores < np.float64(np.inf if math.isnan(threshold) else threshold)
         if not rejected.any():
             return False
-        _, couples = subjects[scores >= scores.max(where=rejected, initial=-np.inf)].couples
+        highest = scores.max(where=rejected, initial=-np.inf)
+        _, couples = subjects[np.flatnonzero(scores >= highest)].couples
         return len(couples) < FEWEST_FALSE_MATCHES
 
 
