@@ -39,6 +39,8 @@ CONVENIENCES = """
     biofw.results.comparison -> biofw.reports.notebook
     # docs/running.md: kernel(x, y). docs/plugins.md: a comparator need not write score_pairs
     biofw.api.methods -> biofw.numerics.blocks
+    # docs/matchers.md: a matcher need write only compare
+    biofw.api.methods -> biofw.numerics.single_comparisons
     # docs/plugins.md: a protocol need not write evaluate
     biofw.api.protocols -> biofw.evaluation.protocols
 """

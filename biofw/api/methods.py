@@ -307,7 +307,8 @@ class Comparator(Component, ABC):
     """The last step of a method, which says how alike two samples are.
 
     It may learn in `fit`. Then `embed` turns each sample into a *template*, once, and `score_block`
-    scores templates. Only `score_block` must be implemented.
+    scores templates. Only `score_block` must be implemented, or else `compare`: one that has only
+    that is a *matcher*, which scores one pair at a time.
 
     Higher is more alike, and NaN is a comparison that could not be made. Scores need not be
     symmetric: the probe comes first.
@@ -341,6 +342,11 @@ class Comparator(Component, ABC):
     """Whether it reads a template's members and never its pooled features, so has no `pooling`."""
     relays: ClassVar[bool] = False
     """Whether `observe` is only for its nested methods, and so is called only if they need it."""
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if cls.compare is not Comparator.compare and cls.score_block is Comparator.score_block:
+            cls.score_block = _score_block_by_compare  # type: ignore[method-assign, assignment]
 
     def fit(self, rows: Rows, training: Training, /) -> None:
         """Learn from the training rows, and keep it in attributes such as `self.weights_`.
@@ -382,6 +388,21 @@ class Comparator(Component, ABC):
         is_stacked = self.takes == "features" and not self.takes_any_length
         return rows.features if is_stacked else rows.each(self.takes)
 
+    def compare(self, probe: Any, reference: Any, /) -> float | Failure | None:
+        """Score one probe against one reference. Write it in place of `score_block`.
+
+        The score must follow from the two templates alone. A run makes each comparison that counts
+        once, in any order and in any of its workers, and remembers the score.
+
+        Args:
+            probe: One template: an array, opaque `bytes` or a capture, as the comparator `takes`.
+            reference: Another.
+
+        Returns:
+            A number. A `Failure`, None or NaN is a comparison that failed, and is counted as one.
+        """
+        raise NotImplementedError
+
     @abstractmethod
     def score_block(self, probes: Any, gallery: Any, /) -> Array:
         """Score every probe against every gallery template.
@@ -407,8 +428,26 @@ class Comparator(Component, ABC):
             (pairs,) floats, equal to those that `score_block` gives the same pairs.
         """
         from biofw.numerics.blocks import diagonal
+        from biofw.numerics.single_comparisons import compared, singles
 
+        if is_matcher(self):
+            return compared(self, singles(probes), singles(references))
         return diagonal(self.score_block, probes, references)
+
+
+def is_matcher(component: Component) -> bool:
+    """Tell whether a component is a comparator that has `compare` in place of `score_block`.
+
+    Args:
+        component: Any component.
+    """
+    return getattr(type(component), "score_block", None) is _score_block_by_compare
+
+
+def _score_block_by_compare(self: Comparator, probes: Any, gallery: Any, /) -> Array:
+    from biofw.numerics.single_comparisons import compared_block
+
+    return compared_block(self, probes, gallery)
 
 
 class Method(Comparator):
