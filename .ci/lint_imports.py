@@ -14,7 +14,7 @@ from pathlib import Path
 import grimp
 
 ROOT = Path(__file__).parent.parent
-PUBLIC = {"api", "data", "metrics", "numerics", "testing", "trials"}
+PUBLIC = {"api", "data", "metrics", "numerics", "programs", "testing", "trials"}
 
 # What the manual promises of these objects is all that reaches up a layer.
 CONVENIENCES = """
@@ -65,7 +65,7 @@ layers =
     results
     evaluation
     trials
-    components
+    components | programs
     data
     metrics
     numerics

@@ -1,12 +1,14 @@
 """Progress bars on standard error."""
 
-from collections.abc import Iterable, Iterator
+import threading
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Self, TypeVar
 
 from rich import progress
+from rich.markup import escape
 
-from biofw.terminal import console
+from biofw.terminal import console, printable
 
 Item = TypeVar("Item")
 
@@ -44,6 +46,23 @@ class Bars:
         bar = self._progress.add_task(title, total=None)
         yield
         self._progress.update(bar, total=1, completed=1)
+
+    @contextmanager
+    def following(self, title: str, done: Callable[[], float]) -> Iterator[None]:
+        """Show a bar for as long as a `with` block lasts. `done` gives its length, from 0 to 1."""
+        bar, ended = self._progress.add_task(escape(printable(title)), total=1), threading.Event()
+
+        def follow() -> None:
+            while not self._progress.disable and not ended.wait(0.5):
+                self._progress.update(bar, completed=done())
+
+        (follower := threading.Thread(target=follow, daemon=True)).start()
+        try:
+            yield
+        finally:
+            ended.set()
+            follower.join()
+        self._progress.update(bar, completed=1)
 
     def track(self, title: str, items: Iterable[Item], total: int) -> Iterator[Item]:
         """Yield some items, and advance a bar of `total` steps with each."""

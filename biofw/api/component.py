@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any, ClassVar, Self
 
 from biofw.api.basics import Annotation, Supervision
@@ -77,6 +78,11 @@ class Component:
         Args:
             parameters: Its constructor's arguments, by name.
         """
+        return []
+
+    @classmethod
+    def program_files(cls) -> list[Path]:
+        """Return the files of the programs that it runs, whose content enters its cache keys."""
         return []
 
     @property

@@ -21,8 +21,10 @@ from biofw.components.resolving import resolve_method
 from biofw.components.versions import library_versions
 from biofw.data.decoding import placeholders
 from biofw.engine.execution.budget import MAX_SCORES, Budget
-from biofw.engine.folds.comparing import embed_test, score_test
+from biofw.engine.folds.comparing import embed_test, require_a_comparison, score_test
+from biofw.engine.folds.counted_pairs import CountedPairs, check_size, scores_counted_pairs
 from biofw.engine.folds.tiling import Keeping
+from biofw.engine.methods.matching import Matching
 from biofw.evaluation.names import resolve_metric, spelled_as_in
 from biofw.evaluation.thresholds import decided_by_other_folds
 from biofw.results.experiment import Experiment
@@ -130,7 +132,10 @@ def _result(
     failed = placeholders(array)
     experiment, positions = cutter.experiment(listing, array)
     rows = ArrayRows(array, failed, positions)
-    outcomes = _outcomes(method, rows, experiment, _keeping(protocol, experiment, extra))
+    with Matching().active() as matching:
+        outcomes = _outcomes(method, rows, experiment, _keeping(protocol, experiment, extra))
+    for outcome in outcomes if matching.reasons else ():
+        require_a_comparison(outcome.scores, {}, matching.reasons)
     if protocol.threshold_from_other_folds and len(outcomes) > 1:
         outcomes = decided_by_other_folds(protocol, experiment.samples, outcomes)
     return Result(
@@ -145,6 +150,7 @@ def _result(
         failed_samples=dict.fromkeys(
             experiment.samples.column("id")[failed[positions]].tolist(), FAILURE.reason
         ),
+        failed_comparisons=dict(matching.reasons),
         timings={"total": time.process_time() - started},
         template_bytes=array[0].nbytes,
         reports=[{} for _ in outcomes],
@@ -204,8 +210,14 @@ def _outcomes(
         if is_transductive(method):  # It sees all rows at once, and they often come by subject.
             shuffle = rng.permutation(len(samples))
             samples, trials = samples[shuffle], trials.renumbered(np.argsort(shuffle).take)
+        counted = None
+        if scores_counted_pairs(method):
+            check_size(trials)
+            counted = CountedPairs.of(trials, fold.test.counted(experiment.samples))
+            trials = counted.pairs
         order = rng.permutation(len(trials.probes))
         templates = embed_test(method, rows[samples], trials, order)
         kept = keeping and replace(keeping, subjects=keeping.subjects[samples], room=ROOM)
-        outcomes.append(Outcome(fold, score_test(method, templates, trials, order, kept)))
+        scores = score_test(method, templates, trials, order, kept)
+        outcomes.append(Outcome(fold, counted.kept(scores, kept) if counted else scores))
     return outcomes

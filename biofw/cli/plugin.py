@@ -20,7 +20,12 @@ def add_commands(commands: Commands) -> None:
     summary = "write the folder NAME: a package with a small working component and its test"
     parser = actions.add_parser("new", help=summary, description=summary)
     parser.add_argument("name", metavar="NAME", help="letters, digits, hyphens and underscores")
-    parser.add_argument("--kind", required=True, choices=KINDS, help="what the component is")
+    parser.add_argument(
+        "--kind",
+        required=True,
+        choices=[*KINDS, "program"],
+        help="what the component is; a program is a vendor's extractor and matcher",
+    )
     parser.set_defaults(command=_new)
 
     summary = "check that an installed component keeps its contract"

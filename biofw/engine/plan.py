@@ -1,7 +1,7 @@
 """An experiment made ready for methods. A run, `train` and `preview` all start from one."""
 
 import operator
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,6 +13,7 @@ from biofw.data.copies import originals
 from biofw.data.decoding import pixels_of
 from biofw.data.digests import content_ranks
 from biofw.engine.cache.store import Cache, Disk, Memory
+from biofw.engine.folds.counted_pairs import check_size, scores_counted_pairs
 from biofw.engine.folds.fitting import FoldTask
 from biofw.engine.folds.layout import Layout
 from biofw.engine.folds.tiling import Keeping
@@ -23,8 +24,13 @@ from biofw.engine.graph.sources import source_of
 from biofw.engine.guards.crossing_copies import with_pictures_checked
 from biofw.engine.guards.repeats import training_once_each
 from biofw.engine.methods.named import NamedMethod
+from biofw.evaluation.probing import reads_threshold
 from biofw.results.experiment import Experiment
 from biofw.storage.hashing import key
+from biofw.trials.rules import rule_of
+
+SPOT_CHECKS = 0.04
+"""The share of one fold's comparisons that a matcher may be asked for again, by the guards."""
 
 
 class Plan:
@@ -62,7 +68,7 @@ class Plan:
         """
         built, layout = method.recipe.build(), self.layout
         uses, data_key = uses_of(built, self.protocol), layout.key(supplied_files(built))
-        return [
+        tasks = [
             FoldTask(
                 method=method.recipe,
                 uses=uses,
@@ -76,6 +82,28 @@ class Plan:
             )
             for fold, training in layout.folds
         ]
+        if scores_counted_pairs(built) and all(task.fold.test.compares for task in tasks):
+            return self._sparing(tasks)
+        return tasks
+
+    def _sparing(self, tasks: Sequence[FoldTask]) -> list[FoldTask]:
+        """Spare a matcher what does not count, a threshold that nothing reads, and most checks."""
+        experiment, spared = self.experiment.compared, []
+        folds = [fold.under(rule_of(self.protocol)) for fold in experiment.folds]
+        needs_threshold = (
+            self.protocol.needs_threshold
+            and folds[0].train_pairs is not None
+            and reads_threshold(self.protocol, experiment.samples, folds[0])
+        )
+        for task, fold in zip(tasks, folds, strict=True):
+            check_size(fold.test)
+            counted = np.array(fold.test.counted(experiment.samples))
+            # What is wrong with its arithmetic shows in any one fold.
+            checks = 0 if spared else max(int(SPOT_CHECKS * counted.sum()), 1)
+            spared.append(
+                replace(task, counted=counted, spot_checks=checks, needs_threshold=needs_threshold)
+            )
+        return spared
 
     def check_pictures(self, disk: Disk, has_test: bool = True) -> bool:
         """Take samples that decode alike out of the folds, and count the copies of pictures.

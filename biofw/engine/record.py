@@ -1,6 +1,7 @@
 """Gather a method's folds into its result."""
 
 import logging
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -59,6 +60,7 @@ def result_of(method: NamedMethod, uses: Uses, folds: Sequence[Entry], plan: Pla
         failed_samples={
             ids[layout.order[position]]: failed[position] for position in sorted(failed)
         },
+        failed_comparisons=dict(sum((Counter(r.failed_comparisons) for r in records), Counter())),
         timings=_timings(folds, records[0], plan.experiment),
         template_bytes=records[0].template_bytes,
         reports=[record.report for record in records],

@@ -2,6 +2,7 @@
 
 import traceback
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -12,6 +13,7 @@ from biofw.engine.execution.dispatch import answers
 from biofw.engine.execution.processes import Lost
 from biofw.engine.execution.workers import Executor
 from biofw.engine.folds.fitting import FoldTask
+from biofw.engine.folds.matcher_shares import ShareTask, share_tasks
 from biofw.engine.folds.scoring import score_fold
 from biofw.engine.folds.shared_work import FeatureTask, GramTask, SharedWork
 from biofw.engine.folds.tiling import Keeping
@@ -83,6 +85,7 @@ class Schedule:
             if method.name in refusals:
                 self._failed[method.name] = Failed(method.name, refusals[method.name])
         self._prepare(methods)
+        self._match(methods)
         yield from self._failed.values()
         remaining = [method for method in methods if method.name not in self._failed]
         for outcome in self._finished(remaining):
@@ -145,6 +148,32 @@ class Schedule:
                 for name in users[pieces[index][0]] if len(pieces[index]) == 1 else ():
                     self._failed.setdefault(name, Failed(name, why))
         return none_lost
+
+    def _match(self, methods: Sequence[NamedMethod]) -> None:
+        """Let all workers make the comparisons of each method that has a matcher.
+
+        Methods take turns, so that one finds those that it has in common with another.
+        """
+        for method in methods:
+            folds = [self._tasks[method.name][fold] for fold in self._missing_folds(method)]
+            if method.name not in self._failed and folds and folds[0].counted is not None:
+                fits, shares = share_tasks(method.name, folds, self._executor.capacity)
+                self._run_shares(f"Fitting {method.name}", fits)
+                self._run_shares(f"Comparing with {method.name}", shares)
+
+    def _run_shares(self, title: str, tasks: Sequence[ShareTask]) -> None:
+        """Fail a method whose matcher raises. What a lost task has left is for the folds."""
+
+        def progress() -> float:
+            return sum(task.progress(self._disk) for task in tasks) / len(tasks)
+
+        def wanted(index: int) -> bool:
+            return tasks[index].name not in self._failed
+
+        with self._bars.following(title, progress) if tasks else nullcontext():
+            for _, answer in answers(self._executor, tasks, wanted):
+                if isinstance(answer, Failed):
+                    self._failed[answer.method] = answer
 
     def _finished(self, methods: Sequence[NamedMethod]) -> Iterator[NamedMethod | Failed]:
         """Run the missing folds. Yield each method once it has them all, or its failure."""

@@ -29,6 +29,23 @@ def figures_of_rejecting_all(protocol: Protocol, fold: ScoredFold) -> Mapping[st
     return _figures(protocol, fold, -1, -1)
 
 
+def reads_threshold(protocol: Protocol, samples: Samples, fold: Fold) -> bool:
+    """Tell whether any of a protocol's figures would differ without a decision threshold."""
+    mated = mated_in(fold.test, samples)
+    scores = mated + np.random.default_rng(0).normal(size=mated.shape)
+
+    def figures(threshold: float | None) -> str:
+        evaluation = protocol.evaluate(samples, Outcome(fold, scores, threshold))
+        values = {name: measure.value for name, measure in evaluation.metrics.items()}
+        return repr((values, evaluation.counts))
+
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return len({figures(threshold) for threshold in (None, -1.0, 0.5)}) > 1
+    except Exception:
+        return True
+
+
 def mated_in(test: Trials, samples: Samples) -> Array:
     """Return which comparisons are mated, in the shape of the scores."""
     return test.mated(samples.codes("subject"))

@@ -92,9 +92,11 @@ def caveats(results: Sequence[Scorecard]) -> Iterator[str]:
     failures: dict[str, list[str]] = {}
     for result in results:
         counts = result.counts
-        if counts["failed_samples"] or counts["failed_comparisons"]:
+        if counts["failed_samples"] or counts["failed_comparisons"] or result.failed_comparisons:
             reasons = Counter(result.failed_samples.values()).most_common(3)
             why = "".join(f"; {counted(n, 'sample')} failed in {reason}" for reason, n in reasons)
+            for reason, n in Counter(result.failed_comparisons).most_common(3):
+                why += f"; {counted(n, 'comparison')} failed in {reason}"
             failed = f"{counts['failed_comparisons']:,} of {counts['comparisons']:,}"
             said = f"{failed} test comparisons failed{why}."
             if (enrolment := result.failure_to_enrol) and enrolment.failed:

@@ -55,6 +55,7 @@ class _Description(BaseModel):
     by: list[str]
     versions: dict[str, str]
     fitted: bool = True
+    failed_comparisons: dict[str, int] = {}
 
 
 def check_writable(out: Path) -> None:

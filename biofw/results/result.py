@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass, fields, replace
+from dataclasses import asdict, dataclass, field, fields, replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -66,6 +66,8 @@ class Result:
     """When the folder that it was read from was written, in ISO 8601."""
     origin: str | None = None
     """A digest of the method's code and of the files that it names, where that is known."""
+    failed_comparisons: Mapping[str, int] = field(default_factory=dict)
+    """How many of the tests' comparisons a matcher failed, for each reason."""
 
     @property
     def asked_for(self) -> list[str]:
@@ -119,9 +121,10 @@ class Result:
     @property
     def scorecard(self) -> Scorecard:
         """Its figures and counts, as reports take them."""
-        enrolment = self.failure_to_enrol
+        enrolment, reasons = self.failure_to_enrol, self.failed_comparisons
         facts = {
             "failure_to_enrol": enrolment and {**enrolment._asdict(), "rate": enrolment.rate},
+            **({"failed_comparisons": dict(reasons)} if reasons else {}),
             "examples": {name: found.example for name, found in self.experiment.findings.items()},
             "tallied": self.tallied,
             "recomputed": self.stored_figures is None,
@@ -140,6 +143,7 @@ class Result:
             facts,
             experiment=self.experiment,
             failed_samples=self.failed_samples,
+            failed_comparisons=reasons,
             failure_to_enrol=enrolment,
             tallied=self.tallied,
             swept=self.sweep is not None,
@@ -269,7 +273,7 @@ class Result:
 
     def __getstate__(self) -> dict[str, Any]:
         """Pickle the scores without the figures, whose evidence is many times their size."""
-        return {field.name: getattr(self, field.name) for field in fields(self)}
+        return {each.name: getattr(self, each.name) for each in fields(self)}
 
     def __rich__(self) -> Any:
         return Run(self.experiment, [self]).__rich__()

@@ -58,6 +58,8 @@ class Scorecard:
     """The reason for each sample that failed, by its id."""
     failure_to_enrol: Enrolment | None = None
     """How many of those were tested, where that is known."""
+    failed_comparisons: Mapping[str, int] = field(default_factory=dict)
+    """How many comparisons a matcher failed, for each reason."""
     tallied: bool = False
     """Whether the figures come from a tally."""
     seeds: Sequence[int] = ()

@@ -7,6 +7,7 @@ the fingerprint, so the results of one entry were always tested on the same tria
 import math
 import os
 import re
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
@@ -52,6 +53,8 @@ class SeededResult(Result):
         }
         shared["reports"] = [report for run in runs for report in run.reports]
         shared["failed_samples"] = dict(item for run in runs for item in run.failed_samples.items())
+        reasons = (Counter(run.failed_comparisons) for run in runs)
+        shared["failed_comparisons"] = dict(sum(reasons, Counter()))
         shared["by"] = first.by if all(run.can_split for run in runs) else ()
         return cls(**shared, by_seed=runs)
 

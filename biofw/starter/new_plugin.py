@@ -16,6 +16,8 @@ from biofw.registry import registry
 from biofw.storage.atomic import draft_folder
 
 TEMPLATES = Path(__file__).with_name("plugin_templates")
+PROGRAM = "program"
+"""In place of a kind: a descriptor and a comparator that both run a command-line program."""
 MAX_NAME = 40
 _NAME = re.compile(r"[A-Za-z0-9]+([-_][A-Za-z0-9]+)*")
 
@@ -36,6 +38,11 @@ class Package:
     def module(self) -> str:
         """The name by which Python imports the package."""
         return f"biofw_{self.name.lower().replace('-', '_')}"
+
+    @property
+    def kinds(self) -> list[str]:
+        """The kinds of its components."""
+        return ["descriptor", "comparator"] if self.kind == PROGRAM else [self.kind]
 
     @property
     def source(self) -> Path:
@@ -61,6 +68,11 @@ class Package:
             Path("tests", f"test_{self.module}.py"): "test.py",
             Path("method.yaml"): f"{self.kind}.method.yaml",
         }
+        if self.kind == PROGRAM:
+            values["cls"] = f"Program{words}" if words[0].isdigit() else words
+            templates[Path(self.module, "__init__.py")] = "program.hook.py"
+            templates[Path(self.module, "stand_in.py")] = "program.stand_in.py"
+            templates[Path("tests", f"test_{self.module}.py")] = "program.test.py"
         if self._is_part_of_a_protocol_file:
             templates[Path("method.yaml")] = "baseline.method.yaml"
             templates[Path("protocol.yaml")] = f"{self.kind}.protocol.yaml"
@@ -81,6 +93,8 @@ class Package:
             ["biofw", "plugin", "check", self.name],
             ["biofw", "run", str(protocol), "--method", str(self.folder / "method.yaml")],
         ]
+        if self.kind == PROGRAM:
+            commands[1] += ["--kind", "comparator"]
         if self.kind == "metric":
             commands[-1] += ["--metric", self.name]
             commands.append(["biofw", "leaderboard", "results", "--metric", self.name])
@@ -93,8 +107,8 @@ class Package:
 
 def write_package(folder: Path, kind: str) -> Package:
     """Write the whole folder or nothing, and never over anything."""
-    if kind not in KINDS:
-        raise InputError(f"'{kind}' is not a kind of plugin. {nearest(kind, KINDS)}")
+    if kind not in (*KINDS, PROGRAM):
+        raise InputError(f"'{kind}' is not a kind of plugin. {nearest(kind, [*KINDS, PROGRAM])}")
     if not _NAME.fullmatch(folder.name) or len(folder.name) > MAX_NAME:
         raise InputError(
             f"'{folder.name}' cannot name a plugin. Use up to {MAX_NAME} letters from A to Z and "
@@ -115,11 +129,12 @@ def write_package(folder: Path, kind: str) -> Package:
 def _check_free(package: Package) -> None:
     """Refuse a name under which installing the package would hide or replace something."""
     advice = f"Choose another name, such as 'my-{package.name}'."
-    for installed in registry().installed.get((package.kind, package.name), ()):
-        raise InputError(
-            f"a {package.kind} named '{package.name}' is installed already ({installed.origin}). "
-            f"{advice}"
-        )
+    for kind in package.kinds:
+        for installed in registry().installed.get((kind, package.name), ()):
+            raise InputError(
+                f"a {kind} named '{package.name}' is installed already ({installed.origin}). "
+                f"{advice}"
+            )
     if package.kind == "metric" and known_metric(package.name):
         raise InputError(f"'{package.name}' names a metric already. {advice}")
     taken = util.find_spec(package.module) or any(metadata.distributions(name=package.module))

@@ -13,7 +13,7 @@ from weakref import WeakKeyDictionary
 import cloudpickle
 
 import biofw
-from biofw.api import InputError
+from biofw.api import Component, InputError
 from biofw.components import opened_files
 from biofw.components.imports import forget_imports, imports_of, library_of
 from biofw.components.lifecycle import forget_loaded
@@ -72,7 +72,7 @@ def engine_key() -> Key:
 
 def code_of(component: type) -> dict[str, str]:
     """Name the versions and source that a class's keys cover, for two machines to compare."""
-    code = library_versions(distributions_of(component))
+    code = library_versions(distributions_of(component)) | _program_keys(component)
     for package in _packages_of(component):
         code |= imports_of(package).versions
         code[f"source of {package}"] = _package_key(package).digest
@@ -95,8 +95,14 @@ def _class_key(component: type) -> Key:
     packages = _packages_of(component)
     sources = [(_package_key(each), dict(imports_of(each).versions)) for each in packages]
     versions = library_versions(distributions_of(component))
-    whole = key(component.__module__, component.__qualname__, sources, versions, engine_key())
+    code = sources, versions, _program_keys(component), engine_key()
+    whole = key(component.__module__, component.__qualname__, *code)
     return replace(whole, plugins=frozenset(packages))
+
+
+def _program_keys(component: type) -> dict[str, str]:
+    files = component.program_files() if issubclass(component, Component) else []
+    return {f"program {file.name}": path_key(file).digest for file in files}
 
 
 def _packages_of(component: type) -> list[str]:

@@ -3,7 +3,7 @@
 import os
 import tempfile
 from collections import OrderedDict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -108,6 +108,24 @@ class Disk:
         with self.writing(self._file(key)) as stream:
             npz.write(stream, (entry.value, entry.costs, opened, self.scratch.name))
 
+    def claim(self, key: Key) -> bool:
+        """Take a key for a `put` that follows, and tell whether nobody had taken it before."""
+        file = self._file(key)
+        try:
+            file.parent.mkdir(parents=True, exist_ok=True)
+            with suppress(FileExistsError):
+                file.touch(0o600, exist_ok=False)
+                return True
+        except OSError as error:
+            raise CacheWriteError(error.strerror or str(error)) from error
+        return False
+
+    def is_only_claimed(self, key: Key) -> bool:
+        """Tell whether a key has been claimed, and its entry is still to come."""
+        with suppress(OSError):
+            return not self._file(key).stat().st_size
+        return False
+
     @contextmanager
     def writing(self, file: Path) -> Iterator[IO[bytes]]:
         """Write a file that appears whole or not at all."""
@@ -180,6 +198,17 @@ class Cache:
     def has(self, key: Key) -> bool:
         """Tell whether any shelf has a value."""
         return any(shelf.has(key) for shelf in self._shelves)
+
+    def charge(self, pieces: Iterable[Costs], spent: float) -> None:
+        """Charge for work that is kept elsewhere, in place of the seconds just `spent` on it."""
+        for costs in pieces:
+            self._jobs[-1].costs.update(costs)
+        self._jobs[-1].delegated += spent
+
+    @property
+    def disk(self) -> Disk | None:
+        """The shelf that other processes see too, if it has one."""
+        return next((shelf for shelf in self._shelves if isinstance(shelf, Disk)), None)
 
     def _computed(self, name: str, compute: Callable[[], Any]) -> Entry:
         self._jobs.append(job := _Job())

@@ -2,10 +2,12 @@
 
 layout           Put the samples in a meaningless order, and prepare the training labels.
 shared_work      Find the features and Gram tiles that no fold affects, to compute them first.
+matcher_shares   Spread a matcher's comparisons over the workers, also ahead of the folds.
 scoring          The steps of one fold. The modules below are its parts.
 fitting          A fold's task, and the one way to fit a method or a copy of it.
 thresholds       Fix the decision threshold without the test.
 sides            The test's samples or templates as rows, and its trials among those.
+counted_pairs    For a matcher, the list of only those trials that count.
 comparing        Make the test's templates and scores.
 large_templates  Keep the templates of a large test in a mapped file.
 tiling           Score a block in tiles, and keep every score or a tally.

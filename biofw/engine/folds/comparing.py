@@ -1,14 +1,17 @@
 """Make a fitted method's templates and scores, in an order that hides the protocol's."""
 
+from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from biofw.api import Array, Block, Method, Pairs, Rows, Trials
+from biofw.api import Array, Block, InputError, Method, Pairs, Rows, Trials
 from biofw.engine.folds.large_templates import templates_of
 from biofw.engine.folds.tiling import TILE, Keeping, pieces, score_block
+from biofw.metrics.tally import Tally
 
 
 def embed_test(
@@ -58,6 +61,17 @@ def score_test(
         The scores in the trials' own order and shape, or their tally.
     """
     return test.scored_by(_TileScorer(method, templates, order, keeping, threads))
+
+
+def require_a_comparison(
+    scores: Array | Tally, failed: Mapping[int, str], reasons: Counter[str]
+) -> None:
+    """Refuse scores that have all failed, given why samples and a matcher's comparisons did."""
+    if scores.failed == scores.comparisons if isinstance(scores, Tally) else np.isnan(scores).all():
+        why = f": samples failed in {next(iter(failed.values()))}" if failed else ""
+        if reasons:
+            why = f": they failed in {reasons.most_common(1)[0][0]}"
+        raise InputError(f"not one comparison could be made{why}.")
 
 
 @dataclass(frozen=True, eq=False)

@@ -39,12 +39,16 @@ class FoldTask:
     """Where the templates of a large test may be put."""
     needs_threshold: bool = True
     threads: int = 1
+    counted: Array | None = None
+    """For a method with a matcher, which comparisons count, in the shape of the scores."""
+    spot_checks: int | None = None
+    """For such a method, how many comparisons the fold may spend on checks. Otherwise, any."""
 
     @cached_property
     def key(self) -> Key:
         test = type(self.fold.test).__name__, self.fold.test.stored()
         kept = self.keeping and {**vars(self.keeping), "rule": vars(self.keeping.rule)}
-        labels = vars(self.uses), vars(self.training), kept, self.needs_threshold
+        labels = vars(self.uses), vars(self.training), kept, self.needs_threshold, self.counted
         return key("fold", recipe_key(self.method), self.data_key, self.fold.train, test, labels)
 
 

@@ -27,10 +27,12 @@ from biofw.components.live_objects import names_in
 from biofw.components.recipe import family
 from biofw.engine.cache.store import Cache, Memory
 from biofw.engine.folds.comparing import score_pairs_of
-from biofw.engine.folds.fitting import Fitting
+from biofw.engine.folds.counted_pairs import CountedPairs
+from biofw.engine.folds.fitting import Fitting, FoldTask
 from biofw.engine.graph.chunks import Chunk
 from biofw.engine.graph.pipeline import Pipeline
 from biofw.engine.guards.batch_dependence import same_scores
+from biofw.trials.of_templates import OfTemplates
 
 TRAINING_ROWS = 100
 TRIED = 12
@@ -40,11 +42,13 @@ _MINDFUL = {"issubdtype", "kind", "uint8", "uint64", "bitwise_count"}
 def refuse_wrapping(fitting: Fitting) -> None:
     """Call this after the method has run, which shows whether it met any integers."""
     dtypes = fitting.pipeline.integer_dtypes
+    if fitting.task.spot_checks == 0:
+        return
     if not dtypes or all(map(_minds_dtypes, family(fitting.task.method.build()))):
         return
     try:
         single, given = _trial_scores(fitting, np.float32), _trial_scores(fitting, None)
-        if same_scores(given, single, single):
+        if same_scores(given, single, single) or np.isnan(single).all():
             return
         double = _trial_scores(fitting, np.float64)
     except InputError:  # It reads bits, or needs more samples.
@@ -70,17 +74,34 @@ def _minds_dtypes(component: Component) -> bool:
 def _trial_scores(fitting: Fitting, integers_as: type | None) -> Array:
     """Fit a copy on a few training rows, and score a few samples, in chunks of their own."""
     task, kept = fitting.task, _few_training_rows(fitting)
-    chosen = np.r_[task.fold.train[kept], task.fold.test.samples[:TRIED]].astype(int)
+    samples, pairs = _few_pairs(task)
+    chosen = np.r_[task.fold.train[kept], samples].astype(int)
     chunks = Chunk.gathered(task.chunks, chosen)
     train, tried = np.split(np.arange(len(chosen)), [kept.sum()])
-    pairs = tried[np.argwhere(np.tri(len(tried), k=-1, dtype=bool))]
+    pairs = tried[pairs]
     fold = Fold(train, Pairs(*pairs.T))
     small = Fitting(
-        replace(task, chunks=chunks, fold=fold, training=task.training.take(kept)),
+        replace(task, chunks=chunks, fold=fold, training=task.training.take(kept), counted=None),
         Pipeline(Cache(Memory(1e9)), integers_as),
     )
     with small.copy(np.ones(len(train), bool)) as copy:
         return score_pairs_of(copy, small.rows, pairs, np.random.default_rng(0))
+
+
+def _few_pairs(task: FoldTask) -> tuple[Array, Array]:
+    """Return a few of the test's samples, and (pairs, 2) numbers among them.
+
+    A matcher gets as few as it may, and where it can, pairs whose scores it has given already.
+    """
+    test = task.fold.test
+    most = None if task.spot_checks is None else min(max(task.spot_checks // 3, 1), TRIED)
+    if task.counted is None or isinstance(test, OfTemplates):
+        samples = test.samples[:TRIED]
+        return samples, np.argwhere(np.tri(len(samples), k=-1, dtype=bool))[:most]
+    listed = CountedPairs.of(test, task.counted).pairs.listed_pairs
+    chosen = np.random.default_rng(0).choice(len(listed), min(most or TRIED, len(listed)), False)
+    samples, pairs = np.unique(listed[chosen], return_inverse=True)
+    return samples, pairs.reshape(-1, 2)
 
 
 def _few_training_rows(fitting: Fitting) -> Array:

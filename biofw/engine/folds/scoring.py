@@ -1,5 +1,6 @@
 """One method on one fold: fix its threshold, fit it, and make the comparisons."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -7,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from biofw.api import Array, InputError, Method, Trials
+from biofw.api import Array, Method, Trials
 from biofw.components.declarations import is_thread_safe
-from biofw.engine.folds.comparing import embed_test, score_test
+from biofw.engine.folds.comparing import embed_test, require_a_comparison, score_test
+from biofw.engine.folds.counted_pairs import CountedPairs
 from biofw.engine.folds.fitting import Fitting, FoldTask
 from biofw.engine.folds.integer_trial import refuse_wrapping
 from biofw.engine.folds.locating import located_points
@@ -23,6 +25,7 @@ from biofw.engine.folds.tiling import TILE, Keeping
 from biofw.engine.graph.chunks import CHUNK
 from biofw.engine.graph.pipeline import Pipeline
 from biofw.engine.guards.batch_dependence import scores_are_independent
+from biofw.engine.methods.matching import Matching
 from biofw.metrics.counting import warm_up
 from biofw.metrics.tally import Tally, plain_scores, restored_scores
 from biofw.numerics.mapped import release_maps
@@ -38,6 +41,8 @@ class FoldRecord:
     threshold: float | None
     failed: Mapping[int, str]
     """The reason for each failed sample, by its position in the layout."""
+    failed_comparisons: Mapping[str, int]
+    """How many of the test's comparisons a matcher failed, for each reason."""
     batch_dependent: Sequence[str]
     """The components whose output for a sample depends on the other samples."""
     template_bytes: int | None
@@ -58,17 +63,19 @@ class FoldRecord:
 def score_fold(task: FoldTask, pipeline: Pipeline) -> FoldRecord:
     """Run one method on one fold, and charge each step's time to it."""
     steps = _Steps(task, pipeline)
-    method, threshold = steps.fit()
-    # From here on, only the fitted method counts, and no candidate that a search rejected.
-    pipeline.batch_dependent.clear()
-    scores, size = (
-        steps.compare(method) if task.fold.test.compares else (steps.locate(method), None)
-    )
-    _require_a_comparison(scores, pipeline.failed)
+    with steps.matching.active():
+        method, threshold = steps.fit()
+        # From here on, only the fitted method counts, and no candidate that a search rejected.
+        pipeline.batch_dependent.clear()
+        scores, size = (
+            steps.compare(method) if task.fold.test.compares else (steps.locate(method), None)
+        )
+    require_a_comparison(scores, pipeline.failed, steps.reasons)
     return FoldRecord(
         scores=scores,
         threshold=None if threshold is None else float(threshold),
         failed=pipeline.failed,
+        failed_comparisons=dict(steps.reasons),
         batch_dependent=sorted(pipeline.batch_dependent),
         template_bytes=size,
         shared_seconds_per_sample=steps.shared_seconds_per_sample(),
@@ -81,6 +88,8 @@ class _Steps:
 
     def __init__(self, task: FoldTask, pipeline: Pipeline) -> None:
         self.task, self.pipeline, self.fitting = task, pipeline, Fitting(task, pipeline)
+        self.matching = Matching(pipeline.cache, task.data_key)
+        self.reasons: Counter[str] = Counter()
         self._key = task.key
         self._rng = np.random.default_rng(task.training.reseeded("order").seed)
         self._shared_costs: dict[str, float] = {}
@@ -101,16 +110,25 @@ class _Steps:
     def compare(self, method: Method) -> tuple[Array | Tally, int | None]:
         """Return the scores, and the bytes of one template where that is known."""
         task = self.task
-        sides = Sides.of(self.fitting.rows, task.fold.test, task.uses.transduction)
+        as_listed = task.uses.transduction or task.counted is not None
+        sides = Sides.of(self.fitting.rows, task.fold.test, as_listed)
+        counted = None if task.counted is None else CountedPairs.of(sides.trials, task.counted)
+        if counted:
+            sides = replace(sides, trials=counted.pairs)
         rows, trials, samples = sides.rows, sides.trials, sides.samples
         order = self._rng.permutation(len(trials.probes))
         scratch = None if task.uses.transduction else task.scratch
         templates = self._embedded(partial(embed_test, method, rows, trials, order, scratch))
         size = None if templates.nbytes is None else round(templates.nbytes / len(samples))
         keeping = task.keeping and replace(task.keeping, subjects=task.keeping.subjects[samples])
-        scores, first_scores = self._scored(method, templates, trials, order, keeping)
+        self.matching.fit, self.matching.reasons = self._key, Counter()
+        tiled = None if counted else keeping
+        scores, first_scores = self._scored(method, templates, trials, order, tiled)
+        self.reasons = self.matching.reasons.copy()
         del templates  # The checks map the features again, which need the room.
         self._check(method, sides, first_scores)
+        if counted:
+            return counted.kept(first_scores, keeping), size
         return scores if isinstance(scores, Tally) else sides.wanted(scores), size
 
     def locate(self, method: Method) -> Array:
@@ -143,6 +161,7 @@ class _Steps:
             check = partial(scores_are_independent, method, sides.rows, sides.trials, first_scores)
             if not self._timed("check", check):
                 self.pipeline.batch_dependent.add("the comparator")
+        self.matching.fit = None  # What follows fits copies.
         self._timed("check", partial(refuse_wrapping, self.fitting), "integers")
         release_maps()
 
@@ -159,9 +178,3 @@ class _Steps:
     def _timed(self, step: str, work: Callable[[], Any], part: str = "") -> Any:
         """Do some work and charge it to a step. A method is not charged for the step 'check'."""
         return self.pipeline.cache.fetch(step, key(self._key, step, part), work, shelves=())
-
-
-def _require_a_comparison(scores: Array | Tally, failed: Mapping[int, str]) -> None:
-    if scores.failed == scores.comparisons if isinstance(scores, Tally) else np.isnan(scores).all():
-        why = f": samples failed in {next(iter(failed.values()))}" if failed else ""
-        raise InputError(f"not one comparison could be made{why}.")

@@ -30,13 +30,14 @@ class Sides:
     listed: Trials | None = None
 
     @classmethod
-    def of(cls, rows: Rows, test: Trials, is_observed: bool) -> "Sides":
+    def of(cls, rows: Rows, test: Trials, as_listed: bool) -> "Sides":
         """Take a test.
 
         Args:
             rows: All samples of the layout.
             test: The trials among them.
-            is_observed: Whether the method is to be shown which pairs are listed.
+            as_listed: Whether listed pairs must stay so, for a method that observes them, or pays
+                for each comparison.
         """
         if not isinstance(test, OfTemplates):
             samples = test.samples
@@ -47,7 +48,7 @@ class Sides:
         members, trials = members[used], test.templates.renumbered(_places(used).__getitem__)
         pooled = TemplateRows(members.holding(rows[members.items]))
         samples = members.items[members.starts]
-        if not (is_observed or len(trials.enrolled)):
+        if not (as_listed or len(trials.enrolled)):
             block = Block(*(distinct_positions(side) for side in trials.sides))
             if len(trials.probes) >= DENSE * len(block.probes) * len(block.gallery):
                 return cls(pooled, block, samples, trials)

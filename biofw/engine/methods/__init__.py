@@ -9,6 +9,8 @@ concatenation    Several descriptors as one.
 pair_drawing     Draw training pairs from identities.
 training_labels  Give each component the rows that it can use and the labels that it declares.
 templates        A comparator's templates, with a place for each sample that failed.
+matching         Make each comparison of a matcher once, or only a worker's share of them.
+matcher_keys     Name matchers and their templates by their content.
 """
 
 from biofw.components.resolving import register_method_class

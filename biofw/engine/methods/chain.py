@@ -19,6 +19,7 @@ from biofw.api import (
     Training,
     Transform,
 )
+from biofw.api.methods import is_matcher
 from biofw.components.calls import blaming, in_blocks, shaped
 from biofw.components.declarations import (
     is_transductive,
@@ -39,6 +40,7 @@ from biofw.engine.methods.comparator_claims import (
     trusted_threshold,
 )
 from biofw.engine.methods.concatenation import Concatenation
+from biofw.engine.methods.matching import Matching
 from biofw.engine.methods.pair_drawing import PairDrawing, modalities_for
 from biofw.engine.methods.templates import Templates
 from biofw.engine.methods.training_labels import (
@@ -251,6 +253,8 @@ class Chain(EngineMethod):
             return shaped(score(*(side.selected() for side in sides)), size, score.__name__)
 
         with blaming(self._comparator):
+            if is_matcher(self._comparator) and (matching := Matching.current()):
+                return matching.scores(self._comparator, first, second, shape)
             return in_blocks(self._comparator, scored, shape)
 
     @property

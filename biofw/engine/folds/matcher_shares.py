@@ -1,0 +1,145 @@
+"""Spread a matcher's comparisons over the workers, ahead of the folds.
+
+Each worker goes through the same trials, and makes only its `Share` of the comparisons that they
+come down to. The folds then find every score in the ledger. Like `shared_work`, this is only a head
+start: a fold makes for itself whatever it finds missing.
+"""
+
+import time
+import traceback
+import uuid
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from biofw.api import Method, Pairs, Rows
+from biofw.engine.cache.store import Disk
+from biofw.engine.folds.comparing import embed_test
+from biofw.engine.folds.counted_pairs import CountedPairs
+from biofw.engine.folds.fitting import Fitting, FoldTask
+from biofw.engine.folds.sides import Sides
+from biofw.engine.folds.thresholds import needs_threshold
+from biofw.engine.folds.tiling import TILE, pieces
+from biofw.engine.graph.pipeline import Pipeline
+from biofw.engine.guards.fresh_state import fresh_state
+from biofw.engine.methods.matcher_keys import has_matcher_in_a_stage
+from biofw.engine.methods.matching import Matching, Share
+from biofw.messages import cause
+from biofw.results.result import Failed
+
+STEPS = 100
+"""A share's progress is known to about one part in so many."""
+REPORTING_SECONDS = 0.5
+
+
+@dataclass(frozen=True, eq=False)
+class ShareTask:
+    """Make one share of the comparisons of some folds of one method.
+
+    Args:
+        name: The method's.
+        folds: The folds, in which equal comparisons are then made once.
+        share: Which comparisons. With None, only those that the fit itself makes.
+        token: It names the file by which the task tells its progress.
+    """
+
+    name: str
+    folds: Sequence[FoldTask]
+    share: Share | None
+    token: str = field(default_factory=lambda: 2 * uuid.uuid4().hex)
+
+    def __call__(self, pipeline: Pipeline) -> Failed | None:
+        """Return the matcher's own error, which ends the method. A fold reports any other."""
+        matching, told = Matching(pipeline.cache, self.folds[0].data_key), time.monotonic()
+        disk = pipeline.cache.disk
+        assert disk is not None
+        try:
+            with matching.active():
+                for number, task in enumerate(self.folds):
+                    for done in self._steps(Fitting(task, pipeline), matching):
+                        if time.monotonic() - told > REPORTING_SECONDS:
+                            self._tell(disk, (number + done) / len(self.folds))
+                            told = time.monotonic()
+        except (Exception, SystemExit) as error:
+            if matching.has_raised:
+                return Failed(self.name, cause(error), traceback.format_exc())
+        self._tell(disk, 1)
+        return None
+
+    def progress(self, disk: Disk) -> float:
+        """Return how much of it is done, from 0 to 1, wherever it is running."""
+        with suppress(OSError, ValueError):
+            return float(self._file(disk).read_bytes())
+        return 0
+
+    def _steps(self, fitting: Fitting, matching: Matching) -> Iterator[float]:
+        """Work through one fold, and yield now and then how much of it is done."""
+        task, method = fitting.task, fitting.task.method.build()
+        with fresh_state(method):
+            matching.share = matching.fit = None
+            fitting.fit(method)
+            if self.share is None:
+                return
+            assert task.counted is not None
+            sides = Sides.of(fitting.rows, task.fold.test, as_listed=True)
+            lists = [(sides.rows, CountedPairs.of(sides.trials, task.counted).pairs)]
+            if not method.learns and needs_threshold(fitting, method):
+                assert task.training.pairs is not None
+                used, pairs = np.unique(task.training.pairs, return_inverse=True)
+                lists.append((fitting.training_rows[used], Pairs(*pairs.reshape(-1, 2).T)))
+            done, total = 0, sum(len(pairs.probes) for _, pairs in lists)
+            for rows, listed in lists:
+                for count in self._scored(method, rows, listed, task, matching):
+                    done += count
+                    yield done / total
+
+    def _scored(
+        self, method: Method, rows: Rows, pairs: Pairs, task: FoldTask, matching: Matching
+    ) -> Iterator[int]:
+        """Score pairs in a shuffled order, and yield the size of each piece that is done."""
+        rng = np.random.default_rng(task.training.reseeded("shares").seed)
+        order = rng.permutation(len(pairs.probes))
+        matching.share = matching.fit = None  # Templates may follow from scores.
+        templates = embed_test(method, rows, pairs, order, task.scratch)
+        matching.share, matching.fit = self.share, task.key
+        for piece in pieces(order, min(len(order) // STEPS + 16, TILE)):
+            method.score_pairs(*(templates[side[piece]] for side in pairs.sides))
+            yield len(piece)
+
+    def _tell(self, disk: Disk, done: float) -> None:
+        with disk.writing(self._file(disk)) as stream:
+            stream.write(str(done).encode())
+
+    def _file(self, disk: Disk) -> Path:
+        return disk.scratch / f"{self.token}.progress"
+
+
+def share_tasks(
+    name: str, folds: Sequence[FoldTask], capacity: int
+) -> tuple[list[ShareTask], list[ShareTask]]:
+    """Return the fits to make first, and then the shares, for a method's missing folds.
+
+    Each share fits the method anew. So the folds of one that learns are cut only where they are too
+    few for the workers, and a first fit makes the comparisons that all would otherwise repeat.
+
+    Args:
+        name: The method's.
+        folds: Its folds that have no result yet.
+        capacity: How many tasks keep the workers busy, which is about two for each.
+    """
+    if not folds or folds[0].counted is None:
+        return [], []
+    if has_matcher_in_a_stage(method := folds[0].method.build()):
+        return [], []
+    if not method.learns:
+        return [], [ShareTask(name, folds, Share(number, capacity)) for number in range(capacity)]
+    if (count := -(-(capacity // 2) // len(folds))) < 2:
+        return [], []
+    shares = [Share(number, count) for number in range(count)]
+    return (
+        [ShareTask(name, [fold], None) for fold in folds],
+        [ShareTask(name, [fold], share) for fold in folds for share in shares],
+    )

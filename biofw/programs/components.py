@@ -1,0 +1,167 @@
+"""A descriptor and a comparator that each run a program, on files that have no names."""
+
+import inspect
+import re
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, ClassVar
+
+from pydantic import Field
+
+from biofw.api import Comparator, Component, Descriptor, Failure, Form, InputError
+from biofw.programs.calling import MOST_OUTPUT, bounded, called
+from biofw.programs.commands import Command, filled
+from biofw.programs.printed import score_in
+
+HOPELESS = 24
+"""A program that fails so many calls from the start is broken, and is not waited for again."""
+
+
+@dataclass
+class _Record:
+    """How a program has fared in this process."""
+
+    has_worked: bool = False
+    failures: int = 0
+
+
+@dataclass(kw_only=True)
+class _Program(Component):
+    """What the two have in common: the class's command, and a time limit for each call."""
+
+    time_limit: Annotated[float, Field(gt=0, le=86_400)] = 60
+    command: ClassVar[Sequence[str | Path]] = ()
+    """The program and its arguments. A file beside the class's module may be given by its name."""
+    suffix: ClassVar[str] = ""
+    """The ending of the files that it is given, such as ".wsq", if it needs one."""
+    _inputs: ClassVar[tuple[str, ...]] = ()
+    _outputs: ClassVar[tuple[str, ...]] = ()
+
+    @classmethod
+    def program_files(cls) -> list[Path]:
+        return Command(cls).files()
+
+    def check_settings(self) -> None:
+        self._numbers()
+
+    def load(self) -> None:
+        self._words, self._values = Command(type(self)).located(), self._numbers()
+        self._record = _Record()
+
+    def _numbers(self) -> dict[str, str]:
+        """Check the command, and return the parameters that it names. None of them is text."""
+        own, parameters = type(self).__name__, inspect.signature(type(self)).parameters
+        if fixed := sorted({"command", "suffix"} & parameters.keys()):
+            raise InputError(
+                f"{own} has '{fixed[0]}' as a parameter, and no file of settings may say what is "
+                f"run. Write `{fixed[0]} = ...` in the class, with no annotation."
+            )
+        named = Command(type(self)).placeholders
+        if missing := [name for name in self._inputs if name not in named]:
+            raise InputError(f"{own}.command lacks the word '{{{missing[0]}}}'.")
+        values = {}
+        for name in sorted(named - {*self._inputs, *self._outputs}):
+            value = getattr(self, name) if name in parameters else None
+            if type(value) not in (int, float):
+                raise InputError(
+                    f"{own}.command has '{{{name}}}', which is not a parameter that is a number. "
+                    "No text or path from a file of settings may reach a command."
+                )
+            values[name] = str(value)
+        return values
+
+    @contextmanager
+    def _run(self, inputs: Mapping[str, Any]) -> Iterator[tuple[bytes | Failure, Path]]:
+        """Yield what one call printed, and its folder. Each file is named after its placeholder."""
+        if not hasattr(self, "_words"):  # It is used by hand, outside a method.
+            _Program.load(self)
+        files = {name: name + type(self).suffix for name in inputs}
+        files |= {name: name for name in self._outputs}
+        with tempfile.TemporaryDirectory(prefix="biofw-", ignore_cleanup_errors=True) as folder:
+            for name, content in inputs.items():
+                if not isinstance(content, bytes):
+                    raise InputError(
+                        "a program is given bytes, and these templates are arrays. Put a descriptor "
+                        'that gives bytes before it, or declare `takes = "bytes"` for the files.'
+                    )
+                Path(folder, files[name]).write_bytes(content)
+            words = filled(self._words, self._values | files)
+            yield called(words, Path(folder), self.time_limit), Path(folder)
+
+    def _note(self, answer: object) -> None:
+        record = self._record
+        if not isinstance(answer, Failure):
+            record.has_worked = True
+        elif not record.has_worked:
+            record.failures += 1
+            if record.failures >= HOPELESS:
+                name = Command(type(self)).name
+                raise InputError(f"'{name}' failed on every call: {answer.reason}.")
+
+
+class ProgramDescriptor(_Program, Descriptor):
+    """Runs a program that makes a template of a sample's file. A subclass states its `command`.
+
+    In that, `{sample}` stands for a copy of the file, and `{template}` for the file that the program
+    writes. Without the second, the template is what it prints.
+
+    Args:
+        time_limit: The seconds that one call may take. A longer one is a failure to enrol.
+    """
+
+    takes: Form = "bytes"
+    gives_any_length = True
+    _inputs = ("sample",)
+    _outputs = ("template",)
+
+    def apply(self, captures: Sequence[bytes], /) -> list[bytes | Failure]:
+        templates = []
+        for capture in captures:
+            templates.append(self._template_of(capture))
+            self._note(templates[-1])
+        return templates
+
+    def _template_of(self, capture: bytes) -> bytes | Failure:
+        is_written = "template" in Command(type(self)).placeholders
+        with self._run({"sample": capture}) as (template, folder):
+            if is_written and not isinstance(template, Failure):
+                template = b""
+                if (folder / "template").is_file():
+                    with (folder / "template").open("rb") as stream:
+                        template = bounded(stream.read(MOST_OUTPUT + 1))
+        return template or Failure("the program gave no template")
+
+
+class ProgramMatcher(_Program, Comparator):
+    """Runs a program that prints the score of two templates. A subclass states its `command`.
+
+    In that, `{probe}` and `{reference}` stand for their files. With `takes = "bytes"`, those are
+    copies of the samples' own files, and no descriptor is needed.
+
+    Args:
+        time_limit: The seconds that one call may take. A longer one is a failed comparison.
+    """
+
+    takes_any_length = True
+    score_pattern: ClassVar[str | None] = None
+    """A regular expression whose one group is the score, if the program prints more than that."""
+    _inputs = ("probe", "reference")
+
+    def compare(self, probe: bytes, reference: bytes, /) -> float | Failure:
+        with self._run({"probe": probe, "reference": reference}) as (output, _):
+            if isinstance(output, Failure):
+                score: float | Failure = output
+            else:
+                score = self.score_of(output.decode(errors="replace"))
+        self._note(score)
+        return score
+
+    def score_of(self, output: str) -> float | Failure:
+        """Return the score in what the program printed. Override it to negate a distance, say."""
+        pattern = type(self).score_pattern
+        if pattern is not None and re.compile(pattern).groups != 1:
+            raise InputError("`score_pattern` must have one group, as in r'score=(\\S+)'.")
+        return score_in(output, pattern)
