@@ -38,7 +38,7 @@ def as_score(answer: Any) -> float | Failure:
     number = np.asarray(answer)
     if number.dtype.kind not in "biuf" or number.size != 1:
         raise InputError(
-            f"`compare` returned a {type(answer).__name__}, and must return one number or a Failure."
+            f"`compare` returned a {type(answer).__name__}, and must return a number or a Failure."
         )
     score = float(number.item())
     return Failure("its score is not a number") if math.isnan(score) else score

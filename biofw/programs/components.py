@@ -84,7 +84,7 @@ class _Program(Component):
             for name, content in inputs.items():
                 if not isinstance(content, bytes):
                     raise InputError(
-                        "a program is given bytes, and these templates are arrays. Put a descriptor "
+                        "a program takes bytes, and these templates are arrays. Put a descriptor "
                         'that gives bytes before it, or declare `takes = "bytes"` for the files.'
                     )
                 Path(folder, files[name]).write_bytes(content)
@@ -105,8 +105,8 @@ class _Program(Component):
 class ProgramDescriptor(_Program, Descriptor):
     """Runs a program that makes a template of a sample's file. A subclass states its `command`.
 
-    In that, `{sample}` stands for a copy of the file, and `{template}` for the file that the program
-    writes. Without the second, the template is what it prints.
+    In that, `{sample}` stands for a copy of the file, and `{template}` for the file that the
+    program writes. Without the second, the template is what it prints.
 
     Args:
         time_limit: The seconds that one call may take. A longer one is a failure to enrol.

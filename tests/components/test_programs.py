@@ -1,0 +1,123 @@
+"""Command-line programs as descriptors and matchers, tried on tiny scripts."""
+
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+import pytest
+
+from biofw.api import Failure, InputError, Sample
+from biofw.components.recipe import Recipe
+from biofw.engine.cache.keys import forget_sources, recipe_key
+from biofw.programs import ProgramDescriptor, ProgramMatcher
+from toys import run
+
+FILES = [Sample(f"f{n}", f"s{n // 2}", content=b"%d" % (10 * (n // 2) + n)) for n in range(8)]
+
+
+def script(text, name="program"):
+    (file := Path(name).absolute()).write_text(f"#!/bin/sh\n{text}\n")
+    file.chmod(0o755)
+    return file
+
+
+def matcher(text, words=("{probe}", "{reference}"), **attributes):
+    return type("It", (ProgramMatcher,), {"command": (script(text), *words), **attributes})
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("echo ' -1.5e2 '", -150),
+        ("printf '7\\r\\n'; echo warning >&2", 7),
+        ("true", "printed no number"),
+        ("echo nan", "printed no number"),
+        ("echo 1e999", "not finite"),
+        ("echo 3 4", "several numbers"),
+        ("echo error 12", "among other text"),
+        ("echo 5; echo no licence >&2; exit 3", "exit status 3 ('no licence')"),
+        ("kill -s KILL $$", "signal 9"),
+    ],
+)
+def test_a_call_gives_its_one_number_or_a_failure(text, expected):
+    score = matcher(text)().compare(b"a", b"b")
+    assert expected in score.reason if isinstance(expected, str) else score == expected
+
+
+def test_a_pattern_finds_the_score_and_a_comma_is_an_error():
+    pattern = {"score_pattern": r"score=(\S+)"}
+    assert matcher("echo 3 ms, score=4.5", **pattern)().compare(b"a", b"b") == 4.5
+    with pytest.raises(InputError, match="'0,75', with a comma"):
+        matcher("echo 0,75")().compare(b"a", b"b")
+
+
+def test_a_hang_is_a_failure_and_its_children_are_killed(tmp_path):
+    hanging = matcher(f"sleep 60 & echo $! > {tmp_path}/child; wait")(time_limit=0.3)
+    assert hanging.compare(b"a", b"b") == Failure("the program ran past its time limit of 0.3 s")
+    child, end = int(Path("child").read_text()), time.monotonic() + 5
+    with pytest.raises(psutil.NoSuchProcess):  # noqa: PT012
+        while psutil.Process(child).status() != psutil.STATUS_ZOMBIE:
+            if time.monotonic() > end:
+                break
+        else:
+            raise psutil.NoSuchProcess(child)
+
+
+def test_words_reach_it_as_they_are_and_files_have_no_names(tmp_path):
+    words = "{probe}", "{reference}", "$(x); *"
+    telling = matcher(f'echo "$@" $(ls) > {tmp_path}/seen; pwd >> {tmp_path}/seen; echo 1', words)
+    telling().compare(b"a", b"b")
+    seen, folder = Path("seen").read_text().splitlines()
+    assert seen == "probe reference $(x); * probe reference"
+    assert not Path(folder).exists()
+
+
+def test_an_extractor_and_a_matcher_run_and_count_their_failures():
+    text = '[ "$(cat "$1")" = 0 ] || echo $(($(cat "$1") * 2)) > "$2"'
+    command = script(text, "extract"), "{sample}", "{template}"
+    extractor = type("Extractor", (ProgramDescriptor,), {"command": command})
+    difference = matcher("echo $(($(cat $1) - $(cat $2)))")
+    result = run({"descriptor": extractor(), "comparator": difference()}, FILES, "all-pairs")
+    assert result.outcomes[0].scores[1, 2:4].tolist() == [2 * (1 - 12), 2 * (1 - 13)]
+    assert result.counts["failed_comparisons"] == 7
+    assert result.failed_samples["f0"].endswith("the program gave no template")
+
+
+@pytest.mark.parametrize("count", [4, 8])
+def test_a_program_that_always_fails_gives_no_figure(count):
+    with pytest.raises(InputError, match="exit status 1"):
+        run({"comparator": matcher("exit 1", takes="bytes")()}, FILES[:count], "all-pairs")
+
+
+def test_a_missing_program_is_an_error():
+    missing = matcher("echo 1", takes="bytes")
+    Path("program").unlink()
+    with pytest.raises(InputError, match="is not there"):
+        run({"comparator": missing()}, FILES, "all-pairs")
+
+
+def test_no_setting_names_a_command_or_puts_text_in_one():
+    @dataclass
+    class Open(ProgramMatcher):
+        command: tuple[str, ...] = ("match", "{probe}", "{reference}")
+
+    @dataclass
+    class Tuned(matcher("echo $3", ("{probe}", "{reference}", "{level}"))):
+        level: int | str = 3
+
+    with pytest.raises(InputError, match="'command' as a parameter"):
+        run({"comparator": Open()}, FILES, "all-pairs")
+    assert Tuned().compare(b"a", b"b") == 3
+    with pytest.raises(InputError, match="No text or path"):
+        Tuned(level="/bin/other").compare(b"a", b"b")
+
+
+def test_a_changed_program_has_another_key(monkeypatch):
+    monkeypatch.setattr("biofw.engine.cache.keys.plugin_packages", lambda: {__name__})
+    component, keys = matcher("echo 1", __module__=__name__), []
+    for text in ("echo 1", "echo 1", "echo 2"):
+        script(text)
+        forget_sources()
+        keys.append(recipe_key(Recipe.of(component())).digest)
+    assert keys[0] == keys[1] != keys[2]
