@@ -1,8 +1,11 @@
 """Command-line programs as descriptors and matchers, tried on tiny scripts."""
 
+import sys
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from types import ModuleType
 
 import psutil
 import pytest
@@ -56,12 +59,9 @@ def test_a_hang_is_a_failure_and_its_children_are_killed(tmp_path):
     hanging = matcher(f"sleep 60 & echo $! > {tmp_path}/child; wait")(time_limit=0.3)
     assert hanging.compare(b"a", b"b") == Failure("the program ran past its time limit of 0.3 s")
     child, end = int(Path("child").read_text()), time.monotonic() + 5
-    with pytest.raises(psutil.NoSuchProcess):  # noqa: PT012
+    with suppress(psutil.NoSuchProcess):
         while psutil.Process(child).status() != psutil.STATUS_ZOMBIE:
-            if time.monotonic() > end:
-                break
-        else:
-            raise psutil.NoSuchProcess(child)
+            assert time.monotonic() < end
 
 
 def test_words_reach_it_as_they_are_and_files_have_no_names(tmp_path):
@@ -114,8 +114,10 @@ def test_no_setting_names_a_command_or_puts_text_in_one():
 
 
 def test_a_changed_program_has_another_key(monkeypatch):
-    monkeypatch.setattr("biofw.engine.cache.keys.plugin_packages", lambda: {__name__})
-    component, keys = matcher("echo 1", __module__=__name__), []
+    (module := ModuleType("vendor")).__file__ = str(script("", "vendor.py"))
+    monkeypatch.setitem(sys.modules, "vendor", module)
+    monkeypatch.setattr("biofw.engine.cache.keys.plugin_packages", lambda: {"vendor"})
+    component, keys = matcher("echo 1", __module__="vendor"), []
     for text in ("echo 1", "echo 1", "echo 2"):
         script(text)
         forget_sources()

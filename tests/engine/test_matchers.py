@@ -13,6 +13,7 @@ from biofw.api import Comparator, Failure, Fold, InputError, Listing, Pairs, Pai
 from biofw.data.templates import templates_of
 from biofw.engine.cache import ledger
 from biofw.engine.cache.store import Disk
+from biofw.numerics.samples import Samples
 from biofw.results.folder import load
 from biofw.storage.hashing import key
 from toys import clusters, run, scores
@@ -22,9 +23,9 @@ PEOPLE = [replace(each, modality=each.camera) for each in clusters(8, noise=1)]
 BYTES = [replace(s, features=np.uint8(120 + 20 * s.features)) for s in PEOPLE]
 LISTS = np.random.default_rng(0).permutation(np.argwhere(np.tri(32, k=-1)))[:120].reshape(2, -1, 2)
 LISTED = Listing(PEOPLE, [PairSplit([], each) for each in LISTS])
-SETS = templates_of(
-    [replace(s, conditions={"template": f"{s.subject}-{s.camera}"}) for s in PEOPLE]
-)
+IN_SETS = [replace(s, conditions={"template": f"{s.subject}-{s.camera}"}) for s in PEOPLE]
+TEMPLATES, MEMBERS = templates_of(Samples.of(IN_SETS), str)
+SETS = Listing(TEMPLATES, members=MEMBERS)
 
 
 @pytest.fixture(autouse=True)
