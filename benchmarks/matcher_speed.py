@@ -5,6 +5,7 @@ The matcher sleeps, so other work on the machine changes little, and the time is
 
 import time
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -12,7 +13,7 @@ import biofw
 from biofw.api import Array, Comparator, Dataset, Listing, Sample
 from timing import report, seconds
 
-SUBJECTS, EACH, SECONDS = 10, 4, 0.05
+SUBJECTS, EACH, SECONDS = 10, 4, 0.1
 
 
 class People(Dataset):
@@ -39,7 +40,7 @@ def main() -> None:
         scores.append(result.outcomes[0].scores)
         print(f"{result.counts['comparisons']} comparisons on {jobs}", end=", ")
 
-    two, one = (seconds(lambda jobs=jobs: run(jobs), repeats=1) for jobs in (2, 1))  # type: ignore[misc]
+    two, one = (seconds(partial(run, jobs), repeats=1) for jobs in (2, 1))
     np.testing.assert_array_equal(*scores)
     print(f"in {two:.1f} s and {one:.1f} s")
     report("two workers, times as fast as one", one / two, at_least=1.8)

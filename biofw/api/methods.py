@@ -346,7 +346,7 @@ class Comparator(Component, ABC):
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
         if cls.compare is not Comparator.compare and cls.score_block is Comparator.score_block:
-            cls.score_block = _score_block_by_compare  # type: ignore[method-assign, assignment]
+            cls.score_block = _score_block_by_compare  # type: ignore[method-assign]
 
     def fit(self, rows: Rows, training: Training, /) -> None:
         """Learn from the training rows, and keep it in attributes such as `self.weights_`.

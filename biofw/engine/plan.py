@@ -88,7 +88,7 @@ class Plan:
 
     def _sparing(self, tasks: Sequence[FoldTask]) -> list[FoldTask]:
         """Spare a matcher what does not count, a threshold that nothing reads, and most checks."""
-        experiment, spared = self.experiment.compared, []
+        experiment, spared = self.experiment.compared, list[FoldTask]()
         folds = [fold.under(rule_of(self.protocol)) for fold in experiment.folds]
         needs_threshold = (
             self.protocol.needs_threshold

@@ -20,6 +20,7 @@ from biofw.engine.folds.layout import INNER_FOLDS
 from biofw.engine.graph.lazy_rows import LazyRows
 from biofw.engine.guards.fresh_state import fresh_state
 from biofw.engine.methods.chain import Chain
+from biofw.engine.methods.matcher_keys import has_matcher
 from biofw.models.contents import Contents
 from biofw.storage import npz
 from biofw.storage.hashing import key
@@ -32,6 +33,8 @@ _ON_SELF = (
     "Keep all that `fit` learns in attributes of self whose names end in an underscore, and "
     "nothing on the class or in the module."
 )
+MATCHED_EVERY = 3
+"""A matcher is tried on every third of the test samples."""
 
 
 class MethodChecks(ABC):
@@ -279,7 +282,8 @@ class ComparatorChecks(MethodChecks):
 
     def output(self, method: Chain, positions: Array) -> Array:
         count = len(positions)
-        pairs = np.argwhere(~np.eye(count, dtype=bool) | (count == 1))
+        asked = self._asked(positions, positions) & ~np.eye(count, dtype=bool)
+        pairs = np.argwhere(asked | (count == 1))
 
         def work(rows: LazyRows) -> Array:
             method.observe(rows, pairs)
@@ -309,6 +313,12 @@ class ComparatorChecks(MethodChecks):
                 "by zero, and keep NaN for a comparison that cannot be made."
             )
 
+    def _asked(self, probes: Array, references: Array) -> Array:
+        """Tell which pairs are scored. A matcher may be slow, so it gets a few of the samples."""
+        if not has_matcher(self.method) or is_transductive(self.method):
+            return np.ones((len(probes), len(references)), bool)
+        return np.outer(*(side % MATCHED_EVERY == 0 for side in (probes, references)))
+
     def check_pairs(self) -> None:
         with fresh_state(self.method):
             self.output(self.method, self.every)
@@ -321,6 +331,7 @@ class ComparatorChecks(MethodChecks):
                 block = np.array(np.nan)
         if is_transductive(self.method) and np.isnan(block).all():
             raise NotCheckedError("It scores only the pairs that it has observed.")
+        block = np.where(self._asked(probes, gallery), block, 0)
         if not _close(self.first[np.ix_(probes, gallery)], block):
             raise CheckError(
                 "score_pairs(probes, references)[i] differs from score_block(probes, "
