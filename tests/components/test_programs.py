@@ -1,5 +1,6 @@
 """Command-line programs as descriptors and matchers, tried on tiny scripts."""
 
+import importlib
 import sys
 import time
 from contextlib import suppress
@@ -123,3 +124,12 @@ def test_a_changed_program_has_another_key(monkeypatch):
         forget_sources()
         keys.append(recipe_key(Recipe.of(component())).digest)
     assert keys[0] == keys[1] != keys[2]
+
+
+def test_the_template_of_a_program_runs_as_it_is_written(cli, monkeypatch):
+    assert cli("plugin", "new", "acme", "--kind", "program")[0] == 0
+    monkeypatch.syspath_prepend("acme")
+    module = importlib.import_module("biofw_acme.program")
+    templates = module.AcmeExtractor().apply([b"aab", b"abb"])
+    assert module.AcmeMatcher().compare(*templates) == pytest.approx(2 / 3)
+    del sys.modules["biofw_acme"], sys.modules["biofw_acme.program"]

@@ -21,6 +21,7 @@ from toys import clusters, run, scores
 CALLS = []
 PEOPLE = [replace(each, modality=each.camera) for each in clusters(8, noise=1)]
 BYTES = [replace(s, features=np.uint8(120 + 20 * s.features)) for s in PEOPLE]
+SEARCHES = [replace(s, role="gallery" if row % 4 else "probe") for row, s in enumerate(PEOPLE)]
 LISTS = np.random.default_rng(0).permutation(np.argwhere(np.tri(32, k=-1)))[:120].reshape(2, -1, 2)
 LISTED = Listing(PEOPLE, [PairSplit([], each) for each in LISTS])
 IN_SETS = [replace(s, conditions={"template": f"{s.subject}-{s.camera}"}) for s in PEOPLE]
@@ -72,7 +73,8 @@ CASES = {
     "tallied pairs": (PEOPLE, "all-pairs", alone, {"max_scores": 0}),
     "identification": (PEOPLE, {"identification": SEARCH}, alone, {}),
     "open-set": (PEOPLE, {"open-set": {**SEARCH, "unknown_subjects": 2, "trials": 3}}, alone, {}),
-    "reidentification": (PEOPLE, {"reidentification": {"test_subjects": 6}}, alone, {}),
+    "reidentification": (SEARCHES, "reidentification", alone, {}),
+    "tallied searches": (SEARCHES, "reidentification", alone, {"max_scores": 0}),
     "cross-modal": (PEOPLE, {"cross-modal": {"folds": 2}}, alone, {}),
     "members": (SETS, "all-pairs", members, {}),
     "fusion": (clusters(30), {"verification": {"folds": 2}}, fused, {}),

@@ -10,6 +10,7 @@ from pathlib import Path
 from platformdirs import user_cache_path
 
 from biofw.api import InputError
+from biofw.engine.cache.ledger import ledger_on
 from biofw.engine.cache.scratch import scratch_folder
 from biofw.engine.cache.store import CacheWriteError, Disk, memory_of
 
@@ -72,6 +73,7 @@ def run_disk(lasting: bool, shared: bool = False) -> Iterator[Disk]:
         except OSError as error:
             raise unwritable(error.strerror) from error
         stack.callback(memory_of.cache_clear)
+        stack.callback(ledger_on.cache_clear)
         try:
             yield Disk(folder if lasting else scratch, scratch)
         except CacheWriteError as error:

@@ -7,6 +7,7 @@ true, so one that is missing, damaged or out of date costs only the time to make
 import math
 import time
 import uuid
+from functools import lru_cache
 
 import numpy as np
 
@@ -129,6 +130,12 @@ class Ledger:
     def _page_key(self, number: int) -> Key:
         assert self.shelf is not None
         return key("page", self.shelf[1], number)
+
+
+@lru_cache(maxsize=4)
+def ledger_on(disk: Disk, scores: Key) -> Ledger:
+    """Return a ledger that this process's next task of the run need not read again."""
+    return Ledger((disk, scores))
 
 
 def pairs_in(array: Array) -> list[bytes]:

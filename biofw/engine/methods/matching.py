@@ -9,7 +9,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -17,8 +16,8 @@ import numpy as np
 from biofw.api import Array, Comparator, Failure
 from biofw.components.recipe import label
 from biofw.engine.cache.clock import processor_time
-from biofw.engine.cache.ledger import Ledger, pairs_in
-from biofw.engine.cache.store import Cache, Disk
+from biofw.engine.cache.ledger import Ledger, ledger_on, pairs_in
+from biofw.engine.cache.store import Cache
 from biofw.engine.methods.matcher_keys import matcher_key, template_names
 from biofw.engine.methods.templates import Templates
 from biofw.numerics.single_comparisons import as_score, singles
@@ -153,13 +152,7 @@ class Matching:
             return Ledger()
         if matcher not in self._ledgers:
             disk = self._cache.disk
-            ledger = _ledger_on(disk, key(matcher, self._data)) if disk else Ledger()
+            ledger = ledger_on(disk, key(matcher, self._data)) if disk else Ledger()
             ledger.catch_up()
             self._ledgers[matcher] = ledger
         return self._ledgers[matcher]
-
-
-@lru_cache(maxsize=4)
-def _ledger_on(disk: Disk, scores: Key) -> Ledger:
-    """Return a ledger that this process's next task of the run need not read again."""
-    return Ledger((disk, scores))
