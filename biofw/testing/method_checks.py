@@ -317,7 +317,9 @@ class ComparatorChecks(MethodChecks):
         """Tell which pairs are scored. A matcher may be slow, so it gets a few of the samples."""
         if not has_matcher(self.method) or is_transductive(self.method):
             return np.ones((len(probes), len(references)), bool)
-        return np.outer(*(side % MATCHED_EVERY == 0 for side in (probes, references)))
+        return np.asarray(
+            (probes[:, None] % MATCHED_EVERY == 0) & (references % MATCHED_EVERY == 0)
+        )
 
     def check_pairs(self) -> None:
         with fresh_state(self.method):
