@@ -14,7 +14,7 @@ from pathlib import Path
 import grimp
 
 ROOT = Path(__file__).parent.parent
-PUBLIC = {"api", "data", "metrics", "numerics", "testing", "trials"}
+PUBLIC = {"api", "data", "metrics", "numerics", "programs", "testing", "trials"}
 
 # What the manual promises of these objects is all that reaches up a layer.
 CONVENIENCES = """
@@ -39,6 +39,8 @@ CONVENIENCES = """
     biofw.results.comparison -> biofw.reports.notebook
     # docs/running.md: kernel(x, y). docs/plugins.md: a comparator need not write score_pairs
     biofw.api.methods -> biofw.numerics.blocks
+    # docs/matchers.md: a matcher need write only compare
+    biofw.api.methods -> biofw.numerics.single_comparisons
     # docs/plugins.md: a protocol need not write evaluate
     biofw.api.protocols -> biofw.evaluation.protocols
 """
@@ -63,7 +65,7 @@ layers =
     results
     evaluation
     trials
-    components
+    components | programs
     data
     metrics
     numerics

@@ -33,13 +33,14 @@ class Sides:
     listed: Callable[[Array], Array] | None = None
 
     @classmethod
-    def of(cls, rows: Rows, test: Trials, is_observed: bool) -> "Sides":
+    def of(cls, rows: Rows, test: Trials, as_listed: bool) -> "Sides":
         """Take a test.
 
         Args:
             rows: All samples of the layout.
             test: The trials among them.
-            is_observed: Whether the method is to be shown which pairs are listed.
+            as_listed: Whether listed pairs must stay so, for a method that observes them, or pays
+                for each comparison.
         """
         if not isinstance(test, OfTemplates):
             samples = test.samples
@@ -52,7 +53,7 @@ class Sides:
         members, trials, row_of = members[used], test.templates, _places(used)
         pooled = TemplateRows(members.holding(rows[members.items]))
         samples = members.items[members.starts]
-        if not (is_observed or len(trials.enrolled)):
+        if not (as_listed or len(trials.enrolled)):
             sides = [distinct_positions(side) for side in trials.sides]
             if len(trials.probes) >= DENSE * len(sides[0]) * len(sides[1]):
                 sides = [side[np.argsort(row_of[side])] for side in sides]
