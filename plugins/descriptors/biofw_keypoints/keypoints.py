@@ -55,7 +55,7 @@ class RidgeKeypoints(Descriptor):
         ridges = ridges_of(grey, self.smoothing * PERIOD)
         points = corners(ridges, self.most)
         if len(points) < FEWEST:
-            return Failure("no ridges were found")
+            return Failure("too little ridge detail was found")
         angles = ridges.normal[points[:, 1], points[:, 0]]
         patches = patches_at(ridges.wave, points, angles, self.radius * PERIOD)
         return np.rint(np.column_stack([points, np.degrees(angles), patches])).astype(np.int16)
