@@ -18,3 +18,10 @@ def test_pcca_is_far_above_hellinger_on_lfw_view_1(data):
 def test_the_classic_methods_identify_orl(data):
     run = biofw.run("orl-identification", ["eigenfaces", "fisherfaces", "lbp-chi2"], data=data)
     assert all(result.metrics["rank1"].mean > 0.85 for result in run.results)
+
+
+def test_keypoints_verify_fvcs_fingers(data):
+    result = biofw.run("fvc2002-db1b", data=data)["keypoints"]
+    assert (result.counts["comparisons"], result.counts["failed_comparisons"]) == (280 + 45, 0)
+    assert result.metrics["eer"].mean < 0.03
+    assert result.metrics["fnmr@fmr=0.01"].mean is None

@@ -1,4 +1,4 @@
-"""The sets and the protocol of the Fingerprint Verification Competitions."""
+"""The sets, the protocol and the EER of the Fingerprint Verification Competitions."""
 
 from biofw.api import Plugin, hookimpl
 
@@ -17,5 +17,11 @@ def biofw_plugins() -> list[Plugin]:
             "fvc-pairs",
             "biofw_fvc.protocol:FvcPairs",
             "FVC's test: all pairs within a finger, and first impressions across fingers.",
+        ),
+        Plugin(
+            "metric",
+            "fvc-eer",
+            "biofw_fvc.metric:FvcEer",
+            "The equal error rate as FVC reads it, at a threshold and with no interpolation.",
         ),
     ]

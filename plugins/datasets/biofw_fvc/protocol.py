@@ -19,7 +19,7 @@ class FvcPairs(Protocol):
     """Every two samples of a subject, and every two subjects' first samples, with no training.
 
     The order is the dataset's. Each pair is compared once, with the earlier sample as the
-    reference. The figures are FVC's EER, FMR100, FMR1000 and ZeroFMR. A rejected comparison does
+    reference. After 'eer' come FVC's EER, FMR100, FMR1000 and ZeroFMR. A rejected comparison does
     not match, and is counted.
 
     Args:
@@ -33,7 +33,7 @@ class FvcPairs(Protocol):
 
     @property
     def metrics(self) -> list[str]:
-        return ["eer", *(f"fnmr@fmr={target}" for target in TARGETS), "zero-fmr"]
+        return ["eer", "fvc-eer", *(f"fnmr@fmr={target}" for target in TARGETS), "zero-fmr"]
 
     def split(self, listing: Listing) -> list[Fold]:
         fingers: dict[int, list[int]] = {}

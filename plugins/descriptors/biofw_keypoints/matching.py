@@ -43,7 +43,8 @@ class KeypointGraph(Comparator):
             if np.shape(template)[1:] != (COLUMNS,):
                 raise InputError("it compares only what the descriptor 'ridge-keypoints' gives.")
         first, second = alike(probe, reference, self.matches)
-        return float(np.linalg.eigvalsh(self.agreements(first, second))[-1])
+        # The last bits depend on the order of the matches and on the linear algebra library.
+        return round(float(np.linalg.eigvalsh(self.agreements(first, second))[-1]), 6)
 
     def agreements(self, first: Array, second: Array) -> Array:
         """Return (matches, matches) from 0 to 1, given each print's (matches, 3) x, y and angle."""
