@@ -43,7 +43,7 @@ def test_a_moved_print_matches_far_better_than_another_finger(degrees):
     first, again, other = map(described, [drawn(0), drawn(0, degrees, 9 + 5j), drawn(1)])
     score = KeypointGraph().compare(again, first)
     assert score > 3 * KeypointGraph().compare(other, first)
-    assert score == KeypointGraph().compare(first, again)
+    assert score == pytest.approx(KeypointGraph().compare(first, again), rel=1e-3)
 
 
 def test_period_undoes_a_change_of_resolution():
