@@ -58,7 +58,8 @@ class RidgeKeypoints(Descriptor):
             return Failure("too little ridge detail was found")
         angles = ridges.normal[points[:, 1], points[:, 0]]
         patches = patches_at(ridges.wave, points, angles, self.radius * PERIOD)
-        return np.rint(np.column_stack([points, np.degrees(angles), patches])).astype(np.int16)
+        template: Array = np.column_stack([points, np.degrees(angles), patches])
+        return template.round().astype(np.int16)
 
 
 def corners(ridges: Ridges, most: int) -> Array:
@@ -86,4 +87,5 @@ def patches_at(wave: Array, points: Array, angles: Array, radius: float) -> Arra
     places = (points @ [1, 1j])[:, None] + radius * np.exp(1j * angles)[:, None] * grid
     x, y = places.real.astype(np.float32), places.imag.astype(np.float32)
     patches: Array = cv2.remap(wave, x, y, cv2.INTER_LINEAR) * np.exp(-(np.abs(grid) ** 2) / 2)
-    return patches * (PATCH_LENGTH / np.linalg.norm(patches, axis=1, keepdims=True))
+    patches *= PATCH_LENGTH / np.linalg.norm(patches, axis=1, keepdims=True)
+    return patches
