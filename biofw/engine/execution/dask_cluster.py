@@ -138,6 +138,8 @@ def _connected(scheduler: Any) -> Any:
         scheduler = scheduler.cluster or scheduler.scheduler_info()["address"]
     if not scheduler:
         raise InputError("the scheduler's address is empty. It looks like tcp://host:8786.")
+    # It notes a closed connection with a traceback. The error that follows says so in one line.
+    logging.getLogger("distributed.batched").setLevel(logging.WARNING)
     try:
         return Client(scheduler, set_as_default=False, name="biofw")
     except OSError as error:
