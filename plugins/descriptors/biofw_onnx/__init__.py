@@ -1,4 +1,4 @@
-"""Any image-embedding model in ONNX format."""
+"""Any embedding model in ONNX format."""
 
 from biofw.api import Plugin, hookimpl
 
@@ -10,6 +10,12 @@ def biofw_plugins() -> list[Plugin]:
             "descriptor",
             "onnx",
             "biofw_onnx.descriptor:Onnx",
-            "Run an image-embedding model from an ONNX file.",
-        )
+            "Run a model from an ONNX file on images or on waveforms.",
+        ),
+        Plugin(
+            "transform",
+            "onnx",
+            "biofw_onnx.transform:OnnxOnFrames",
+            "Run a model from an ONNX file on any number of frames.",
+        ),
     ]

@@ -6,8 +6,7 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import Field, PositiveFloat, PositiveInt
 
-from biofw.api import Array, Descriptor, Image, InputError
-from biofw.data.amounts import bytes_in
+from biofw.api import Array, Audio, Descriptor, Failure, Image, InputError
 from biofw.numerics.levels import (
     Channels,
     Levels,
@@ -16,16 +15,14 @@ from biofw.numerics.levels import (
     network_input,
     stated_levels,
 )
-from biofw_onnx.session import device_of, scales_its_own_input, session_of
+from biofw.numerics.waveforms import Rate, Scale, waveform
+from biofw_onnx.sequences import SequenceModel
+from biofw_onnx.session import FLOATS, declare_device, output_of, scales_its_own_input, session_of
 
 Side = Annotated[int, Field(ge=1, le=4096)]
 
-_TYPES = {
-    "tensor(float)": np.float32,
-    "tensor(double)": np.float64,
-    "tensor(float16)": np.float16,
-    "tensor(uint8)": np.uint8,
-}
+_TYPES = {**FLOATS, "tensor(uint8)": np.uint8}
+_FOR_IMAGES = ("mean", "std", "size", "channels", "layout", "batch", "preset")
 
 
 @dataclass
@@ -35,6 +32,8 @@ class Onnx(Descriptor):
     Each image is resized, and its levels from 0 to 255 become (level - mean) / std. A model does
     not say which mean, std and channel order it was trained with, so give a 'preset', or take
     'mean' and 'std' from its authors.
+
+    With a 'rate' and a 'scale' it takes audio, and gives the model each whole waveform alone.
 
     Args:
         model: The .onnx file, or a folder that holds one with its external weights.
@@ -52,6 +51,11 @@ class Onnx(Descriptor):
         providers: onnxruntime's execution providers, the preferred first, such as cuda. One that
             is absent or does not start is an error.
         device_memory: What one worker takes on a GPU, such as "2GB". By default, a GPU has one.
+        rate: For audio, the model's sample rate in Hz, to which every clip is brought.
+        scale: For audio, the samples that the model takes: unit for ±1, int16 for ±32,768, or
+            standardised for a mean of 0 and a deviation of 1 in each clip.
+        upsample: Take clips of a lower rate too, though they lack the top of the band.
+        min_length: The fewest samples that the model takes. A clip with fewer fails.
     """
 
     model: Path
@@ -66,15 +70,32 @@ class Onnx(Descriptor):
     preset: PresetName | None = None
     providers: Annotated[tuple[str, ...], Field(min_length=1)] = ("cpu",)
     device_memory: str | None = None
+    rate: Rate | None = None
+    scale: Scale | None = None
+    upsample: bool = False
+    min_length: PositiveInt | None = None
 
     def __post_init__(self) -> None:
-        self._levels()
-        self.max_batch, self.runs_on = self.batch, device_of(self.providers)
-        if self.device_memory is not None:
-            self.device_bytes = bytes_in(self.device_memory, "'device_memory'")
+        if self.rate or self.scale or self.upsample or self.min_length:
+            self.takes = "audio"
+            self._check_audio()
+        else:
+            self._levels()
+        self.max_batch = self.batch
+        declare_device(self, self.providers, self.device_memory)
+
+    def _check_audio(self) -> None:
+        if not (self.rate and self.scale):
+            raise InputError(
+                "a model does not say how its audio was prepared. Take from its authors both the "
+                "'rate' and the 'scale': unit (±1), int16 (±32,768) or standardised."
+            )
+        if others := [name for name in _FOR_IMAGES if getattr(self, name) is not None]:
+            raise InputError(f"'{others[0]}' is for images, and 'rate' for audio. Leave one out.")
 
     def check_settings(self) -> None:
-        check_scale(self._levels())
+        if self.takes == "images":
+            check_scale(self._levels())
 
     def load(self) -> None:
         self.session = session_of(self.model, self.providers)
@@ -84,9 +105,18 @@ class Onnx(Descriptor):
                 "Give 'mean: 0, std: 1' in place of the 'preset'."
             )
 
-    def apply(self, images: Sequence[Image]) -> Array:
+    def apply(self, captures: Sequence[Any]) -> Array | list[Array | Failure]:
+        return self._of_clips(captures) if self.takes == "audio" else self._of_images(captures)
+
+    def _of_clips(self, clips: Sequence[Audio]) -> list[Array | Failure]:
+        assert self.rate and self.scale
+        model = SequenceModel(self.session, self.output, self.min_length)
+        waves = (waveform(clip, self.rate, self.scale, self.upsample) for clip in clips)
+        return [wave if isinstance(wave, Failure) else model.of_waveform(wave) for wave in waves]
+
+    def _of_images(self, images: Sequence[Image]) -> Array:
         session = self.session
-        entry, output = self._entry(session), self._output(session)
+        entry, output = self._entry(session), output_of(session, self.output)
         usual = 4 if self.runs_on == "cpu" else 32
         step, parts = entry.batch or self.batch or usual, []
         for start in range(0, len(images), step):
@@ -139,12 +169,6 @@ class Onnx(Descriptor):
         order = (2, 0, 1) if first else (0, 1, 2)
         levels = Levels(mean, std, channels)
         return Entry(inputs[0].name, dtype, batch, (size[0], size[1]), levels, order)
-
-    def _output(self, session: Any) -> str:
-        names = [each.name for each in session.get_outputs()]
-        if self.output not in names and (self.output is not None or len(names) > 1):
-            raise InputError(f"set 'output' to one of the model's outputs: {', '.join(names)}.")
-        return self.output or str(names[0])
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from biofw.api import InputError
+import numpy as np
 
+from biofw.api import Component, InputError
+from biofw.data.amounts import bytes_in
+
+FLOATS = {"tensor(float)": np.float32, "tensor(double)": np.float64, "tensor(float16)": np.float16}
 _ON_THE_CPU = ("cpu", "dnnl", "xnnpack", "openvino")
 """The providers that compute on the processor, as they are set up by default."""
 _ON_CUDA = ("cuda", "tensorrt")
@@ -38,6 +42,21 @@ def device_of(providers: Sequence[str]) -> str:
     """Return the device that some execution providers take up, as `Component.runs_on` names it."""
     names = [name for name in map(short_name, providers) if name not in _ON_THE_CPU]
     return "cuda" if set(names) & set(_ON_CUDA) else next(iter(names), "cpu")
+
+
+def declare_device(stage: Component, providers: Sequence[str], memory: str | None) -> None:
+    """Set a stage's `runs_on` and `device_bytes`."""
+    stage.runs_on = device_of(providers)
+    if memory is not None:
+        stage.device_bytes = bytes_in(memory, "'device_memory'")
+
+
+def output_of(session: Any, wanted: str | None) -> str:
+    """Return the name of the output that was asked for, or of the only one."""
+    names = [each.name for each in session.get_outputs()]
+    if wanted not in names and (wanted is not None or len(names) > 1):
+        raise InputError(f"set 'output' to one of the model's outputs: {', '.join(names)}.")
+    return wanted or str(names[0])
 
 
 def short_name(provider: str) -> str:
