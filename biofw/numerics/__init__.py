@@ -4,6 +4,7 @@ blocks          Distances and kernels between rows, in blocks of a fixed size.
 bundle          Templates that have several parts.
 compiling       Compile a hot loop with numba.
 embedding       A base for comparators that score by Euclidean distance.
+frames          A sample's features as a sequence in time.
 hold            Histograms of oriented local differences.
 labels          Training pairs and their weights.
 levels          A picture's levels as a network takes them.
@@ -18,4 +19,5 @@ samples         Samples held column by column.
 spelling        Labels that are spelled in two ways.
 two_views       Maps from several modalities into one space.
 warping         The check that a template lies within its warp's result.
+waveforms       A clip's samples at a stage's rate and on its scale.
 """

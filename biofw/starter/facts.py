@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from statistics import median
 
@@ -18,11 +18,18 @@ class Facts:
     samples: Samples
     shapes: Mapping[str, tuple[int, ...]]
     """The shape of each image, by id."""
+    clip_rates: Mapping[str, int] = field(default_factory=dict)
+    """The sample rate of each usable clip, by id."""
 
     @property
     def form(self) -> Form:
         """What the samples are."""
         return usual_form(self.samples)
+
+    @cached_property
+    def rates(self) -> set[int]:
+        """The sample rates of the usable clips."""
+        return set(filter(None, map(self.clip_rates.get, self.samples.column("id"))))
 
     @cached_property
     def subjects(self) -> Counter[str]:
@@ -55,16 +62,16 @@ class Facts:
 
     def where(self, label: str, values: Collection[str]) -> "Facts":
         """Return the facts of the samples that have one of these values, which perhaps none has."""
-        return Facts(self.samples[self.samples.where(label, values)], self.shapes)
+        return replace(self, samples=self.samples[self.samples.where(label, values)])
 
     def without(self, label: str, values: Collection[str]) -> "Facts":
         """Return the facts of the samples that `where` leaves out."""
-        return Facts(self.samples[~self.samples.where(label, values)], self.shapes)
+        return replace(self, samples=self.samples[~self.samples.where(label, values)])
 
     @property
     def people(self) -> "Facts":
         """The samples that are not distractors."""
-        return Facts(self.samples[~self.samples.distractors], self.shapes)
+        return replace(self, samples=self.samples[~self.samples.distractors])
 
     @property
     def distractors(self) -> int:

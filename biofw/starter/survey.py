@@ -35,6 +35,7 @@ class Look(NamedTuple):
     outline: Array | None = None
     failure: str = ""
     """Why it is read, and yet will fail in any method that takes its form."""
+    rate: int = 0
 
 
 class _Copy(NamedTuple):
@@ -56,6 +57,7 @@ class Survey:
         duplicates: Why each copy is left out, by id.
         placeholders: The ids of the embeddings that are zero or not finite. They stay in.
         unusable: Why each clip that no stage is given will fail, by id. They stay in too.
+        rates: The sample rate of each clip that a stage is given, by id.
     """
 
     listing: Listing
@@ -64,6 +66,7 @@ class Survey:
     duplicates: Mapping[str, str]
     placeholders: list[str]
     unusable: Mapping[str, str]
+    rates: Mapping[str, int]
 
     @property
     def excluded(self) -> dict[str, str]:
@@ -95,6 +98,7 @@ def survey(
     """
     samples, shapes, unreadable = Samples.of(listing.samples), {}, {}
     unusable: dict[str, str] = {}
+    rates: dict[str, int] = {}
     readable, failed = np.arange(len(samples)), list[str]()
     if (form := usual_form(samples)) == "features":
         with bars.waiting("Reading samples"):
@@ -115,6 +119,8 @@ def survey(
                 shapes[name] = look.shape
             if look.failure:
                 unusable[name] = look.failure
+            elif look.rate:
+                rates[name] = look.rate
         readable = np.flatnonzero([not look.problem for look in looks])
         digests = [looks[index].digest for index in readable]
     groups = content = content_ranks(digests)
@@ -132,7 +138,7 @@ def survey(
         )
     for group in alike.values():
         duplicates.update(_left_out(group, may_repeat))
-    return Survey(listing, shapes, unreadable, duplicates, failed, unusable)
+    return Survey(listing, shapes, unreadable, duplicates, failed, unusable, rates)
 
 
 def survey_of_files(
@@ -192,8 +198,12 @@ def _look(sample: Sample, form: Form) -> Look:
         return Look(problem=error.why)
     if isinstance(decoded, np.ndarray):
         return Look(decoded_digest(decoded), decoded.shape, outline=outline(decoded))
-    failure = why_unusable(decoded) if isinstance(decoded, Audio) else None
-    return Look(decoded_digest(decoded), failure=failure.reason if failure else "")
+    if not isinstance(decoded, Audio):
+        return Look(decoded_digest(decoded))
+    failure = why_unusable(decoded)
+    return Look(
+        decoded_digest(decoded), failure=failure.reason if failure else "", rate=decoded.rate
+    )
 
 
 def _pixels(sample: Sample) -> Array:

@@ -120,7 +120,8 @@ def _write_for_samples(
         )
     summary = list(in_words(facts := findings(found)))
     try:
-        values = {"excluded": found.excluded, "data": Facts(found.kept, found.shapes), "seed": seed}
+        data = Facts(found.kept, found.shapes, found.rates)
+        values = {"excluded": found.excluded, "data": data, "seed": seed}
         draft.write(f"tasks/{task}", source, summary=summary, **values)
     except InputError as error:
         said = f"{error} {summary[0]}"
