@@ -14,6 +14,11 @@ def onnx_model(folder):
     return {"model": folder / "tiny.onnx", "preset": "imagenet"}
 
 
+def frames_model(folder):
+    tiny_onnx.save_pooling(folder / "tiny.onnx", ("n", "t", 80))
+    return {"model": folder / "tiny.onnx"}
+
+
 def images(folder):
     return {"path": toys.orl_folder(folder) / "orl"}
 
@@ -32,6 +37,7 @@ def pair_list(folder):
 FILES = {
     ("dataset", "pair-list"): pair_list,
     ("descriptor", "onnx"): onnx_model,
+    ("transform", "onnx-frames"): frames_model,
     ("dataset", "folders"): images,
     ("dataset", "manifest"): manifest,
     ("dataset", "pattern"): lambda folder: {**images(folder), "pattern": "s{subject}/{image}"},

@@ -14,8 +14,8 @@ def biofw_plugins() -> list[Plugin]:
         ),
         Plugin(
             "transform",
-            "onnx",
-            "biofw_onnx.transform:OnnxOnFrames",
+            "onnx-frames",
+            "biofw_onnx.transform:OnnxFrames",
             "Run a model from an ONNX file on any number of frames.",
         ),
     ]

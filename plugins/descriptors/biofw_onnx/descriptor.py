@@ -132,7 +132,12 @@ class Onnx(Descriptor):
         return np.concatenate(parts)
 
     def _levels(self) -> Levels:
-        return stated_levels(self.preset, self.mean, self.std, self.channels)
+        try:
+            return stated_levels(self.preset, self.mean, self.std, self.channels)
+        except InputError as error:
+            if self.preset or self.mean or self.std:
+                raise
+            raise InputError(f"{error} For audio, give 'rate' and 'scale' instead.") from None
 
     def _entry(self, session: Any) -> "Entry":
         """Reconcile the parameters with what the model fixes."""

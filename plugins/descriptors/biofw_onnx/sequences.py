@@ -42,7 +42,7 @@ class SequenceModel:
         if len(self.axes) != 1:
             raise InputError(
                 f"the model takes {self.input.shape}, which is no batch of waveforms. If it takes "
-                "frames, make it the 'transform', after a descriptor that gives them."
+                "frames, use the transform 'onnx-frames', after a descriptor that gives them."
             )
         return self._run(samples, 0, "samples")
 
@@ -52,7 +52,7 @@ class SequenceModel:
         if len(self.axes) != 2:
             raise InputError(
                 f"the model takes {self.input.shape}, which is no batch of frames. If it takes "
-                "waveforms or images, make it the 'descriptor'."
+                "waveforms or images, use the descriptor 'onnx'."
             )
         sizes = {"frames-first": self.axes[1], "frames-last": self.axes[0]}
         fitting = [name for name, size in sizes.items() if size == width]

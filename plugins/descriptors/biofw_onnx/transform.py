@@ -11,7 +11,7 @@ from biofw_onnx.session import declare_device, session_of
 
 
 @dataclass
-class OnnxOnFrames(Transform):
+class OnnxFrames(Transform):
     """The output of an ONNX model for (frames, features) of any length. It needs onnxruntime.
 
     The frames go in as they are. A model does not say how its own were made, so take the
