@@ -1,6 +1,7 @@
 """The voice plugins together: from a folder of clips to a figure."""
 
 import itertools
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ from biofw import InputError
 from biofw.settings.protocol_file import read_protocol
 from tiny_onnx import save_pooling
 
+PROTOCOLS = Path(__file__).parents[1] / "protocols"
 RATES = (8000, 16000, 44100, 48000)
 
 
@@ -94,6 +96,6 @@ def test_inits_baseline_on_librispeech(data, tmp_path, cli):
     (result,) = run("librispeech", data=data, out=tmp_path).results
     assert result.metrics["eer"].mean <= 0.08
     assert len(result.experiment.samples) == 100
-    bundled = [read_protocol(each).methods for each in (out, "librispeech", "voxceleb1-o")]
-    written = [[method.recipe.written() for method in methods] for methods in bundled]
-    assert written[0] == written[1] == written[2]
+    files = [out, *(PROTOCOLS / f"{name}.yaml" for name in ("librispeech", "voxceleb1-o"))]
+    written, *bundled = (yaml.safe_load(file.read_text())["methods"] for file in files)
+    assert bundled == [written, written]

@@ -67,7 +67,7 @@ def in_words(found: dict[str, Any]) -> Iterator[str]:
         yield f"Embeddings that are zero or not finite, which stay in: {some(names, SHOWN)}."
     for why in dict.fromkeys(found["unusable"].values()):
         names = [name for name, reason in found["unusable"].items() if reason == why]
-        yield f"Each of {some(names, SHOWN)} stays in, and will count as a failure: {why}."
+        yield f"Kept, and will count as failed: {some(names, SHOWN)}. The reason: {why}."
     if found["kind"] == NOUNS["bytes"]:
         yield "biofw does not decode these files, so only a method that takes bytes can read them."
     if names := found["strays"]:
