@@ -54,7 +54,10 @@ class SequenceModel:
                 f"the model takes {self.input.shape}, which is no batch of frames. If it takes "
                 "waveforms or images, use the descriptor 'onnx'."
             )
-        sizes = {"frames-first": self.axes[1], "frames-last": self.axes[0]}
+        sizes: dict[FrameLayout, int | None] = {
+            "frames-first": self.axes[1],
+            "frames-last": self.axes[0],
+        }
         fitting = [name for name, size in sizes.items() if size == width]
         if layout is None and len(fitting) != 1 and set(self.axes) <= {None, width}:
             raise InputError(
@@ -63,8 +66,8 @@ class SequenceModel:
         chosen = layout or next(iter(fitting), None)
         if chosen is None or sizes[chosen] not in (None, width):
             raise InputError(
-                f"the model takes {self.input.shape}, and the frames have {width} features. Correct "
-                "the descriptor's settings, or 'layout'."
+                f"the model takes {self.input.shape}, and the frames have {width} features. "
+                "Correct the descriptor's settings, or 'layout'."
             )
         is_last = chosen == "frames-last"
         return self._run(frames.T if is_last else frames, int(is_last), "frames")
