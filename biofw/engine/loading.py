@@ -57,7 +57,7 @@ def load_experiment(
         other_fix = ", or give the method 'features'" * bool(readers)
         raise InputError(
             f"{reader} reads the samples, and {benchmark.name} has only their names. Say where "
-            f"the images are in its 'dataset'{other_fix}."
+            f"the files are in its 'dataset'{other_fix}."
         )
     try:
         experiment = replace(experiment, digests=content_digests(experiment.samples))

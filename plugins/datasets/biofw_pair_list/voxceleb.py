@@ -10,7 +10,6 @@ from biofw.api import Dataset, InputError, Listing
 from biofw.data import Coded
 from biofw.data.pair_lists import read_pair_list
 from biofw.numerics.samples import Samples, objects
-from biofw_pair_list.joining import files_of
 from biofw_pair_list.reader import with_pairs
 
 
@@ -41,10 +40,8 @@ class VoxCeleb1(Dataset):
                 "'id10270/x6uYqmx31kE/00001.wav'. Read any other list with `biofw init`."
             )
         subjects = objects(name.partition("/")[0] for name in listed.ids)
-        columns = {"id": objects(listed.ids), "subject": subjects}
-        if (clips := folder / "wav").is_dir():
-            columns["file"] = files_of(listed, clips)
-        samples = Samples(columns)
+        files = objects(folder / "wav" / name for name in listed.ids)
+        samples = Samples({"id": objects(listed.ids), "subject": subjects, "file": files})
         names, codes = samples.coded("subject")
         listed.check_labels(Coded(codes, names), "their folders")
         return with_pairs(listed, Listing(samples))
