@@ -84,9 +84,10 @@ def test_a_descriptors_codes_keep_their_dtype():
 
 
 def _bundled_methods():
-    nested = {"cohort", "fusion", "mirror", "pmlt", "graph-svm", "knn-spatial", "knn-spectral"}
-    nested |= {"member-scores"}
-    comparators = [name for name in registry().names("comparator") if name not in nested]
+    others = {"cohort", "fusion", "mirror", "pmlt", "graph-svm", "knn-spatial", "knn-spectral"}
+    others |= {"member-scores"}
+    others |= {"hamming", "keypoint-graph"}  # These take only bits, or their own templates.
+    comparators = [name for name in registry().names("comparator") if name not in others]
     transforms = registry().names("transform")
     return [{"comparator": name} for name in comparators] + [
         {"transform": name, "comparator": "euclidean"} for name in transforms
