@@ -88,7 +88,8 @@ def _bundled_methods():
     others |= {"member-scores"}
     others |= {"hamming", "keypoint-graph"}  # These take only bits, or their own templates.
     comparators = [name for name in registry().names("comparator") if name not in others]
-    transforms = registry().names("transform")
+    of_frames = {"centre-frames", "mean-deviation", "onnx-frames"}
+    transforms = [name for name in registry().names("transform") if name not in of_frames]
     return [{"comparator": name} for name in comparators] + [
         {"transform": name, "comparator": "euclidean"} for name in transforms
     ]
