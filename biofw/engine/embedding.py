@@ -29,7 +29,7 @@ from biofw.numerics.blocks import as_floats
 from biofw.progress import Bars
 from biofw.storage.nested import found
 
-AFTER_THE_FEATURES = ("pooling", "pairs", "comparator")
+AFTER_THE_FEATURES = ("modality", "pooling", "pairs", "comparator")
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +77,7 @@ def embedded(
                 chain = fitting.settled(built)
                 fitting.fit(built)
             wanted = np.flatnonzero(samples_with_rows(plan.experiment, built, protocol))
-            rows = built.apply(fitting.rows)[plan.layout.position[wanted]]
+            rows = built.apply(fitting.rows[plan.layout.position[wanted]])
             features = _features(rows, np.argsort(plan.layout.position[wanted]))
             ids = plan.experiment.samples.column("id")[wanted]
             failures = {id: why.reason for id, why in zip(ids, rows.failures, strict=True) if why}

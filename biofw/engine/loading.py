@@ -12,12 +12,10 @@ from biofw.api import Array, Dataset, Fold, InputError, Listing, Members, Protoc
 from biofw.components.calls import blaming
 from biofw.components.declarations import needs_of, reads_samples
 from biofw.components.recipe import Recipe, family, label
-from biofw.data import audio
 from biofw.data.bit_depth import with_depths
 from biofw.data.data_folder import data_folder
 from biofw.data.digests import content_digests
 from biofw.data.findings import DataFinding
-from biofw.data.forms import usual_form
 from biofw.data.train_on import numbered_alike, trained_on
 from biofw.data.unreadable import UnreadableFileError
 from biofw.engine.benchmark import Benchmark
@@ -25,7 +23,8 @@ from biofw.engine.conditions import with_conditions
 from biofw.engine.guards.leaks import check_content, check_subjects
 from biofw.engine.guards.repeats import without_repeats, without_self_pairs
 from biofw.engine.guards.shared_members import without_shared_members
-from biofw.engine.methods.forms import check_form
+from biofw.engine.methods.forms import check_forms
+from biofw.engine.methods.modality import check_modalities
 from biofw.engine.methods.named import NamedMethod
 from biofw.numerics.samples import Samples
 from biofw.results.experiment import Experiment
@@ -64,10 +63,7 @@ def load_experiment(
     except UnreadableFileError:
         _name_absent_file(experiment, benchmark.dataset.build())
         raise
-    if (form := usual_form(experiment.samples)) == "audio":
-        audio.library()
-    for method in methods:
-        check_form(method, form)
+    check_forms(methods, experiment)
     return without_repeats(experiment, experiment.content, benchmark.protocol.build())
 
 
@@ -109,8 +105,17 @@ def _experiment(
     check_subjects(samples, experiment.folds, protocol)
     distractors = DataFinding.of(samples.column("id")[samples.distractors].tolist())
     experiment = experiment.noting({"distractors": distractors})
-    if (members := listing.members) is None:
-        return experiment
+    if (members := listing.members) is not None:
+        experiment = _of_members(experiment, members, every, used)
+    for method in methods:
+        check_modalities(method, experiment)
+    return experiment
+
+
+def _of_members(
+    experiment: Experiment, members: Members, every: Samples, used: Array
+) -> Experiment:
+    """Turn an experiment on the `used` ones of `every` template into one on their members."""
     if borrowed := every[len(members) :]:  # The samples of `train_on`.
         both = Samples.of([*members.items, *borrowed])
         members = members.followed_by(Members.alone(borrowed), both)

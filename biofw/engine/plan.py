@@ -17,15 +17,18 @@ from biofw.engine.folds.counted_pairs import check_size, scores_counted_pairs
 from biofw.engine.folds.fitting import FoldTask
 from biofw.engine.folds.layout import Layout
 from biofw.engine.folds.tiling import Keeping
+from biofw.engine.folds.training_templates import TrainingTemplates
 from biofw.engine.graph.chunks import CHUNK, Embeddings
 from biofw.engine.graph.nodes import pictures_key
 from biofw.engine.graph.pipeline import Pipeline
 from biofw.engine.graph.sources import source_of
 from biofw.engine.guards.crossing_copies import with_pictures_checked
 from biofw.engine.guards.repeats import training_once_each
+from biofw.engine.methods.modality import trains_on_templates
 from biofw.engine.methods.named import NamedMethod
 from biofw.evaluation.probing import reads_threshold
 from biofw.results.experiment import Experiment
+from biofw.results.member_experiment import MemberExperiment
 from biofw.storage.hashing import key
 from biofw.trials.rules import rule_of
 
@@ -82,9 +85,16 @@ class Plan:
             )
             for fold, training in layout.folds
         ]
+        if trains_on_templates(built, self.experiment):
+            tasks = [self._on_templates(task, number) for number, task in enumerate(tasks)]
         if scores_counted_pairs(built) and all(task.fold.test.compares for task in tasks):
             return self._sparing(tasks)
         return tasks
+
+    def _on_templates(self, task: FoldTask, number: int) -> FoldTask:
+        assert isinstance(self.experiment, MemberExperiment)
+        templates = TrainingTemplates.of(self.experiment, self.layout, number)
+        return replace(task, training=templates.training, training_templates=templates.members)
 
     def _sparing(self, tasks: Sequence[FoldTask]) -> list[FoldTask]:
         """Spare a matcher what does not count, a threshold that nothing reads, and most checks."""

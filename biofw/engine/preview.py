@@ -27,6 +27,7 @@ from biofw.engine.folds.fitting import Fitting
 from biofw.engine.graph.lazy_rows import LazyRows
 from biofw.engine.graph.pipeline import Pipeline
 from biofw.engine.methods.chain import Chain
+from biofw.engine.methods.modality import named_modalities
 from biofw.engine.methods.named import NamedMethod
 from biofw.engine.methods.permissions import check_method
 from biofw.engine.plan import Plan
@@ -106,6 +107,12 @@ def steps_of(
 
 def _checked_routes(methods: Sequence[NamedMethod]) -> list[tuple[NamedMethod, list[Recipe]]]:
     """Return each method with each of its routes, if one sheet can show all of their steps."""
+    for method in methods:
+        if named_modalities(method.recipe.build()):
+            raise InputError(
+                f"a preview takes every sample through every aligner, and '{method.name}' names a "
+                "'modality'. Preview it without that, on a dataset of 'only' that modality."
+            )
     routes = [(method, route) for method in methods for route in _routes(method.recipe.build(), [])]
     count = len({_key(route[: last + 1]) for _, route in routes for last in range(len(route))})
     if not 1 <= count <= MOST_STEPS:

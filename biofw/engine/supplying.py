@@ -5,7 +5,7 @@ figures are the same whichever methods are run beside it.
 """
 
 import hashlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -20,6 +20,7 @@ from biofw.engine.graph.chunks import Embeddings
 from biofw.engine.guards.equal_rows import equal_rows, row_marks, without_repeated_rows
 from biofw.engine.guards.leaks import unseen
 from biofw.engine.methods.chain import Chain
+from biofw.engine.methods.modality import named_modalities, samples_read_from
 from biofw.engine.methods.named import NamedMethod
 from biofw.numerics.samples import Samples
 from biofw.results.experiment import Experiment
@@ -34,16 +35,20 @@ class Group:
     methods: list[NamedMethod]
     embeddings: dict[Path, Embeddings]
 
+    def suits(self, experiment: Experiment, embeddings: Mapping[Path, Embeddings]) -> bool:
+        """Tell whether a method may join it: it has these folds, and no other rows of a file."""
+        agrees = (self.embeddings.get(file, rows) is rows for file, rows in embeddings.items())
+        return experiment is self.experiment and all(agrees)
+
 
 def group_of_readers(
     experiment: Experiment, protocol: Protocol, methods: Sequence[NamedMethod]
 ) -> Group:
     """Return methods that read the samples as one group. They may name embeddings too."""
-    built = [method.recipe.build() for method in methods]
-    files: dict[Path, bool] = {}
-    for method in built:
+    files: dict[Path, Array] = {}
+    for method in (each.recipe.build() for each in methods):
         for file in supplied_files(method):
-            files[file] = files.get(file, False) or _trains(method, protocol, experiment)
+            files[file] = _rows_read(experiment, method, protocol, file) | files.get(file, False)
     embeddings = {file: embeddings_of(experiment, protocol, file, files[file]) for file in files}
     return Group(experiment, list(methods), embeddings)
 
@@ -61,35 +66,37 @@ def groups_on_embeddings(
     Returns:
         As few groups as can be. A method whose embeddings have repeats has folds of its own.
     """
-    read: dict[tuple[Path, bool], Embeddings] = {}
-    groups: dict[tuple[Experiment, bool], Group] = {}
+    read: dict[tuple[Path, bytes], Embeddings] = {}
+    groups: list[tuple[bool, Group]] = []
     for method in methods:
         built, clean, own = method.recipe.build(), experiment, {}
         trains = _trains(built, protocol, experiment)
         for file in supplied_files(built):
-            if (file, trains) not in read:
-                read[file, trains] = embeddings_of(experiment, protocol, file, trains)
-            own[file] = read[file, trains]
-            content = equal_rows(own[file].samples, own[file].digests, _needed(experiment, trains))
+            needed = _rows_read(experiment, built, protocol, file)
+            if (rows := (file, needed.tobytes())) not in read:
+                read[rows] = embeddings_of(experiment, protocol, file, needed)
+            own[file] = read[rows]
+            content = equal_rows(own[file].samples, own[file].digests, needed)
             clean = without_repeated_rows(clean, file, content, protocol, trains)
-        group = groups.setdefault((clean, trains), Group(clean, [], {}))
+        alike = (group for its, group in groups if its == trains and group.suits(clean, own))
+        if (group := next(alike, None)) is None:
+            groups.append((trains, group := Group(clean, [], {})))
         group.methods.append(method)
         group.embeddings.update(own)
-    return list(groups.values())
+    return [group for _, group in groups]
 
 
 def embeddings_of(
     experiment: Experiment,
     protocol: Protocol,
     file: Path,
-    with_training: bool,
+    needed: Array,
     marks: Callable[[Samples], Array | list[str]] = row_marks,
 ) -> Embeddings:
-    """Return a file's row for each sample. Without training, it need have only the test's.
+    """Return a file's row for each sample. It need have only those of the mask `needed`.
 
     The rows are known by their `marks`, which by default hold only beside a digest of the file.
     """
-    needed = _needed(experiment, with_training)
     ids = experiment.samples.column("id")
     features = read_embeddings(file, ids[needed].tolist(), where=experiment.places)
     tested = np.zeros(len(ids), bool)
@@ -110,7 +117,10 @@ def embeddings_of(
 def samples_with_rows(experiment: Experiment, method: Method, protocol: Protocol) -> Array:
     """Return a mask of the samples that a method has input for. Its files may lack the others."""
     reads_all = not supplied_files(method) or _trains(method, protocol, experiment)
-    return _needed(experiment, reads_all)
+    needed = _needed(experiment, reads_all)
+    if named := named_modalities(method):
+        needed &= experiment.samples.where("modality", named)
+    return needed
 
 
 def as_content(
@@ -126,7 +136,7 @@ def as_content(
         method.place.fail(
             f"a model takes pictures or one kind of features, and '{method.name}' takes several."
         )
-    rows = embeddings_of(experiment, protocol, files[0], True, content_digests)
+    rows = embeddings_of(experiment, protocol, files[0], _needed(experiment, True), content_digests)
     bare = experiment.samples.without_content()
     content = equal_rows(rows.samples, rows.digests, _needed(experiment, True))
     # Equal codes are no repeats, so each gets the digest of its row and of its number.
@@ -152,8 +162,14 @@ def _without_features(recipe: Recipe) -> Recipe:
 
 def _trains(method: Method, protocol: Protocol, experiment: Experiment) -> bool:
     """Tell whether a method is fitted on the training samples, or its threshold is fixed there."""
-    has_pairs = any(fold.train_pairs is not None for fold in experiment.folds)
+    has_pairs = any(fold.train_pairs is not None for fold in experiment.compared.folds)
     return method.learns or (protocol.needs_threshold and has_pairs and method.threshold is None)
+
+
+def _rows_read(experiment: Experiment, method: Method, protocol: Protocol, file: Path) -> Array:
+    """Return a mask of the samples for which a method needs a row of one file."""
+    needed = _needed(experiment, _trains(method, protocol, experiment))
+    return np.asarray(needed & samples_read_from(file, method, experiment.samples))
 
 
 def _needed(experiment: Experiment, with_training: bool) -> Array:

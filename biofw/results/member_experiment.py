@@ -57,7 +57,7 @@ class MemberExperiment(Experiment):
         common = {each.name: getattr(templates, each.name) for each in fields(Experiment)}
         common.update(samples=samples, folds=folds, templates=templates, members=members)
         whole = cls(**common)
-        return whole.noting({"samples_in_the_templates": _in_words(whole)})
+        return whole.noting({"samples_in_the_templates": _in_words(whole), **_incomplete(whole)})
 
     @property
     def tests(self) -> list[Trials]:
@@ -135,14 +135,24 @@ def _hashed(members: Members) -> list[str]:
 def _check_folds(folds: Sequence[Fold]) -> None:
     if not all(fold.test.compares for fold in folds):
         raise InputError("landmarks are located in single pictures, so leave out 'templates'.")
-    if any(fold.train_pairs is not None for fold in folds):
-        raise InputError(
-            "this protocol trains on pairs of single samples, and the dataset has templates. "
-            "Use the protocol 'pair-list' or 'all-pairs', or a search."
-        )
 
 
 def _in_words(experiment: MemberExperiment) -> DataFinding:
     members, ids = experiment.members, experiment.samples.column("id")
     example = f"{ids[members.items[0]]} in template {experiment.templates.samples.column('id')[0]}"
     return DataFinding(len(ids), example)
+
+
+def _incomplete(experiment: MemberExperiment) -> dict[str, DataFinding]:
+    """Count the templates that lack a modality, in a dataset where some have several."""
+    members, (names, codes) = experiment.members, experiment.samples.coded("modality")
+    has = np.zeros((len(members), len(names)), bool)
+    has[members.templates, codes[members.items]] = True
+    labelled = [(name, column) for name, column in zip(names, has.T, strict=True) if name]
+    if not np.any(sum(column.astype(int) for _, column in labelled) > np.ones(len(members))):
+        return {}
+    ids = experiment.templates.samples.column("id")
+    return {
+        f"templates_without_{name}": DataFinding.of(ids[~column].tolist())
+        for name, column in labelled
+    }

@@ -5,6 +5,8 @@ shared_work      Find the features and Gram tiles that no fold affects, to compu
 matcher_shares   Spread a matcher's comparisons over the workers, also ahead of the folds.
 scoring          The steps of one fold. The modules below are its parts.
 fitting          A fold's task, and the one way to fit a method or a copy of it.
+training_templates
+                 The training set as whole templates, where those are what is learned from.
 thresholds       Fix the decision threshold without the test.
 sides            The test's samples or templates as rows, and its trials among those.
 counted_pairs    For a matcher, the list of only those trials that count.

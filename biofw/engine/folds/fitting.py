@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from biofw.api import Array, Fold, Method, Rows, Training
+from biofw.api import Array, Fold, Members, Method, Rows, Training
 from biofw.components.declarations import Uses
 from biofw.components.recipe import Recipe
 from biofw.engine.cache.keys import recipe_key
@@ -16,6 +16,7 @@ from biofw.engine.folds.tiling import Keeping
 from biofw.engine.graph.chunks import Chunk
 from biofw.engine.graph.lazy_rows import LazyRows
 from biofw.engine.graph.pipeline import Pipeline
+from biofw.engine.graph.template_rows import TemplateRows
 from biofw.engine.methods.tuning import ParameterSearch
 from biofw.storage.hashing import Key, key
 
@@ -43,13 +44,19 @@ class FoldTask:
     """For a method with a matcher, which comparisons count, in the shape of the scores."""
     spot_checks: int | None = None
     """For such a method, how many comparisons the fold may spend on checks. Otherwise, any."""
+    training_templates: Members | None = None
+    """Where the training rows are templates, the positions of their members."""
 
     @cached_property
     def key(self) -> Key:
         test = type(self.fold.test).__name__, self.fold.test.stored()
         kept = self.keeping and {**vars(self.keeping), "rule": vars(self.keeping.rule)}
         labels = vars(self.uses), vars(self.training), kept, self.needs_threshold, self.counted
-        return key("fold", recipe_key(self.method), self.data_key, self.fold.train, test, labels)
+        sets = self.training_templates
+        train = (
+            self.fold.train if sets is None else [sets.items, sets.sizes, sets.media, sets.quality]
+        )
+        return key("fold", recipe_key(self.method), self.data_key, train, test, labels)
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,8 +72,10 @@ class Fitting:
         return LazyRows.over(self.pipeline, self.task.chunks, self.task.uses.annotations)
 
     @cached_property
-    def training_rows(self) -> LazyRows:
-        return self.rows[self.task.fold.train]
+    def training_rows(self) -> Rows:
+        if (templates := self.task.training_templates) is None:
+            return self.rows[self.task.fold.train]
+        return TemplateRows(templates.holding(self.rows[templates.items]))
 
     def fit(self, method: Method) -> Method:
         """Fit a method on every training row, and return it."""

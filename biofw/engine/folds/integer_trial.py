@@ -31,6 +31,7 @@ from biofw.engine.folds.counted_pairs import CountedPairs
 from biofw.engine.folds.fitting import Fitting, FoldTask
 from biofw.engine.graph.chunks import Chunk
 from biofw.engine.graph.pipeline import Pipeline
+from biofw.engine.graph.template_rows import TemplateRows
 from biofw.engine.guards.batch_dependence import same_scores
 from biofw.trials.of_templates import OfTemplates
 
@@ -74,6 +75,8 @@ def _minds_dtypes(component: Component) -> bool:
 def _trial_scores(fitting: Fitting, integers_as: type | None) -> Array:
     """Fit a copy on a few training rows, and score a few samples, in chunks of their own."""
     task, kept = fitting.task, _few_training_rows(fitting)
+    if task.training_templates is not None:
+        return _trial_scores_of_templates(task, kept, integers_as)
     samples, pairs = _few_pairs(task)
     chosen = np.r_[task.fold.train[kept], samples].astype(int)
     chunks = Chunk.gathered(task.chunks, chosen)
@@ -88,16 +91,43 @@ def _trial_scores(fitting: Fitting, integers_as: type | None) -> Array:
         return score_pairs_of(copy, small.rows, pairs, np.random.default_rng(0))
 
 
+def _trial_scores_of_templates(task: FoldTask, kept: Array, integers_as: type | None) -> Array:
+    """Do the same where the training rows are templates, and score a few of the test's."""
+    test = task.fold.test
+    assert task.training_templates is not None and isinstance(test, OfTemplates)
+    trained, tried = task.training_templates[kept], test.members[test.templates.samples[:TRIED]]
+    chosen = np.union1d(trained.items, tried.items)
+    trained, tried = (
+        each.holding(np.searchsorted(chosen, each.items)) for each in (trained, tried)
+    )
+    chunks, training = Chunk.gathered(task.chunks, chosen), task.training.take(kept)
+    small = Fitting(
+        replace(task, chunks=chunks, training=training, training_templates=trained),
+        Pipeline(Cache(Memory(1e9)), integers_as),
+    )
+    rows, pairs = TemplateRows(tried.holding(small.rows[tried.items])), _among(len(tried), task)
+    with small.copy(np.ones(len(trained), bool)) as copy:
+        return score_pairs_of(copy, rows, pairs, np.random.default_rng(0))
+
+
+def _among(count: int, task: FoldTask) -> Array:
+    """Return (pairs, 2) numbers among a few rows: all pairs, or as many as a matcher may get."""
+    return np.argwhere(np.tri(count, k=-1, dtype=bool))[: _most_pairs(task)]
+
+
+def _most_pairs(task: FoldTask) -> int | None:
+    return None if task.spot_checks is None else min(max(task.spot_checks // 3, 1), TRIED)
+
+
 def _few_pairs(task: FoldTask) -> tuple[Array, Array]:
     """Return a few of the test's samples, and (pairs, 2) numbers among them.
 
     A matcher gets as few as it may, and where it can, pairs whose scores it has given already.
     """
-    test = task.fold.test
-    most = None if task.spot_checks is None else min(max(task.spot_checks // 3, 1), TRIED)
+    test, most = task.fold.test, _most_pairs(task)
     if task.counted is None or isinstance(test, OfTemplates):
         samples = test.samples[:TRIED]
-        return samples, np.argwhere(np.tri(len(samples), k=-1, dtype=bool))[:most]
+        return samples, _among(len(samples), task)
     listed = CountedPairs.of(test, task.counted).pairs.listed_pairs
     chosen = np.random.default_rng(0).choice(len(listed), min(most or TRIED, len(listed)), False)
     samples, pairs = np.unique(listed[chosen], return_inverse=True)

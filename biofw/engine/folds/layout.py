@@ -74,29 +74,37 @@ class Layout:
 
     def place(self, folds: Sequence[Fold]) -> None:
         """Set `folds` to these folds of the experiment, in this order and with their labels."""
-        self.folds = [
-            self._prepared(
-                fold.renumbered(self.position.take), Training(self.seed).reseeded(f"fold {index}")
-            )
-            for index, fold in enumerate(folds)
-        ]
+        self.folds: list[tuple[Fold, Training]] = []
+        for number, fold in enumerate(each.renumbered(self.position.take) for each in folds):
+            training = self.labels(fold.train, fold.train_pairs, fold.groups, number)
+            self.folds.append((Fold(np.unique(fold.train), fold.test), training))
 
-    def _prepared(self, fold: Fold, training: Training) -> tuple[Fold, Training]:
-        train, first = np.unique(fold.train, return_index=True)
+    def labels(
+        self, train: Array, listed: Array | None, groups: Array | None, number: int
+    ) -> Training:
+        """Return the labels of a fold's training rows, which are its distinct positions in order.
+
+        Args:
+            train: The positions here of its training samples.
+            listed: (pairs, 2) positions of its training pairs, if it has any.
+            groups: The inner fold of each of `train`, if the protocol has cut any.
+            number: The fold's, from 0, which seeds it.
+        """
+        training = Training(self.seed).reseeded(f"fold {number}")
+        train, first = np.unique(train, return_index=True)
         rng = np.random.default_rng(training.seed)
         subjects = _anonymous(self.subjects[train])
         pairs = mated = None
-        if fold.train_pairs is not None:
-            pairs = np.searchsorted(train, rng.permutation(fold.train_pairs))
+        if listed is not None:
+            pairs = np.searchsorted(train, rng.permutation(listed))
             mated = subjects[pairs[:, 0]] == subjects[pairs[:, 1]]
-        groups = _inner_folds(subjects, pairs, rng) if fold.groups is None else fold.groups[first]
+        groups = _inner_folds(subjects, pairs, rng) if groups is None else groups[first]
         annotations: dict[str, Any] = {
             field: self._stacked(field, train) for field in TRAINING_ANNOTATIONS.values()
         }
-        labels = replace(
+        return replace(
             training, pairs=pairs, mated=mated, subjects=subjects, groups=groups, **annotations
         )
-        return Fold(train, fold.test), labels
 
     def _stacked(self, field: str, rows: Array) -> Array | None:
         """Return some rows' annotation, with NaN for a row that lacks it, or None if all do."""

@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from biofw.api import Comparator, InputError, Method
 from biofw.components.declarations import kernels_of
@@ -30,6 +31,8 @@ class FeatureTask:
 
     chunk: Chunk
     nodes: Sequence[Node]
+    only: str | None = None
+    """The `modality` of the methods, whose stages run on that part of the chunk alone."""
 
     @property
     def pieces(self) -> list[Key]:
@@ -37,11 +40,12 @@ class FeatureTask:
         return [node.key for node in self.nodes]
 
     def __call__(self, pipeline: Pipeline) -> None:
-        if source_of(self.chunk).has_captures:
+        if self.only is None and source_of(self.chunk).has_captures:
             pipeline.pictures(self.chunk)
+        chunk = self.chunk.of_modality(self.only)
         for node in self.nodes:
             try:
-                pipeline.values(node, self.chunk)
+                pipeline.values(node, chunk)
             except UnreadableFileError:
                 raise
             except InputError:
@@ -56,6 +60,8 @@ class GramTask:
     node: Node
     chunk: Chunk
     others: Sequence[Chunk]
+    only: str | None = None
+    """As in `FeatureTask`."""
 
     @property
     def pieces(self) -> list[Key]:
@@ -63,13 +69,26 @@ class GramTask:
         return [key(self.kernel.key, self.node.key)]
 
     def __call__(self, pipeline: Pipeline) -> None:
+        own = self.node, self.chunk.of_modality(self.only)
         with suppress(InputError):
             for other in self.others:
-                pipeline.tile(self.kernel, (self.node, self.chunk), (self.node, other))
+                pipeline.tile(self.kernel, own, (self.node, other.of_modality(self.only)))
 
 
-Wanted = tuple[Key, str | None]
-"""A piece of work, and the modality whose samples need it. None stands for all samples."""
+class Scope(NamedTuple):
+    """The samples that need a piece of work. By default, all."""
+
+    modality: str | None = None
+    """Only chunks that have this modality need it."""
+    only: str | None = None
+    """It is done on the part of each chunk that has this one."""
+
+    def has(self, chunk: Chunk) -> bool:
+        """Tell whether a chunk has any such samples."""
+        return all(chunk.samples.where("modality", [name]).any() for name in filter(None, self))
+
+
+Wanted = tuple[Key, Scope]
 
 
 @dataclass
@@ -89,7 +108,7 @@ class SharedWork:
             own = SharedWork(self.layout, self.disk)
             root = Node.root(source_of(self.layout.chunks[0]), task.uses.annotations)
             with suppress(InputError):
-                own._follow(task.method.build(), root)
+                own._follow(task.method.build(), root, Scope())
             self.nodes |= own.nodes
             self.grams |= own.grams
             for piece, _ in [*own.nodes, *own.grams]:
@@ -99,81 +118,79 @@ class SharedWork:
         """Return a task for each chunk. Tasks `apart` are slower, and show which piece is lost."""
         tasks = []
         for chunk in self.layout.chunks:
-            nodes = [
-                node
-                for (_, modality), node in self.nodes.items()
-                if _has(chunk, modality) and not self.disk.has(values_key(node, chunk))
-            ]
             unchecked = source_of(chunk).has_captures and not self.disk.has(pictures_key(chunk))
+            missing: dict[str | None, list[Node]] = {None: []} if unchecked else {}
+            for (_, scope), node in self.nodes.items():
+                part = chunk.of_modality(scope.only)
+                if scope.has(chunk) and not self.disk.has(values_key(node, part)):
+                    missing.setdefault(scope.only, []).append(node)
             if apart:
                 tasks += [FeatureTask(chunk, [])] if unchecked else []
-                tasks += [FeatureTask(chunk, [node]) for node in nodes]
-            elif nodes or unchecked:
-                tasks.append(FeatureTask(chunk, nodes))
+                tasks += [
+                    FeatureTask(chunk, [node], only) for only in missing for node in missing[only]
+                ]
+            else:
+                tasks += [FeatureTask(chunk, nodes, only) for only, nodes in missing.items()]
         return tasks
 
     def gram_tasks(self) -> list[GramTask]:
         """Return the missing tiles between the training samples and all others, longest first."""
         tasks = []
-        for (_, modality), (kernel, node) in self.grams.items():
+        for (_, scope), (kernel, node) in self.grams.items():
             chunks = [
-                numbered
-                for numbered in enumerate(self.layout.chunks)
-                if _has(numbered[1], modality)
+                (number, chunk, (node, chunk.of_modality(scope.only)))
+                for number, chunk in enumerate(self.layout.chunks)
+                if scope.has(chunk)
             ]
-            for own_number, chunk in chunks:
+            for own_number, chunk, own_side in chunks:
                 others = [
                     other
-                    for number, other in chunks
+                    for number, other, side in chunks
                     if number <= own_number
                     and {own_number, number} & self.layout.training_chunks
-                    and not self.disk.has(tile_key(kernel, (node, chunk), (node, other)))
+                    and not self.disk.has(tile_key(kernel, own_side, side))
                 ]
-                tasks += [GramTask(kernel, node, chunk, others)] if others else []
+                tasks += [GramTask(kernel, node, chunk, others, scope.only)] if others else []
         return sorted(tasks, key=lambda task: -len(task.others))
 
-    def _follow(self, chain: Method, node: Node, modality: str | None = None) -> None:
+    def _follow(self, chain: Method, node: Node, scope: Scope) -> None:
         """Walk a method from a node, for as long as no stage learns, and note its work."""
         if not isinstance(chain, Chain):
             for candidate in children(chain):
                 if isinstance(candidate, Method):
-                    self._follow(candidate, node, modality)
+                    self._follow(candidate, node, scope)
             return
-        for end, its_modality in self._ends(chain, node, modality):
+        scope = scope._replace(only=chain.modality or scope.only)
+        for end, its_scope in self._ends(chain, node, scope):
             if chain.comparator is not None:
-                self._follow_comparator(chain.comparator, end, its_modality)
+                self._follow_comparator(chain.comparator, end, its_scope)
 
-    def _follow_comparator(self, comparator: Comparator, node: Node, modality: str | None) -> None:
+    def _follow_comparator(self, comparator: Comparator, node: Node, scope: Scope) -> None:
         """Note the work of its nested methods, and the Gram tiles that its fit will ask for."""
         for child in children(comparator):
             if isinstance(child, Method):
-                self._follow(child, node, modality)
+                self._follow(child, node, scope)
         for kernel, own in kernels_of(comparator) if comparator.learns else ():
-            meets_these_rows = None in (own, modality) or own == modality
+            meets_these_rows = None in (own, scope.modality) or own == scope.modality
             if not node.refusal(kernel.takes, False) and meets_these_rows and not kernel.learns:
                 snapshot = Snapshot.of(kernel)
-                self.grams[key(snapshot.key, node.key), own or modality] = snapshot, node
+                within = scope._replace(modality=own or scope.modality)
+                self.grams[key(snapshot.key, node.key), within] = snapshot, node
 
-    def _ends(
-        self, chain: Chain, node: Node, modality: str | None
-    ) -> Iterator[tuple[Node, str | None]]:
+    def _ends(self, chain: Chain, node: Node, scope: Scope) -> Iterator[tuple[Node, Scope]]:
         """Keep the fixed stages, and yield what reaches the comparator through no fitted one."""
         for stage in chain.stages:
             if stage.learns:
-                self._keep(node, modality)
+                self._keep(node, scope)
                 return
             node = node.then(stage)
         for name, branch in chain.modalities.items():
             assert isinstance(branch, Chain)
-            yield from self._ends(branch, node, name)
+            yield from self._ends(branch, node, scope._replace(modality=name))
         if not chain.modalities:
-            self._keep(node, modality)
-            yield node, modality
+            self._keep(node, scope)
+            yield node, scope
 
-    def _keep(self, node: Node, modality: str | None) -> None:
+    def _keep(self, node: Node, scope: Scope) -> None:
         if node.stage is not None:
-            self.nodes[node.key, modality] = node
-
-
-def _has(chunk: Chunk, modality: str | None) -> bool:
-    return modality is None or any(sample.modality == modality for sample in chunk.samples)
+            self.nodes[node.key, scope] = node

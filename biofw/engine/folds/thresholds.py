@@ -24,6 +24,7 @@ from biofw.components.declarations import scale_follows_test
 from biofw.engine.folds.comparing import score_pairs_of
 from biofw.engine.folds.fitting import Fitting
 from biofw.metrics import roc
+from biofw.trials.of_templates import OfTemplates
 
 MOST_COPIES = 5
 ENOUGH_PAIRS = 500
@@ -148,7 +149,9 @@ def _scored_as_a_test(
     assert subjects is not None
     paired = np.unique(pairs)
     lots = rng.permutation(subjects.max() + 1)[subjects[paired]]
-    among = paired[np.lexsort((lots, ~held[paired]))][: len(fitting.task.fold.test.samples)]
+    test = fitting.task.fold.test
+    size = len((test.templates if isinstance(test, OfTemplates) else test).samples)
+    among = paired[np.lexsort((lots, ~held[paired]))][:size]
     scored = _within(held & np.isin(np.arange(len(held)), among), pairs)
     if not len(scored):
         return np.empty(0), scored

@@ -37,6 +37,8 @@ class Chunk:
     key: Key
     supplied: Mapping[Path, "Chunk"] = field(default_factory=dict)
     """The same samples as each file of embeddings has them."""
+    places: Array | None = None
+    """Where it is a part of another chunk, its samples' rows in that one."""
 
     @classmethod
     def cut(
@@ -75,6 +77,16 @@ class Chunk:
         own, files = rows_of(chunks), chunks[0].supplied
         twins = {file: rows_of([chunk.supplied[file] for chunk in chunks]) for file in files}
         return cls.cut(own.samples, own.digests, twins)
+
+    def of_modality(self, name: str | None) -> "Chunk":
+        """Return the part that has one modality, which may be empty. With None, the whole."""
+        if name is None or (own := self.samples.where("modality", [name])).all():
+            return self
+        return self._part(np.flatnonzero(own))
+
+    def _part(self, rows: Array) -> "Chunk":
+        supplied = {file: twin._part(rows) for file, twin in self.supplied.items()}
+        return Chunk(self.samples[rows], self.hashes[rows], key(self.key, rows), supplied, rows)
 
     def digest(self, row: int) -> str:
         """Return the content digest of one of its samples."""

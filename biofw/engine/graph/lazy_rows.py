@@ -129,7 +129,8 @@ class LazyRows(SidedRows, EngineRows):
             for row, position in zip(where, within, strict=True) if any(reasons) else ():
                 if (reason := reasons[position]) is not None:
                     failures[row] = Failure(reason)
-                    self._pipeline.failed[int(self._positions[row])] = reason
+                    place = position if chunk.places is None else chunk.places[position]
+                    self._pipeline.failed[int(self._positions[row] - position + place)] = reason
         return failures
 
     def annotation(self, name: RowAnnotation) -> Array:
@@ -139,6 +140,16 @@ class LazyRows(SidedRows, EngineRows):
         for chunk, where, within in self._by_chunk():
             values[where] = chunk.samples.column(name)[within]
         return read_only(np.array([value or "" for value in values.tolist()], str))
+
+    def of_modality(self, name: str) -> tuple[Array, "LazyRows"]:
+        """Its chunks lose their other samples, so no stage is run on what it could not read."""
+        chunks, own = list(self._chunks), np.zeros(len(self), bool)
+        positions = self._positions.copy()
+        for chunk, where, within in self._by_chunk():
+            number, is_own = positions[where[0]] // CHUNK, chunk.samples.where("modality", [name])
+            chunks[number], own[where] = chunk.of_modality(name), is_own[within]
+            positions[where] = number * CHUNK + np.cumsum(is_own)[within] - 1
+        return own, replace(self, _chunks=chunks, _positions=positions)[own]
 
     def gram(self, kernel: Kernel, other: Rows) -> Array:
         if not isinstance(other, LazyRows):

@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from biofw.api import Form, InputError, Kernel, Rows, Stage, Training
+from biofw.api import Array, Form, InputError, Kernel, Rows, Stage, Training
 from biofw.api.basics import TRAINING_ANNOTATIONS
 from biofw.components.calls import blaming
 from biofw.components.lifecycle import loaded
@@ -23,6 +23,11 @@ class EngineRows(Rows):
     @abstractmethod
     def mover(self) -> str | None:
         """Name an aligner that has moved the pixels of any row, if one has."""
+
+    def of_modality(self, name: str) -> tuple[Array, Rows]:
+        """Return a mask of the rows of one modality, and those rows."""
+        own = self.annotation("modality") == name
+        return own, self[own]
 
     def for_a_fit(self, form: Form) -> Sequence[Any]:
         """Return the captures for a fit, which need not all be in memory at once."""

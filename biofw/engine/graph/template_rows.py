@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 
@@ -83,6 +84,8 @@ class TemplateRows(SidedRows, EngineRows):
     _members: Members
     """Its items are `Rows`, some of which may have failed."""
     _pooling: Pooling | None = None
+    _modality: str | None = None
+    """The one modality whose members it has kept. A template may then have none, and has failed."""
 
     def __len__(self) -> int:
         return len(self._members)
@@ -106,7 +109,7 @@ class TemplateRows(SidedRows, EngineRows):
     @property
     def features(self) -> Array:
         members, pooling = self.members, self._pooling or Pooling()
-        if not len(members):
+        if not len(members) or self._needs_no_pooling:
             return np.asarray(members.items.features)
         pieces = members.pieces(MEMBERS_AT_A_TIME)
         try:
@@ -116,6 +119,8 @@ class TemplateRows(SidedRows, EngineRows):
         return read_only(np.concatenate(pooled))
 
     def each(self, form: Form) -> Array:
+        if self._needs_no_pooling:
+            return np.asarray(self.members.items.each(form))
         if form != "features":
             raise _cannot_pool("pictures" if form == "images" else form)
         return read_only(objects(self.features))
@@ -124,15 +129,20 @@ class TemplateRows(SidedRows, EngineRows):
     def failures(self) -> Sequence[Failure | None]:
         members = self._members
         has_any = np.bincount(members.templates, self._succeeded, len(self)) > 0
-        firsts = zip(has_any.tolist(), members.starts.tolist(), strict=True)
-        return [None if succeeded else self._failures[first] for succeeded, first in firsts]
+        absent = Failure(f"the dataset: it has no sample of the modality '{self._modality}'")
+        firsts = zip(has_any.tolist(), members.starts.tolist(), members.sizes.tolist(), strict=True)
+        return [
+            None if succeeded else self._failures[first] if size else absent
+            for succeeded, first, size in firsts
+        ]
 
     def annotation(self, name: RowAnnotation) -> Array:
         members = self._members
         values = members.items.annotation(name)
-        differs = values != values[members.starts][members.templates]
+        firsts = np.append(values, "")[np.where(members.sizes, members.starts, -1)]
+        differs = values != firsts[members.templates]
         is_mixed = np.bincount(members.templates, differs, len(self)) > 0
-        return read_only(np.where(is_mixed, "", values[members.starts]))
+        return read_only(np.where(is_mixed, "", firsts))
 
     def gram(self, kernel: Kernel, other: Rows) -> Array:
         return loaded(kernel)(self.features, other.features)
@@ -154,6 +164,12 @@ class TemplateRows(SidedRows, EngineRows):
 
     def mover(self) -> str | None:
         return first_mover([self._members.items])
+
+    @property
+    def _needs_no_pooling(self) -> bool:
+        """Whether each is its one sample of a modality, whose features may then be of any kind."""
+        is_plain = self._modality is not None and self._pooling is None
+        return is_plain and bool((self._members.sizes == 1).all())
 
     @cached_property
     def _failures(self) -> Sequence[Failure | None]:
@@ -186,3 +202,41 @@ def with_members_changed(
         return change(rows)
     members = rows._members.holding(change(rows._members.items))
     return replace(rows, _members=members, _pooling=pooling or rows._pooling)
+
+
+def with_one_modality(rows: Rows, name: str | None) -> Rows:
+    """Return the same rows with only their members of a modality. With None, they stay whole.
+
+    A single sample of another modality becomes a template with no member, which has failed.
+    """
+    if name is None:
+        return rows
+    is_single = not isinstance(rows, TemplateRows)
+    templates = rows if isinstance(rows, TemplateRows) else TemplateRows(Members.alone(rows))
+    members = templates._members
+    own, items = members.items.of_modality(name)
+    if is_single and own.all():
+        return cast(Rows, items)
+    kept = members.of_items(np.flatnonzero(own)).holding(items)
+    return replace(templates, _members=kept, _modality=name).with_sides(*rows.sides)
+
+
+def as_single_samples(rows: Rows, training: Training) -> tuple[Rows, Training]:
+    """Return the members of training templates, with their labels. Other rows stay as they are.
+
+    A pair of templates becomes pairs of their members, taken in turn until each has had a partner.
+    """
+    if not isinstance(rows, TemplateRows):
+        return rows, training
+    members, pairs, mated = rows._members, training.pairs, training.mated
+    if pairs is not None and mated is not None:
+        sizes = members.sizes[pairs]
+        counts = sizes.max(axis=1) * sizes.all(axis=1)
+        pair = np.arange(len(pairs)).repeat(counts)
+        turn = np.arange(len(pair)) - (counts.cumsum() - counts)[pair]
+        pairs, mated = members.starts[pairs[pair]] + turn[:, None] % sizes[pair], mated[pair]
+    subjects, groups = (
+        None if labels is None else labels[members.templates]
+        for labels in (training.subjects, training.groups)
+    )
+    return members.items, Training(training.seed, pairs, mated, subjects, groups)

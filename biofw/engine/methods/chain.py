@@ -30,7 +30,13 @@ from biofw.components.lifecycle import loaded
 from biofw.components.recipe import family
 from biofw.engine.graph.modal_rows import ModalRows
 from biofw.engine.graph.sources import AsTheyAre, FromFile
-from biofw.engine.graph.template_rows import Pooling, with_members_changed
+from biofw.engine.graph.template_rows import (
+    Pooling,
+    TemplateRows,
+    as_single_samples,
+    with_members_changed,
+    with_one_modality,
+)
 from biofw.engine.guards.shared_state import state_kept_in_place
 from biofw.engine.methods.base import EngineMethod
 from biofw.engine.methods.comparator_claims import (
@@ -68,6 +74,7 @@ class Chain(EngineMethod):
         pretrained: Whether those come from a model that learned from other data. By default, yes.
         pooling: How the features of a template's members become one. By default, as in the method
             that holds this one, or else by their mean over media.
+        modality: Read only the members of each template that have this label. By default, all.
     """
 
     aligner: Sequence[Aligner] = ()
@@ -79,6 +86,7 @@ class Chain(EngineMethod):
     features: Path | None = None
     pretrained: bool | None = None
     pooling: Pooling | None = None
+    modality: str | None = None
 
     def __post_init__(self) -> None:
         descriptor = (
@@ -98,7 +106,7 @@ class Chain(EngineMethod):
         self.threshold = trusted_threshold(self.comparator, self._before_the_comparator)
         self.needs = ("modality",) if self.modalities else ()
         for name, branch in self.modalities.items():
-            if not isinstance(branch, Chain) or branch.comparator:
+            if not isinstance(branch, Chain) or branch.comparator or branch.modality:
                 raise InputError(
                     f"the modality '{name}' takes stages only. Put the 'comparator' beside "
                     "'modalities', since it compares them all."
@@ -120,10 +128,23 @@ class Chain(EngineMethod):
     def fit(self, rows: Rows, training: Training) -> None:
         check_blindness(self, list(self.modalities.values()))
         check_holding_out(self.comparator, self._before_the_comparator)
-        training = self._with_pairs(rows, training)
-        rows, training = self._fit_stages(rows, training)
+        rows = with_one_modality(rows, self.modality)
+        if isinstance(rows, TemplateRows) and self._hands_on_templates:
+            training = self._with_pairs(rows, training)
+            self._fit_stages(*as_single_samples(rows, training))
+            rows = self.apply(rows)
+        else:
+            rows, training = as_single_samples(rows, training)
+            rows, training = self._fit_stages(rows, self._with_pairs(rows, training))
         if self.comparator is not None:
             self._fit_comparator(self._comparator, rows, training)
+
+    @property
+    def _hands_on_templates(self) -> bool:
+        """Whether its comparator learns from whole templates, as its nested methods score those."""
+        if self.comparator is None or self.comparator.pools_members:
+            return False
+        return any(isinstance(part, Method) for part in family(self.comparator))
 
     def _with_pairs(self, rows: Rows, training: Training) -> Training:
         """Draw pairs. A nested method with no setting of its own keeps those that it is handed."""
@@ -178,6 +199,7 @@ class Chain(EngineMethod):
         return found
 
     def apply(self, rows: Rows) -> Rows:
+        rows = with_one_modality(rows, self.modality)
         return with_members_changed(rows, self._staged, self.pooling)
 
     def _staged(self, rows: Rows) -> Rows:
