@@ -74,3 +74,9 @@ def usual_form(samples: Samples) -> Form:
         return "features"
     forms = Counter(map(form_of, samples[:: len(samples) // _ASKED + 1]))
     return max(NOUNS, key=forms.__getitem__)
+
+
+def forms_by_modality(samples: Samples) -> dict[str, Form]:
+    """Return the `usual_form` of each modality that some samples have."""
+    names, codes = samples.coded("modality")
+    return {name: usual_form(samples[codes == code]) for code, name in enumerate(names) if name}

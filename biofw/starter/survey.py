@@ -10,14 +10,15 @@ from typing import NamedTuple
 import joblib
 import numpy as np
 
-from biofw.api import Array, Audio, Form, Listing, Sample
+from biofw.api import Array, Audio, Form, InputError, Listing, Sample
 from biofw.data.audio import why_unusable
 from biofw.data.copies import OUTLINE, originals, outline
 from biofw.data.decoding import content_digest, decoded_as, decoded_digest, pixels_of, placeholders
 from biofw.data.digests import content_digests, content_ranks
 from biofw.data.embeddings import read_embeddings
-from biofw.data.forms import usual_form
+from biofw.data.forms import forms_by_modality, usual_form
 from biofw.data.unreadable import UnreadableFileError
+from biofw.messages import listed
 from biofw.numerics.mapped import release_maps
 from biofw.numerics.samples import Samples
 from biofw.progress import Bars
@@ -104,6 +105,7 @@ def survey(
         with bars.waiting("Reading samples"):
             digests, failed = content_digests(samples), failed_embeddings(samples)
     else:
+        _require_one_form(samples)
         batches = _batches(samples)
         workers = joblib.Parallel(
             min(jobs or joblib.cpu_count(), len(batches)), return_as="generator"
@@ -181,6 +183,18 @@ def failed_embeddings(samples: Samples) -> list[str]:
         found += batch.column("id")[placeholders(features)].tolist()
     release_maps()
     return found
+
+
+def _require_one_form(samples: Samples) -> None:
+    """Refuse modalities that no one baseline reads, before one of them is taken for damaged."""
+    forms = forms_by_modality(samples)
+    if len(set(forms.values())) > 1:
+        kinds = listed(f"{form} as '{name}'" for name, form in forms.items())
+        raise InputError(
+            f"the data has {kinds}, and init writes baselines for one kind. Write the protocol "
+            "file yourself, with 'templates: true' and a 'modality' for each method, as under "
+            "'Several traits' in the manual's traits.md."
+        )
 
 
 def _batches(samples: Samples) -> list[Samples]:

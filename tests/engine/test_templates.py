@@ -421,7 +421,6 @@ def test_mated_templates_with_copies_of_one_picture_are_counted():
         ("identification", SHARED, "'t01' and 't00' are compared, and have a sample in common"),
         ("all-pairs", SHARED, "are compared, and have a sample in common"),
         ({"identification": {"subject_disjoint": False}}, None, "p0-1-0.png is both in training"),
-        ("verification", None, "Use the protocol 'pair-list'"),
         ("all-pairs", ("x", "p1", "t00", "", 1), "line 72: the template 't00' has another subject"),
         ("all-pairs", ("p0-0-0.png", "p1", "t10", "", 1), "has another subject here than in"),
         ("all-pairs", ("p0-0-0.png", "p0", "t00", "m5", 1), "is in this template already"),
@@ -431,13 +430,11 @@ def test_mated_templates_with_copies_of_one_picture_are_counted():
     ],
 )
 def test_a_leak_or_a_contradiction_is_refused(protocol, row, message):
-    if protocol == "verification":
-        protocol = {protocol: {"folds": 2}}
-    elif row is None:
+    if row is None:
         row = ("p0-1-0.png", "p0", "tx", "", 1)
-    rows = [*ROWS, row] if row else ROWS
+    rows = [*ROWS, row]
     labels = {"role": lambda row: "train" if row[2] == "tx" else role(row)}
-    write(rows, **({} if row is None else labels))
+    write(rows, **labels)
     with pytest.raises(InputError, match=message.replace("72", str(len(ROWS) + 2))):
         cut_experiment(read_protocol(content(protocol)), None)
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from biofw.api import Comparator, Component, Form, Stage
 from biofw.components.recipe import children, label
 from biofw.data import audio
-from biofw.data.forms import IN_WORDS, usual_form
+from biofw.data.forms import IN_WORDS, forms_by_modality, usual_form
 from biofw.engine.methods.chain import Chain
 from biofw.engine.methods.named import NamedMethod
 from biofw.messages import listed
@@ -17,8 +17,7 @@ def check_forms(methods: Sequence[NamedMethod], experiment: Experiment) -> None:
     samples = experiment.samples
     forms: dict[str | None, Form] = {None: usual_form(samples)}
     if experiment.compared is not experiment:
-        names = filter(None, samples.coded("modality")[0])
-        forms |= {name: usual_form(samples[samples.where("modality", [name])]) for name in names}
+        forms.update(forms_by_modality(samples).items())
     if "audio" in forms.values():
         audio.library()
     for method in methods if forms[None] != "features" else ():
