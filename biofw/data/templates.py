@@ -71,6 +71,19 @@ def are_templates(ids: Sequence[str], samples: Samples) -> bool:
     return not alone.issuperset(ids)
 
 
+def modalities_held(members: Members) -> dict[str, Array]:
+    """Return a mask of the templates that have each modality, or nothing if none has several.
+
+    Args:
+        members: Its items are the samples.
+    """
+    names, codes = Samples.of(members.items).coded("modality")
+    has = np.zeros((len(names), len(members)), bool)
+    has[codes, members.templates] = True
+    held = {name: mask for name, mask in zip(names, has, strict=True) if name}
+    return held if np.any(np.sum(list(held.values()), axis=0) > 1) else {}
+
+
 def _check_repeats(rows: Samples, templates: Array, where: Callable[[int], str]) -> None:
     """Refuse an id that is twice in one template, or that stands for two different samples."""
     ids = rows.column("id").tolist()

@@ -21,6 +21,7 @@ def trained_on(
     folds: Sequence[Fold],
     disjoint: bool,
     members: Sequence[Sample] | None = None,
+    training_members: Sequence[Sample] | None = None,
 ) -> tuple[list[Sample], list[Fold]]:
     """Return the samples of both sets, and the folds with `training` in place of their own.
 
@@ -30,23 +31,14 @@ def trained_on(
         folds: The protocol's folds of `samples`.
         disjoint: Whether the protocol allows no subject in both training and test.
         members: If `samples` are templates, their members.
+        training_members: Likewise for `training`.
     """
-    _check_alike(training, members or samples)
+    _check_alike(training_members or training, members or samples)
     if disjoint:
-        _check_strangers(training, members or samples)
+        _check_strangers(training_members or training, members or samples)
     for sample in (*samples, *(members or ())):
         if sample.id.startswith(PREFIX) or sample.subject.startswith(PREFIX):
             raise InputError(f"'{PREFIX}' is kept for training samples. Rename '{sample.id}'.")
-    borrowed = [
-        replace(
-            sample,
-            id=PREFIX + sample.id,
-            subject=PREFIX + sample.subject,
-            role="train",
-            conditions={},
-        )
-        for sample in training
-    ]
     own, subjects = (np.array([sample.subject for sample in part]) for part in (samples, training))
     train = len(samples) + np.arange(len(training))
     changed = []
@@ -54,7 +46,13 @@ def trained_on(
         pairs = fold.train_pairs
         pairs = None if pairs is None else train[_pairs_like(own[pairs], subjects)]
         changed.append(Fold(train, fold.test, pairs))
-    return [*samples, *borrowed], changed
+    return [*samples, *map(as_borrowed, training)], changed
+
+
+def as_borrowed(sample: Sample) -> Sample:
+    """Return a sample of the training dataset as it stands beside the test's."""
+    named = replace(sample, id=PREFIX + sample.id, subject=PREFIX + sample.subject)
+    return replace(named, role="train", conditions={})
 
 
 def _pairs_like(own: Array, subjects: Array) -> Array:

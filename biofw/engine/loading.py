@@ -16,7 +16,8 @@ from biofw.data.bit_depth import with_depths
 from biofw.data.data_folder import data_folder
 from biofw.data.digests import content_digests
 from biofw.data.findings import DataFinding
-from biofw.data.train_on import numbered_alike, trained_on
+from biofw.data.templates import modalities_held
+from biofw.data.train_on import as_borrowed, numbered_alike, trained_on
 from biofw.data.unreadable import UnreadableFileError
 from biofw.engine.benchmark import Benchmark
 from biofw.engine.conditions import with_conditions
@@ -94,32 +95,38 @@ def _experiment(
     experiment = _cut_into_folds(benchmark, dataset, listing, protocol)
     if experiment.pairs_are_listed:
         experiment = without_self_pairs(experiment)
+    training = None
     if benchmark.train_on is not None:
-        training = read(benchmark.train_on.build(), data)
+        training = _as_training(read(benchmark.train_on.build(), data), listing)
         experiment = _with_other_training(
             experiment, benchmark.train_on, training, listing, protocol
         )
-    used, every = _used(experiment), experiment.samples
+    used = _used(experiment)
     experiment = _only(used, experiment)
     samples = experiment.samples
     check_subjects(samples, experiment.folds, protocol)
     distractors = DataFinding.of(samples.column("id")[samples.distractors].tolist())
     experiment = experiment.noting({"distractors": distractors})
     if (members := listing.members) is not None:
-        experiment = _of_members(experiment, members, every, used)
+        members = members if training is None else _with_borrowed(members, training)
+        experiment = without_shared_members(MemberExperiment.of(experiment, members[used]))
     for method in methods:
         check_modalities(method, experiment)
     return experiment
 
 
-def _of_members(
-    experiment: Experiment, members: Members, every: Samples, used: Array
-) -> Experiment:
-    """Turn an experiment on the `used` ones of `every` template into one on their members."""
-    if borrowed := every[len(members) :]:  # The samples of `train_on`.
-        both = Samples.of([*members.items, *borrowed])
-        members = members.followed_by(Members.alone(borrowed), both)
-    return without_shared_members(MemberExperiment.of(experiment, members[used]))
+def _as_training(training: Listing, listing: Listing) -> Listing:
+    """Return what `train_on` lists as single samples, unless its templates join modalities."""
+    if listing.members and training.members and modalities_held(training.members):
+        return training
+    return replace(training, samples=each_capture_once(training), members=None)
+
+
+def _with_borrowed(members: Members, training: Listing) -> Members:
+    """Return a dataset's templates, followed by those of `train_on`, or by its single samples."""
+    borrowed = training.members or Members.alone(training.samples)
+    both = Samples.of([*members.items, *map(as_borrowed, borrowed.items)])
+    return members.followed_by(borrowed, both)
 
 
 def _name_absent_file(experiment: Experiment, dataset: Dataset) -> None:
@@ -182,11 +189,12 @@ def _with_other_training(
     if protocol.subject_disjoint:
         experiment = experiment.noting(numbered_alike(training.samples, experiment.samples))
     both, folds = trained_on(
-        list(each_capture_once(training)),
+        list(training.samples),
         list(experiment.samples),
         experiment.folds,
         protocol.subject_disjoint,
         list(captures_of(listing)) if listing.members else None,
+        list(captures_of(training)) if training.members else None,
     )
     return replace(
         experiment,

@@ -15,6 +15,7 @@ import numpy as np
 
 from biofw.api import IMAGE_ANNOTATIONS, Array, Fold, InputError, Members, Trials
 from biofw.data.findings import DataFinding
+from biofw.data.templates import modalities_held
 from biofw.numerics.samples import Samples
 from biofw.results.experiment import Experiment
 from biofw.results.fingerprint import Canonical
@@ -49,6 +50,12 @@ class MemberExperiment(Experiment):
                     f"'{subjects[firsts[row]]}' and '{subjects[row]}'. Give each an id of its own."
                 )
         samples = Samples({**rows.columns, "subject": subjects}, rows.conditions)[is_first]
+        incomplete = {
+            f"templates_without_{name}": DataFinding.of(
+                templates.samples.column("id")[~has].tolist()
+            )
+            for name, has in modalities_held(members).items()
+        }
         members = members.holding((np.cumsum(is_first) - 1)[firsts])
         folds = [
             Fold(members_of(members, fold.train), OfTemplates.of(fold.test, members))
@@ -57,7 +64,7 @@ class MemberExperiment(Experiment):
         common = {each.name: getattr(templates, each.name) for each in fields(Experiment)}
         common.update(samples=samples, folds=folds, templates=templates, members=members)
         whole = cls(**common)
-        return whole.noting({"samples_in_the_templates": _in_words(whole), **_incomplete(whole)})
+        return whole.noting({"samples_in_the_templates": _in_words(whole), **incomplete})
 
     @property
     def tests(self) -> list[Trials]:
@@ -141,18 +148,3 @@ def _in_words(experiment: MemberExperiment) -> DataFinding:
     members, ids = experiment.members, experiment.samples.column("id")
     example = f"{ids[members.items[0]]} in template {experiment.templates.samples.column('id')[0]}"
     return DataFinding(len(ids), example)
-
-
-def _incomplete(experiment: MemberExperiment) -> dict[str, DataFinding]:
-    """Count the templates that lack a modality, in a dataset where some have several."""
-    members, (names, codes) = experiment.members, experiment.samples.coded("modality")
-    has = np.zeros((len(members), len(names)), bool)
-    has[members.templates, codes[members.items]] = True
-    labelled = [(name, column) for name, column in zip(names, has.T, strict=True) if name]
-    if not np.any(sum(column.astype(int) for _, column in labelled) > np.ones(len(members))):
-        return {}
-    ids = experiment.templates.samples.column("id")
-    return {
-        f"templates_without_{name}": DataFinding.of(ids[~column].tolist())
-        for name, column in labelled
-    }

@@ -183,17 +183,23 @@ def test_drawn_pairs_of_templates_are_judged_by_what_the_other_folds_teach():
         assert outcome.scores == pytest.approx(expected, abs=1e-4)
 
 
-def test_listed_pairs_are_fused_with_weights_from_the_other_folds():
-    write(role=lambda name: "")
-    halves = TEMPLATES[:24], TEMPLATES[24:]
-    pairs = [pair for half in halves for pair in itertools.combinations(half, 2)]
+def test_listed_pairs_are_fused_with_what_another_dataset_teaches():
+    write()
+    header, *rows = Path("people.csv").read_text().splitlines()
+    for file, trains in ("dev.csv", True), ("eval.csv", False):
+        own = [row for row in rows if row.endswith("train") == trains]
+        Path(file).write_text("\n".join([header, *own]))
+    pairs = list(itertools.combinations(TESTED, 2))
     Path("list.txt").write_text("".join(f"{a} {b} {int(a[:3] == b[:3])}\n" for a, b in pairs))
-    samples = {"manifest": {"path": "people.csv", "templates": True}}
-    dataset = {"pair-list": {"path": "list.txt", "samples": samples}}
-    content = {"name": "listed", "dataset": dataset, "protocol": {"pair-list": {"folds": 2}}}
-    both = biofw.run(content, {"both": fusion()}, jobs=1)["both"]
-    assert set(scores_of(both)) == set(pairs)
-    assert all(fold["look/weight"] > 0.5 for fold in both.reports)
+    dev, test = ({"manifest": {"path": f, "templates": True}} for f in ("dev.csv", "eval.csv"))
+    dataset = {"pair-list": {"path": "list.txt", "samples": test}}
+    content = {"name": "listed", "dataset": dataset, "train_on": dev, "protocol": "pair-list"}
+    methods = {"equal": fusion(weights="equal", inner_folds=0), "learned": fusion()}
+    results = biofw.run(content, methods, jobs=1)
+    scores, training = scores_of(results["equal"]), cosines(itertools.combinations(TRAINING, 2))
+    standard = (cosines(pairs) - training.mean(0)) / training.std(0)
+    assert [scores[pair] for pair in pairs] == pytest.approx(standard.mean(1), abs=1e-4)
+    assert results["learned"].reports[0]["look/weight"] > 0.6
 
 
 def test_a_missing_or_failed_trait_fails_its_comparisons_and_is_counted():

@@ -54,12 +54,6 @@ def check_modalities(method: NamedMethod, experiment: Experiment) -> None:
         method.place.fail(
             f"the method '{method.name}' reads the 'modality' {name!r}, which no sample has. {fix}"
         )
-    if len(named) > 1 and built.learns and experiment.train_on:
-        method.place.fail(
-            f"the method '{method.name}' learns from templates of several modalities, and "
-            "'train_on' gives single samples. List those templates in the dataset, with the role "
-            "train."
-        )
     if trains_on_templates(built, experiment) and "training-landmarks" in needs_of(built):
         method.place.fail(
             f"the method '{method.name}' learns from landmarks, and here it is trained on "
