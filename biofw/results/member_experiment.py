@@ -15,6 +15,7 @@ import numpy as np
 
 from biofw.api import IMAGE_ANNOTATIONS, Array, Fold, InputError, Members, Trials
 from biofw.data.findings import DataFinding
+from biofw.data.templates import modalities_held
 from biofw.numerics.samples import Samples
 from biofw.results.experiment import Experiment
 from biofw.results.fingerprint import Canonical
@@ -49,6 +50,12 @@ class MemberExperiment(Experiment):
                     f"'{subjects[firsts[row]]}' and '{subjects[row]}'. Give each an id of its own."
                 )
         samples = Samples({**rows.columns, "subject": subjects}, rows.conditions)[is_first]
+        incomplete = {
+            f"templates_without_{name}": DataFinding.of(
+                templates.samples.column("id")[~has].tolist()
+            )
+            for name, has in modalities_held(members).items()
+        }
         members = members.holding((np.cumsum(is_first) - 1)[firsts])
         folds = [
             Fold(members_of(members, fold.train), OfTemplates.of(fold.test, members))
@@ -57,7 +64,7 @@ class MemberExperiment(Experiment):
         common = {each.name: getattr(templates, each.name) for each in fields(Experiment)}
         common.update(samples=samples, folds=folds, templates=templates, members=members)
         whole = cls(**common)
-        return whole.noting({"samples_in_the_templates": _in_words(whole)})
+        return whole.noting({"samples_in_the_templates": _in_words(whole), **incomplete})
 
     @property
     def tests(self) -> list[Trials]:
@@ -135,11 +142,6 @@ def _hashed(members: Members) -> list[str]:
 def _check_folds(folds: Sequence[Fold]) -> None:
     if not all(fold.test.compares for fold in folds):
         raise InputError("landmarks are located in single pictures, so leave out 'templates'.")
-    if any(fold.train_pairs is not None for fold in folds):
-        raise InputError(
-            "this protocol trains on pairs of single samples, and the dataset has templates. "
-            "Use the protocol 'pair-list' or 'all-pairs', or a search."
-        )
 
 
 def _in_words(experiment: MemberExperiment) -> DataFinding:
