@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from biofw.api import Audio, Failure, InputError
+from biofw.api import Array, Audio, Failure, InputError
 from biofw.data.unreadable import UnreadableFileError, unreadable
 from biofw.storage.npz import read_only
 
@@ -22,6 +22,10 @@ _STATED_SIZE = re.compile(
 )
 _STREAMED = 0x7F000000
 """A program that writes to a pipe cannot know the size, and states one of at least this."""
+_LOUDEST = 100
+"""Floats may pass full scale a little. Past this, they are on another scale."""
+_FAINT = 0.01
+"""What is 40 dB below a clip's loudest channel is taken for dither, or a codec's noise."""
 
 
 def library() -> Any:
@@ -59,7 +63,7 @@ def decode_audio(content: bytes, file: Path) -> Audio:
             samples = sound.read(sound.frames, dtype="float32", always_2d=True)
             if len(samples) < sound.frames or _is_cut_short(sound, content):
                 raise _unreadable(file, "it is cut short")
-            if sound.format in ("WAV", "WAVEX") and _has_unlisted_samples(content):
+            if sound.format in ("WAV", "WAVEX") and _has_unlisted_samples(content, sound.frames):
                 raise _unreadable(file, "it holds more than its header states")
             rate = int(sound.samplerate)
     except soundfile.SoundFileError as error:
@@ -68,8 +72,10 @@ def decode_audio(content: bytes, file: Path) -> Audio:
         raise _unreadable(file, "it has no samples")
     if not np.isfinite(samples).all():
         raise _unreadable(file, "some of its samples are not finite")
-    first, *others = [channel for channel in samples.T if channel.any()] or [samples[:, 0]]
-    others = [channel for channel in others if not np.array_equal(channel, first)]
+    if max(samples.max(), -samples.min()) > _LOUDEST:
+        why = "its floats are far past full scale, which is 1"
+        raise _unreadable(file, why, "If they are 16-bit levels, divide them by 32,768.")
+    first, *others = _distinct_channels(samples)
     kept = np.column_stack([first, *others]) if others else np.ascontiguousarray(first)
     return Audio(read_only(kept), rate)
 
@@ -80,7 +86,12 @@ def why_unusable(audio: Audio) -> Failure | None:
         return Failure(
             "its channels differ, and may hold different people. Save one, or their mix, as mono"
         )
-    return None if (audio.samples != audio.samples[:1]).any() else Failure("it is silent")
+    return Failure("it is silent") if is_silent(audio) else None
+
+
+def is_silent(audio: Audio) -> bool:
+    """Tell whether a clip stays at one level, which in A-law is never zero."""
+    return bool((audio.samples == audio.samples[:1]).all())
 
 
 def save_wav(audio: Audio, target: Path) -> None:
@@ -90,6 +101,18 @@ def save_wav(audio: Audio, target: Path) -> None:
     levels = (audio.samples.clip(-1, 1 - 2**-15) * 2**15).astype(np.int16)
     is_exact = np.array_equal(levels / 2**15, audio.samples)
     wavfile.write(target, audio.rate, levels if is_exact else audio.samples.astype(np.float32))
+
+
+def _distinct_channels(samples: Array) -> list[Array]:
+    """Return the channels that are not silent and do not repeat the first such, or else any one."""
+    channels = list(samples.T)
+    if len(channels) == 1:
+        return channels
+    levels = [channel.std(dtype=float) for channel in channels]
+    faint = _FAINT * max(levels)
+    heard = [channel for channel, level in zip(channels, levels, strict=True) if level > faint]
+    first, *others = heard or channels[:1]
+    return [first, *(other for other in others if (other - first).std(dtype=float) > faint)]
 
 
 def _is_cut_short(sound: Any, content: bytes) -> bool:
@@ -105,7 +128,7 @@ def _is_cut_short(sound: Any, content: bytes) -> bool:
     return sound.format == "OGG" and not _ends_its_stream(content)
 
 
-def _has_unlisted_samples(content: bytes) -> bool:
+def _has_unlisted_samples(content: bytes, frames: int) -> bool:
     """Tell whether a WAV goes on after its samples with no tag, as when a recorder was killed."""
     start = 12
     while content[:4] == b"RIFF" and start < len(content):
@@ -113,9 +136,17 @@ def _has_unlisted_samples(content: bytes) -> bool:
         start += 8 + int.from_bytes(size, "little")
         if name == b"data":
             rest = content[start:].lstrip(b"\0")
-            return any(size) and len(rest) > 8 and not re.match(rb"TAG|ID3|[A-Za-z_][\w ]{3}", rest)
+            # The decoder reads some files of an unset length to their end.
+            return (any(size) or not frames) and len(rest) > 8 and not _is_tag(rest)
         start += start % 2
     return False
+
+
+def _is_tag(rest: bytes) -> bool:
+    """Samples may spell a chunk's name by chance, but hardly a size that fits as well."""
+    if re.match(rb"[A-Za-z_][\w ]{3}", rest) and int.from_bytes(rest[4:8], "little") <= len(rest):
+        return True
+    return rest.startswith((b"TAG", b"ID3", b"APETAGEX"))
 
 
 def _ends_its_stream(content: bytes) -> bool:

@@ -45,14 +45,18 @@ def test_a_file_that_is_cut_short_is_never_a_shorter_clip(format):
 
 def test_a_header_that_was_never_brought_up_to_date_is_refused():
     stale = encoded(LEVELS[:8000])[:44] + LEVELS.tobytes()
-    with pytest.raises(UnreadableFileError, match="more than its header states"):
-        decoded(stale)
+    unset = encoded(LEVELS[:0]) + LEVELS.tobytes()
+    like_a_chunk = encoded(LEVELS[:8000], subtype="ULAW") + b"zyxw" * 99
+    for content in (stale, unset, like_a_chunk):
+        with pytest.raises(UnreadableFileError, match="more than its header states"):
+            decoded(content)
 
 
 def test_a_wav_from_a_pipe_or_with_a_tag_at_its_end_is_whole():
     piped = bytearray(encoded())
     piped[4:8] = piped[40:44] = b"\xff" * 4
-    for content in (bytes(piped), encoded() + b"TAG" + bytes(125)):
+    chunk = b"LIST\x10\0\0\0INFOIART\4\0\0\0Ann\0"
+    for content in (bytes(piped), encoded() + b"TAG" + bytes(125), encoded() + chunk):
         assert np.array_equal(decoded(content).samples * 32768, LEVELS)
 
 
@@ -63,8 +67,20 @@ def test_no_samples_and_nan_are_errors():
         decoded(encoded(np.array([0.1, np.nan]), subtype="FLOAT"))
 
 
+def test_floats_on_the_scale_of_integers_are_refused():
+    assert decoded(encoded(LEVELS / 3000, subtype="FLOAT")).samples.max() > 2
+    with pytest.raises(UnreadableFileError, match="divide them by 32,768"):
+        decoded(encoded(LEVELS / 1, subtype="FLOAT"))
+
+
+def test_a_silent_channel_in_a_law_is_dropped_though_it_is_not_zero():
+    mono, stereo = (encoded(each, subtype="ALAW") for each in (LEVELS, np.c_[0 * LEVELS, LEVELS]))
+    assert np.array_equal(decoded(stereo).samples, decoded(mono).samples)
+
+
 def test_only_channels_that_differ_and_silence_are_unusable():
-    for channels in ([LEVELS, LEVELS], [0 * LEVELS, LEVELS]):
+    dither = LEVELS % 3 - 1
+    for channels in ([LEVELS, LEVELS + dither], [0 * LEVELS, LEVELS], [dither, LEVELS]):
         clip = decoded(encoded(np.column_stack(channels)))
         assert np.array_equal(clip.samples * 32768, LEVELS) and why_unusable(clip) is None
     assert "channels differ" in why_unusable(decoded(encoded(np.c_[LEVELS, LEVELS[::-1]]))).reason
