@@ -12,7 +12,7 @@ from biofw.starter import tasks
 
 def add_commands(commands: Commands) -> None:
     """Add `biofw init`."""
-    summary = "inspect your own images, embeddings or pair list, and write a protocol file for them"
+    summary = "inspect your samples, embeddings or pair list, and write a protocol file for them"
     parser = commands.add_parser("init", help=summary, description=summary)
     parser.add_argument(
         "source",
@@ -78,7 +78,9 @@ def add_commands(commands: Commands) -> None:
         help="for landmarks, each eye's points, counted from 0, as in: 0,1 6,7",
     )
     parser.add_argument(
+        "--samples",
         "--images",
+        dest="images",
         type=_path,
         metavar="DIR",
         help="where the paths of a manifest or a list start (default: its own folder)",

@@ -102,7 +102,7 @@ def _shapes(listing: Listing, jobs: int | None, bars: Bars) -> dict[str, tuple[i
         count = f"{len(found.unreadable):,} of the {len(listing.samples):,}"
         raise InputError(
             f"{listing.places(name)}: the sample {name!r} cannot be read: {why}. That holds for "
-            f"{count}. Say where the paths start with --images, or mend the files."
+            f"{count}. Say where the paths start with --samples, or mend the files."
         )
     return dict(found.shapes)
 

@@ -107,7 +107,7 @@ class UserData:
     def _check_options(self) -> None:
         main, is_folder = self.path or self.trials, self.path is not None and self.path.is_dir()
         if is_folder and self.images:
-            raise InputError(f"--images is for a manifest or a list, and {main} is a folder.")
+            raise InputError(f"--samples is for a manifest or a list, and {main} is a folder.")
         if not is_folder and (self.patterns or self.ignore):
             raise InputError(f"--pattern and --ignore are for a folder, and {main} is a file.")
         if not self.path and (self.renames or self.junk or self.distractors):

@@ -113,7 +113,7 @@ def _write_for_samples(
     found = survey_of_files(listing, source.supplied, may_repeat, jobs, draft.bars)
     if len(found.unreadable) == len(listing.samples):
         first, is_folder = listing.samples[0], source.path and source.path.is_dir()
-        hint = "" if is_folder else " Say where the paths start with --images."
+        hint = "" if is_folder else " Say where the paths start with --samples."
         raise InputError(
             f"no {NOUNS[usual_form(found.samples)]} can be read. The first is {first.file}: "
             f"{found.unreadable[first.id]}.{hint}"

@@ -206,7 +206,7 @@ def test_boxes_are_used_and_a_wrong_root_is_explained(cli, init):
     people(4, 2)
     rows = [(f"s{s}/{n}.pgm", s, 2, 2, 10, 20) for s in range(1, 5) for n in (1, 2)]
     source = manifest(rows, "path,subject,box_x,box_y,box_width,box_height")
-    assert "--images" in cli("init", source, "--task", "identification", "--out", "my.yaml")[2]
+    assert "--samples" in cli("init", source, "--task", "identification", "--out", "my.yaml")[2]
     init(source, "identification", "--images", "faces")
     assert ran()["pixels"].uses.annotations == ("box",)
 
