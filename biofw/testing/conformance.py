@@ -31,6 +31,7 @@ from biofw.engine.loading import each_capture_once, read_dataset
 from biofw.engine.methods.forms import first_readers
 from biofw.messages import nearest
 from biofw.registry import registry
+from biofw.settings.bundled import protocol_names
 from biofw.testing.data_checks import DatasetChecks, Folder, ProtocolChecks, ProtocolFileChecks
 from biofw.testing.findings import Report, findings_of
 from biofw.testing.inputs import (
@@ -119,14 +120,16 @@ def examine(
 
 
 def kinds_named(name: str) -> list[str]:
-    """Return the kinds of the installed components and offered files that have this name."""
+    """Return the kinds of the installed components and protocol files that have this name."""
     kinds = [kind for kind, its_name in registry().installed if its_name == name]
     if kinds := kinds + [PROTOCOL_FILE] * (name in registry().protocol_files):
         return kinds
+    if name in protocol_names():
+        return [PROTOCOL_FILE]
     if Path(name, "pyproject.toml").is_file():
         hint = f"Install its folder first, as in `pip install -e ./{name}`."
     else:
-        hint = nearest(name, (its_name for _, its_name in registry().installed))
+        hint = nearest(name, [*(each for _, each in registry().installed), *protocol_names()])
     broken = "".join(f" Note that {problem}" for problem in registry().broken)
     raise InputError(f"no installed component is named '{name}'. {hint}{broken}")
 

@@ -72,7 +72,7 @@ class DatasetChecks:
 
 
 class ProtocolFileChecks:
-    """The checks of a protocol file that a package offers by name."""
+    """The checks of a protocol file that is bundled, or that a package offers by name."""
 
     def __init__(self, name: str, data: Folder) -> None:
         self.name, self.data = name, data

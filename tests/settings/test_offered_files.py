@@ -57,3 +57,8 @@ def test_its_name_says_where_the_pictures_are(file, cli, tmp_path):
     )
     assert status == 0, error
     assert "data:image/jpeg" in (tmp_path / "p.html").read_text()
+
+
+def test_a_bundled_file_is_checked_by_its_name_too(cli):
+    status, said, _ = cli("plugin", "check", "voxceleb1-o")
+    assert status == 0 and "The protocol-file 'voxceleb1-o' passes." in said
