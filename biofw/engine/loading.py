@@ -14,6 +14,7 @@ from biofw.components.declarations import needs_of, reads_samples
 from biofw.components.recipe import Recipe, family, label
 from biofw.data import audio
 from biofw.data.bit_depth import with_depths
+from biofw.data.blanks import each_alone, repeated_blanks
 from biofw.data.data_folder import data_folder
 from biofw.data.digests import content_digests
 from biofw.data.findings import DataFinding
@@ -68,7 +69,10 @@ def load_experiment(
         audio.library()
     for method in methods:
         check_form(method, form)
-    return without_repeats(experiment, experiment.content, benchmark.protocol.build())
+    content = experiment.content
+    experiment = replace(experiment, blanks=repeated_blanks(experiment.samples, content))
+    content = each_alone(content, experiment.blanks)
+    return without_repeats(experiment, content, benchmark.protocol.build())
 
 
 def cut_experiment(
@@ -77,8 +81,8 @@ def cut_experiment(
     """Do what `load_experiment` does, without opening any sample. So it has no `digests`."""
     experiment = _experiment(benchmark, data, methods, list_dataset)
     # Whatever its content, no sample may be both tested and trained on, or search for itself.
-    each_alone = np.arange(len(experiment.samples))
-    check_content(experiment.samples, each_alone, experiment.folds, benchmark.protocol.build())
+    apart = np.arange(len(experiment.samples))
+    check_content(experiment.samples, apart, experiment.folds, benchmark.protocol.build())
     if any(stated.startswith(BY_IDS) for stated in benchmark.fingerprints):
         benchmark.check(experiment)
     return experiment

@@ -3,12 +3,14 @@
 import operator
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from biofw.api import Array, Protocol
 from biofw.components.declarations import supplied_files, uses_of
+from biofw.data.blanks import each_alone, repeated_blanks
 from biofw.data.copies import originals
 from biofw.data.decoding import pixels_of
 from biofw.data.digests import content_ranks
@@ -53,7 +55,8 @@ class Plan:
         ranks: Array | None = None,
     ) -> None:
         self.experiment, self.protocol = experiment, protocol
-        self.layout = Layout(experiment, seed, embeddings, ranks)
+        self._laid_out = partial(Layout, seed=seed, embeddings=embeddings, ranks=ranks)
+        self.layout = self._laid_out(experiment)
         self._is_checked = False
 
     def tasks(
@@ -115,7 +118,7 @@ class Plan:
             has_test: If not, as when a model learns from every sample, only repeats are taken out.
 
         Returns:
-            Whether a fold has changed. If so, ask for the tasks again.
+            Whether a fold or a sample has changed. If so, ask for the tasks again.
         """
         if self._is_checked or not source_of(self.layout.chunks[0]).has_captures:
             return False
@@ -124,10 +127,16 @@ class Plan:
         content, groups, digests = (each[self.layout.position] for each in self._pictures(pipeline))
         if "file" in self.experiment.samples.columns:
             self.experiment = replace(self.experiment, decoded=digests.astype(str).tolist())
+        blanks, known = repeated_blanks(self.experiment.samples, content), self.experiment.blanks
+        content, groups = each_alone(content, blanks), each_alone(groups, blanks)
         if has_test:
             self.experiment = with_pictures_checked(self.experiment, self.protocol, content, groups)
         else:
             self.experiment = training_once_each(self.experiment, content)
+        if blanks.any() and (known is None or (blanks != known).any()):  # Their files differ.
+            self.experiment = replace(self.experiment, blanks=blanks)
+            self.layout = self._laid_out(self.experiment)
+            return True
         if all(map(operator.is_, before, self.experiment.folds)):
             return False
         self.layout.place(self.experiment.folds)

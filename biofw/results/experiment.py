@@ -56,6 +56,8 @@ class Experiment:
     """As in `Listing`. It is not stored."""
     member_digests: Sequence[str] | None = None
     """Where its samples are templates, a digest of the ids and the media of each one's members."""
+    blanks: Array | None = None
+    """What `repeated_blanks` gave. Those samples fail in every method. It is not stored."""
 
     @property
     def compared(self) -> "Experiment":

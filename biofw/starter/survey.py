@@ -12,6 +12,7 @@ import numpy as np
 
 from biofw.api import Array, Audio, Form, Listing, Sample
 from biofw.data.audio import why_unusable
+from biofw.data.blanks import WHY_BLANK, each_alone, repeated_blanks
 from biofw.data.copies import OUTLINE, originals, outline
 from biofw.data.decoding import content_digest, decoded_as, decoded_digest, pixels_of, placeholders
 from biofw.data.digests import content_digests, content_ranks
@@ -56,7 +57,7 @@ class Survey:
         unreadable: Why each sample that cannot be read is left out, by id.
         duplicates: Why each copy is left out, by id.
         placeholders: The ids of the embeddings that are zero or not finite. They stay in.
-        unusable: Why each clip that no stage is given will fail, by id. They stay in too.
+        unusable: Why each sample that no stage is given will fail, by id. They stay in too.
         rates: The sample rate of each clip that a stage is given, by id.
     """
 
@@ -123,7 +124,11 @@ def survey(
                 rates[name] = look.rate
         readable = np.flatnonzero([not look.problem for look in looks])
         digests = [looks[index].digest for index in readable]
-    groups = content = content_ranks(digests)
+    content = content_ranks(digests)
+    blanks = repeated_blanks(samples[readable], content)
+    for name in samples.column("id")[readable[blanks]]:
+        unusable.setdefault(name, WHY_BLANK)
+    groups = content = each_alone(content, blanks)
     if form == "images" and len(readable):
         with bars.waiting("Looking for copies"):
             outlines = np.array([looks[index].outline for index in readable], OUTLINE)

@@ -57,7 +57,9 @@ class Layout:
         supplied = {file: rows[self.order] for file, rows in (embeddings or {}).items()}
         if not experiment.digests:  # Without the pictures, no stage is given their annotations.
             samples = samples.without(IMAGE_ANNOTATIONS)
-        self.chunks = Chunk.cut(samples, np.array(experiment.hashes, "S64")[self.order], supplied)
+        hashes = np.array(experiment.hashes, "S64")[self.order]
+        blanks = None if experiment.blanks is None else experiment.blanks[self.order]
+        self.chunks = Chunk.cut(samples, hashes, supplied, blanks)
         self.training_chunks = set(np.unique(self.position[trained] // CHUNK).tolist())
         views = [samples.coded(name) for name in ROW_ANNOTATIONS]
         self._key = key([chunk.key for chunk in self.chunks], views)

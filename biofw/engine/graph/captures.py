@@ -18,6 +18,7 @@ from biofw.api import (
     Sample,
 )
 from biofw.data.audio import why_unusable
+from biofw.data.blanks import WHY_BLANK
 from biofw.data.decoding import Decoded, decoded_as
 from biofw.storage.npz import read_only
 
@@ -115,10 +116,12 @@ def shared(decoded: Decoded) -> Decoded:
     return decoded if isinstance(decoded, bytes) else read_only(decoded)
 
 
-def failure_of(decoded: "Decoded | None") -> Failure | None:
+def failure_of(decoded: "Decoded | None", is_blank: bool = False) -> Failure | None:
     """Return why a sample fails that could be decoded, and that no stage is given."""
     failure = why_unusable(decoded) if isinstance(decoded, Audio) else None
-    return failure and Failure(f"the dataset: {failure.reason}")
+    if failure is None and not is_blank:
+        return None
+    return Failure(f"the dataset: {failure.reason if failure else WHY_BLANK}")
 
 
 def _are_equal(first: Any, second: Any) -> bool:

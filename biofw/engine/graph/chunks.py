@@ -37,6 +37,8 @@ class Chunk:
     key: Key
     supplied: Mapping[Path, "Chunk"] = field(default_factory=dict)
     """The same samples as each file of embeddings has them."""
+    blanks: frozenset[int] = frozenset()
+    """The rows that fail before any stage, since two of them would be a perfect match."""
 
     @classmethod
     def cut(
@@ -44,6 +46,7 @@ class Chunk:
         samples: Sequence[Sample],
         digests: Sequence[str] | Array,
         embeddings: Mapping[Path, Embeddings] | None = None,
+        blanks: Array | None = None,
     ) -> list["Chunk"]:
         """Cut samples into chunks, in their order.
 
@@ -51,6 +54,7 @@ class Chunk:
             samples: The samples.
             digests: Each one's content digest.
             embeddings: Their rows in each file of embeddings that a method names.
+            blanks: A mask of those that are blank, and repeat another.
         """
         samples, hashes, chunks = Samples.of(samples), np.asarray(digests, "S64"), []
         twins = {
@@ -60,7 +64,9 @@ class Chunk:
             some, theirs = samples[start : start + CHUNK], hashes[start : start + CHUNK]
             annotations = [some.column(name).tolist() for name in IMAGE_ANNOTATIONS]
             supplied = {file: twins[file][number] for file in twins}
-            chunks.append(cls(some, theirs, key(theirs, annotations), supplied))
+            rows = [] if blanks is None else np.flatnonzero(blanks[start : start + CHUNK]).tolist()
+            whole = key(theirs, annotations, *rows)
+            chunks.append(cls(some, theirs, whole, supplied, frozenset(rows)))
         return chunks
 
     @classmethod
@@ -74,7 +80,8 @@ class Chunk:
 
         own, files = rows_of(chunks), chunks[0].supplied
         twins = {file: rows_of([chunk.supplied[file] for chunk in chunks]) for file in files}
-        return cls.cut(own.samples, own.digests, twins)
+        blanks = np.array([each % CHUNK in chunks[each // CHUNK].blanks for each in positions])
+        return cls.cut(own.samples, own.digests, twins, blanks)
 
     def digest(self, row: int) -> str:
         """Return the content digest of one of its samples."""

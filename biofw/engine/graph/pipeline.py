@@ -221,7 +221,8 @@ class Pipeline:
                     self._decoded(chunk, first + len(decoded), form) if in_place else [None] * BATCH
                 )
             for item, own in zip(more, decoded, strict=False):
-                inputs.append((_has_own_content(item) and failure_of(own)) or item)
+                is_blank = start + len(inputs) in chunk.blanks
+                inputs.append((_has_own_content(item) and failure_of(own, is_blank)) or item)
                 if isinstance(inputs[-1], Aligned):
                     captures.append(item.capture(form, own))
             dependent |= found
