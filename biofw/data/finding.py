@@ -1,11 +1,11 @@
 """Find the samples under a folder: pictures, audio, or files of a format that biofw cannot name."""
 
 import re
-from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
+from statistics import multimode
 
-from biofw.api import Form
+from biofw.api import Form, InputError
 from biofw.data.forms import OTHER_AUDIO, form_of_file
 from biofw.data.pictures import FoundFile, find_pictures
 
@@ -48,7 +48,7 @@ def find_samples(
     if form != "audio":
         if pictures and len(chosen) <= CLIPS_PER_PICTURE * len(pictures):
             return pictures, others
-        chosen = chosen or _of_the_commonest_extension(shown)
+        chosen = chosen or _of_the_commonest_extension(shown, root)
     taken = set(chosen)
     return chosen, [found for found in [*pictures, *others] if found not in taken]
 
@@ -60,7 +60,12 @@ def _is_audio(file: Path) -> bool:
     return bool(OTHER_AUDIO.search(file.name)) or form_of_file(file) == "audio"
 
 
-def _of_the_commonest_extension(files: Sequence[FoundFile]) -> list[FoundFile]:
+def _of_the_commonest_extension(files: Sequence[FoundFile], root: Path) -> list[FoundFile]:
     files = [it for it in files if it.file.is_file() and not _NO_SAMPLE.fullmatch(it.file.suffix)]
-    commonest = dict(Counter(found.file.suffix.lower() for found in files).most_common(1))
+    commonest = multimode(found.file.suffix.lower() for found in files)
+    if len(commonest) > 1:
+        raise InputError(
+            f"{root} has as many {commonest[0]} files as {commonest[1]} files, and either may be "
+            f"the samples. Move the others out, or give 'ignore' a glob such as '*{commonest[0]}'."
+        )
     return [found for found in files if found.file.suffix.lower() in commonest]

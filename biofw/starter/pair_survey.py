@@ -86,16 +86,16 @@ def survey_pairs(source: UserData, folds: int | None, jobs: int | None, bars: Ba
         tables = [Samples.of(embedded(listing, file).samples) for file in source.supplied]
         failed = [name for table in tables for name in failed_embeddings(table)]
     has_baselines = not source.features and samples.having("file").any()
-    shapes = _shapes(listing, jobs, bars) if has_baselines else {}
+    facts = _facts(listing, jobs, bars) if has_baselines else Facts(samples, {})
     found = _counts(listed, sides) | {"failed_embeddings": list(dict.fromkeys(failed))}
     if sides.members:
         found |= {"templates": found["samples"], "samples": len(samples)}
     found["folds"] = folds or len(listing.pair_splits)
-    return PairSurvey(source, Facts(samples, shapes), found)
+    return PairSurvey(source, facts, found)
 
 
-def _shapes(listing: Listing, jobs: int | None, bars: Bars) -> dict[str, tuple[int, ...]]:
-    """Return each sample's shape. All of them must be readable."""
+def _facts(listing: Listing, jobs: int | None, bars: Bars) -> Facts:
+    """Read every sample. All of them must be readable."""
     found = survey(listing, lambda kept, copy: True, jobs, bars)
     for name, why in found.unreadable.items():
         assert listing.places
@@ -104,7 +104,7 @@ def _shapes(listing: Listing, jobs: int | None, bars: Bars) -> dict[str, tuple[i
             f"{listing.places(name)}: the sample {name!r} cannot be read: {why}. That holds for "
             f"{count}. Say where the paths start with --samples, or mend the files."
         )
-    return dict(found.shapes)
+    return Facts(found.samples, found.shapes, found.rates)
 
 
 def _counts(listed: PairList, listing: Listing) -> dict[str, Any]:

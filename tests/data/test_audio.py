@@ -119,3 +119,20 @@ def test_a_folder_has_samples_of_one_kind(files, kind):
     samples, strays = find_samples(folder)
     assert [each.name for each in samples] == [name for name in names if name.endswith(kind)]
     assert len(samples) + len(strays) == len(names)
+
+
+def test_a_file_beside_each_sample_is_not_taken_for_it():
+    (folder := Path("data")).mkdir()
+    for name in ("1.meta", "1.vnd", "2.meta", "2.vnd"):
+        (folder / name).write_text("something")
+    with pytest.raises(InputError, match=r"as many \.meta files as \.vnd files"):
+        find_samples(folder)
+    assert [each.name for each in find_samples(folder, ["*.meta"])[0]] == ["1.vnd", "2.vnd"]
+
+
+def test_the_baseline_of_a_trial_list_has_the_rate_of_its_clips(cli):
+    for number in range(3):
+        Path(f"{number}.wav").write_bytes(encoded(LEVELS[number:]))
+    Path("list.txt").write_text("1 0.wav 1.wav\n0 0.wav 2.wav\n")
+    assert cli("init", "list.txt", "--task", "verification", "--out", "my.yaml")[0] == 0
+    assert "rate: 16000" in Path("my.yaml").read_text()

@@ -155,7 +155,7 @@ def test_pictures_are_found_beside_the_list_or_under_another_extension(init):
     init("list.txt", "--samples", "orl")
     assert biofw.run("my.yaml", "pixels", jobs=1)["pixels"].metrics["auc"].mean == figure
     Path("orl/s3/2.pgm").unlink()
-    assert "list.txt, line 3: the picture 's3/2'" in init("list.txt", "--images", "orl", status=2)
+    assert "list.txt, line 3: the sample 's3/2'" in init("list.txt", "--images", "orl", status=2)
 
 
 def test_nothing_may_learn_or_pair_the_samples_otherwise(init):
