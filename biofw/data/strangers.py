@@ -8,6 +8,7 @@ from biofw.api import InputError
 _STRANGERS = re.compile(
     r"""
       -0*(1|100|9+)([.,]0+)? | [-?]* | n/a | none | null | nobody | no[\s_-]?(id|one|match|label)
+    | \#(ref!|value!|div/0!|name\?|num!|null!)
     | ( unknown | unk | unlabell?ed | unidentified | unassigned | unenroll?ed | anonymous
       | distract[oe]r | stranger | impost[oe]r | junk | other | outlier | background | misc
       ) s? ([\s_-]?(person|people|face|subject|id|identity|identitie|image)s?)?

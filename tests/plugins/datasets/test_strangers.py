@@ -196,3 +196,7 @@ def test_a_selection_that_would_miss_another_spelling_is_refused(choice):
     Path("list.csv").write_text("id,subject,light\na,ann,dim\nb,ann,bright\nc,bob,Dim\n")
     with pytest.raises(InputError, match="'dim' is selected, and 'Dim' may or may not be the same"):
         loaded(choice)
+
+
+def test_a_spreadsheets_error_is_nobody():
+    assert all(map(names_nobody, ["#REF!", "#VALUE!", "#DIV/0!"])) and not names_nobody("#12")
