@@ -15,6 +15,7 @@ from biofw.components.declarations import supplied_files
 from biofw.components.recipe import family
 from biofw.components.versions import distributions_of, library_versions
 from biofw.data.bit_depth import usual_depth
+from biofw.data.blanks import each_alone
 from biofw.engine.cache.folder import run_disk
 from biofw.engine.cache.keys import forget_sources
 from biofw.engine.cache.store import WORKER_MEMORY, Cache, Disk, Memory
@@ -221,7 +222,8 @@ def _with_fold(experiment: Experiment, fold: int | str) -> Experiment:
     lists += filter(len, (each.test.listed_pairs for each in folds))
     pairs = np.unique(np.vstack(lists), axis=0) if lists else None
     whole = Fold(np.arange(len(experiment.samples)), folds[0].test, pairs)
-    return training_once_each(replace(experiment, folds=[whole]), experiment.content)
+    content = each_alone(experiment.content, experiment.blanks)
+    return training_once_each(replace(experiment, folds=[whole]), content)
 
 
 def _prepare(task: FoldTask, layout: Layout, disk: Disk, jobs: int | None, bars: Bars) -> None:
