@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from biofw.api import Outcome
 from biofw.components.declarations import Uses
 from biofw.components.recipe import family
@@ -62,7 +64,7 @@ def result_of(method: NamedMethod, uses: Uses, folds: Sequence[Entry], plan: Pla
         },
         failed_comparisons=dict(sum((Counter(r.failed_comparisons) for r in records), Counter())),
         timings=_timings(folds, records[0], plan.experiment),
-        template_bytes=records[0].template_bytes,
+        template_bytes=_template_bytes(records, experiment),
         reports=[record.report for record in records],
         sweep=method.sweep,
         origin=origin_of(method.recipe),
@@ -70,6 +72,15 @@ def result_of(method: NamedMethod, uses: Uses, folds: Sequence[Entry], plan: Pla
         versions=library_versions({"biofw", *distributions}),
         fitted=built.learns,
     )
+
+
+def _template_bytes(records: Sequence[FoldRecord], experiment: Experiment) -> int | None:
+    """Return the mean size of a template, over the samples of every fold's test."""
+    sizes = [record.template_bytes for record in records]
+    if None in sizes:
+        return None
+    tested = [len(fold.test.samples) for fold in experiment.folds]
+    return round(float(np.average(np.array(sizes), weights=tested)))
 
 
 def _timings(folds: Sequence[Entry], first: FoldRecord, experiment: Experiment) -> dict[str, float]:

@@ -158,8 +158,9 @@ def test_templates_of_any_length_reach_a_transform_and_a_comparator_at_their_tru
     assert_scores(run["direct"], lambda name: np.mean(peaks(name, 2)))
     assert_scores(run["pooled"], lambda name: np.mean(peaks(name)))
     assert_scores(run["no stage"], lambda name: levels(name)[:800].std())
-    size = toys.run(methods["direct"], FOLDER, PAIRS).template_bytes
-    assert size == round(np.mean([2 * len(peaks(name)) for name in NAMES]))
+    size = np.mean([2 * len(peaks(name)) for name in NAMES])
+    assert toys.run(methods["direct"], FOLDER, PAIRS).template_bytes == round(size)
+    assert run["direct"].template_bytes == pytest.approx(size, abs=1)  # Of all folds together.
 
 
 def test_opaque_templates_and_their_failures_to_enrol(cli):
