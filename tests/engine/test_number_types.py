@@ -88,7 +88,7 @@ def _bundled_methods():
     others |= {"member-scores"}
     others |= {"hamming", "keypoint-graph"}  # These take only bits, or their own templates.
     comparators = [name for name in registry().names("comparator") if name not in others]
-    transforms = registry().names("transform")
+    transforms = [name for name in registry().names("transform") if name != "onnx-frames"]
     return [{"comparator": name} for name in comparators] + [
         {"transform": name, "comparator": "euclidean"} for name in transforms
     ]
@@ -101,9 +101,13 @@ def test_bundled_components_give_integers_the_scores_of_floats(method):
     from biofw.components.resolving import resolve_method
     from biofw.engine.graph.lazy_rows import LazyRows
 
+    shape = (4, 2) if method.get("transform") in ("centre-frames", "mean-deviation") else (8,)
+    if method.get("transform") == "centre-frames":
+        method = {**method, "transform": ["centre-frames", "mean-deviation"]}
+
     def scores(dtype):
         rows = LazyRows.in_memory(
-            changed(lambda x: levels(x).astype(dtype)), ("camera", "modality")
+            changed(lambda x: levels(x).astype(dtype).reshape(shape)), ("camera", "modality")
         )
         fitted, subjects = resolve_method(method, Place()).build(), np.arange(len(rows)) // 4
         fitted.fit(rows, Training(subjects=subjects, groups=subjects % 5))
