@@ -13,6 +13,7 @@ from biofw.components.calls import blaming
 from biofw.components.declarations import needs_of, reads_samples
 from biofw.components.recipe import Recipe, family, label
 from biofw.data.bit_depth import with_depths
+from biofw.data.blanks import each_alone, repeated_blanks
 from biofw.data.data_folder import data_folder
 from biofw.data.digests import content_digests
 from biofw.data.findings import DataFinding
@@ -65,7 +66,10 @@ def load_experiment(
         _name_absent_file(experiment, benchmark.dataset.build())
         raise
     check_forms(methods, experiment)
-    return without_repeats(experiment, experiment.content, benchmark.protocol.build())
+    content = experiment.content
+    experiment = replace(experiment, blanks=repeated_blanks(experiment.samples, content))
+    content = each_alone(content, experiment.blanks)
+    return without_repeats(experiment, content, benchmark.protocol.build())
 
 
 def cut_experiment(
@@ -74,8 +78,8 @@ def cut_experiment(
     """Do what `load_experiment` does, without opening any sample. So it has no `digests`."""
     experiment = _experiment(benchmark, data, methods, list_dataset)
     # Whatever its content, no sample may be both tested and trained on, or search for itself.
-    each_alone = np.arange(len(experiment.samples))
-    check_content(experiment.samples, each_alone, experiment.folds, benchmark.protocol.build())
+    apart = np.arange(len(experiment.samples))
+    check_content(experiment.samples, apart, experiment.folds, benchmark.protocol.build())
     if any(stated.startswith(BY_IDS) for stated in benchmark.fingerprints):
         benchmark.check(experiment)
     return experiment

@@ -37,6 +37,8 @@ class Chunk:
     key: Key
     supplied: Mapping[Path, "Chunk"] = field(default_factory=dict)
     """The same samples as each file of embeddings has them."""
+    blanks: frozenset[int] = frozenset()
+    """The rows that fail before any stage, since two of them would be a perfect match."""
     places: Array | None = None
     """Where it is a part of another chunk, its samples' rows in that one."""
 
@@ -46,6 +48,7 @@ class Chunk:
         samples: Sequence[Sample],
         digests: Sequence[str] | Array,
         embeddings: Mapping[Path, Embeddings] | None = None,
+        blanks: Array | None = None,
     ) -> list["Chunk"]:
         """Cut samples into chunks, in their order.
 
@@ -53,6 +56,7 @@ class Chunk:
             samples: The samples.
             digests: Each one's content digest.
             embeddings: Their rows in each file of embeddings that a method names.
+            blanks: A mask of those that are blank, and repeat another.
         """
         samples, hashes, chunks = Samples.of(samples), np.asarray(digests, "S64"), []
         twins = {
@@ -62,7 +66,9 @@ class Chunk:
             some, theirs = samples[start : start + CHUNK], hashes[start : start + CHUNK]
             annotations = [some.column(name).tolist() for name in IMAGE_ANNOTATIONS]
             supplied = {file: twins[file][number] for file in twins}
-            chunks.append(cls(some, theirs, key(theirs, annotations), supplied))
+            rows = [] if blanks is None else np.flatnonzero(blanks[start : start + CHUNK]).tolist()
+            whole = key(theirs, annotations, *rows)
+            chunks.append(cls(some, theirs, whole, supplied, frozenset(rows)))
         return chunks
 
     @classmethod
@@ -76,7 +82,8 @@ class Chunk:
 
         own, files = rows_of(chunks), chunks[0].supplied
         twins = {file: rows_of([chunk.supplied[file] for chunk in chunks]) for file in files}
-        return cls.cut(own.samples, own.digests, twins)
+        blanks = np.array([each % CHUNK in chunks[each // CHUNK].blanks for each in positions])
+        return cls.cut(own.samples, own.digests, twins, blanks)
 
     def of_modality(self, name: str | None) -> "Chunk":
         """Return the part that has one modality, which may be empty. With None, the whole."""
@@ -86,7 +93,9 @@ class Chunk:
 
     def _part(self, rows: Array) -> "Chunk":
         supplied = {file: twin._part(rows) for file, twin in self.supplied.items()}
-        return Chunk(self.samples[rows], self.hashes[rows], key(self.key, rows), supplied, rows)
+        blanks = frozenset(np.flatnonzero(np.isin(rows, list(self.blanks))).tolist())
+        own_key = key(self.key, rows)
+        return Chunk(self.samples[rows], self.hashes[rows], own_key, supplied, blanks, rows)
 
     def digest(self, row: int) -> str:
         """Return the content digest of one of its samples."""
