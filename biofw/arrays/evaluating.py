@@ -19,6 +19,7 @@ from biofw.components.place import Place
 from biofw.components.recipe import label
 from biofw.components.resolving import resolve_method
 from biofw.components.versions import library_versions
+from biofw.data.codes import refuse_codes
 from biofw.data.decoding import placeholders
 from biofw.engine.execution.budget import MAX_SCORES, Budget
 from biofw.engine.folds.comparing import embed_test, require_a_comparison, score_test
@@ -49,7 +50,7 @@ def evaluate(
     metrics: str | Iterable[str] | None = None,
     junk: Any = None,
     distractors: Any = None,
-    comparator: Any = "cosine",
+    comparator: Any = None,
     name: str = "features",
     dataset: str | None = None,
     out: str | os.PathLike[str] | None = None,
@@ -71,7 +72,8 @@ def evaluate(
         metrics: The names of metrics to give beside the usual ones, such as "tar@far=1e-4".
         junk: Subjects, such as -1, whose rows are left out.
         distractors: Subjects that stand for strangers. Each such row is a person of their own.
-        comparator: One that learns nothing, as a method gives it, such as "euclidean".
+        comparator: One that learns nothing, as a method gives it, such as "euclidean". By default
+            "cosine", unless the features may be binary codes, which need one to be stated.
         name: What tables, plots and comparisons call the result.
         dataset: A name for these rows. Results under two names are never ranked together.
         out: Where to write the result's folder, which needs a `dataset`. By default, nowhere.
@@ -92,6 +94,9 @@ def evaluate(
             "numbers, so two test sets of one layout would be ranked as one."
         )
     array = features_of(features)
+    if comparator is None:
+        refuse_codes(array, "'features'", "Give a comparator, such as comparator='cosine'.")
+        comparator = "cosine"
     columns = {"features": features, "subjects": subjects, "probes": probes, "cameras": cameras}
     if subjects is None:
         _refuse("there are no 'subjects'", junk=junk, distractors=distractors)

@@ -4,6 +4,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack, suppress
 from itertools import compress
 from pathlib import Path
 from tokenize import TokenError
@@ -75,6 +76,21 @@ def read_embeddings(
     if isinstance(features, StoredArray):
         return Mapped(features, rows)
     return objects(map(as_supplied(features).__getitem__, rows))
+
+
+def first_values(file: Path) -> Array:
+    """Return the first megabyte of a file's features, or none: `read_embeddings` names a fault."""
+    with suppress(InputError, OSError, KeyError, *_DAMAGE), ExitStack() as stack:
+        stream: IO[bytes] = stack.enter_context(file.open("rb"))
+        size = file.stat().st_size
+        if zipfile.is_zipfile(file):
+            archive = stack.enter_context(zipfile.ZipFile(stream))
+            entry = archive.getinfo("features.npy")
+            stream, size = stack.enter_context(archive.open(entry)), entry.file_size
+        _, _, dtype, length = read_header(stream, size)
+        stream.seek(length)
+        return np.frombuffer(stream.read(2**20), dtype)
+    return np.empty(0)
 
 
 def trained_on_any(file: Path, ids: Sequence[str], tested: Array) -> list[str]:

@@ -129,7 +129,7 @@ def as_content(
     rows = embeddings_of(experiment, protocol, files[0], True, content_digests)
     bare = experiment.samples.without_content()
     content = equal_rows(rows.samples, rows.digests, _needed(experiment, True))
-    # Equal codes are no repeats, so each gets the digest of its row and of its number.
+    # Equal short codes are no repeats, so each gets the digest of its row and of its number.
     digests = (f"{row}{number}" for row, number in zip(rows.digests, content, strict=True))
     experiment = replace(
         experiment,

@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from biofw.api import InputError
+from biofw.data.codes import refuse_codes
+from biofw.data.embeddings import first_values
 
 
 def methods_of(files: Iterable[str | os.PathLike[str]]) -> list[dict[str, Any]]:
@@ -23,4 +25,10 @@ def methods_of(files: Iterable[str | os.PathLike[str]]) -> list[dict[str, Any]]:
                 f"{other} and {file} would both be the method '{file.stem}'. Rename one, or list "
                 "them under 'methods' with names of their own."
             )
+        refuse_codes(
+            first_values(file.expanduser()),
+            f"the features in {file}",
+            "If it does suit them, save them as floats. Otherwise write a protocol file or a "
+            "method file that names them as 'features' and states a 'comparator'.",
+        )
     return [{name: {"features": file, "comparator": "cosine"}} for name, file in named.items()]

@@ -120,7 +120,7 @@ class UserData:
                     f"{file} does not say which row is which sample. Save it with "
                     "numpy.savez(file, ids=numpy.array(ids, dtype=str), features=features)."
                 )
-        methods_of(self.features)  # It refuses two files with one stem.
+        methods_of(self.features)  # It refuses codes, and two files with one stem.
 
 
 def _written(path: Path, home: Path | None) -> str:

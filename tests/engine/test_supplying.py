@@ -222,6 +222,22 @@ def test_equal_codes_of_one_subject_are_no_repeats():
     assert toys.run(cosine(saved("a.npz", codes)), NAMES, toys.ONE_SHOT).metrics["rank1"].mean == 1
 
 
+@pytest.mark.parametrize("save", [np.savez, np.savez_compressed])
+def test_codes_are_not_scored_by_cosine_unasked(save):
+    codes = [replace(each, features=np.packbits(each.features > 0)) for each in SAMPLES]
+    file = {"dataset": toys.Given(NAMES), "protocol": "all-pairs"}
+    with pytest.raises(InputError, match=r"a\.npz are uint8 and may be binary codes"):
+        biofw.run(file, features=saved("a.npz", codes, save), jobs=1)
+
+
+def test_a_long_code_is_not_found_by_its_own_copy():
+    bits = np.random.default_rng(0).random((len(SAMPLES), 4096)) < 0.5
+    bits[1] = bits[0]
+    codes = [replace(each, features=row) for each, row in zip(SAMPLES, bits, strict=True)]
+    with pytest.raises(InputError, match="0-0 and 0-1 are the same"):
+        toys.run(cosine(saved("a.npz", codes)), NAMES, toys.ONE_SHOT)
+
+
 @pytest.mark.parametrize(
     ("method", "message"),
     [

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from biofw.api import Array, InputError, Protocol
+from biofw.data.codes import FEWEST_LEVELS, is_measured, is_short_code
 from biofw.data.decoding import placeholders
 from biofw.data.digests import content_digests, content_ranks, in_pieces
 from biofw.data.findings import DataFinding
@@ -18,8 +19,6 @@ from biofw.numerics.samples import Samples
 from biofw.results.experiment import Experiment
 from biofw.storage.hashing import file_digest
 
-FEWEST_LEVELS = 8
-"""Rows with fewer distinct values are codes, which two different samples may well share."""
 GLANCE = 32
 """How many of a row's values are looked at first, in the search for its equal."""
 MOST_EQUAL = 0.01
@@ -45,7 +44,7 @@ def row_marks(samples: Samples) -> Array:
 
 
 def equal_rows(samples: Samples, digests: Array, needed: Array) -> Array:
-    """Return (samples,) integers that are equal for samples with one row, unless it is a code.
+    """Return (samples,) integers that are equal for samples with one row that is no short code.
 
     Args:
         samples: The samples, with a file's rows as their features.
@@ -55,9 +54,8 @@ def equal_rows(samples: Samples, digests: Array, needed: Array) -> Array:
     content = _only(content_ranks(digests), needed)
     is_repeat = np.bincount(content)[content] > 1
     _, firsts, kinds = np.unique(content[is_repeat], return_index=True, return_inverse=True)
-    is_repeat[is_repeat] = _are_no_codes(each.features for each in samples[is_repeat][firsts])[
-        kinds
-    ]
+    repeated = (each.features for each in samples[is_repeat][firsts])
+    is_repeat[is_repeat] = _are_telling(repeated)[kinds]
     return _only(content, is_repeat)
 
 
@@ -79,7 +77,7 @@ def repeats_in_memory(features: Array, rows: Array, subjects: Array) -> Array | 
         content[sample] = firsts.setdefault(features[rows[sample]].tobytes(), sample)
     is_repeat = (np.bincount(content)[content] > 1) & (_owners(content, subjects) == 1)
     repeated = features[rows[is_repeat]]
-    is_repeat[is_repeat] = _are_no_codes(repeated) & ~placeholders(repeated)
+    is_repeat[is_repeat] = _are_telling(repeated) & ~placeholders(repeated)
     if not is_repeat.any() or _have_collapsed(features[rows[:: len(rows) // 1024 + 1]]):
         return None
     return _only(content, is_repeat)
@@ -140,17 +138,19 @@ def _glances(features: Array) -> Array:
     return np.asarray(np.einsum("ij->i", bits[:, :GLANCE]).astype(np.uint64) % 2**32)
 
 
-def _are_no_codes(rows: Iterable[Any]) -> Array:
-    arrays = map(np.asarray, rows)
-    found = [row.dtype.kind == "f" and len(np.unique(row)) >= FEWEST_LEVELS for row in arrays]
-    return np.array(found, bool)
+def _are_telling(rows: Iterable[Any]) -> Array:
+    """Tell which rows could not be two samples' by chance."""
+    return np.array([not is_short_code(np.asarray(row)) for row in rows], bool)
 
 
 def _have_collapsed(features: Array) -> bool:
     """Tell whether rows differ in so few of their last bits that two samples may well share one.
 
     Then most dimensions have few values. One that is always 0 is a dead unit, and says nothing.
+    Codes have few values by design.
     """
+    if not any(map(is_measured, features)):
+        return False
     rows = features.reshape(len(features), -1)
     rows = np.unique(rows[~placeholders(rows)], axis=0)
     columns = np.sort(rows[:, rows.any(axis=0)], axis=0)
