@@ -26,6 +26,7 @@ def add_commands(commands: Commands) -> None:
 
 
 def _embed(options: argparse.Namespace) -> int:
+    from biofw.data.codes import may_be_codes
     from biofw.data.unreadable import UnreadableFileError
     from biofw.entries.embedding_file import write_features
     from biofw.messages import PluginError, counted
@@ -58,8 +59,8 @@ def _embed(options: argparse.Namespace) -> int:
         lines += [
             f"They were learned from {learned}, and a run that tests any of those is refused."
         ]
-    if made.rest not in ({}, {"comparator": {"cosine": {}}}):
-        lines += ["--features scores by plain cosine, unlike this method. Its method file is:"]
+    if made.rest not in ({}, {"comparator": {"cosine": {}}}) or may_be_codes(made.features):
+        lines += ["--features gives real numbers a plain cosine. For this method, run the file:"]
         lines += [json.dumps({"features": options.out, **made.rest})]
     for line in lines:
         console().print(text(line), soft_wrap=True)

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from biofw.scores.fusing.fusion import ScoreFusion
 
 _OF_DEVELOPMENT = ("key", "true-pairs", "probes", "gallery")
-_OF_A_SYSTEM = ("score", "columns", "format", "label", "mated-label")
+_OF_A_SYSTEM = ("score", "columns", "format", "label", "mated-label", "by")
 
 
 def add_commands(commands: Commands) -> None:
@@ -35,6 +35,12 @@ def add_commands(commands: Commands) -> None:
     add("--out", required=True, metavar="FILE", help="the CSV file of fused evaluation scores")
     add("--dev-out", metavar="FILE", help="and of development scores, for 'biofw metrics --dev'")
     add("--force", action="store_true", help="replace those files if they exist")
+    add(
+        "--by",
+        action="append",
+        metavar="COLUMN",
+        help="keep a column of conditions, for 'biofw metrics --by'; repeatable",
+    )
     add("--same-order", action="store_true", help="match the rows of files without ids by order")
     add(
         "--overlap",
@@ -54,7 +60,7 @@ def _fuse(options: argparse.Namespace) -> int:
         if file and os.path.lexists(file) and not options.force:
             raise InputError(f"{file} exists. Choose another name, or give --force.")
     of_development = (f"dev_{name.replace('-', '_')}" for name in _OF_DEVELOPMENT)
-    passed = ("dev_out", "same_order", "overlap", *of_development)
+    passed = ("dev_out", "same_order", "overlap", "by", *of_development)
     fusion = biofw.fuse(
         [_system(words) for words in options.system],
         options.out,

@@ -12,6 +12,13 @@ LARGEST_LEVEL = 2**24
 """A larger integer is a word of packed bits, and no quantised measurement."""
 
 
+def may_be_codes(values: Array) -> bool:
+    """Tell whether some features may be bits. Quantised embeddings are small and of both signs."""
+    if values.dtype.kind == "i" and values.any():
+        return not -LARGEST_LEVEL < values.min() < 0
+    return values.dtype.kind in "bu"
+
+
 def refuse_codes(values: Array, what: str, advice: str) -> None:
     """Raise `InputError` if features that would get cosine by default may be binary codes.
 
@@ -20,10 +27,7 @@ def refuse_codes(values: Array, what: str, advice: str) -> None:
         what: Their name in the message.
         advice: How to state a comparator.
     """
-    is_code = values.dtype.kind in "bu"
-    if values.dtype.kind == "i" and values.any():  # Quantised embeddings are small, of both signs.
-        is_code = not -LARGEST_LEVEL < values.min() < 0
-    if is_code:
+    if may_be_codes(values):
         raise InputError(
             f"{what} are {values.dtype} and may be binary codes, which cosine would score wrongly. "
             f"{advice} For codes, see 'biofw show hamming'."

@@ -97,11 +97,7 @@ def read_scores(
             trials = with_true_pairs(trials, _read(true_pairs, Request(False, False, True)))
         else:
             trials = read_trials(stream, name, request)
-    for condition in by:
-        if condition not in trials.conditions:
-            raise InputError(
-                f"{name} has no column {condition!r}. {nearest(condition, trials.header)}"
-            )
+    _check_conditions(trials, by)
     meanings = Meanings(equal_ids, _several(junk), _several(distractors), label is not None)
     return score_table(trials, meanings, with_ids)
 
@@ -184,6 +180,7 @@ def read_unlabelled(
     label: str | None = None,
     score: str | None = None,
     mated_label: str | None = None,
+    by: Sequence[str] = (),
 ) -> FileTrials:
     """Read scores whose two samples are named, where something else knows which are mated.
 
@@ -192,10 +189,21 @@ def read_unlabelled(
     """
     _check_format(format, [*(name for name in FORMATS if name != "npy"), "matrix"])
     if format != "matrix":
-        names = _names(columns)
-        return _read(file, Request(True, False, True, format, names, label, score, mated_label))
-    with opened(file) as stream:
-        return read_matrix(stream, os.fspath(file), score).trials()
+        request = Request(True, False, True, format, _names(columns), label, score, mated_label)
+        trials = _read(file, replace(request, by=_several(by)))
+    else:
+        with opened(file) as stream:
+            trials = read_matrix(stream, os.fspath(file), score).trials()
+    _check_conditions(trials, _several(by))
+    return trials
+
+
+def _check_conditions(trials: FileTrials, by: Sequence[str]) -> None:
+    for condition in by:
+        if condition not in trials.conditions:
+            raise InputError(
+                f"{trials.name} has no column {condition!r}. {nearest(condition, trials.header)}"
+            )
 
 
 def _read(file: File, request: Request) -> FileTrials:

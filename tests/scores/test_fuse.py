@@ -67,6 +67,27 @@ def test_the_weights_and_scores_are_scikit_learns(sets):
     assert read_scores("out").mated.tolist() == (sets["eval"].label == 1).tolist()
 
 
+@pytest.mark.parametrize("labels", [["label"], []])
+def test_conditions_are_kept_for_both_sides(sets, labels):
+    sides = {"probe_sex": "probe_subject", "reference_sex": "reference_subject"}
+    for frame in sets.values():
+        for name, subjects in sides.items():
+            frame[name] = np.where(frame[subjects].str.len() == 2, "f", "m")
+    save(sets, ["probe", "reference", "label", *sides])
+    save({"eval": sets["eval"]}, ["probe", "reference", *labels, *sides])
+    assert main([*WORDS, "--by", "sex", "--out", "out"]) == 0
+    kept = pd.read_csv("out")[["sex_probe", "sex_reference"]]
+    assert (kept.to_numpy() == sets["eval"][list(sides)].to_numpy()).all()
+
+    pd.read_csv("face-eval").assign(probe_sex="f").to_csv("face-eval", index=False)
+    with pytest.raises(InputError, match="voice-eval has other values of 'sex_probe'"):
+        fused(by="sex")
+    fused([SYSTEMS[0], (*SYSTEMS[1], {"by": "sex"})])
+    assert pd.read_csv("out")["sex_probe"].equals(kept["sex_probe"])
+    with pytest.raises(InputError, match="no column 'age'"):
+        fused(by="age")
+
+
 def test_nothing_of_the_evaluation_moves_the_weights(sets):
     save(sets)
     fusion, scores = fused()

@@ -12,7 +12,7 @@ from biofw.data.tables import labels
 from biofw.data.tables.ids import numbered
 from biofw.metrics import own_camera_mates
 from biofw.scores.formats import identities, strangers
-from biofw.scores.formats.trials import OF_REFERENCES, FileTrials
+from biofw.scores.formats.trials import FileTrials
 from biofw.scores.rules import MODALITIES, parsed_rules
 from biofw.scores.table import ScoreTable
 
@@ -151,11 +151,7 @@ def _numbered(trials: FileTrials, meanings: Meanings) -> ScoreTable:
         *subjects,
         sides_known=trials.sides_known,
         conditions=dict(trials.conditions),
-        reference_conditions={
-            name: trials.columns[role]
-            for name in trials.conditions
-            if (role := OF_REFERENCES + name) in trials.columns
-        },
+        reference_conditions=trials.reference_conditions,
         left_out=dict(trials.left_out),
         unread=trials.unread,
     )

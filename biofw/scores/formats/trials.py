@@ -43,6 +43,12 @@ class FileTrials:
     unread: Sequence[str] = ()
     left_out: Mapping[str, int] = field(default_factory=dict)
 
+    @property
+    def reference_conditions(self) -> dict[str, Coded]:
+        """The references' values of those conditions that the file gives for both sides."""
+        roles = {name: OF_REFERENCES + name for name in self.conditions}
+        return {name: self.columns[role] for name, role in roles.items() if role in self.columns}
+
     def take(self, rows: Array) -> "FileTrials":
         """Keep the rows that a mask selects."""
         where = self.where  # A closure over `self` would keep all the old rows in memory.

@@ -59,6 +59,7 @@ def fuse(
             numbers its own subjects and samples, so that equal ids mean nothing.
         options: How to read the files, as for `read_scores` or `read_score_matrix`. The development
             files have their own `dev_key`, `dev_true_pairs`, `dev_probes` and `dev_gallery`.
+            The columns that `by` names are kept in the output.
     """
     _check_arguments(systems, overlap)
     settings = [{**options, **(system[2] if len(system) == 3 else {})} for system in systems]

@@ -7,6 +7,7 @@ import numpy as np
 
 from biofw.api import Array, InputError
 from biofw.data import Coded
+from biofw.data.tables.values import together
 from biofw.messages import counted
 from biofw.scores.csv_writing import from_inert
 from biofw.scores.formats.identities import SAMPLES, SUBJECTS
@@ -25,9 +26,17 @@ def joined(systems: Sequence[SetScores], same_order: bool) -> SetScores:
     """
     base = max(systems, key=lambda each: (len(each.ids), bool(each.rules), each.sides_known))
     columns, mated, labeller = [], base.mated, base.name
+    conditions: dict[str, Coded] = {}
     for system in systems:
         rows = np.arange(len(base.scores)) if system is base else _rows(system, base, same_order)
         columns.append(system.scores[rows])
+        for name, column in system.conditions.items():
+            own = column.take(rows)
+            if not np.array_equal(*together(conditions.setdefault(name, own), own)[0]):
+                raise InputError(
+                    f"{system.name} has other values of {name!r} than an earlier system. In place "
+                    "of --by, put by=COLUMN after the files of the one to go by."
+                )
         if system.mated is None:
             continue
         if mated is None:
@@ -38,7 +47,7 @@ def joined(systems: Sequence[SetScores], same_order: bool) -> SetScores:
                 f"{counted(int(differ.sum()), 'trial')} should be mated, such as "
                 f"{shown(base, int(differ.argmax()))}. Correct the labels."
             )
-    return replace(base, scores=np.hstack(columns), mated=mated)
+    return replace(base, scores=np.hstack(columns), mated=mated, conditions=conditions)
 
 
 def shown(trials: SetScores, row: int) -> str:

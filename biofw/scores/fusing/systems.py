@@ -33,6 +33,8 @@ class SetScores:
     rules: FigureRules | None = None
     modalities: Mapping[str, Coded] = field(default_factory=dict)
     left_out: Mapping[str, int] = field(default_factory=dict)
+    conditions: Mapping[str, Coded] = field(default_factory=dict)
+    """The columns that `by` asked for, under the headings that they are written with."""
 
 
 def options_of_set(options: Mapping[str, Any], development: bool) -> dict[str, Any]:
@@ -68,11 +70,12 @@ def read_system(file: File, options: Mapping[str, Any]) -> SetScores:
     idle = {"probe": table.probes, "reference": table.references, "fold": table.folds}
     ids = {role: each for role, each in table.ids.items() if idle.get(role, each) is not None}
     scores = SetScores(name, table.scores[:, None], table.mated, ids, table.sides_known)
+    scores = replace(scores, conditions=_headed(table.conditions, table.reference_conditions))
     return replace(scores, rules=table.rules, modalities=table.modalities, left_out=table.left_out)
 
 
 def _taken_by(read: Callable[..., Any], options: Mapping[str, Any]) -> dict[str, Any]:
-    known = inspect.signature(read).parameters.keys() - {"file", "by", "with_ids"}
+    known = inspect.signature(read).parameters.keys() - {"file", "with_ids"}
     return {name: value for name, value in options.items() if name in known}
 
 
@@ -80,4 +83,11 @@ def _without_labels(trials: FileTrials) -> SetScores:
     ids = {role: trials.columns[role] for role in ID_ROLES if role in trials.columns}
     assert trials.scores is not None
     scores = SetScores(trials.name, trials.scores[:, None], None, ids, trials.sides_known)
-    return replace(scores, left_out=trials.left_out)
+    conditions = _headed(trials.conditions, trials.reference_conditions)
+    return replace(scores, left_out=trials.left_out, conditions=conditions)
+
+
+def _headed(probes: Mapping[str, Coded], references: Mapping[str, Coded]) -> dict[str, Coded]:
+    """Name conditions so that the same `--by` finds them, and none is taken for an id or a label."""
+    sides = {"probe": probes, "reference": references}
+    return {f"{name}_{side}": each for side, own in sides.items() for name, each in own.items()}

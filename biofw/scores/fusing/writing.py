@@ -18,11 +18,12 @@ _EITHER_SIDE = {"probe": "first", "reference": "second"}
 
 
 def write_fused(trials: SetScores, fused: Array, file: File) -> None:
-    """Write (trials,) scores with the trials' ids and any labels, whole or not at all."""
+    """Write (trials,) scores with the trials' ids, labels and conditions, whole or not at all."""
     has_both = _EITHER_SIDE.keys() <= trials.ids.keys()
     headings = _HEADINGS | (_EITHER_SIDE if has_both and not trials.sides_known else {})
     columns = {headings.get(role, role): column for role, column in trials.ids.items()}
     columns |= {MODALITIES[f"{side}_modality"]: each for side, each in trials.modalities.items()}
+    columns |= trials.conditions
     if trials.rules:  # A threshold of one system does not hold for the fusion.
         columns[RULES] = Coded(np.zeros(len(fused), np.int8), [rules_text(trials.rules, None)])
     if trials.mated is not None:
@@ -31,7 +32,7 @@ def write_fused(trials: SetScores, fused: Array, file: File) -> None:
 
 
 def _lines(columns: dict[str, Coded], fused: Array) -> Iterator[str]:
-    yield csv_line([*columns, "score"]) + "\n"
+    yield csv_line([*map(inert, columns), "score"]) + "\n"
     cells = [
         (codes, np.array([csv_line([inert(from_inert(name))]) for name in names], object))
         for codes, names in columns.values()
