@@ -46,6 +46,11 @@ def test_a_moved_print_matches_far_better_than_another_finger(degrees):
     assert score == pytest.approx(KeypointGraph().compare(first, again), rel=1e-3)
 
 
+def test_a_mirrored_print_does_not_match():
+    first, again, mirrored = map(described, [drawn(0), drawn(0, 20), drawn(0, 20)[:, ::-1].copy()])
+    assert KeypointGraph().compare(again, first) > 3 * KeypointGraph().compare(mirrored, first)
+
+
 def test_period_undoes_a_change_of_resolution():
     first, large = described(drawn(0)), cv2.resize(drawn(0, 20), None, fx=2, fy=2)
     scores = [KeypointGraph().compare(described(large, period=each), first) for each in (18, 9)]
