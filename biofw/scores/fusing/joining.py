@@ -32,7 +32,8 @@ def joined(systems: Sequence[SetScores], same_order: bool) -> SetScores:
         columns.append(system.scores[rows])
         for name, column in system.conditions.items():
             own = column.take(rows)
-            if not np.array_equal(*together(conditions.setdefault(name, own), own)[0]):
+            (earlier, later), _ = together(conditions.setdefault(name, own), own)
+            if (earlier != later).any():
                 raise InputError(
                     f"{system.name} has other values of {name!r} than an earlier system. In place "
                     "of --by, put by=COLUMN after the files of the one to go by."

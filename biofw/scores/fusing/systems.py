@@ -88,6 +88,6 @@ def _without_labels(trials: FileTrials) -> SetScores:
 
 
 def _headed(probes: Mapping[str, Coded], references: Mapping[str, Coded]) -> dict[str, Coded]:
-    """Name conditions so that the same `--by` finds them, and none is taken for an id or a label."""
+    """Name conditions so that the same `--by` finds them, and none is taken for an id."""
     sides = {"probe": probes, "reference": references}
     return {f"{name}_{side}": each for side, own in sides.items() for name, each in own.items()}
