@@ -1,13 +1,14 @@
-"""Call a program once, and leave nothing of it running."""
+"""Call a program once, within a time limit."""
 
 import os
-import signal
 import subprocess
 import tempfile
 import threading
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
+
+import psutil
 
 from biofw.api import Failure, InputError
 
@@ -20,20 +21,13 @@ def called(words: Sequence[str], folder: Path, seconds: float) -> bytes | Failur
     """Run a program in a folder, with no shell and no input. Return what it printed, or why not."""
     # Files, unlike pipes, neither fill up nor wait for a child that the program has left behind.
     with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
-        with _process_group() as group:
-            try:
-                process = subprocess.Popen(
-                    words,
-                    cwd=folder,
-                    stdin=subprocess.DEVNULL,
-                    stdout=output,
-                    stderr=errors,
-                    process_group=group,
-                )
-            except OSError as error:
-                raise InputError(f"cannot start {words[0]}: {error.strerror}.") from error
-            is_late = _waited_for(process, seconds)
-        if is_late:
+        try:
+            process = subprocess.Popen(
+                words, cwd=folder, stdin=subprocess.DEVNULL, stdout=output, stderr=errors
+            )
+        except OSError as error:
+            raise InputError(f"cannot start {Path(words[0]).name}: {error.strerror}.") from error
+        if _is_late(process, seconds):
             return Failure(f"the program ran past its time limit of {seconds:g} s")
         if process.returncode:
             errors.seek(max(errors.seek(0, os.SEEK_END) - MOST_QUOTED, 0))
@@ -47,38 +41,33 @@ def bounded(content: bytes) -> bytes | Failure:
     return content if len(content) <= MOST_OUTPUT else Failure("the program gave over 100 MB")
 
 
-def _waited_for(process: "subprocess.Popen[bytes]", seconds: float) -> bool:
-    """Tell whether a process had to be killed. `wait` with a timeout would poll, which is slow."""
+def _is_late(process: "subprocess.Popen[bytes]", seconds: float) -> bool:
+    """Wait, and tell whether a process had to be killed. A `wait` with a timeout polls, slowly."""
     late = threading.Event()
 
     def stop() -> None:
         late.set()
-        process.kill()
+        _kill_family(process.pid)
 
     (timer := threading.Timer(seconds, stop)).start()
     try:
         process.wait()
     finally:
         timer.cancel()
-        process.kill()
-        process.wait()
+        timer.join()
+        if process.poll() is None:  # This process was interrupted.
+            _kill_family(process.pid)
+            process.wait()
     return late.is_set()
 
 
-@contextmanager
-def _process_group() -> Iterator[int | None]:
-    """Yield a process group that is killed afterwards, even if this process is killed first."""
-    if os.name != "posix":
-        yield None
-        return
-    # This guard never sees the command. It waits for its input to close, and kills its own group.
-    guard = ["/bin/sh", "-c", "read _; kill -s KILL 0"]
-    with subprocess.Popen(guard, stdin=subprocess.PIPE, process_group=0) as process:
-        try:
-            yield process.pid
-        finally:
-            with suppress(OSError):
-                os.killpg(process.pid, signal.SIGKILL)
+def _kill_family(pid: int) -> None:
+    """Kill a process and its descendants. Each is halted first, so that it starts no more."""
+    with suppress(psutil.Error):
+        (process := psutil.Process(pid)).suspend()
+        for child in process.children():
+            _kill_family(child.pid)
+        process.kill()
 
 
 def _ending(status: int, errors: bytes) -> str:
