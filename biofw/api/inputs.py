@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from biofw.api.basics import TRAINING_ANNOTATIONS, Array
 
@@ -83,9 +83,12 @@ class Failure:
 
     Args:
         reason: A few words for the user, such as "nothing was detected".
+        transient: Whether another try could succeed, as after a time-out. The next run then tries
+            again, and the cache keeps nothing that follows from this one.
     """
 
     reason: str
+    transient: bool = field(default=False, kw_only=True, repr=False, compare=False)
 
 
 @dataclass(frozen=True, eq=False)

@@ -42,8 +42,8 @@ def applied(stage: Stage, inputs: Sequence[Any] | Array) -> list[Any]:
     if stage.takes == stage.gives == "images" and "box" not in stage.provides:
         outputs = list(map(_with_confidence_of, inputs, outputs))
     return [
-        Failure(f"{label(stage)}: {output.reason}") if isinstance(output, Failure) else output
-        for output in outputs
+        replace(out, reason=f"{label(stage)}: {out.reason}") if isinstance(out, Failure) else out
+        for out in outputs
     ]
 
 

@@ -2,7 +2,6 @@
 
 import traceback
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -15,7 +14,7 @@ from biofw.engine.execution.dispatch import answers
 from biofw.engine.execution.processes import Lost
 from biofw.engine.execution.workers import Executor
 from biofw.engine.folds.fitting import FoldTask
-from biofw.engine.folds.matcher_shares import ShareTask, share_tasks
+from biofw.engine.folds.matcher_shares import ShareTask, WorthSharing, share_tasks, workers_for_each
 from biofw.engine.folds.scoring import score_fold
 from biofw.engine.folds.shared_work import FeatureTask, GramTask, SharedWork
 from biofw.engine.folds.tiling import Keeping
@@ -33,14 +32,14 @@ if TYPE_CHECKING:  # Workers import this module too, and show no bars.
 
 @dataclass(frozen=True)
 class _Attempt:
-    """A fold as a worker's task. A method's error comes back as a value."""
+    """A fold as a worker's task. A method's error is its value, or None if it is left to share."""
 
     name: str
     task: FoldTask
     digests: Mapping[tuple[Path | int, ...], str] = field(default_factory=large_files.copy)
     """Those of the large files that this process has read, which the worker need not."""
 
-    def __call__(self, pipeline: Pipeline) -> Entry | Failed:
+    def __call__(self, pipeline: Pipeline) -> Entry | Failed | None:
         large_files.update(self.digests)
         try:
             task_key = self.task.key
@@ -48,6 +47,8 @@ class _Attempt:
                 record = pipeline.cache.fetch(
                     "fit", task_key, lambda: score_fold(self.task, pipeline).stored()
                 )
+        except WorthSharing:
+            return None
         except UnreadableFileError:
             raise
         except (Exception, SystemExit) as error:
@@ -160,11 +161,18 @@ class Schedule:
         Methods take turns, so that one finds those that it has in common with another.
         """
         for method in methods:
-            folds = [self._tasks[method.name][fold] for fold in self._missing_folds(method)]
-            if method.name not in self._failed and folds and folds[0].counted is not None:
-                fits, shares = share_tasks(method.name, folds, self._executor.capacity)
-                self._run_shares(f"Fitting {method.name}", fits)
+            folds = self._missing_tasks(method)
+            if not (count := workers_for_each(folds, self._executor.capacity)):
+                continue
+            if method.recipe.build().learns:  # A fold that is mostly its fit just finishes.
+                list(self._attempted(f"Fitting {method.name}", [method], count))
+            if folds := self._missing_tasks(method):
+                shares = share_tasks(method.name, folds, count)
                 self._run_shares(f"Comparing with {method.name}", shares)
+
+    def _missing_tasks(self, method: NamedMethod) -> list[FoldTask]:
+        folds = [] if method.name in self._failed else self._missing_folds(method)
+        return [self._tasks[method.name][fold] for fold in folds]
 
     def _run_shares(self, title: str, tasks: Sequence[ShareTask]) -> None:
         """Fail a method whose matcher raises. What a lost task has left is for the folds."""
@@ -175,7 +183,7 @@ class Schedule:
         def wanted(index: int) -> bool:
             return tasks[index].name not in self._failed
 
-        with self._bars.following(title, progress) if tasks else nullcontext():
+        with self._bars.following(title, progress):
             for _, answer in answers(self._executor, tasks, wanted):
                 if isinstance(answer, Failed):
                     self._failed[answer.method] = answer
@@ -183,28 +191,34 @@ class Schedule:
     def _finished(self, methods: Sequence[NamedMethod]) -> Iterator[NamedMethod | Failed]:
         """Run the missing folds. Yield each method once it has them all, or its failure."""
         yield from (method for method in methods if not self._missing_folds(method))
+        yield from self._attempted("Fitting and scoring", methods)
+
+    def _attempted(
+        self, title: str, methods: Sequence[NamedMethod], sharers: int = 0
+    ) -> Iterator[NamedMethod | Failed]:
+        """Try each missing fold. With `sharers`, one that is `WorthSharing` stays missing."""
         folds = [(method, fold) for method in methods for fold in self._missing_folds(method)]
         threads = max(self._threads // max(len(folds), 1), 1)  # The cores that folds leave idle.
         attempts = [
-            _Attempt(method.name, replace(self._tasks[method.name][fold], threads=threads))
-            for method, fold in folds
+            _Attempt(name, replace(self._tasks[name][fold], threads=threads, sharers=sharers))
+            for name, fold in ((method.name, fold) for method, fold in folds)
         ]
 
         def wanted(index: int) -> bool:
             return attempts[index].name not in self._failed
 
         arriving = answers(self._executor, attempts, wanted)
-        for index, answer in self._bars.track("Fitting and scoring", arriving, len(attempts)):
+        for index, answer in self._bars.track(title, arriving, len(attempts)):
             method, fold = folds[index]
             if isinstance(answer, Lost):
                 answer = Failed(method.name, f"{answer.why} in fold {fold + 1}.")
             if isinstance(answer, Failed):
                 self._failed[method.name] = answer
                 yield answer
-                continue
-            self._done[method.name][fold] = answer
-            if not self._missing_folds(method):
-                yield method
+            elif answer is not None:
+                self._done[method.name][fold] = answer
+                if not self._missing_folds(method):
+                    yield method
 
     def _result(self, method: NamedMethod, by: Sequence[str]) -> Result | Failed:
         entries = [entry for _, entry in sorted(self._done[method.name].items())]

@@ -5,27 +5,19 @@ import re
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, TypeVar
 
 from pydantic import Field
 
 from biofw.api import Comparator, Component, Descriptor, Failure, Form, InputError
+from biofw.numerics.track_record import TrackRecord
 from biofw.programs.calling import MOST_OUTPUT, bounded, called
 from biofw.programs.commands import Command, filled
 from biofw.programs.printed import score_in
 
-HOPELESS = 24
-"""A program that fails so many calls from the start is broken, and is not waited for again."""
-
-
-@dataclass
-class _Record:
-    """How a program has fared in this process."""
-
-    has_worked: bool = False
-    failures: int = 0
+Answer = TypeVar("Answer")
 
 
 @dataclass(kw_only=True)
@@ -49,7 +41,7 @@ class _Program(Component):
 
     def load(self) -> None:
         self._words, self._values = Command(type(self)).located(), self._numbers()
-        self._record = _Record()
+        self._record = TrackRecord()
 
     def _numbers(self) -> dict[str, str]:
         """Check the command, and return the parameters that it names. None of them is text."""
@@ -91,15 +83,10 @@ class _Program(Component):
             words = filled(self._words, self._values | files)
             yield called(words, Path(folder), self.time_limit), Path(folder)
 
-    def _note(self, answer: object) -> None:
-        record = self._record
-        if not isinstance(answer, Failure):
-            record.has_worked = True
-        elif not record.has_worked:
-            record.failures += 1
-            if record.failures >= HOPELESS:
-                name = Command(type(self)).name
-                raise InputError(f"'{name}' failed on every call: {answer.reason}.")
+
+def _transient(answer: Answer | Failure) -> Answer | Failure:
+    """Nothing tells a bad sample from a busy machine or a lost licence, so no failure is kept."""
+    return replace(answer, transient=True) if isinstance(answer, Failure) else answer
 
 
 class ProgramDescriptor(_Program, Descriptor):
@@ -118,10 +105,10 @@ class ProgramDescriptor(_Program, Descriptor):
     _outputs = ("template",)
 
     def apply(self, captures: Sequence[bytes], /) -> list[bytes | Failure]:
-        templates = []
+        templates: list[bytes | Failure] = []
         for capture in captures:
-            templates.append(self._template_of(capture))
-            self._note(templates[-1])
+            templates.append(_transient(self._template_of(capture)))
+            self._record.note(templates[-1])
         return templates
 
     def _template_of(self, capture: bytes) -> bytes | Failure:
@@ -153,11 +140,8 @@ class ProgramMatcher(_Program, Comparator):
     def compare(self, probe: bytes, reference: bytes, /) -> float | Failure:
         with self._run({"probe": probe, "reference": reference}) as (output, _):
             if isinstance(output, Failure):
-                score: float | Failure = output
-            else:
-                score = self.score_of(output.decode(errors="replace"))
-        self._note(score)
-        return score
+                return _transient(output)
+        return _transient(self.score_of(output.decode(errors="replace")))
 
     def score_of(self, output: str) -> float | Failure:
         """Return the score in what the program printed. Override it to negate a distance, say."""

@@ -108,7 +108,7 @@ def _class_key(component: type) -> Key:
 
 def _program_keys(component: type) -> dict[str, str]:
     files = component.program_files() if issubclass(component, Component) else []
-    return {f"program {file.name}": path_key(file).digest for file in files}
+    return {f"program {n}, {file.name}": path_key(file).digest for n, file in enumerate(files, 1)}
 
 
 def _packages_of(component: type) -> list[str]:

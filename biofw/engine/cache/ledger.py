@@ -1,7 +1,8 @@
 """The comparisons that one matcher has made, which workers and later runs read from each other.
 
 They are kept as numbered *pages*, each an ordinary entry of the cache. A page holds facts that stay
-true, so one that is missing, damaged or out of date costs only the time to make them again.
+true, so one that is missing, damaged or out of date costs only the time to make them again. A
+transient failure holds only within the run that met it.
 """
 
 import math
@@ -13,6 +14,7 @@ import numpy as np
 
 from biofw.api import Array, Failure
 from biofw.engine.cache.store import Costs, Disk, Entry
+from biofw.numerics.track_record import TrackRecord
 from biofw.storage.hashing import Key, key
 
 PAIR_BYTES = 16
@@ -39,8 +41,8 @@ class Ledger:
     def __init__(self, shelf: tuple[Disk, Key] | None = None) -> None:
         self.shelf = shelf
         self.costs: list[Costs] = []
-        self._scores = _Scores()
-        self._reasons: dict[bytes, str] = {}
+        self._scores, self._record = _Scores(), TrackRecord()
+        self._failures: dict[bytes, Failure] = {}
         self._unsaved: dict[bytes, float] = {}
         self._own_page, self._own_name, self._begun = -1, "", 0.0
         self._made, self._has_a_score = 0, False
@@ -55,7 +57,7 @@ class Ledger:
             self._next_look = now + min((time.monotonic() - now) / LOOKING_SHARE, 0.01)
             found = self._scores.get(pair)
         if found is not None and math.isnan(found[0]):
-            return Failure(self._reasons[pair]), found[1]
+            return self._failures[pair], found[1]
         return found
 
     def put(self, pair: bytes, score: float | Failure, seconds: float) -> int:
@@ -65,7 +67,10 @@ class Ledger:
             self.costs.append({self._own_name: 0.0})
             self._begun = time.monotonic()
         if isinstance(score, Failure):
-            self._reasons[pair], score = str(score.reason), math.nan
+            # A matcher that has never worked may lack its licence, so the next run asks it again.
+            transient = bool(score.transient) or not self._has_a_score
+            self._failures[pair] = Failure(str(score.reason), transient=transient)
+            score = math.nan
         else:
             self._has_a_score = True
         self._unsaved[pair] = score
@@ -77,6 +82,11 @@ class Ledger:
             self.save()
         return self._own_page
 
+    def judge(self, pair: bytes, score: float | Failure) -> None:
+        """Refuse a matcher that is broken. To fail again where it once did is no sign of that."""
+        if not (isinstance(score, Failure) and pair in self._failures):
+            self._record.note(score)
+
     def catch_up(self) -> None:
         """Let the next pair that is not known here be looked for in the cache, however soon."""
         self._next_look = 0.0
@@ -87,12 +97,12 @@ class Ledger:
         if not (unsaved and self.shelf):
             return
         disk = self.shelf[0]
+        failures = [self._failures[pair] for pair in unsaved if math.isnan(unsaved[pair])]
         page = {
             "pairs": np.frombuffer(b"".join(unsaved), np.uint8),
             "scores": np.array(list(unsaved.values())),
-            "reasons": [self._reasons[pair] for pair in unsaved if math.isnan(unsaved[pair])],
-            # A matcher that has never worked may lack its licence, so the next run asks it again.
-            "only_for": None if self._has_a_score else disk.scratch.name,
+            "failures": [(failure.reason, failure.transient) for failure in failures],
+            "run": disk.scratch.name,
         }
         while not disk.claim(own := self._page_key(self._next_number)):
             self._unread.append(self._next_number)
@@ -111,17 +121,19 @@ class Ledger:
         for number in numbers:
             if disk.is_only_claimed(page_key := self._page_key(number)):
                 self._unread.append(number)
-            elif (page := disk.get(page_key)) and page.value["only_for"] in (
-                None,
-                disk.scratch.name,
-            ):
-                self._take(page)
+            elif page := disk.get(page_key):
+                self._take(page, is_earlier=page.value["run"] != disk.scratch.name)
 
-    def _take(self, page: Entry) -> None:
-        pairs, reasons = pairs_in(page.value["pairs"]), iter(page.value["reasons"])
+    def _take(self, page: Entry, is_earlier: bool) -> None:
+        pairs, failures = pairs_in(page.value["pairs"]), iter(page.value["failures"])
         for pair, score in zip(pairs, page.value["scores"].tolist(), strict=True):
             if math.isnan(score):
-                self._reasons[pair] = next(reasons)
+                reason, transient = next(failures)
+                failure = Failure(reason, transient=transient)
+                if transient and is_earlier:
+                    self._failures.setdefault(pair, failure)
+                    continue
+                self._failures[pair] = failure
             else:
                 self._has_a_score = True
             self._scores.put(pair, score, len(self.costs))

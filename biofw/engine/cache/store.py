@@ -5,7 +5,7 @@ import tempfile
 from collections import OrderedDict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import IO, Any
@@ -26,6 +26,11 @@ _SIZED = (np.ndarray, bytes, Audio)
 
 Costs = dict[str, float]
 """Processor seconds for each piece of work, named `step/key` so that shared work counts once."""
+TRANSIENT: Costs = {"check/transient": 0.0}
+"""A mark among the costs of a value that the next run must make again.
+
+As costs do, it passes to every value that is made from that one.
+"""
 
 
 class CacheWriteError(BaseException):
@@ -85,11 +90,11 @@ class Disk:
 
     def has(self, key: Key) -> bool:
         """Tell whether an entry's file is there, without reading it."""
-        return self._file(key).is_file()
+        return self._found(key).is_file()
 
     def get(self, key: Key) -> Entry | None:
         """Return an entry, or None if it is absent, damaged, or made from files since changed."""
-        file = self._file(key)
+        file = self._found(key)
         try:
             value, costs, opened, run = npz.read(file)
         except npz.DAMAGE:
@@ -105,6 +110,8 @@ class Disk:
     def put(self, key: Key, entry: Entry) -> None:
         """Write an entry, with the digests of the files that its plugins have opened."""
         opened = opened_files.opened_by(key.plugins)
+        if TRANSIENT.keys() <= entry.costs.keys():
+            key = replace(key, lasting=False)
         with self.writing(self._file(key)) as stream:
             npz.write(stream, (entry.value, entry.costs, opened, self.scratch.name))
 
@@ -138,6 +145,11 @@ class Disk:
             os.replace(partial.name, file)
         except OSError as error:
             raise CacheWriteError(error.strerror or str(error)) from error
+
+    def _found(self, key: Key) -> Path:
+        """Return the run's own file for a key, if it has made a transient entry, or the usual."""
+        own = self._file(replace(key, lasting=False))
+        return own if own.is_file() else self._file(key)
 
     def _file(self, key: Key) -> Path:
         root = self.lasting if key.lasting else self.scratch
@@ -204,6 +216,10 @@ class Cache:
         for costs in pieces:
             self._jobs[-1].costs.update(costs)
         self._jobs[-1].delegated += spent
+
+    def mark_transient(self) -> None:
+        """Keep what is being computed, and all that follows from it, for this run only."""
+        self._jobs[-1].costs.update(TRANSIENT)
 
     @property
     def disk(self) -> Disk | None:

@@ -43,6 +43,8 @@ class FoldTask:
     """For a method with a matcher, which comparisons count, in the shape of the scores."""
     spot_checks: int | None = None
     """For such a method, how many comparisons the fold may spend on checks. Otherwise, any."""
+    sharers: int = 0
+    """If so many workers would make its comparisons sooner, the fold raises `WorthSharing`."""
 
     @cached_property
     def key(self) -> Key:

@@ -8,14 +8,14 @@ start: a fold makes for itself whatever it finds missing.
 import time
 import traceback
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 
-from biofw.api import Method, Pairs, Rows
+from biofw.api import Array, Method, Pairs, Rows
 from biofw.engine.cache.store import Disk
 from biofw.engine.folds.comparing import embed_test
 from biofw.engine.folds.counted_pairs import CountedPairs
@@ -33,6 +33,7 @@ from biofw.results.result import Failed
 STEPS = 100
 """A share's progress is known to about one part in so many."""
 REPORTING_SECONDS = 0.5
+TIMED = 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,13 +43,13 @@ class ShareTask:
     Args:
         name: The method's.
         folds: The folds, in which equal comparisons are then made once.
-        share: Which comparisons. With None, only those that the fit itself makes.
+        share: Which comparisons.
         token: It names the file by which the task tells its progress.
     """
 
     name: str
     folds: Sequence[FoldTask]
-    share: Share | None
+    share: Share
     token: str = field(default_factory=lambda: 2 * uuid.uuid4().hex)
 
     def __call__(self, pipeline: Pipeline) -> Failed | None:
@@ -81,8 +82,6 @@ class ShareTask:
         with fresh_state(method):
             matching.share = matching.fit = None
             fitting.fit(method)
-            if self.share is None:
-                return
             assert task.counted is not None
             sides = Sides.of(fitting.rows, task.fold.test, as_listed=True)
             lists = [(sides.rows, CountedPairs.of(sides.trials, task.counted).pairs)]
@@ -117,29 +116,51 @@ class ShareTask:
         return disk.scratch / f"{self.token}.progress"
 
 
-def share_tasks(
-    name: str, folds: Sequence[FoldTask], capacity: int
-) -> tuple[list[ShareTask], list[ShareTask]]:
-    """Return the fits to make first, and then the shares, for a method's missing folds.
-
-    Each share fits the method anew. So the folds of one that learns are cut only where they are too
-    few for the workers, and a first fit makes the comparisons that all would otherwise repeat.
+def workers_for_each(folds: Sequence[FoldTask], capacity: int) -> int:
+    """Return among how many tasks the comparisons of each of a method's folds may be cut.
 
     Args:
-        name: The method's.
-        folds: Its folds that have no result yet.
+        folds: Those that have no result yet.
         capacity: How many tasks keep the workers busy, which is about two for each.
     """
     if not folds or folds[0].counted is None:
-        return [], []
+        return 0
     if has_matcher_in_a_stage(method := folds[0].method.build()):
-        return [], []
+        return 0
     if not method.learns:
-        return [], [ShareTask(name, folds, Share(number, capacity)) for number in range(capacity)]
-    if (count := -(-(capacity // 2) // len(folds))) < 2:
-        return [], []
-    shares = [Share(number, count) for number in range(count)]
-    return (
-        [ShareTask(name, [fold], None) for fold in folds],
-        [ShareTask(name, [fold], share) for fold in folds for share in shares],
-    )
+        return capacity
+    count = -(-(capacity // 2) // len(folds))  # Each fits it again, so only idle workers help.
+    return count if count > 1 else 0
+
+
+def share_tasks(name: str, folds: Sequence[FoldTask], count: int) -> list[ShareTask]:
+    """Cut some folds of a method into so many shares: each fold apart, if the method learns."""
+    groups = [[fold] for fold in folds] if folds[0].method.build().learns else [folds]
+    return [ShareTask(name, some, Share(n, count)) for some in groups for n in range(count)]
+
+
+class WorthSharing(Exception):
+    """A fold gives up, since its comparisons take long enough to pay for fitting it again."""
+
+
+def give_up_if_worth_sharing(
+    score: Callable[[Array], object], pairs: int, workers: int, spent: float, matching: Matching
+) -> None:
+    """Time a few of a fitted fold's comparisons, and raise `WorthSharing` if that is quicker.
+
+    The shares would fit the method again, side by side, and then the fold would once more.
+
+    Args:
+        score: Scores the pairs at some positions.
+        pairs: How many the fold has.
+        workers: How many could share them.
+        spent: The seconds that the fold has taken so far.
+        matching: Its comparisons. Any that were not kept would be made twice.
+    """
+    # No score follows from this choice. With a seed, a resumed fold would time remembered pairs.
+    few = np.random.default_rng().integers(pairs, size=min(pairs // 50 + 1, TIMED))
+    start = time.monotonic()
+    score(few)
+    rest = (time.monotonic() - start) / len(few) * (pairs - len(few))
+    if rest * (1 - 1 / workers) > 2 * spent and not matching.unkept:
+        raise WorthSharing

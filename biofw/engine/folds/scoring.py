@@ -1,5 +1,6 @@
 """One method on one fold: fix its threshold, fit it, and make the comparisons."""
 
+import time
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -15,6 +16,7 @@ from biofw.engine.folds.counted_pairs import CountedPairs
 from biofw.engine.folds.fitting import Fitting, FoldTask
 from biofw.engine.folds.integer_trial import refuse_wrapping
 from biofw.engine.folds.locating import located_points
+from biofw.engine.folds.matcher_shares import give_up_if_worth_sharing
 from biofw.engine.folds.sides import Sides
 from biofw.engine.folds.thresholds import (
     held_out_scores,
@@ -90,7 +92,7 @@ class _Steps:
         self.task, self.pipeline, self.fitting = task, pipeline, Fitting(task, pipeline)
         self.matching = Matching(pipeline.cache, task.data_key)
         self.reasons: Counter[str] = Counter()
-        self._key = task.key
+        self._key, self._begun = task.key, time.monotonic()
         self._rng = np.random.default_rng(task.training.reseeded("order").seed)
         self._shared_costs: dict[str, float] = {}
 
@@ -121,7 +123,10 @@ class _Steps:
         templates = self._embedded(partial(embed_test, method, rows, trials, order, scratch))
         size = None if templates.nbytes is None else round(templates.nbytes / len(samples))
         keeping = task.keeping and replace(task.keeping, subjects=task.keeping.subjects[samples])
-        self.matching.fit, self.matching.reasons = self._key, Counter()
+        self.matching.fit = self._key
+        if task.sharers and len(order):
+            self._offer(method, templates, trials)
+        self.matching.reasons = Counter()
         tiled = None if counted else keeping
         scores, first_scores = self._scored(method, templates, trials, order, tiled)
         self.reasons = self.matching.reasons.copy()
@@ -130,6 +135,13 @@ class _Steps:
         if counted:
             return counted.kept(first_scores, keeping), size
         return scores if isinstance(scores, Tally) else sides.wanted(scores), size
+
+    def _offer(self, method: Method, templates: Any, pairs: Trials) -> None:
+        def score(few: Array) -> None:
+            method.score_pairs(*(templates[side[few]] for side in pairs.sides))
+
+        spent = time.monotonic() - self._begun
+        give_up_if_worth_sharing(score, len(pairs.probes), self.task.sharers, spent, self.matching)
 
     def locate(self, method: Method) -> Array:
         """Return the (probes, points, 2) landmarks that the method's aligners find."""

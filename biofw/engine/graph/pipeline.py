@@ -144,13 +144,15 @@ class Pipeline:
             items = among_failures(before["failures"], outputs)
             dependent.update(before["batch_dependent"])
             integers = before["integer_dtypes"]
-            return values_of(items, node.gives, node.label, dependent, integers, node.any_length)
-        items, dependent = [], set()
-        while len(items) < len(chunk.samples):
-            outputs, found = self._batch(node, chunk, len(items))
-            items += outputs
-            dependent.update(found)
-        return values_of(items, node.gives, node.label, dependent, (), node.any_length)
+        else:
+            items, dependent, integers = [], set(), ()
+            while len(items) < len(chunk.samples):
+                outputs, found = self._batch(node, chunk, len(items))
+                items += outputs
+                dependent.update(found)
+        if all(isinstance(item, Failure) for item in items):
+            self.cache.mark_transient()  # It may be the stage's installation that is at fault.
+        return values_of(items, node.gives, node.label, dependent, integers, node.any_length)
 
     def _applied(self, stage: Snapshot, inputs: Any, recheck: bool) -> Batch:
         """Return a stage's outputs and, if asked, check that they do not depend on the batch."""
@@ -169,6 +171,8 @@ class Pipeline:
             )
 
         outputs = apply(inputs) if len(inputs) else []
+        if any(isinstance(output, Failure) and output.transient for output in outputs):
+            self.cache.mark_transient()
         recheck = recheck and len(inputs) > RECHECKED
         if recheck and self.cache.fetch("check", stage.key, depends, ()):
             return outputs, {stage.label}

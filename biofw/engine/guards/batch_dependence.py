@@ -63,6 +63,8 @@ def same_scores(some: Array, again: Array, every: Array) -> bool:
 
 
 def _same(first: Any, second: Any) -> bool:
+    if any(isinstance(each, Failure) and each.transient for each in (first, second)):
+        return True
     if isinstance(first, Image) and isinstance(second, Image):
         return same_outputs(list(vars(first).values()), list(vars(second).values()))
     if isinstance(first, Audio) and isinstance(second, Audio):

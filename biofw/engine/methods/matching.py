@@ -64,6 +64,7 @@ class Matching:
         fit: While the one method that a fold tests is scoring, the fold's key.
         reasons: How often a matcher's comparison has failed, for each reason.
         has_raised: Whether a matcher has raised an error.
+        unkept: How many comparisons it has made that no other task could look up.
     """
 
     def __init__(self, cache: Cache | None = None, data: Key | None = None) -> None:
@@ -71,7 +72,7 @@ class Matching:
         self.share: Share | None = None
         self.fit: Key | None = None
         self.reasons: Counter[str] = Counter()
-        self.has_raised = False
+        self.has_raised, self.unkept = False, 0
         self._ledgers: dict[Key, Ledger] = {}
         self._named: dict[tuple[int, int, Key | None], _Named] = {}
 
@@ -109,23 +110,27 @@ class Matching:
         for index, pair in zip(wanted.tolist(), pairs_in(names[wanted]), strict=True):
             if (found := ledger.get(pair)) is None:
                 start = processor_time()
-                score = self._made(
-                    matcher, first.singles[rows[index]], second.singles[columns[index]]
-                )
+                with self._calling():
+                    both = first.singles[rows[index]], second.singles[columns[index]]
+                    ledger.judge(pair, score := as_score(matcher.compare(*both)))
+                self.unkept += ledger.shelf is None
                 spent += (seconds := processor_time() - start)
                 found = score, ledger.put(pair, score, seconds)
             if isinstance(found[0], Failure):
                 self.reasons[f"{label(matcher)}: {found[0].reason}"] += 1
+                if found[0].transient:
+                    self._cache.mark_transient()
             else:
                 scores[index] = found[0]
             pages.add(found[1])
         self._cache.charge([ledger.costs[page] for page in pages], spent)
         return scores.reshape(shape)
 
-    def _made(self, matcher: Comparator, probe: Any, reference: Any) -> float | Failure:
+    @contextmanager
+    def _calling(self) -> Iterator[None]:
         token = _active.set(None)  # A matcher within a matcher must give real scores.
         try:
-            return as_score(matcher.compare(probe, reference))
+            yield
         except (Exception, SystemExit):
             self.has_raised = True
             raise
