@@ -12,7 +12,7 @@ from biofw.entries.comparisons import codes_of, is_symmetric, tests_of, whole_bl
 from biofw.entries.score_rows import WITH_ITSELF, ScoreRows
 from biofw.messages import counted, some
 from biofw.results.experiment import Experiment
-from biofw.trials.rules import EachPairOnce
+from biofw.trials.rules import in_their_places
 
 ABSENT = -1
 ROUNDING = 1e-5
@@ -78,7 +78,7 @@ def matched(rows: ScoreRows, experiment: Experiment) -> Matched:
         raise missing
     scores = _compact(index.scores)
     parts = zip(tests, counting, found, strict=True)
-    return Matched([_shaped(test, mask, scores[own]) for test, mask, own in parts], ignored)
+    return Matched([in_their_places(test, mask, scores[own]) for test, mask, own in parts], ignored)
 
 
 class _Index:
@@ -230,13 +230,3 @@ def _compact(scores: Array) -> Array:
     with np.errstate(over="ignore", under="ignore"):
         single = scores.astype(np.float32)
     return single if np.array_equal(single, scores, equal_nan=True) else scores
-
-
-def _shaped(test: Trials, counting: Array, values: Array) -> Array:
-    """Put the scores that count in their places, with NaN in the others."""
-    scores = np.full(test.shape, np.nan, values.dtype)
-    scores[counting] = values
-    if test.rule == EachPairOnce() and np.array_equal(test.probes, test.enrolled):
-        # A figure by condition reads a pair from the row of either of its samples.
-        return np.where(counting, scores, scores.T)
-    return scores

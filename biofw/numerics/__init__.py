@@ -17,6 +17,7 @@ patterns        Local binary patterns and their histograms.
 rank_increment  Grow a low-rank embedding until it is optimal.
 samples         Samples held column by column.
 spelling        Labels that are spelled in two ways.
+track_record    Tell a program that is broken from one that fails on some inputs.
 two_views       Maps from several modalities into one space.
 warping         The check that a template lies within its warp's result.
 waveforms       A clip's samples at a stage's rate and on its scale.

@@ -41,7 +41,8 @@ class Command:
 
     def files(self) -> list[Path]:
         """Return the program, and the files that other words name, such as a script."""
-        return [file for file in (self._found(), *map(self._file, self._arguments)) if file]
+        named = (self._split(word)[1] for word in self._arguments)
+        return [file for file in (self._found(), *named) if file]
 
     def located(self) -> list[str]:
         """Return the words with whole paths, since the program runs in another folder."""
@@ -50,7 +51,8 @@ class Command:
                 f"the program '{self._program}' is not there, or is not executable. It is looked "
                 f"for in {self._folder}, and then on the PATH."
             )
-        return [str(program), *(str(self._file(word) or word) for word in self._arguments)]
+        parts = map(self._split, self._arguments)
+        return [str(program), *(f"{start}{file or ''}" for start, file in parts)]
 
     def _found(self) -> Path | None:
         found = shutil.which(self._folder / os.path.expanduser(self._program))
@@ -58,8 +60,12 @@ class Command:
             found = shutil.which(self._program)
         return None if found is None else Path(found).absolute()
 
-    def _file(self, word: str) -> Path | None:
-        return self._folder / word if os.path.isfile(self._folder / word) else None
+    def _split(self, word: str) -> tuple[str, Path | None]:
+        """Part a word from the file that it names, alone or as in `--model=a.bin`, if any."""
+        for start in ("", word[: word.find("=") + 1]):
+            if os.path.isfile(file := self._folder / word.removeprefix(start)):
+                return start, file
+        return word, None
 
 
 def filled(words: Sequence[str], values: Mapping[str, str]) -> list[str]:

@@ -20,8 +20,8 @@ def score_in(output: str, pattern: str | None = None) -> float | Failure:
     Raises:
         InputError: For a decimal comma. To count those as failures would leave the whole scores.
 
-    >>> score_in("41.5\\n"), score_in("took 3 ms, score=7", r"score=(\\S+)"), score_in("3 7")
-    (41.5, 7.0, Failure(reason='the program printed several numbers'))
+    >>> score_in("41.5\\n"), score_in("took 3 ms, score=7", r"score=(\\S+)"), score_in("done")
+    (41.5, 7.0, Failure(reason='the program printed no number'))
     """
     texts = [output] if pattern is None else re.findall(pattern, output, re.MULTILINE)
     words = " ".join(texts).removeprefix("\ufeff").split()
@@ -35,4 +35,5 @@ def score_in(output: str, pattern: str | None = None) -> float | Failure:
         )
     count = len(_NUMBER.findall(" ".join(words)))
     what = ("no number", "a number among other text", "several numbers")[min(count, 2)]
-    return Failure(f"the program printed {what}")
+    advice = " (a `score_pattern` says which is the score)" if count and pattern is None else ""
+    return Failure(f"the program printed {what}{advice}")

@@ -48,6 +48,18 @@ class AcrossModalities(Rule):
         return np.asarray(np.not_equal(*(modalities[side] for side in trials.sides)))
 
 
+def in_their_places(test: Trials, counted: Array, values: Array) -> Array:
+    """Return all scores of some trials, given those that count. The others are NaN.
+
+    A pair that counts one way round has its score in both of its cells, since a figure by
+    condition reads it from the row of either sample.
+    """
+    scores = np.full(test.shape, np.nan, values.dtype)
+    scores[counted] = values
+    is_square = np.array_equal(test.probes, test.enrolled)
+    return np.where(counted, scores, scores.T) if is_square else scores
+
+
 def rule_of(protocol: Protocol) -> Rule:
     """Return a protocol's rule. A block that is tallied as pairs has each pair once."""
     of_pairs = protocol.tallying is not None and protocol.tallying.kind == "pairs"

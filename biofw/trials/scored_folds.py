@@ -102,9 +102,6 @@ class ScoredFold(Scored, ABC):
         if not len(gallery := self.test.enrolled):
             return self.of_probes(kept)
         columns, subjects = done.any(axis=0), self._subjects
-        if self.test.rule == EachPairOnce():  # A sample may have been compared on one side only.
-            compared = np.r_[self.test.probes[kept], gallery[columns]]
-            kept, columns = np.isin(self.test.probes, compared), np.isin(gallery, compared)
         # A probe whose subject is no longer enrolled would pass for a stranger.
         lost = np.setdiff1d(subjects[gallery], subjects[gallery[columns]])
         return self.of_gallery(columns).of_probes(kept & ~np.isin(subjects[self.test.probes], lost))

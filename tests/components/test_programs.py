@@ -1,6 +1,7 @@
 """Command-line programs as descriptors and matchers, tried on tiny scripts."""
 
 import importlib
+import os
 import sys
 import time
 from contextlib import suppress
@@ -8,10 +9,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
 
+import numpy as np
 import psutil
 import pytest
 
-from biofw.api import Failure, InputError, Sample
+from biofw.api import Descriptor, Failure, InputError, Sample
 from biofw.components.recipe import Recipe
 from biofw.engine.cache.keys import forget_sources, recipe_key
 from biofw.programs import ProgramDescriptor, ProgramMatcher
@@ -114,13 +116,61 @@ def test_no_setting_names_a_command_or_puts_text_in_one():
         Tuned(level="/bin/other").compare(b"a", b"b")
 
 
-def test_a_changed_program_has_another_key(monkeypatch):
+@pytest.fixture
+def installed(monkeypatch):
+    """Make the classes of the module `vendor` count as an installed plugin's, which are cached."""
     (module := ModuleType("vendor")).__file__ = str(script("", "vendor.py"))
+    os.utime(module.__file__, (0, 0))
     monkeypatch.setitem(sys.modules, "vendor", module)
     monkeypatch.setattr("biofw.engine.cache.keys.plugin_packages", lambda: {"vendor"})
-    component, keys = matcher("echo 1", __module__="vendor"), []
+    return {"__module__": "vendor"}
+
+
+def test_a_later_run_tries_only_failed_comparisons_again(installed, tmp_path, monkeypatch):
+    def failures_and_calls():
+        Path("calls").write_text("")
+        result = run({"comparator": flaky()}, FILES[:6], "all-pairs")
+        return result.counts["failed_comparisons"], len(Path("calls").read_text())
+
+    text = f"echo >> {tmp_path}/calls; [ -e {tmp_path}/down -a $(cat $2) = 25 ] || cat $1"
+    flaky = matcher(text, takes="bytes", **installed)
+    Path("down").touch()
+    assert failures_and_calls() == (5, 15)
+    monkeypatch.setattr("biofw.numerics.track_record.HOPELESS", 2)
+    assert failures_and_calls() == (5, 5)
+    Path("down").unlink()
+    assert [failures_and_calls(), failures_and_calls()] == [(0, 5), (0, 0)]
+
+
+def test_a_later_run_tries_failed_samples_again(installed, tmp_path):
+    text = f"[ -e {tmp_path}/down -a $(cat $1) = 25 ] || cat $1"
+    command = script(text, "extract"), "{sample}"
+    extractor = type("Extractor", (ProgramDescriptor,), {"command": command, **installed})
+    method = {"descriptor": extractor(), "comparator": matcher("cat $1", **installed)()}
+    Path("down").touch()
+    assert list(run(method, FILES[:6], "all-pairs").failed_samples) == ["f5"]
+    Path("down").unlink()
+    assert not run(method, FILES[:6], "all-pairs").failed_samples
+
+
+def test_a_stage_that_failed_on_every_sample_is_tried_again(installed):
+    def apply(self, files):
+        return [np.array([1.0, int(each)]) if licences else Failure("no licence") for each in files]
+
+    stage = type("Stage", (Descriptor,), {"takes": "bytes", "apply": apply, **installed})
+    method, licences = {"descriptor": stage(), "comparator": "cosine"}, []
+    with pytest.raises(InputError, match="no licence"):
+        run(method, FILES, "all-pairs")
+    licences.append("bought")
+    assert not run(method, FILES, "all-pairs").failed_samples
+
+
+@pytest.mark.parametrize("changed", ["program", "model", "script"])
+def test_a_changed_program_or_file_has_another_key(installed, changed):
+    words = script("", "script"), "--model=model", "{probe}", "{reference}"
+    component, keys = matcher("echo 1", words, **installed), []
     for text in ("echo 1", "echo 1", "echo 2"):
-        script(text)
+        script(text, changed)
         forget_sources()
         keys.append(recipe_key(Recipe.of(component())).digest)
     assert keys[0] == keys[1] != keys[2]

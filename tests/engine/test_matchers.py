@@ -4,6 +4,7 @@ import json
 import os
 from dataclasses import dataclass, replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -20,6 +21,7 @@ from toys import clusters, run, scores
 
 CALLS = []
 PEOPLE = [replace(each, modality=each.camera) for each in clusters(8, noise=1)]
+ORDER = {each.features.tobytes(): row for row, each in enumerate(PEOPLE)}
 BYTES = [replace(s, features=np.uint8(120 + 20 * s.features)) for s in PEOPLE]
 SEARCHES = [replace(s, role="gallery" if row % 4 else "probe") for row, s in enumerate(PEOPLE)]
 LISTS = np.random.default_rng(0).permutation(np.argwhere(np.tri(32, k=-1)))[:120].reshape(2, -1, 2)
@@ -179,6 +181,36 @@ def test_what_was_not_compared_is_no_failure_to_drop_or_to_export(cli):
     assert cli("export", result.folder, "--out", "scores.csv")[0] == 0
     assert len(lines := Path("scores.csv").read_text().splitlines()) == 1 + 32 * 31 // 2
     assert not any(line.endswith("nan") for line in lines)
+
+
+def test_each_condition_of_all_pairs_reads_the_scores_that_were_made():
+    class Table(Comparator):
+        def score_block(self, probes, gallery):
+            forth, back = lopsided(probes[:, None], gallery), lopsided(gallery, probes[:, None])
+            first, second = ([ORDER[each.tobytes()] for each in side] for side in (probes, gallery))
+            return np.where(np.less.outer(first, second), forth, back)
+
+    result, expected = (
+        run(alone(each), PEOPLE, "all-pairs", by=["camera"]) for each in (Counting(), Table())
+    )
+    assert "eer/b" in result.metrics
+    assert figures(result) == pytest.approx(figures(expected))
+
+
+@pytest.mark.parametrize(("fit_seconds", "fits"), [(100, 1), (1, 4)])
+def test_a_fold_is_fitted_again_only_if_sharing_pays(monkeypatch, fit_seconds, fits):
+    fitted = []
+
+    class Learning(Counting):
+        def fit(self, rows, training):
+            fitted.append(fit_seconds)
+
+    clock = SimpleNamespace(monotonic=lambda: sum(fitted) + len(CALLS))
+    for module in ("scoring", "matcher_shares"):
+        monkeypatch.setattr(f"biofw.engine.folds.{module}.time", clock)
+    monkeypatch.setattr("biofw.engine.schedule.workers_for_each", lambda *_: 2)
+    result = run(alone(Learning()), PEOPLE, {"identification": {**SEARCH, "test_subjects": 6}})
+    assert (len(fitted), len(CALLS)) == (fits, result.counts["comparisons"])
 
 
 def test_evaluate_makes_each_comparison_once():

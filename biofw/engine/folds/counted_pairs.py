@@ -10,6 +10,7 @@ from biofw.engine.folds.tiling import Keeping
 from biofw.engine.methods.matcher_keys import has_matcher
 from biofw.metrics.counting import tally_of_whole
 from biofw.metrics.tally import Tally
+from biofw.trials.rules import in_their_places
 
 MOST = 200_000_000
 """The most cells that a matcher's block may have, since each is listed and its score is held."""
@@ -50,12 +51,8 @@ class CountedPairs:
         return cls(trials, counted, Pairs(*sides))
 
     def kept(self, scores: Array, keeping: Keeping | None) -> Array | Tally:
-        """Return the scores of the trials or their tally, given those of `pairs`.
-
-        One that does not count is NaN, and the protocol's rule keeps it from being a failure.
-        """
-        whole = np.full(self.trials.shape, np.nan, scores.dtype)
-        whole[self.counted] = scores
+        """Return the scores of the trials or their tally, given those of `pairs`."""
+        whole = in_their_places(self.trials, self.counted, scores)
         if keeping is None or keeping.whole or not len(self.trials.enrolled):
             return whole
         return tally_of_whole(whole, self.trials, keeping.subjects, keeping.rule)
