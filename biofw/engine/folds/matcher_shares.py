@@ -10,7 +10,7 @@ import traceback
 import uuid
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -29,6 +29,7 @@ from biofw.engine.methods.matcher_keys import has_matcher_in_a_stage
 from biofw.engine.methods.matching import Matching, Share
 from biofw.messages import cause
 from biofw.results.result import Failed
+from biofw.storage.hashing import Key
 
 STEPS = 100
 """A share's progress is known to about one part in so many."""
@@ -60,7 +61,9 @@ class ShareTask:
         try:
             with matching.active():
                 for number, task in enumerate(self.folds):
-                    for done in self._steps(Fitting(task, pipeline), matching):
+                    # A script's class has another key in a worker, so take it as a fold does.
+                    own = replace(task)
+                    for done in self._steps(Fitting(own, pipeline), own.key, matching):
                         if time.monotonic() - told > REPORTING_SECONDS:
                             self._tell(disk, (number + done) / len(self.folds))
                             told = time.monotonic()
@@ -76,7 +79,7 @@ class ShareTask:
             return float(self._file(disk).read_bytes())
         return 0
 
-    def _steps(self, fitting: Fitting, matching: Matching) -> Iterator[float]:
+    def _steps(self, fitting: Fitting, fit: Key, matching: Matching) -> Iterator[float]:
         """Work through one fold, and yield now and then how much of it is done."""
         task, method = fitting.task, fitting.task.method.build()
         with fresh_state(method):
@@ -91,19 +94,19 @@ class ShareTask:
                 lists.append((fitting.training_rows[used], Pairs(*pairs.reshape(-1, 2).T)))
             done, total = 0, sum(len(pairs.probes) for _, pairs in lists)
             for rows, listed in lists:
-                for count in self._scored(method, rows, listed, task, matching):
+                for count in self._scored(method, rows, listed, task, fit, matching):
                     done += count
                     yield done / total
 
     def _scored(
-        self, method: Method, rows: Rows, pairs: Pairs, task: FoldTask, matching: Matching
+        self, method: Method, rows: Rows, pairs: Pairs, task: FoldTask, fit: Key, matching: Matching
     ) -> Iterator[int]:
         """Score pairs in a shuffled order, and yield the size of each piece that is done."""
         rng = np.random.default_rng(task.training.reseeded("shares").seed)
         order = rng.permutation(len(pairs.probes))
         matching.share = matching.fit = None  # Templates may follow from scores.
         templates = embed_test(method, rows, pairs, order, task.scratch)
-        matching.share, matching.fit = self.share, task.key
+        matching.share, matching.fit = self.share, fit
         for piece in pieces(order, min(len(order) // STEPS + 16, TILE)):
             method.score_pairs(*(templates[side[piece]] for side in pairs.sides))
             yield len(piece)
