@@ -46,6 +46,8 @@ class FoldTask:
     """For such a method, how many comparisons the fold may spend on checks. Otherwise, any."""
     training_templates: Members | None = None
     """Where the training rows are templates, the positions of their members."""
+    sharers: int = 0
+    """If so many workers would make its comparisons sooner, the fold raises `WorthSharing`."""
 
     @cached_property
     def key(self) -> Key:
