@@ -133,7 +133,7 @@ def test_what_a_worker_prints_or_reads_cannot_spoil_its_answer(tmp_path, monkeyp
         return os.read(0, 9)
 
     with closing(ThisMachine(Setup(Disk(tmp_path, tmp_path)), 1)) as executor:
-        assert list(answers(executor, [task, task])) == [(0, b""), (1, b"")]
+        assert sorted(answers(executor, [task, task])) == [(0, b""), (1, b"")]
     assert capfd.readouterr() == ("", "from C" * 2)
 
 
