@@ -20,7 +20,7 @@ from biofw.engine.methods.permissions import check_method
 from biofw.engine.plan import Plan
 from biofw.engine.schedule import Schedule
 from biofw.engine.stated_fingerprint import check_data
-from biofw.engine.supplying import Group, group_of_readers, groups_on_embeddings
+from biofw.engine.supplying import Group, groups_of_readers, groups_on_embeddings
 from biofw.evaluation.conditions import conditions_of
 from biofw.progress import Bars
 from biofw.results.experiment import Experiment
@@ -80,7 +80,7 @@ def groups_of(
     data: str | os.PathLike[str] | None,
     by: Sequence[str],
 ) -> list[Group]:
-    """Read what the methods need. Those that read the samples are the first group."""
+    """Read what the methods need. Those that read the samples come first."""
     protocol, groups = benchmark.protocol.build(), []
 
     def checked(experiment: Experiment, some: Sequence[NamedMethod]) -> Experiment:
@@ -93,7 +93,7 @@ def groups_of(
     readers = [method for method in methods if reads_samples(method.recipe.build())]
     if readers:
         experiment = checked(load_experiment(benchmark, data, readers), readers)
-        groups.append(group_of_readers(experiment, protocol, readers))
+        groups += groups_of_readers(experiment, protocol, readers)
     if others := [method for method in methods if method not in readers]:
         experiment = checked(cut_experiment(benchmark, data, others), others)
         groups += groups_on_embeddings(experiment, protocol, others)

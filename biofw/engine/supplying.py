@@ -53,6 +53,18 @@ def group_of_readers(
     return Group(experiment, list(methods), embeddings)
 
 
+def groups_of_readers(
+    experiment: Experiment, protocol: Protocol, methods: Sequence[NamedMethod]
+) -> list[Group]:
+    """Return that group, but with folds of its own for a method whose embeddings have repeats."""
+    embeddings = group_of_readers(experiment, protocol, methods).embeddings
+    sharing: dict[Experiment, list[NamedMethod]] = {experiment: []}
+    for method in methods:
+        clean = _without_equal_rows(experiment, protocol, method.recipe.build(), embeddings)
+        sharing.setdefault(clean, []).append(method)
+    return [Group(clean, some, embeddings) for clean, some in sharing.items() if some]
+
+
 def groups_on_embeddings(
     experiment: Experiment, protocol: Protocol, methods: Sequence[NamedMethod]
 ) -> list[Group]:
@@ -69,21 +81,35 @@ def groups_on_embeddings(
     read: dict[tuple[Path, bytes], Embeddings] = {}
     groups: list[tuple[bool, Group]] = []
     for method in methods:
-        built, clean, own = method.recipe.build(), experiment, {}
+        built, own = method.recipe.build(), {}
         trains = _trains(built, protocol, experiment)
         for file in supplied_files(built):
             needed = _rows_read(experiment, built, protocol, file)
             if (rows := (file, needed.tobytes())) not in read:
                 read[rows] = embeddings_of(experiment, protocol, file, needed)
             own[file] = read[rows]
-            content = equal_rows(own[file].samples, own[file].digests, needed)
-            clean = without_repeated_rows(clean, file, content, protocol, trains)
+        clean = _without_equal_rows(experiment, protocol, built, own)
         alike = (group for its, group in groups if its == trains and group.suits(clean, own))
         if (group := next(alike, None)) is None:
             groups.append((trains, group := Group(clean, [], {})))
         group.methods.append(method)
         group.embeddings.update(own)
     return [group for _, group in groups]
+
+
+def _without_equal_rows(
+    experiment: Experiment,
+    protocol: Protocol,
+    method: Method,
+    embeddings: Mapping[Path, Embeddings],
+) -> Experiment:
+    """Return the experiment without the repeats among the rows that a method reads."""
+    clean, trains = experiment, _trains(method, protocol, experiment)
+    for file in supplied_files(method):
+        rows, needed = embeddings[file], _rows_read(experiment, method, protocol, file)
+        content = equal_rows(rows.samples, rows.digests, needed)
+        clean = without_repeated_rows(clean, file, content, protocol, trains)
+    return clean
 
 
 def embeddings_of(

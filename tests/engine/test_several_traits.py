@@ -245,6 +245,34 @@ def test_a_repeated_clip_is_found_though_the_pictures_differ():
         run({"look": READERS["look"]})
 
 
+def test_equal_embeddings_are_found_in_a_method_that_also_reads_samples():
+    write(files=True)
+    methods = {"look": READERS["look"], "both": fusion({"look": READERS["look"], "sound": SOUND})}
+
+    def copy_the_enrolled_row_to(name):
+        rows = VALUES["sound"] | {name: VALUES["sound"]["p12-0"]}
+        np.savez("sound.npz", ids=[f"{each}.wav" for each in rows], features=list(rows.values()))
+
+    copy_the_enrolled_row_to("p00-0")
+    results, finding = run(methods), "copies_of_test_samples_left_out_of_training"
+    assert results["both"].experiment.findings[finding].count == 1
+    assert finding not in results["look"].experiment.findings
+    assert len({result.experiment.fingerprint for result in results.results}) == 1
+    copy_the_enrolled_row_to("p12-1")
+    with pytest.raises(InputError, match=r"equal rows in .*'p12-1' and 'p12-0' are compared"):
+        run(methods)
+
+
+def test_repeated_blanks_fail_only_in_the_methods_that_read_their_modality():
+    blank = dict.fromkeys(["p01-0", "p01-1", "p12-1", "p12-2"], np.full(12, 200.0))
+    write({"code": VALUES["code"], "look": VALUES["look"] | blank}, files=True)
+    readers = {name: READERS[name] for name in ("code", "look")}
+    results = run({**readers, "both": fusion(readers)})
+    for name, lost in ("code", set()), ("look", {"p12-1", "p12-2"}), ("both", {"p12-1", "p12-2"}):
+        assert {a for (a, _), score in scores_of(results[name]).items() if np.isnan(score)} == lost
+        assert set(results[name].failed_samples) == {f"{each}.png" for each in lost}
+
+
 def test_pairs_of_templates_become_pairs_of_their_members():
     rows = TemplateRows(Members(np.arange(5), np.array([2, 0, 3]), np.zeros(5, int)))
     labels = Training(pairs=np.array([[0, 1], [2, 0]]), mated=np.array([False, True]))
