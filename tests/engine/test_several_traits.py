@@ -289,6 +289,7 @@ def test_pairs_of_templates_become_pairs_of_their_members():
             {},
             "'looks', which no sample has. They have 'code', 'look'",
         ),
+        (fusion() | {"modality": "look"}, {}, "a method within it cannot read 'sound'"),
         (LOOK, {"templates": False}, "set 'templates: true'"),
         (READERS["look"] | {"modality": None}, {}, "audio as 'sound'. Give it a 'modality'"),
         (READERS["look"] | {"modality": "sound"}, {}, "the samples of 'sound' are audio"),

@@ -101,7 +101,14 @@ class Chain(EngineMethod):
         elif self.pretrained is not None:
             raise InputError("'pretrained' is said of 'features', and there are none.")
         self.stages[:0] = self._sifting()
-        check_pooling(self.comparator, [p.pooling for p in family(self) if isinstance(p, Chain)])
+        chains = [part for part in family(self) if isinstance(part, Chain)]
+        check_pooling(self.comparator, [chain.pooling for chain in chains])
+        for chain in chains if self.modality else ():
+            if chain.modality not in (None, self.modality):
+                raise InputError(
+                    f"it keeps only the 'modality' '{self.modality}', so a method within it cannot "
+                    f"read '{chain.modality}'. Give a 'modality' only to the methods within."
+                )
         self._is_loaded = False
         self.threshold = trusted_threshold(self.comparator, self._before_the_comparator)
         self.needs = ("modality",) if self.modalities else ()

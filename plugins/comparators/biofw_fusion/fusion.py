@@ -85,6 +85,11 @@ class Fusion(Comparator):
         complete = np.isfinite(scores).all(axis=1)
         scores, mated = scores[complete], mated[complete]
         if (~mated).sum() < 2 or (held_out and not mated.any()):
+            if complete.all():
+                raise InputError(
+                    "it has under two non-mated training pairs to learn from. Give it more "
+                    "training subjects, or more 'inner_folds'."
+                )
             raise InputError("too few training pairs were scored by every method. Try each alone.")
         self.means_, spreads = scores[~mated].mean(axis=0), scores[~mated].std(axis=0)
         self.spreads_ = np.where(spreads > 0, spreads, 1)
