@@ -2,9 +2,11 @@
 
 import re
 from collections import Counter
+from collections.abc import Mapping
 from pathlib import Path
 
 from biofw.api import Audio, Form, Sample
+from biofw.messages import listed
 from biofw.numerics.samples import Samples
 
 NOUNS: dict[Form, str] = {
@@ -80,3 +82,8 @@ def forms_by_modality(samples: Samples) -> dict[str, Form]:
     """Return the `usual_form` of each modality that some samples have."""
     names, codes = samples.coded("modality")
     return {name: usual_form(samples[codes == code]) for code, name in enumerate(names) if name}
+
+
+def forms_in_words(forms: Mapping[str, Form]) -> str:
+    """Say which form each modality has, for a message."""
+    return listed([f"{form} as '{name}'" for name, form in forms.items()])

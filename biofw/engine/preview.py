@@ -17,7 +17,7 @@ from biofw.api import (
     Stage,
 )
 from biofw.components.recipe import Recipe, children
-from biofw.data.forms import IN_WORDS, usual_form
+from biofw.data.forms import IN_WORDS, forms_by_modality, forms_in_words, usual_form
 from biofw.engine.benchmark import Benchmark
 from biofw.engine.cache.folder import run_disk
 from biofw.engine.cache.keys import forget_sources, recipe_key
@@ -51,6 +51,12 @@ class Step:
 
 def chosen_samples(experiment: Experiment, count: int, ids: Sequence[str]) -> list[Sample]:
     """Return the named samples, or else the same few of the first fold's test on any machine."""
+    forms = forms_by_modality(experiment.samples)
+    if "images" in forms.values() and len(set(forms.values())) > 1:
+        raise InputError(
+            f"a preview takes only pictures, and the data has {forms_in_words(forms)}. Preview a "
+            "method with no 'modality', on a dataset of 'only' the pictures."
+        )
     if (form := usual_form(experiment.samples)) != "images":
         raise InputError(f"these samples are {IN_WORDS[form]}, so there are no pictures to show.")
     if not 1 <= (count := len(ids) or count) <= MOST_SAMPLES:

@@ -17,9 +17,8 @@ from biofw.data.copies import OUTLINE, originals, outline
 from biofw.data.decoding import content_digest, decoded_as, decoded_digest, pixels_of, placeholders
 from biofw.data.digests import content_digests, content_ranks
 from biofw.data.embeddings import read_embeddings
-from biofw.data.forms import forms_by_modality, usual_form
+from biofw.data.forms import forms_by_modality, forms_in_words, usual_form
 from biofw.data.unreadable import UnreadableFileError
-from biofw.messages import listed
 from biofw.numerics.mapped import release_maps
 from biofw.numerics.samples import Samples
 from biofw.progress import Bars
@@ -194,7 +193,7 @@ def _require_one_form(samples: Samples) -> None:
     """Refuse modalities that no one baseline reads, before one of them is taken for damaged."""
     forms = forms_by_modality(samples)
     if len(set(forms.values())) > 1:
-        kinds = listed(f"{form} as '{name}'" for name, form in forms.items())
+        kinds = forms_in_words(forms)
         raise InputError(
             f"the data has {kinds}, and init writes baselines for one kind. Write the protocol "
             "file yourself, with 'templates: true' and a 'modality' for each method, as under "

@@ -306,3 +306,15 @@ def test_init_takes_no_modality_for_damaged(cli):
     said = cli("init", "people.csv", "--task", "verification", "--out", "my.yaml")
     assert "init writes baselines for one kind" in str(said)
     assert not Path("my.yaml").exists()
+
+
+def test_preview_names_each_modality_of_a_mixed_set(cli):
+    write({name: VALUES[name] for name in ("sound", "look")}, files=True)
+    Path("p.yaml").write_text(
+        "format: 1\ndataset: {manifest: {path: people.csv, templates: true}}\n"
+        "protocol: identification\n"
+        "methods: {look: {modality: look, descriptor: lbp, comparator: cosine}}"
+    )
+    status, _, said = cli("preview", "p.yaml")
+    assert status == 2
+    assert "images as 'look'" in said and "audio as 'sound'" in said

@@ -5,10 +5,9 @@ from collections.abc import Iterator, Sequence
 from biofw.api import Comparator, Component, Form, Stage
 from biofw.components.recipe import children, label
 from biofw.data import audio
-from biofw.data.forms import IN_WORDS, forms_by_modality, usual_form
+from biofw.data.forms import IN_WORDS, forms_by_modality, forms_in_words, usual_form
 from biofw.engine.methods.chain import Chain
 from biofw.engine.methods.named import NamedMethod
-from biofw.messages import listed
 from biofw.results.experiment import Experiment
 
 
@@ -26,7 +25,7 @@ def check_forms(methods: Sequence[NamedMethod], experiment: Experiment) -> None:
                 continue
             said = f"in the method '{method.name}', {label(part)} takes {part.takes}, and"
             if modality is None and len(set(forms.values())) > 1:
-                kinds = listed([f"{form} as '{name}'" for name, form in forms.items() if name])
+                kinds = forms_in_words(forms_by_modality(samples))
                 method.place.fail(f"{said} the templates have {kinds}. Give it a 'modality'.")
             if part.takes != (form := forms[modality]):
                 convert = f"Convert them to {'PNG' if part.takes == 'images' else 'WAV'}, or use"
