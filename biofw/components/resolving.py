@@ -42,6 +42,12 @@ def resolve(kind: str, value: Any, place: Place) -> Recipe:
         name, given = value, None
     elif isinstance(value, Mapping) and len(value) == 1:
         ((name, given),) = value.items()
+        if not isinstance(name, str):
+            written = getattr(name, "__name__", name)
+            place.fail(
+                f"the key {written} names no {kind}. Give an installed one's name, as text. "
+                "In Python, give an instance of your own class, with its parameters as arguments."
+            )
         place /= name
     else:
         example = "{name: {parameter: value}}"

@@ -186,3 +186,9 @@ def test_create_builds_nested_components_and_checks_parameters():
     assert biofw.create("comparator", "pcca", kernel={"rbf-chi2": {"alpha": 2}}).kernel.alpha == 2
     with pytest.raises(InputError, match="Did you mean 'alpha'"):
         biofw.create("kernel", "rbf-chi2", alfa=2)
+
+
+@pytest.mark.parametrize(("key", "written"), [(Path, "Path"), (3, "3")])
+def test_a_key_that_is_no_text_names_no_component(key, written):
+    with pytest.raises(InputError, match=f"the key {written} names no comparator"):
+        toys.run({"comparator": {key: {}}})
