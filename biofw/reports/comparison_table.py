@@ -50,6 +50,8 @@ def regression_in_words(comparison: Comparison, found: Regression) -> str:
 
 
 def _verdict(comparison: Comparison) -> str:
+    if missing := comparison.missing_figure:
+        return f"There is no verdict, since {missing}. --metric chooses another."
     summaries = [figures[comparison.metric] for figures in comparison.figures]
     if any(summary.cannot_rank for summary in summaries):
         return "There is no verdict."

@@ -56,9 +56,14 @@ class Comparison:
     """Those of the notes which say that a file's scores seem to run the wrong way."""
 
     @property
+    def missing_figure(self) -> str | None:
+        """Why `metric` is not among the differences, if so, as the end of a sentence."""
+        return None if self.metric in self.differences else _no_figure(self.metric, self.figures)
+
+    @property
     def winner(self) -> str | None:
         """The significantly better method, if there is one."""
-        if why_it_cannot_rank(self.metric, self.figures):
+        if self.missing_figure or why_it_cannot_rank(self.metric, self.figures):
             return None
         found = self.differences[self.metric]
         first_is_better = (found.value < 0) == self.figures[0][self.metric].lower_is_better
@@ -142,7 +147,8 @@ def compare(
     one, other = one.with_metrics(extra), other.with_metrics(extra)
     figures = one.metrics, other.metrics
     metric, differences = differences_of(figures, metric, experiment.distinct_trials)
-    decision = decision_metric(one.metrics, metric, partial(_trial_counts, one))
+    tested = {name: one.metrics[name] for name in differences}
+    decision = decision_metric(tested, metric, partial(_trial_counts, one))
     notes = [*ranking_remarks(metric, figures), *shared_notes]
     notes += [
         f"{name} {POOLED}." for name in differences if "/" not in name and figures[0][name].pooled
@@ -199,7 +205,10 @@ def differences_of(
     metric: str | None,
     distinct_trials: bool,
 ) -> tuple[str, dict[str, Difference]]:
-    """Return the metric that gives the verdict, and the test of every figure that both have."""
+    """Return the metric that gives the verdict, and the test of every figure that both have.
+
+    Only a metric that was asked for must be among those.
+    """
     first, second = (
         {k: v for k, v in summaries.items() if v.mean is not None} for summaries in figures
     )
@@ -211,12 +220,21 @@ def differences_of(
     metric = metric and spelled_as_in(figures[0], metric)
     if metric and (reason := why_it_cannot_rank(metric, figures)):
         raise InputError(f"'{metric}' cannot give the verdict: {reason}.")
+    if not metric and differences:
+        return ranking_metric(figures), differences
     metric = metric or ranking_metric(figures)
     if metric not in differences:
-        for summary in (side[metric] for side in figures if metric in side and side[metric].reason):
-            raise InputError(f"there is no figure for '{metric}': {summary.reason}.")
-        raise InputError(f"there is no figure for '{metric}'. {nearest(metric, differences)}")
+        hint = "" if _reasons(metric, figures) else f" {nearest(metric, differences)}"
+        raise InputError(f"{_no_figure(metric, figures)}.{hint}")
     return metric, differences
+
+
+def _reasons(metric: str, figures: Sequence[Mapping[str, Summary]]) -> list[str]:
+    return [reason for side in figures if metric in side and (reason := side[metric].reason)]
+
+
+def _no_figure(metric: str, figures: Sequence[Mapping[str, Summary]]) -> str:
+    return ": ".join([f"there is no figure for '{metric}'", *_reasons(metric, figures)[:1]])
 
 
 def decision_metric(
@@ -235,6 +253,7 @@ def decision_metric(
     for name in [preferred, *figures]:
         if (
             "/" not in name
+            and name in figures
             and (evidence := figures[name].evidence())
             and evidence.right is not None
             and (counts := trial_counts(name))

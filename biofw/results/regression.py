@@ -49,6 +49,8 @@ def regression(comparison: Comparison, margin: float = 0.0) -> Regression:
 
 
 def _why_untestable(comparison: Comparison) -> str | None:
+    if comparison.missing_figure:
+        return comparison.missing_figure
     if comparison.reversed_scores:
         return " ".join(comparison.reversed_scores).removesuffix(".")
     for figure in (figures[comparison.metric] for figures in comparison.figures):

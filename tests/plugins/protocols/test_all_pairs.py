@@ -9,6 +9,7 @@ import biofw
 import toys
 from biofw import InputError
 from biofw.metrics import roc
+from biofw.results.regression import regression
 
 EUCLIDEAN = {"comparator": "euclidean"}
 PROTOCOL = {"all-pairs": {"fmr": [0.01]}}
@@ -95,3 +96,15 @@ def test_a_tally_refuses_conditions_at_once_and_still_stands_beside_a_result_tha
 def test_mated_scores_past_the_budget_are_refused():
     with pytest.raises(InputError, match="2,880,000 mated scores"):
         toys.run(EUCLIDEAN, toys.clusters(2, 1200), PROTOCOL, memory="500MB")
+
+
+def test_results_with_no_figure_to_rank_are_compared_on_the_others():
+    samples = toys.clusters(4, 3, noise=0.8)
+    one, other = (toys.run(m, samples, PROTOCOL) for m in (EUCLIDEAN, {"comparator": "cosine"}))
+    comparison = biofw.compare(one, other)
+    assert list(comparison.differences) == ["eer", "auc"]
+    assert comparison.to_json()["winner"] is None
+    assert "There is no verdict, since there is no figure" in repr(comparison)
+    assert regression(comparison).worse is None
+    with pytest.raises(InputError, match="it needs 100 non-mated scores"):
+        biofw.compare(one, other, "fnmr@fmr=0.01")
