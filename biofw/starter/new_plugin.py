@@ -75,6 +75,7 @@ class Package:
             templates[Path("tests", f"test_{self.module}.py")] = "program.test.py"
         if self._is_part_of_a_protocol_file:
             templates[Path("method.yaml")] = "baseline.method.yaml"
+        if self._has_a_protocol_file:
             templates[Path("protocol.yaml")] = f"{self.kind}.protocol.yaml"
         return {
             path: Template((TEMPLATES / f"{name}.in").read_text("utf-8")).substitute(values)
@@ -86,7 +87,7 @@ class Package:
         # Without the ./ pip would look for a package of that name elsewhere.
         folder = os.path.join(os.curdir, self.folder)
         protocol: str | Path = "orl-identification"
-        if self._is_part_of_a_protocol_file:
+        if self._has_a_protocol_file:
             protocol = self.folder / "protocol.yaml"
         commands = [
             ["pip", "install", "-e", folder],
@@ -99,6 +100,10 @@ class Package:
             commands[-1] += ["--metric", self.name]
             commands.append(["biofw", "leaderboard", "results", "--metric", self.name])
         return list(map(shlex.join, commands))
+
+    @property
+    def _has_a_protocol_file(self) -> bool:
+        return self._is_part_of_a_protocol_file or self.kind == PROGRAM
 
     @property
     def _is_part_of_a_protocol_file(self) -> bool:

@@ -177,7 +177,8 @@ def test_a_changed_program_or_file_has_another_key(installed, changed):
 
 
 def test_the_template_of_a_program_runs_as_it_is_written(cli, monkeypatch):
-    assert cli("plugin", "new", "acme", "--kind", "program")[0] == 0
+    status, said, _ = cli("plugin", "new", "acme", "--kind", "program")
+    assert status == 0 and "biofw run acme/protocol.yaml --method" in said
     monkeypatch.syspath_prepend("acme")
     module = importlib.import_module("biofw_acme.program")
     templates = module.AcmeExtractor().apply([b"aab", b"abb"])

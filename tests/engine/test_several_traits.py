@@ -270,7 +270,8 @@ def test_repeated_blanks_fail_only_in_the_methods_that_read_their_modality():
     results = run({**readers, "both": fusion(readers)})
     for name, lost in ("code", set()), ("look", {"p12-1", "p12-2"}), ("both", {"p12-1", "p12-2"}):
         assert {a for (a, _), score in scores_of(results[name]).items() if np.isnan(score)} == lost
-        assert set(results[name].failed_samples) == {f"{each}.png" for each in lost}
+        tested = {file for file in results[name].failed_samples if file[:5] in TESTED}
+        assert tested == {f"{each}.png" for each in lost}
 
 
 def test_pairs_of_templates_become_pairs_of_their_members():

@@ -3,6 +3,7 @@ from pathlib import Path
 import pytest
 
 import biofw
+import toys
 from biofw import InputError
 from biofw.settings.bundled import bundled_protocols
 from biofw.settings.protocol_file import read_protocol
