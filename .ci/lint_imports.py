@@ -30,6 +30,7 @@ CONVENIENCES = """
     biofw.results.leaderboard -> biofw.reports.plots.board_plots
     # docs/python.md: result.plot("det"), to_frame(), and tables in a notebook
     biofw.results.result -> biofw.reports.plots.board_plots
+    biofw.results.scorecard -> biofw.reports.plots.board_plots
     biofw.results.result -> biofw.reports.frames
     biofw.results.leaderboard -> biofw.reports.frames
     biofw.results.table -> biofw.reports.frames

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, ClassVar, Literal
 
 from biofw.api.basics import InputError
 from biofw.api.component import Component
 
 if TYPE_CHECKING:
-    from biofw.metrics import Measure
+    from biofw.metrics import Measure, Plot, Table
     from biofw.trials import Scored
 
 
@@ -49,6 +50,19 @@ class Metric(Component, ABC):
         A condition gets no figure, unless the measure comes from `errors.at_target`.
         """
         return False
+
+    def tables(self) -> Mapping[str, Callable[[Sequence[Scored]], Table]]:
+        """Return a function for each table that goes with the figure, by the table's name.
+
+        A function is given a method's folds: one, where they can be pooled, and otherwise each. It
+        may raise `NoFigureError`. Metrics that give the same name share one table, so a name holds
+        any parameter that changes it, as in `groups@fmr=0.001`.
+        """
+        return {}
+
+    def plots(self) -> Mapping[str, Callable[[Sequence[Scored]], Plot]]:
+        """Return a function for each plot that goes with the figure, as `tables` does."""
+        return {}
 
     @abstractmethod
     def measure(self, scored: Scored, /) -> Measure:

@@ -66,12 +66,10 @@ def _metrics(options: argparse.Namespace) -> int:
         if options.genuine:
             results.append(_of_files((options.genuine, options.impostor), options))
         if options.plots:
-            from biofw.reports.plots.curve_plots import curve_plots
-            from biofw.reports.plots.curves import Curves
+            from biofw.reports.plots.board_plots import scorecard_plots
             from biofw.reports.plots.style import save_plots
 
-            plots = curve_plots([Curves.of(result.method, result) for result in results])
-            save_plots(plots, options.plots, options.plot_format)
+            save_plots(scorecard_plots(results), options.plots, options.plot_format)
     experiments = [result.experiment for result in results]
     fingerprints = {experiment and experiment.fingerprint for experiment in experiments}
     known = [experiment for experiment in experiments if experiment]

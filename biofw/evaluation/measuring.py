@@ -1,7 +1,8 @@
 """Call metric plugins on one set of trials, and hold what they return to its contract."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 from biofw.api import InputError, Metric, NoFigureError
@@ -51,13 +52,20 @@ def measured(name: str, metric: Metric, scored: Scored) -> Measure:
         NoFigureError: If the metric does not apply to these trials.
         PluginError: If it fails.
     """
-    try:
+    with blaming_metric(name):
         measure = metric.measure(scored)
         if not isinstance(measure, Measure):
             raise InputError(f"it returned a {type(measure).__name__}. Return a Measure(value).")
         if metric.when_unbalanced:
             measure = measure.of_classes(*_class_sizes(scored))
         return _declared(measure, metric)
+
+
+@contextmanager
+def blaming_metric(name: str) -> Iterator[None]:
+    """Turn a fault in a metric's code into a `PluginError` that names the metric."""
+    try:
+        yield
     except (NoFigureError, MemoryError):
         raise
     except (Exception, SystemExit) as error:

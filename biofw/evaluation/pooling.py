@@ -11,6 +11,7 @@ from dataclasses import replace
 import numpy as np
 
 from biofw.api import Outcome, Pairs
+from biofw.evaluation.exhibits import Joined
 from biofw.evaluation.folds import ScoredFolds
 from biofw.evaluation.groups import GroupTrials
 from biofw.evaluation.measuring import Wanted
@@ -34,12 +35,24 @@ def evaluate_pooling(
     figures, counts = source.evaluate()
     short = [each for each in source.wanted if _lacks_trials(figures.get(each.name))]
     folds = list(source.folds())
-    if not short or len(folds) == 1 or not all(len(fold.test.listed_pairs) for fold in folds):
+    if not short or not _are_lists(folds):
         return figures, counts
     if obstacle := why_not():
         return with_advice(figures, f"The folds are not pooled, since {obstacle}"), counts
     pooled, _ = _PooledFolds(source, folds, short).evaluate()
     return figures | {name: _each(figure, _as_pooled) for name, figure in pooled.items()}, counts
+
+
+def joined_folds(source: ScoredFolds[ScoredFold], why_not: Callable[[], str | None]) -> Joined:
+    """Return the folds for tables and plots: pooled where `evaluate_pooling` could pool them."""
+    folds = list(source.folds())
+    if not _are_lists(folds) or folds[0].parts or why_not():
+        return Joined.apart(folds)
+    return Joined(list(_PooledFolds(source, folds, ()).folds()), f"{len(folds)} folds pooled.")
+
+
+def _are_lists(folds: Sequence[ScoredFold]) -> bool:
+    return len(folds) > 1 and all(len(fold.test.listed_pairs) for fold in folds)
 
 
 def with_advice(figures: Mapping[str, Summary], advice: str) -> dict[str, Summary]:

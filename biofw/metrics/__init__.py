@@ -6,6 +6,7 @@ Higher scores are more alike, and NaN is a comparison that could not be made.
 from biofw.metrics.all_pair_figures import all_pair_measures, all_pair_names
 from biofw.metrics.counting import tally_of_whole
 from biofw.metrics.cross_validation import folds_in_order, thresholds_of_other_folds
+from biofw.metrics.exhibits import Axis, Dots, HeatMap, Line, Lines, Plot, Table, Value
 from biofw.metrics.landmark_figures import (
     LandmarkErrors,
     eye_distances,
@@ -44,15 +45,21 @@ from biofw.metrics.verification import OperatingPoint, Roc, roc, threshold_text
 
 __all__ = [
     "AveragePrecision",
+    "Axis",
     "Basis",
     "Difference",
+    "Dots",
     "Evidence",
+    "HeatMap",
     "LandmarkErrors",
+    "Line",
+    "Lines",
     "Measure",
     "OpenSet",
     "OperatingPoint",
     "PairErrors",
     "PairTally",
+    "Plot",
     "Ranking",
     "Rankings",
     "Roc",
@@ -61,6 +68,8 @@ __all__ = [
     "Searches",
     "Subjects",
     "Summary",
+    "Table",
+    "Value",
     "all_pair_measures",
     "all_pair_names",
     "at_whole_thresholds",

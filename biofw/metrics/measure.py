@@ -80,6 +80,8 @@ class Measure:
     """Whether it is an FMR or an FPIR, which is shown as a fraction, as in a metric's name."""
     pooled: bool = False
     """Whether it is of all folds together, since one is too small for its target."""
+    remark: str | None = None
+    """What a reader must be told beside the figure, as the end of a sentence."""
 
     def of_classes(self, mated: int, non_mated: int) -> "Measure":
         """Return a figure such as `accuracy`, which cannot rank if one class is much the larger.
@@ -145,6 +147,12 @@ class Summary:
     def reason(self) -> str | None:
         """Why there is no mean, if there is none."""
         return next((measure.reason for measure in self.measures if measure.value is None), None)
+
+    @property
+    def remark(self) -> str | None:
+        """What a reader must be told beside the mean, if most folds say so."""
+        remarks = [measure.remark for measure in self.measures if measure.remark]
+        return remarks[0] if 2 * len(remarks) > len(self.measures) else None
 
     @property
     def lower_is_better(self) -> bool:
@@ -213,6 +221,7 @@ class Summary:
             "folds": list(self.folds),
             "interval": self.interval,
             **({"reason": self.reason} if self.reason else {}),
+            **({"remark": self.remark} if self.remark else {}),
             **({"pooled": True} if self.pooled else {}),
             **{name: [measure.details.get(name) for measure in self.measures] for name in names},
         }
@@ -267,6 +276,7 @@ def mean_of_parts(parts: Sequence[Measure]) -> Measure:
         lower_is_better=parts[0].lower_is_better,
         evidence=evidence if all(part.evidence for part in parts) else None,
         cannot_rank=summary.cannot_rank,
+        remark=summary.remark,
     )
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from rich.console import Group, RenderableType
 
-from biofw.reports.sheet import APART, WORDS, Sheet, sheet_of
+from biofw.reports.sheet import APART, Sheet, sheet_of
 from biofw.reports.tables import Grid
 from biofw.results.leaderboard import Leaderboard
 from biofw.terminal import text
@@ -21,10 +21,12 @@ def sheets_report(sheets: Iterable[Sheet]) -> RenderableType:
     for sheet in sheets:
         parts += [*[""] * bool(parts), text(sheet.title, "bold")]
         for table in sheet.tables:
+            parts += ["", text(table.title, "bold")] * bool(table.title)
             for rows in filter(None, (table.rows, table.apart)):
                 if rows is table.apart:
                     parts += ["", text(f"{APART}:", "yellow")]
                 cells = [[cell.marked for cell in row] for row in rows]
-                parts.append(Grid(table.header, cells, WORDS, table.header.index("method") + 1))
+                keys = table.header.index("method") + 1 + bool(table.title)
+                parts.append(Grid(table.header, cells, table.words, keys))
         parts += ["", *(text(note, "dim") for note in sheet.notes)]
     return Group(*parts)

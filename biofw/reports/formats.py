@@ -10,7 +10,7 @@ from typing import Any
 
 from biofw.metrics.seeds import SeedSummary
 from biofw.reports.remarks import uses_in_words
-from biofw.reports.sheet import APART, MARK, WORDS, Cell, CellGrid, Sheet, sheet_of
+from biofw.reports.sheet import APART, MARK, Cell, CellGrid, Sheet, sheet_of
 from biofw.results.leaderboard import Board, Leaderboard
 from biofw.results.result import Result
 from biofw.terminal import printable
@@ -127,10 +127,11 @@ def _markdown(sheet: Sheet) -> Iterator[str]:
 
     yield f"### {plain(sheet.title)}"
     for table in sheet.tables:
+        yield from ["", f"#### {plain(table.title)}"] * bool(table.title)
         for rows in filter(None, (table.rows, table.apart)):
             yield from ["", f"{APART}:"] if rows is table.apart else []
             yield from ["", line([plain(title) for title in table.header])]
-            yield line([":--" if title in WORDS else "--:" for title in table.header])
+            yield line([":--" if title in table.words else "--:" for title in table.header])
             for row in rows:
                 yield line([f"**{plain(c.marked)}**" if c.best else plain(c.marked) for c in row])
     yield from ["", " ".join(map(plain, sheet.notes))]
@@ -146,10 +147,11 @@ def _latex(sheet: Sheet, table: CellGrid) -> Iterator[str]:
         return " & ".join(parts) + r" \\"
 
     yield from (r"\begin{table}", r"\centering")
-    yield rf"\caption{{{plain(' '.join([f'{sheet.title}.', *sheet.notes]))}}}"
+    headings = [f"{title}." for title in (sheet.title, table.title) if title]
+    yield rf"\caption{{{plain(' '.join([*headings, *sheet.notes]))}}}"
     yield r"\medskip"
     yield r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"
-    sides = ("l" if title in WORDS or table.stacked else "r" for title in table.header)
+    sides = ("l" if title in table.words or table.stacked else "r" for title in table.header)
     yield rf"\begin{{tabular}}{{{''.join(sides)}}}"
     yield r"\toprule"
     if table.stacked:

@@ -8,7 +8,8 @@ from rich.console import Group, RenderableType
 from biofw.messages import some
 from biofw.metrics import Summary, threshold_text
 from biofw.reports.figures import ABSENT, legend, with_error
-from biofw.reports.remarks import SYNTHETIC, caveats, missing
+from biofw.reports.metric_tables import table_notes, tables_report
+from biofw.reports.remarks import SYNTHETIC, caveats, figure_remarks, missing
 from biofw.reports.tables import Grid
 from biofw.results.scorecard import FileFacts, Scorecard
 from biofw.terminal import text
@@ -26,9 +27,8 @@ def metrics_report(results: Sequence[Scorecard], drop_failures: bool) -> Rendera
         )
     ]
     table = Grid(["metric", *(result.method for result in results)], rows)
-    return Group(
-        table, "", *(text(note, "dim") for note in dict.fromkeys(_notes(results, drop_failures)))
-    )
+    notes = (text(note, "dim") for note in dict.fromkeys(_notes(results, drop_failures)))
+    return Group(table, *tables_report(results), "", *notes)
 
 
 def _figure(summary: Summary | None) -> str:
@@ -94,4 +94,6 @@ def _notes(results: Sequence[Scorecard], drop_failures: bool) -> Iterator[str]:
             else "Failed comparisons match at no threshold. --drop-failures leaves them out."
         )
     yield from missing(file.metrics for file, _ in files)
+    yield from figure_remarks([file for file, _ in files])
     yield from caveats(stored)
+    yield from table_notes(results)

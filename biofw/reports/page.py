@@ -18,7 +18,7 @@ from biofw.metrics import threshold_text
 from biofw.reports.pictures import Album
 from biofw.reports.plots.board_plots import board_plots, caption_of
 from biofw.reports.plots.style import rendered
-from biofw.reports.sheet import APART, WORDS, Sheet, sheet_of
+from biofw.reports.sheet import APART, Sheet, sheet_of
 from biofw.results.experiment import Experiment
 from biofw.results.leaderboard import Board, Leaderboard
 
@@ -68,7 +68,6 @@ def as_html(
         style=Markup(style),
         version=biofw.__version__,
         apart=APART,
-        words=WORDS,
     )
 
 
@@ -79,7 +78,7 @@ def _section(board: Board, album: Callable[[Experiment], Album] | None) -> dict[
         "experiment": board.experiment,
         "sheet": sheet_of(board),
         "plots": [
-            (caption_of(name), rendered(figure, "svg"), figure.get_figwidth())
+            (figure.get_label() or caption_of(name), rendered(figure, "svg"), figure.get_figwidth())
             for name, figure in plots
         ],
         "methods": [

@@ -63,6 +63,18 @@ def missing(figures: Iterable[Mapping[str, Summary]]) -> list[str]:
     return list(dict.fromkeys(reasons))
 
 
+def figure_remarks(results: Sequence[Scorecard]) -> Iterator[str]:
+    """Give each remark that a metric makes, once, with the figures and methods that have it."""
+    said: dict[tuple[str, str], list[str]] = {}
+    for result in results:
+        figures = {name: result.metrics[name].remark for name in overall([result.metrics])}
+        for remark in dict.fromkeys(filter(None, figures.values())):
+            names = ", ".join(name for name in figures if figures[name] == remark)
+            said.setdefault((names, remark), []).append(result.method)
+    for (names, remark), methods in said.items():
+        yield f"{names} of {', '.join(methods)}: {remark}."
+
+
 def caveats(results: Sequence[Scorecard]) -> Iterator[str]:
     """Say what has no figure, what was left out or is copied, and what failed."""
     if seeded := seed_remarks(results):
@@ -83,6 +95,7 @@ def caveats(results: Sequence[Scorecard]) -> Iterator[str]:
             "their ranks and the highest non-mated ones. The figures are exact."
         )
     yield from missing(result.metrics for result in results)
+    yield from figure_remarks(results)
     yield from dict.fromkeys(
         f"{_in_words(name).capitalize()}: {count:,}{_example(result, name)}."
         for result in results

@@ -7,6 +7,7 @@ from rich.console import Group, RenderableType
 from biofw.evaluation.conditions import Crossed
 from biofw.metrics import Summary
 from biofw.reports.figures import ABSENT, duration, legend, number, with_error
+from biofw.reports.metric_tables import table_notes, tables_report
 from biofw.reports.remarks import SYNTHETIC, caveats, fits, heading, overall, uses_in_words
 from biofw.reports.tables import Grid
 from biofw.results.ranking_metric import metric_by_condition, ranking_metric, ranking_remarks
@@ -24,7 +25,8 @@ def run_report(run: Run) -> RenderableType:
         metrics = _ranking_first([result.metrics for result in results])
         figures = [(result.method, result.metrics) for result in results]
         conditions = condition_table(figures, _parts(results[0]))
-        parts += [_table(results, metrics), *conditions, ""]
+        parts += [_table(results, metrics), *conditions]
+        parts += [*tables_report([result.scorecard for result in results]), ""]
         parts += [text(note, "dim") for note in _notes(results)]
     parts += [
         text(f"{failure.method}: failed, so it has no figures.", "red") for failure in run.failed
@@ -107,4 +109,6 @@ def _notes(results: Sequence[Result]) -> Iterator[str]:
         if source:
             yield f"Published: {source}"
     yield from fits(results)
-    yield from caveats([result.scorecard for result in results])
+    scorecards = [result.scorecard for result in results]
+    yield from caveats(scorecards)
+    yield from table_notes(scorecards)

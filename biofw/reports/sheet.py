@@ -8,6 +8,7 @@ from biofw.evaluation.names import known_metric
 from biofw.metrics import Summary
 from biofw.metrics.significance import ALPHA
 from biofw.reports import figures
+from biofw.reports.metric_tables import joined_tables, table_notes
 from biofw.reports.remarks import SYNTHETIC, caveats, heading, overall, uses_in_words
 from biofw.results.leaderboard import Board, Standing
 from biofw.results.ranking_metric import why_it_cannot_rank
@@ -55,6 +56,10 @@ class CellGrid:
     apart: Sequence[Sequence[Cell]]
     stacked: Sequence[tuple[str, str]] = ()
     """The header on two lines, for print. Neighbours with the same upper title share it."""
+    title: str = ""
+    """What a metric's own table shows."""
+    words: Sequence[str] = WORDS
+    """The columns that hold words, and not figures."""
 
 
 @dataclass(frozen=True)
@@ -79,6 +84,10 @@ def sheet_of(board: Board) -> Sheet:
         standing for name, standing in standings.items() if name not in crossed.names.values()
     ]:
         tables.append(_condition_table(board, rest))
+    scorecards = [result.scorecard for result in board.results]
+    for own in joined_tables(scorecards):
+        rows = [[Cell(*cell) for cell in row] for row in own.rows]
+        tables.append(CellGrid(own.header, rows, [], title=own.title, words=own.words))
     cells = [cell for table in tables for row in table.rows for cell in row]
     notes = [
         *[SYNTHETIC] * board.experiment.synthetic,
@@ -91,7 +100,8 @@ def sheet_of(board: Board) -> Sheet:
         *[f"The table of galleries by probes gives {board.metric.partition('/')[0]}."]
         * bool(crossed.names),
         "Times are for one core of the machine that ran the method.",
-        *caveats([result.scorecard for result in board.results]),
+        *caveats(scorecards),
+        *table_notes(scorecards),
     ]
     return Sheet(heading(board.experiment), tables, notes)
 

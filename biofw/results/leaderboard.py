@@ -148,8 +148,8 @@ class Board:
         """Draw one of its plots, and return the axes.
 
         Args:
-            kind: `det`, `roc`, `cmc`, `open-set`, `ced`, `time` or `sweep-PARAMETER`. By default,
-                the first curve that its trials have.
+            kind: `det`, `roc`, `cmc`, `open-set`, `ced`, `time`, `sweep-PARAMETER`, or one that
+                a metric brings. By default, the first curve that its trials have.
             ax: Matplotlib's axes to draw in. By default, a new figure as wide as a paper's column.
         """
         from biofw.reports.plots.board_plots import plot_board

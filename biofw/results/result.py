@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields, replace
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -11,10 +11,11 @@ import numpy as np
 
 from biofw.api import InputError, Outcome, Protocol
 from biofw.components.declarations import Uses
+from biofw.evaluation.exhibits import Exhibits, Joined
 from biofw.evaluation.names import spelled_as_in
-from biofw.evaluation.pooling import evaluate_pooling
+from biofw.evaluation.pooling import evaluate_pooling, joined_folds
 from biofw.evaluation.protocols import ProtocolFolds
-from biofw.metrics import Measure, Summary, summarise
+from biofw.metrics import Measure, Summary, Table, summarise
 from biofw.results.experiment import Experiment
 from biofw.results.rules import StandIn
 from biofw.results.scorecard import Enrolment, Scorecard
@@ -84,6 +85,11 @@ class Result:
         """Every figure, in the order in which the protocol lists them, and then any others."""
         return self._evaluated[0]
 
+    @property
+    def tables(self) -> Mapping[str, Table]:
+        """The tables that its metrics bring, by name."""
+        return self._exhibits.tables.found
+
     @cached_property
     def counts(self) -> dict[str, int]:
         """The comparisons that count, what failed, and the protocol's counts, over all folds.
@@ -150,6 +156,7 @@ class Result:
             supplied=self.uses.supplied is not None,
             absent=self.protocol.absence if isinstance(self.protocol, StandIn) else None,
             has_one_scale=self.has_one_scale,
+            exhibits=self._exhibits,
         )
 
     def checked(self) -> "Result":
@@ -243,16 +250,27 @@ class Result:
         return plot_results([self], kind, ax)
 
     @cached_property
-    def _evaluated(self) -> tuple[dict[str, Summary], Mapping[str, int]]:
+    def _exhibits(self) -> Exhibits:
+        if self._cannot_measure:
+            return Exhibits()
+        # A result that referred to itself would keep its scores until a garbage collection.
+        return Exhibits(list(self.metrics), replace(self)._joined_folds)
+
+    def _joined_folds(self) -> Joined:
+        return joined_folds(self._folds(), self._why_not_pooled)
+
+    def _folds(self) -> ProtocolFolds:
         were_distances = self.uses.supplied == "scores" and self.settings.get("distance")
         options = self.by, self.extra_metrics, self.drop_failures, -1 if were_distances else 1
-        samples = self.experiment.samples
-        folds = partial(ProtocolFolds, self.protocol, samples, self.outcomes, *options)
+        return ProtocolFolds(self.protocol, self.experiment.samples, self.outcomes, *options)
+
+    @cached_property
+    def _evaluated(self) -> tuple[dict[str, Summary], Mapping[str, int]]:
         if not (isinstance(self.protocol, StandIn) and self.stored_figures):
-            return evaluate_pooling(folds(), self._why_not_pooled)
+            return evaluate_pooling(self._folds(), self._why_not_pooled)
         figures = dict(self.stored_figures.metrics)
         if self.protocol.is_faithful:
-            return figures | evaluate_pooling(folds(), self._why_not_pooled)[0], {}
+            return figures | evaluate_pooling(self._folds(), self._why_not_pooled)[0], {}
         if self.drop_failures:
             raise InputError(f"failures cannot be dropped, since {self.protocol.absence}.")
         lacking = summarise([Measure(None, self.protocol.absence)])

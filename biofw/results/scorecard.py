@@ -6,11 +6,14 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from biofw.evaluation.exhibits import Exhibits
 from biofw.messages import in_ranges
-from biofw.metrics import Summary
+from biofw.metrics import Summary, Table
 from biofw.storage.json_values import json_safe
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
     from biofw.results.experiment import Experiment
 
 
@@ -72,12 +75,30 @@ class Scorecard:
     """Why its figures are the stored ones, if they are."""
     has_one_scale: bool = False
     """Whether a score is known to mean the same in every fold."""
+    exhibits: Exhibits = field(default_factory=Exhibits)
+    """The tables and plots that its metrics bring."""
+
+    @property
+    def tables(self) -> Mapping[str, Table]:
+        """The tables that its metrics bring, by name."""
+        return self.exhibits.tables.found
+
+    def plot(self, kind: str | None = None, ax: Axes | None = None) -> Axes:
+        """Draw a curve, such as `det`, or a metric's own plot. See `Board.plot`."""
+        from biofw.reports.plots.board_plots import plot_scorecards
+
+        return plot_scorecards([self], kind, ax)
 
     def to_json(self) -> dict[str, Any]:
         """Return one entry of the `results` that `run`, `metrics` and `leaderboard` print."""
         figures = {name: summary.to_json() for name, summary in self.metrics.items()}
+        tables = {
+            name: {"title": table.title, "rows": table.records, "notes": table.notes}
+            for name, table in self.tables.items()
+        }
         document: dict[str, Any] = json_safe(
             {"method": self.method, "metrics": figures, "counts": self.counts, **self.facts}
+            | ({"tables": tables} if tables else {})
         )
         return document
 

@@ -17,6 +17,7 @@ from typing import Any
 import numpy as np
 
 from biofw.api import InputError
+from biofw.evaluation.exhibits import Joined
 from biofw.messages import in_ranges
 from biofw.metrics import Summary
 from biofw.metrics.seeds import over_seeds
@@ -95,6 +96,11 @@ class SeededResult(Result):
     def provenance(self) -> dict[str, Any]:
         facts = {name: value for name, value in super().provenance.items() if name != "seed"}
         return {**facts, "seeds": [run.seed for run in self.by_seed]}
+
+    def _joined_folds(self) -> Joined:
+        each = [run._joined_folds() for run in self.runs]
+        note = f"{each[0].note} Mean of {len(each)} seeds, whose own variation no interval has."
+        return Joined([fold for run in each for fold in run.folds], note.strip())
 
     @cached_property
     def _evaluated(self) -> tuple[dict[str, Summary], Mapping[str, int]]:

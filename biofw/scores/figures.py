@@ -8,6 +8,7 @@ import numpy as np
 
 from biofw import metrics
 from biofw.api import Array, FigureRules, InputError
+from biofw.evaluation.exhibits import Exhibits, Joined
 from biofw.evaluation.folds import ScoredFolds
 from biofw.evaluation.groups import GroupTrials
 from biofw.evaluation.measuring import Wanted
@@ -78,12 +79,14 @@ def evaluate(name: str, table: ScoreTable, asked: Asked) -> Scorecard:
         linked = Subjects.linked(table.probes, table.references, table.mated)
         both = np.stack([linked.first, linked.second], axis=1, dtype=np.int32)
         table = replace(table, linked_subjects=both)
-    figures, _ = _FileFolds(table, asked).evaluate()
+    source = _FileFolds(table, asked)
+    figures, _ = source.evaluate()
     if any(len(figure.folds) > 1 for figure in figures.values()):
         figures = with_advice(figures, "--pool-folds takes all folds as one")
     file = FileFacts(table.format, resampled(table), table.unread, lacks_only_sides(table))
     facts = {"format": file.format, "resampled": file.resampled, "unread": list(file.unread)}
-    return Scorecard(name, figures, counts, facts, file=file)
+    exhibits = Exhibits(list(figures), source.joined)
+    return Scorecard(name, figures, counts, facts, file=file, exhibits=exhibits)
 
 
 def development_threshold(name: str, table: ScoreTable, criterion: str, asked: Asked) -> float:
@@ -130,6 +133,9 @@ class _FileFolds(ScoredFolds[ScoredTable]):
         threshold = None if asked.threshold is None else asked.sign * asked.threshold
         for table in self._table.by_fold():
             yield ScoredTable(table, self._rules, threshold, asked.drop_failures, asked.sign)
+
+    def joined(self) -> Joined:
+        return Joined.apart(self.folds())
 
     def conditions(
         self, fold: ScoredTable

@@ -13,12 +13,25 @@ from sklearn.metrics import roc_auc_score
 import biofw
 import toys
 from biofw import InputError
-from biofw.api import Evaluation, Metric, Plugin, Rule
+from biofw.api import Evaluation, Metric, NoFigureError, Plugin, Rule
 from biofw.evaluation import names
 from biofw.evaluation.names import resolve_metric
-from biofw.metrics import Measure, Subjects, mean_of, targets
+from biofw.metrics import (
+    Axis,
+    Dots,
+    HeatMap,
+    Line,
+    Lines,
+    Measure,
+    Subjects,
+    Table,
+    Value,
+    mean_of,
+    targets,
+)
 from biofw.metrics.rankings import JoinedRankings, WholeRankings
 from biofw.registry import Installed, registry
+from biofw.scores.export import write_bob_csv
 from biofw_identification.closed_set import Identification
 from biofw_verification.protocol import Verification
 from modal_toys import views
@@ -399,3 +412,68 @@ def test_a_rate_of_one_half_is_not_taken_for_its_complement(install, cli):
     printed = cli("metrics", "scores.csv", "--metric", "accepts", "--by", "light", "--json")[1]
     found = json.loads(printed)["results"][0]["metrics"]
     assert found["accepts"]["mean"] == 0.5 and found["accepts/day"]["mean"] is None
+
+
+class Shown(MatedMean):
+    def tables(self):
+        return {"means": self.table, "never": self.never}
+
+    def plots(self):
+        return {"dots@a=1": self.dots, "lines": self.lines, "heat": self.heat, "never": self.never}
+
+    def never(self, folds):
+        raise NoFigureError("it rains")
+
+    def table(self, folds):
+        mean = Value.of([replace(self.measure(fold), is_rate=False) for fold in folds])
+        row = ["<b>$x$", len(folds), mean, Value(1e-5, "p")]
+        return Table("Means", ["kind", "folds", "mean", "p"], [row])
+
+    def dots(self, folds):
+        values = {"$x_$": Value(0.01, "fraction", (0, 0.1)), "none": Value(None)}
+        return Dots("Dots.", Axis("FMR", "fraction", "log"), values)
+
+    def lines(self, folds):
+        x = np.array([0, 0.1, 0.5])
+        lines = [Line(name, x, x + n / 10) for name in ("a", "_b") for n in range(len(folds))]
+        return Lines("Lines.", Axis("x", scale="det"), Axis("y"), lines)
+
+    def heat(self, folds):
+        values = np.array([[1e-3, 0], [np.nan, 1e-5]])
+        return HeatMap("Heat.", Axis("FMR", "fraction", "log"), "ab", "ab", values)
+
+
+def test_tables_pool_only_the_folds_that_have_one_scale(install):
+    install("shown", Shown)
+    result = toys.run(EUCLIDEAN, SAMPLES, metrics=["shown"])
+    folds = [outcome.scores[mated_of(outcome)] for outcome in result.outcomes]
+    (pooled,) = result.tables["means"].records
+    assert pooled["folds"] == 1
+    assert pooled["mean"] == pytest.approx(np.concatenate(folds).mean())
+    assert pooled["mean low"] < pooled["mean"] < pooled["mean high"]
+    assert result.to_json()["tables"]["means"]["rows"] == [pooled]
+    fitted = replace(result, fitted=True)
+    assert fitted.tables["means"].records[0]["folds"] == len(folds) > 1
+    assert f"Means: Mean of {len(folds)} folds." in str(fitted)
+    assert "No table never: it rains." in str(fitted)
+    heights = np.array([0, 10, 50]) + 10 * np.mean(range(len(folds)))
+    assert fitted.plot("lines").lines[0].get_ydata() == pytest.approx(heights)
+    assert result.plot("dots").get_yticklabels()[0].get_text() == "$x_$"
+    with pytest.raises(InputError, match="no plot 'never': it rains"):
+        result.plot("never")
+
+
+def test_tables_and_plots_reach_every_output_once(install, cli, tmp_path):
+    install("shown", Shown)
+    run = toys.run_all(METHODS, SAMPLES, out=tmp_path / "results")
+    assert "tables" not in run["cosine"].to_json()
+    page, plots, file = tmp_path / "page.html", tmp_path / "plots", tmp_path / "scores.csv"
+    _, out, _ = cli("leaderboard", tmp_path / "results", "--metric", "shown", "--html", page)
+    assert out.count("<b>$x$") == page.read_text().count("&lt;b&gt;$x$") == 2
+    assert page.read_text().count("<figcaption>Heat.") == 2
+    write_bob_csv(run["cosine"], file)
+    asked = ("--metric", "shown", "--metric", "shown@scale=2")
+    _, out, _ = cli("metrics", file, *asked, "--plots", plots, "--plot-format", "svg")
+    assert out.count("<b>$x$") == out.count("<0.001") == 1
+    drawn = {each.stem for each in plots.iterdir()} - {"det", "roc", "scores"}
+    assert drawn == {"dots-a-1", "lines", "heat"}

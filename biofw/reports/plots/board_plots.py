@@ -1,7 +1,7 @@
 """The plots of one board."""
 
-import io
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -10,17 +10,18 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch, Rectangle
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
-from biofw.api import InputError
 from biofw.reports.figures import probability
 from biofw.reports.plots.curve_plots import curve_drawings, curve_plots
 from biofw.reports.plots.curves import Curves
-from biofw.reports.plots.legends import Key, as_figure, draw_into
+from biofw.reports.plots.legends import Drawing, Key, as_figure, draw_anywhere, for_a_notebook
+from biofw.reports.plots.metric_plots import metric_plots, plot_metric
 from biofw.reports.plots.overlays import draw_curves
 from biofw.reports.plots.style import COLUMN, TWO_COLUMNS, label_axes, line_style, save_plots, short
 from biofw.reports.plots.sweep_plots import sweep_drawings, sweep_plots
 from biofw.results.folder import file_name
 from biofw.results.leaderboard import Board, Leaderboard, Standing, leaderboard
 from biofw.results.result import Failed, Result
+from biofw.results.scorecard import Scorecard
 
 _STEPS = "A step is the best that a threshold reaches within that rate of false matches."
 _CAPTIONS = {
@@ -49,7 +50,7 @@ def save_board_plots(leaderboard: Leaderboard, folder: Path, kinds: Sequence[str
 
 def board_plots(board: Board) -> dict[str, Figure]:
     """Return one board's plots by name."""
-    plots = sweep_plots(board.results, board.metric) | curve_plots(_curves(board))
+    plots = sweep_plots(board.results, board.metric) | scorecard_plots(_scorecards(board))
     if len(_timed(board)) > 1:
         plots["time"] = as_figure(partial(_against_time, board))
     if board.standing.differences:
@@ -72,37 +73,42 @@ def plot_results(results: Sequence[Result | Failed], kind: str | None, axes: Axe
 
 def plot_board(board: Board, kind: str | None, axes: Axes | None) -> Axes:
     """Draw one plot in a user's axes, or else in a new figure. See `Board.plot`."""
-    of_curves = curve_drawings(curves := _curves(board))
-    drawings = of_curves | sweep_drawings(board.results, board.metric)
+    others = sweep_drawings(board.results, board.metric)
     if _timed(board):
-        drawings["time"] = partial(_against_time, board)
-    kind = kind or next(iter(drawings), "det")
-    if kind not in drawings:
-        raise InputError(
-            f"the board '{board.experiment.name}' has no plot '{kind}' to draw. "
-            f"Choose among: {', '.join(drawings) or 'none'}."
-        )
-    if kind in of_curves:
-        drawn = draw_curves(curves, kind, axes)
-    elif axes is None:
-        drawn = as_figure(drawings[kind]).axes[0]
-    else:
-        draw_into(drawn := axes, drawings[kind])
-    if axes is None:
-        # A notebook shows only pyplot's figures by itself, so these axes offer it their picture.
-        vars(drawn)["_repr_png_"] = partial(_png, drawn)
-    return drawn
+        others["time"] = partial(_against_time, board)
+    return plot_scorecards(_scorecards(board), kind, axes, others)
 
 
-def _png(axes: Axes) -> bytes:
-    figure = axes.get_figure(root=True)
-    assert figure is not None
-    figure.savefig(stream := io.BytesIO(), format="png", dpi=150)
-    return stream.getvalue()
+def plot_scorecards(
+    results: Sequence[Scorecard],
+    kind: str | None,
+    axes: Axes | None,
+    others: Mapping[str, Drawing] | None = None,
+) -> Axes:
+    """Draw one of these methods' curves, one of the `others`, or a plot that a metric brings."""
+    curves, others = _curves(results), others or {}
+    names = [*curve_drawings(curves), *others]
+    kind = kind or next(iter(names), "det")
+    if kind in others:
+        return draw_anywhere(axes, others[kind])
+    if kind not in names:
+        return plot_metric(results, kind, axes, names)
+    drawn = draw_curves(curves, kind, axes)
+    return for_a_notebook(drawn) if axes is None else drawn
 
 
-def _curves(board: Board) -> list[Curves]:
-    return [Curves.of(_name(result), result.scorecard) for result in board.results]
+def scorecard_plots(results: Sequence[Scorecard]) -> dict[str, Figure]:
+    """Return these methods' curves, and the plots that their metrics bring, by name."""
+    plots = curve_plots(_curves(results))
+    return plots | {name: own for name, own in metric_plots(results).items() if name not in plots}
+
+
+def _scorecards(board: Board) -> list[Scorecard]:
+    return [replace(result.scorecard, method=_name(result)) for result in board.results]
+
+
+def _curves(results: Sequence[Scorecard]) -> list[Curves]:
+    return [Curves.of(result.method, result) for result in results]
 
 
 def _name(result: Result) -> str:

@@ -169,10 +169,14 @@ def _largest_of_note(folds: Sequence[Array]) -> float:
     return float(max(median, min(most, MAX_ERROR), 0.01))
 
 
+def spaced_markers(index: int, points: int) -> tuple[float, float] | None:
+    """Return a line's `markevery`, by which lines that coincide show each its own markers."""
+    return ((index * 0.382 % 1) * _MARKER_GAP, _MARKER_GAP) if points > 10 else None
+
+
 def _steps(axes: Axes, x: Array, y: Array, index: int, name: str) -> Line2D:
     """Hold each rate until the next is reached. Markers fall on points that were measured."""
-    offset = (index * 0.382 % 1) * _MARKER_GAP  # Lines that coincide then show each its own.
-    marked = (offset, _MARKER_GAP) if len(x) > 10 else None
+    marked = spaced_markers(index, len(x))
     return axes.plot(
         x, y, drawstyle="steps-post", label=name, markevery=marked, **line_style(index)
     )[0]

@@ -1,8 +1,10 @@
 """Lay out a plot with a legend that hides no data, in a figure of its own or in a user's axes."""
 
+import io
 import textwrap
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, TypeAlias
 
 import matplotlib
@@ -13,7 +15,7 @@ from matplotlib.transforms import ScaledTranslation
 
 from biofw.reports.plots.style import COLUMN, short, styled
 
-_PLOT_HEIGHT = 2.6
+PLOT_HEIGHT = 2.6
 """In inches, with the axes' labels and without the note and the legend."""
 _NAME_WIDTH, _NAME_LINES = 44, 2
 _HANDLE = 3.2
@@ -36,7 +38,7 @@ class Key:
 Drawing: TypeAlias = Callable[[Axes], Key]
 
 
-def as_figure(draw: Drawing, size: tuple[float, float] = (COLUMN, _PLOT_HEIGHT)) -> Figure:
+def as_figure(draw: Drawing, size: tuple[float, float] = (COLUMN, PLOT_HEIGHT)) -> Figure:
     """Draw a plot as wide as a paper's column. The legend goes below, and adds to its height."""
     with styled():
         figure = Figure(size)
@@ -57,10 +59,35 @@ def draw_into(axes: Axes, draw: Drawing) -> None:
     """Draw in a user's axes and style. The legend takes a free corner, or else goes below."""
     key = draw(axes)
     _add_note(axes, key.note, axes.bbox.width / axes.figure.dpi)
+    if not key.entries:
+        return
     for corner in ("upper right", "lower right", "lower left", "upper left"):
         if not _hides_data(axes, _legend(axes, key, loc=corner, fontsize="small")):
             return
     _legend_below(axes, key)
+
+
+def draw_anywhere(
+    axes: Axes | None, draw: Drawing, size: tuple[float, float] = (COLUMN, PLOT_HEIGHT)
+) -> Axes:
+    """Draw in a user's axes, or else in a new figure, and return the axes."""
+    if axes is None:
+        return for_a_notebook(as_figure(draw, size).axes[0])
+    draw_into(axes, draw)
+    return axes
+
+
+def for_a_notebook(axes: Axes) -> Axes:
+    """A notebook shows only pyplot's figures by itself, so have new axes offer it their picture."""
+    vars(axes)["_repr_png_"] = partial(_png, axes)
+    return axes
+
+
+def _png(axes: Axes) -> bytes:
+    figure = axes.get_figure(root=True)
+    assert figure is not None
+    figure.savefig(stream := io.BytesIO(), format="png", dpi=150)
+    return stream.getvalue()
 
 
 def _legend_below(axes: Axes, key: Key) -> None:

@@ -40,18 +40,24 @@ def rate_of(deviates: ArrayLike, whole: float = 1) -> Array:
 
 def use_det_scales(axes: Axes) -> None:
     """Put both axes on the normal deviate scale: x as a fraction, and y in %."""
-    axes.set_xscale("function", functions=(deviate, rate_of))
-    axes.set_yscale(
-        "function", functions=(partial(deviate, whole=100), partial(rate_of, whole=100))
-    )
-    _tick(axes.xaxis, 1, _DET_TICKS)
-    _tick(axes.yaxis, 100, _DET_TICKS)
+    use_rate_scale(axes, "x", "det", 1)
+    use_rate_scale(axes, "y", "det", 100)
 
 
 def use_log_false_rate(axes: Axes) -> None:
     """Put the x axis, a fraction, on a logarithmic scale."""
-    axes.set_xscale("log")
-    _tick(axes.xaxis, 1, _LOG_TICKS)
+    use_rate_scale(axes, "x", "log", 1)
+
+
+def use_rate_scale(axes: Axes, side: str, scale: str, whole: float) -> None:
+    """Put the axis "x" or "y", of rates out of `whole`, on the scale "det" or "log"."""
+    set_scale = getattr(axes, f"set_{side}scale")
+    if scale == "det":
+        functions = partial(deviate, whole=whole), partial(rate_of, whole=whole)
+        set_scale("function", functions=functions)
+    else:
+        set_scale("log")
+    _tick(getattr(axes, f"{side}axis"), whole, _DET_TICKS if scale == "det" else _LOG_TICKS)
 
 
 def _tick(axis: Axis, whole: float, choices: Sequence[Sequence[float]]) -> None:

@@ -1,0 +1,82 @@
+"""Ask metric plugins for their tables and plots, which are of all of a method's folds at once."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from biofw.api import InputError, Metric, NoFigureError
+from biofw.evaluation.measuring import blaming_metric
+from biofw.evaluation.names import known_metric
+from biofw.metrics import Plot, Table
+from biofw.trials import Scored
+
+
+class Joined(NamedTuple):
+    """What tables and plots are read from, and a sentence that says so if there are folds."""
+
+    folds: Sequence[Scored]
+    note: str = ""
+
+    @classmethod
+    def apart(cls, folds: Iterable[Scored]) -> "Joined":
+        """Keep folds apart, and their modalities too, since each may have a scale of its own."""
+        whole = list(folds)
+        parts = [part for fold in whole for part in (fold.parts or {"": fold}).values()]
+        over = [f"{len(whole)} folds"] * (len(whole) > 1)
+        over += ["the pairs of modalities"] * (len(parts) > len(whole))
+        return cls(parts, f"Mean of {' and '.join(over)}." * bool(over))
+
+
+class Made(NamedTuple):
+    """The tables or the plots by name, why any has none, and how the folds were joined."""
+
+    found: Mapping[str, Any]
+    absent: Mapping[str, str]
+    note: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Exhibits:
+    """One method's tables and plots. Each kind is worked out when it is first read.
+
+    Args:
+        metrics: The names of the method's figures.
+        joined: Gives the folds. It is not called where no metric brings anything.
+    """
+
+    metrics: Sequence[str] = ()
+    joined: Callable[[], Joined] | None = None
+
+    @cached_property
+    def tables(self) -> Made:
+        """Each table, with a note on the folds."""
+        found, absent, note = self._made(lambda metric: metric.tables(), Table)
+        notes = [note] * bool(note)
+        noted = {name: replace(each, notes=[*each.notes, *notes]) for name, each in found.items()}
+        return Made(noted, absent)
+
+    @cached_property
+    def plots(self) -> Made:
+        """Each plot."""
+        return self._made(lambda metric: metric.plots(), Plot)
+
+    def _made(self, offered: Callable[[Metric], Mapping[str, Any]], kind: Any) -> Made:
+        makers: dict[str, tuple[str, Any]] = {}
+        for owner in self.metrics:
+            if "/" not in owner and (metric := known_metric(owner)):
+                with blaming_metric(owner):
+                    for name, make in offered(metric).items():
+                        makers.setdefault(name, (owner, make))
+        if not makers or self.joined is None:
+            return Made({}, {})
+        (folds, note), found, absent = self.joined(), {}, {}
+        for name, (owner, make) in makers.items():
+            try:
+                with blaming_metric(owner):
+                    found[name] = make(folds)
+                    if not isinstance(found[name], kind):
+                        raise InputError(f"its '{name}' cannot be a {type(found[name]).__name__}.")
+            except NoFigureError as reason:
+                absent[name] = str(reason)
+        return Made(found, absent, note)
