@@ -1,10 +1,11 @@
-"""EER, AUC and FNMR on ten million scores, against one sort of them and against scikit-learn."""
+"""Error rates and costs of ten million scores, against one sort of them and scikit-learn."""
 
 import numpy as np
 from sklearn.metrics import auc, roc_curve
 
 from biofw.api import Array
-from biofw.metrics import roc
+from biofw.metrics import ScoredPairs, Subjects, roc
+from biofw.metrics.costs import Costs, cllr, min_dcf
 from timing import report, seconds
 
 COUNT = 10_000_000
@@ -14,6 +15,11 @@ TARGET = 0.001
 def ours(mated: Array, non_mated: Array) -> tuple[float, float, float]:
     curve = roc(mated, non_mated)
     return curve.eer, curve.auc, curve.at_fmr(TARGET).fnmr
+
+
+def costs(labels: Array, scores: Array, subjects: Subjects) -> tuple[float | None, float | None]:
+    pairs = ScoredPairs(scores, labels, subjects)
+    return min_dcf(pairs, Costs.of(0.05)).value, cllr(pairs).value
 
 
 def theirs(labels: Array, scores: Array) -> tuple[float, float, float]:
@@ -33,6 +39,9 @@ def measure(mated_share: float) -> None:
     print(f"{mated_share:.0%} mated: biofw {mine:.3f} s, sort {sort:.3f} s, sklearn {peer:.2f} s")
     report("over one sort", mine / sort, at_most=3)
     report("times as fast as scikit-learn", peer / mine, at_least=10)
+    subjects = Subjects.unknown(COUNT)
+    mine = seconds(lambda: costs(labels, scores, subjects), 7)
+    report(f"min-dcf and cllr in {mine:.3f} s, over one sort", mine / sort, at_most=3)
 
 
 if __name__ == "__main__":

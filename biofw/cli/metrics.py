@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from biofw.results.scorecard import Scorecard
 
 _FOR_FILES = (
-    *("distance", "threshold", "dev", "dev_genuine", "dev_key"),
+    *("distance", "threshold", "dev", "dev_genuine", "dev_key", "calibrate"),
     *("fmr", "fpir", "ranks", "fusion", "pool_folds"),
 )
 
@@ -52,6 +52,11 @@ def add_commands(commands: Commands) -> None:
     add("--dev-impostor", metavar="FILE", help="and these non-mated ones")
     add("--criterion", metavar="RULE", help="eer (the default), min-hter, or such as fmr=0.01")
     add("--threshold", type=float, metavar="SCORE", help="or give it")
+    parser.add_argument(
+        "--calibrate",
+        choices=("logistic", "isotonic"),
+        help="first turn the scores into log-likelihood ratios, by a map learned on --dev",
+    )
     add_column_options(parser)
     parser.set_defaults(command=_metrics)
 
@@ -102,8 +107,9 @@ def _check(options: argparse.Namespace) -> None:
         raise InputError("give only one of --dev, --dev-genuine and --threshold.")
     if options.dev_key and not options.dev:
         raise InputError("--dev-key needs development scores: give --dev FILE.")
-    if options.criterion and not (options.dev or options.dev_genuine):
-        raise InputError("--criterion needs development scores: give --dev FILE.")
+    for name in ("criterion", "calibrate"):
+        if getattr(options, name) and not (options.dev or options.dev_genuine):
+            raise InputError(f"--{name} needs development scores: give --dev FILE.")
     if options.threshold != options.threshold:
         raise InputError("--threshold must be a number.")
     if options.by and options.genuine:
@@ -160,11 +166,19 @@ def _of_files(files: tuple[str, ...], options: argparse.Namespace) -> "Scorecard
         scores = read_table(dev, argparse.Namespace(**vars(options) | keys))
         if table.has_scores_of(scores):
             raise InputError(f"the development scores are those of {name}. Use other scores.")
+        if options.calibrate:
+            from biofw.scores.calibrating import calibration
+
+            to_ratios = calibration(" and ".join(dev), scores, options.calibrate, asked.distance)
+            table, scores = to_ratios(table), to_ratios(scores)
+            asked = replace(asked, distance=False)
         criterion = options.criterion or "eer"
         asked = replace(
             asked, threshold=development_threshold(" and ".join(dev), scores, criterion, asked)
         )
     result = evaluate(name, table, asked)
+    if options.calibrate:
+        result = replace(result, facts={**result.facts, "calibration": options.calibrate})
     rules = asked.rules_for(table)
     ranks, open_set = rank_names(rules.ranks), open_set_names(rules.fpir)
     for option, figures in (("ranks", ranks), ("fusion", ranks), ("fpir", open_set)):
@@ -173,7 +187,7 @@ def _of_files(files: tuple[str, ...], options: argparse.Namespace) -> "Scorecard
         ):
             raise InputError(f"--{option} does not apply to {name}: {NEEDS}")
     if (auc := result.metrics["auc"].mean) is not None and auc < 0.5:
-        fix = "are not distances, leave out" if asked.distance else "are distances, give"
+        fix = "are not distances, leave out" if options.distance else "are distances, give"
         complain("warning", f"{name} has an AUC of {auc:.3f}. If its scores {fix} --distance.")
     return result
 

@@ -116,7 +116,7 @@ class ScoredPairs(ListedErrors, PairErrors):
             centred -= np.where(self.mated, means[1], means[0])
             centred /= spread
             pulls = np.where(self.mated, centred, -centred) - value / 4 * centred**2
-            return Evidence(_by_kind(pulls, self.mated), self.subjects, mated=self.mated)
+            return Evidence(influence_by_kind(pulls, self.mated), self.subjects, mated=self.mated)
 
         return Measure(value, lower_is_better=False, is_rate=False, evidence=evidence)
 
@@ -235,7 +235,7 @@ def decision_measures(
             details={**details, "fmr": fmr.value, "fnmr": fnmr.value},
             lower_is_better=True,
             evidence=lambda: Evidence(
-                _by_kind(wrong, mated) / 2, subjects, mated=mated, outcomes=wrong
+                influence_by_kind(wrong, mated) / 2, subjects, mated=mated, outcomes=wrong
             ),
         )
     accuracy = mean_of(~wrong, subjects, details=details, lower_is_better=False)
@@ -266,14 +266,14 @@ def _auc_evidence(scores: Array, mated: Array, subjects: Subjects, curve: Roc) -
             own = scores[rows]
             level = np.searchsorted(others, own) + np.searchsorted(others, own, "right")
             shares[rows] = sign * np.where(np.isnan(own), failed / 2, failed + level / 2) / count
-    return Evidence(_by_kind(shares, mated), subjects, mated=mated, outcomes=shares)
+    return Evidence(influence_by_kind(shares, mated), subjects, mated=mated, outcomes=shares)
 
 
 def _eer_evidence(scores: Array, mated: Array, subjects: Subjects, curve: Roc) -> Evidence:
     """The EER moves with both error rates, each weighted by how steep the other is there."""
     lax, strict, share = curve.crossing()
     errors = (1 - share) * _errors(scores, mated, lax) + share * _errors(scores, mated, strict)
-    influence = _by_kind(errors, mated)
+    influence = influence_by_kind(errors, mated)
     spread = Evidence(np.where(mated, -influence, influence), subjects, mated=mated).error
     reach = min(REACH * max(spread, 1 / _fewer(mated)), 1)
     wide, narrow = curve.point(curve.crossing(reach)[0]), curve.point(curve.crossing(-reach)[1])
@@ -288,7 +288,7 @@ def _errors(scores: Array, mated: Array, threshold: float | None) -> Array:
     return ~mated if threshold is None else np.asarray(matches(scores, threshold) != mated)
 
 
-def _by_kind(values: Array, mated: Array) -> Array:
+def influence_by_kind(values: Array, mated: Array) -> Array:
     """Return each trial's influence on the mean of its own kind, mated or not."""
     counts = np.bincount(mated)
     means = np.bincount(mated, values) / counts

@@ -5,6 +5,8 @@ import numpy as np
 from biofw.api import Array
 from biofw.numerics.labels import class_weights
 
+PENALTY = 0.01
+"""Slight beside a few trials' loss. It keeps the weights finite where no trial is wrong."""
 LEAST_WEIGHT = 1e-6
 """Above zero, so that the scores keep their order even where no method seems of any use."""
 
@@ -34,3 +36,30 @@ def logistic_weights(scores: Array, mated: Array, penalty: float) -> tuple[Array
     bounds = [(LEAST_WEIGHT, None)] * scores.shape[1] + [(None, None)]
     theta = minimize(objective, np.zeros(len(bounds)), jac=True, bounds=bounds, tol=1e-12).x
     return theta[:-1], float(theta[-1])
+
+
+def unscaled_weights(scores: Array, mated: Array) -> tuple[Array, float]:
+    """Return the `logistic_weights` of scores on any scales, with a slight penalty.
+
+    Args:
+        scores: (pairs, methods) finite scores.
+        mated: (pairs,) booleans, of both kinds.
+    """
+    centres, spreads = np.array([usual_spread(column, mated) for column in scores.T]).T
+    weights, offset = logistic_weights((scores - centres) / spreads, mated, PENALTY)
+    return weights / spreads, offset - float(weights / spreads @ centres)
+
+
+def usual_spread(scores: Array, mated: Array) -> tuple[float, float]:
+    """Return the median non-mated score, and how far from it the farther kind usually lies.
+
+    Medians are not moved by a few wild scores. Ties with the centre are left out, since some
+    matchers give 0 to most trials.
+
+    Args:
+        scores: (pairs,) finite scores.
+        mated: (pairs,) booleans, of both kinds.
+    """
+    centre = float(np.median(scores[~mated]))
+    gaps = [np.abs(scores[kind & (scores != centre)] - centre) for kind in (mated, ~mated)]
+    return centre, max((float(np.median(each)) for each in gaps if len(each)), default=1.0)

@@ -70,6 +70,11 @@ def _notes(results: Sequence[Scorecard], drop_failures: bool) -> Iterator[str]:
     yield from (legend(len(next(iter(result.metrics.values())).folds)) for result in results)
     for file, facts in files:
         yield _what_was_read(file, facts)
+        if kind := file.facts.get("calibration"):
+            yield (
+                f"{file.method}: its scores and thresholds are log-likelihood ratios, by the {kind} "
+                "map of the development scores."
+            )
         if facts.lacks_sides:
             yield (
                 f"{file.method} does not say which samples are the probes. For ranks, name the "

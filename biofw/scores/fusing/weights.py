@@ -7,11 +7,9 @@ import numpy as np
 
 from biofw import metrics
 from biofw.api import Array, InputError
-from biofw.numerics.score_fusion import logistic_weights
+from biofw.numerics.score_fusion import unscaled_weights, usual_spread
 from biofw.scores.figures import require_both_kinds
 
-PENALTY = 0.01
-"""Slight beside a few trials' loss. It keeps the weights finite where no trial is wrong."""
 PARTS = 5
 FARTHEST = 1000
 """How many times its system's usual spread a development score may lie from the others."""
@@ -28,7 +26,7 @@ def learned(names: Sequence[str], scores: Array, mated: Array) -> tuple[Array, f
     require_both_kinds(f"the part of {names[0]} that no system failed on", mated)
     for name, column in zip(names, scores.T, strict=True):
         _check_system(name, column, mated)
-    weights, offset = _fitted(scores, mated)
+    weights, offset = unscaled_weights(scores, mated)
     fused = scores @ weights
     if fused[mated].min() > fused[~mated].max():
         logging.getLogger("biofw").warning(
@@ -56,41 +54,34 @@ def held_out_scores(scores: Array, mated: Array, groups: Array) -> Array:
                 "--dev-out needs mated and non-mated development trials of several probes and "
                 "subjects, since each is fused with weights from the others."
             )
-        weights, offset = _fitted(scores[~held], mated[~held])
+        weights, offset = unscaled_weights(scores[~held], mated[~held])
         fused[held] = scores[held] @ weights + offset
     return fused
 
 
-def _spread(column: Array, mated: Array) -> tuple[float, float]:
-    """Return the median non-mated score, and how far from it the farther kind usually lies.
-
-    Medians are not moved by a few wild scores. Ties with the centre are left out, since some
-    matchers give 0 to most trials.
-    """
-    centre = float(np.median(column[~mated]))
-    gaps = [np.abs(column[kind & (column != centre)] - centre) for kind in (mated, ~mated)]
-    return centre, max((float(np.median(each)) for each in gaps if len(each)), default=1.0)
-
-
-def _fitted(scores: Array, mated: Array) -> tuple[Array, float]:
-    centres, spreads = np.array([_spread(column, mated) for column in scores.T]).T
-    weights, offset = logistic_weights((scores - centres) / spreads, mated, PENALTY)
-    return weights / spreads, offset - float(weights / spreads @ centres)
-
-
-def _check_system(name: str, column: Array, mated: Array) -> None:
-    if column.min() == column.max():
-        raise InputError(f"{name} gives every trial the same score. Leave that system out.")
-    centre, spread = _spread(column, mated)
+def refuse_wild_scores(name: str, column: Array, mated: Array) -> None:
+    """Raise `InputError` if one of a file's finite scores would decide a regression alone."""
+    centre, spread = usual_spread(column, mated)
     if np.abs(column - centre).max() > FARTHEST * spread:
         raise InputError(
             f"{name} has a score over {FARTHEST:,} times as far out as its usual ones, which would "
             "decide its weight alone. If that is a code for a failure, write nan. If the scores "
             "are likelihood ratios, give their logarithms."
         )
-    auc, count = metrics.roc(column[mated], column[~mated]).auc, int(mated.sum())
+
+
+def is_worse_than_chance(auc: float, mated: Array) -> bool:
+    """Tell whether the AUC of these trials shows that their scores run the wrong way."""
+    count = int(mated.sum())
     by_chance = np.sqrt((len(mated) + 1) / (12 * count * (len(mated) - count)))  # Mann-Whitney.
-    if auc < max(0.5 - 3 * by_chance, 0.25):
+    return bool(auc < max(0.5 - 3 * by_chance, 0.25))
+
+
+def _check_system(name: str, column: Array, mated: Array) -> None:
+    if column.min() == column.max():
+        raise InputError(f"{name} gives every trial the same score. Leave that system out.")
+    refuse_wild_scores(name, column, mated)
+    if is_worse_than_chance(auc := metrics.roc(column[mated], column[~mated]).auc, mated):
         raise InputError(
             f"{name} has an AUC of {auc:.3f}, which is worse than chance. Put 'distance' after a "
             "system's files if lower is more alike, and only then."

@@ -1,4 +1,4 @@
-"""Comparators that nest whole methods: fusion, mirrors, cohorts and the members of templates."""
+"""Comparators that nest whole methods: fusion, calibration, mirrors, cohorts and members."""
 
 from biofw.api import Plugin, hookimpl
 
@@ -11,6 +11,12 @@ def biofw_plugins() -> list[Plugin]:
             "fusion",
             "biofw_fusion.fusion:Fusion",
             "A weighted sum of several methods' scores, learned on held-out training data.",
+        ),
+        Plugin(
+            "comparator",
+            "calibrated",
+            "biofw_fusion.calibrated:Calibrated",
+            "A method's scores as log-likelihood ratios, learned on held-out training data.",
         ),
         Plugin(
             "comparator",

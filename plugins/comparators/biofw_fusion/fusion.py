@@ -1,6 +1,6 @@
 """Linear fusion of scores, by logistic regression on held-out training pairs."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from typing import Annotated, Any, Literal
@@ -13,11 +13,9 @@ from biofw.numerics.bundle import Bundle
 from biofw.numerics.labels import labelled_pairs
 from biofw.numerics.pairs import draw_between, draw_pairs
 from biofw.numerics.score_fusion import logistic_weights
+from biofw_fusion.held_out import NO_INNER_FOLD, held_out_scores, scores_of
 
-MATED, NON_MATED_PER_MATED = 1000, 50
-"""What to draw in a held-out fold whose identities are known."""
 UNLABELLED = 5000
-TILE = 512
 
 
 def _either(value: Any, validate: Callable[[Any], Any]) -> Any:
@@ -70,18 +68,19 @@ class Fusion(Comparator):
         self.needs = self.optional_needs = (self.across,) if self.across else ()
 
     def fit(self, rows: Rows, training: Training) -> None:
-        held_out = list(islice(self._held_out(rows, training), self.inner_folds))
+        folds = held_out_scores(self.methods, rows, training, self.across)
+        held_out = list(islice(folds, self.inner_folds))
         if self.inner_folds and not held_out:
             raise InputError(
-                "no inner fold has both mated and non-mated pairs, within it and outside it. Give "
-                "it more training subjects, or set 'weights: equal' and 'inner_folds: 0'."
+                f"{NO_INNER_FOLD} Give it more training subjects, or set 'weights: equal' and "
+                "'inner_folds: 0'."
             )
         _fit(self.methods, rows, training)
         if held_out:
             scores, mated = map(np.concatenate, zip(*held_out, strict=True))
         else:
             pairs = self._random_pairs(rows, training)
-            scores, mated = _scored(self.methods, rows, pairs), np.zeros(len(pairs), bool)
+            scores, mated = scores_of(self.methods, rows, pairs), np.zeros(len(pairs), bool)
         complete = np.isfinite(scores).all(axis=1)
         scores, mated = scores[complete], mated[complete]
         if (~mated).sum() < 2 or (held_out and not mated.any()):
@@ -133,37 +132,6 @@ class Fusion(Comparator):
             scale, self.bias_ = logistic_weights(summed, mated, self.penalty)
             self.weights_ = scale * self.weights_
 
-    def _held_out(self, rows: Rows, training: Training) -> Iterator[tuple[Array, Array]]:
-        """Yield each usable inner fold's scores (pairs, methods), and which pairs are mated."""
-        groups = np.zeros(len(rows), int) if training.groups is None else training.groups
-        for group in np.random.default_rng(training.seed).permutation(np.unique(groups)):
-            held = groups == group
-            rest, test = training.take(~held), training.take(held).reseeded(f"fold {group}")
-            pairs, mated = self._trials(rows[held], test)
-            if rest.mated is not None and len(set(rest.mated)) == len(set(mated)) == 2:
-                yield self._scored_by_copies(rows[~held], rest, rows[held], pairs), mated
-
-    def _scored_by_copies(self, rest: Rows, labels: Training, held: Rows, pairs: Array) -> Array:
-        """Score pairs of the held-out rows with copies of the methods, fitted on the rest."""
-        columns = []
-        for name, method in self.methods.items():
-            with method.fitted_copy(rest, labels.reseeded(f"method {name}")) as copy:
-                columns.append(_scored({name: copy}, held, pairs))
-        return np.hstack(columns)
-
-    def _trials(self, rows: Rows, labels: Training) -> tuple[Array, Array]:
-        """Return the listed pairs, or with identities, many non-mated ones for each mated one."""
-        if (subjects := labels.subjects) is None:
-            assert labels.pairs is not None and labels.mated is not None
-            return labels.pairs, labels.mated
-        amounts, rng = (MATED, NON_MATED_PER_MATED), np.random.RandomState(labels.seed)
-        if self.across:
-            pairs = draw_between(subjects, rows.annotation(self.across), *amounts, rng)
-        else:
-            pairs = draw_pairs(subjects, *amounts, rng)[0]
-        pairs = rng.permutation(pairs)  # A method must not be able to tell the kinds by position.
-        return pairs, subjects[pairs[:, 0]] == subjects[pairs[:, 1]]
-
     def _random_pairs(self, rows: Rows, training: Training) -> Array:
         alike, rng = np.zeros(len(rows), int), np.random.RandomState(training.seed)
         if self.across:
@@ -174,15 +142,3 @@ class Fusion(Comparator):
 def _fit(methods: Mapping[str, Method], rows: Rows, training: Training) -> None:
     for name, method in methods.items():
         method.fit(rows, training.reseeded(f"method {name}"))
-
-
-def _scored(methods: Mapping[str, Method], rows: Rows, pairs: Array) -> Array:
-    """Return each method's scores: (pairs, methods)."""
-    scores = np.empty((len(pairs), len(methods)))
-    for column, method in zip(scores.T, methods.values(), strict=True):
-        method.observe(rows, pairs)
-        templates = method.embed(rows)
-        for start in range(0, len(pairs), TILE):
-            probes, references = (templates[side] for side in pairs[start : start + TILE].T)
-            column[start : start + TILE] = method.score_pairs(probes, references)
-    return scores

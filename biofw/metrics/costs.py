@@ -1,0 +1,227 @@
+"""What scores cost as decisions and as evidence: DCF and Cllr (Brümmer and du Preez 2006).
+
+A figure that is not a minimum takes the scores for natural log-likelihood ratios.
+"""
+
+import math
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from biofw.api import Array
+from biofw.metrics.measure import Measure
+from biofw.metrics.pair_figures import SCORES_AT_A_TIME, ScoredPairs, influence_by_kind
+from biofw.metrics.targets import IN_A_FOLD, lacking
+from biofw.metrics.uncertainty import Evidence
+from biofw.metrics.verification import OperatingPoint, Roc, matches
+from biofw.numerics.calibration import pooled_violators
+
+STRIDE = 256
+"""Mated scores are first tried as thresholds so far apart."""
+FEWEST_ERRORS = 10
+"""Of each kind, from different subjects, for an interval of a detection cost."""
+NOT_RATIOS = (
+    "the scores are not calibrated log-likelihood ratios, so the figure mostly reflects their "
+    "scale. Use the comparator 'calibrated', or for a file --calibrate with --dev"
+)
+
+
+@dataclass(frozen=True)
+class Costs:
+    """What each of the two error rates costs. The cheaper of the two fixed answers costs 1."""
+
+    miss: float
+    false_match: float
+
+    @classmethod
+    def of(cls, prior: float, miss: float = 1, false_match: float = 1) -> "Costs":
+        """Weigh the cost of each error by the prior of its class.
+
+        >>> Costs.of(0.2)
+        Costs(miss=1.0, false_match=4.0)
+        """
+        weights = prior * miss, (1 - prior) * false_match
+        return cls(weights[0] / min(weights), weights[1] / min(weights))
+
+    @property
+    def threshold(self) -> float:
+        """The log-likelihood ratio from which a match is the cheaper answer."""
+        return math.log(self.false_match / self.miss)
+
+    def at(self, point: OperatingPoint) -> float:
+        """Return the normalised detection cost."""
+        return self.miss * point.fnmr + self.false_match * point.fmr
+
+
+@dataclass(frozen=True, eq=False)
+class Pools:
+    """The completed scores, in the runs to which the best increasing map gives one ratio each."""
+
+    starts: Array
+    """The lowest score that each would take."""
+    shares: Array
+    """(2, pools): what part each has of the mated comparisons, and of the non-mated ones."""
+
+    @classmethod
+    def of(cls, curve: Roc, stride: int = 1) -> "Pools":
+        """Pool adjacent violators. A stride above 1 is quicker, and finds nearly the same map."""
+        # Scores that are only non-mated always join the mated one below them.
+        starts = np.unique(np.r_[curve.mated.dtype.type(-np.inf), curve.mated[::stride]])
+        kinds = curve.mated, curve.non_mated
+        counts = np.array([np.diff(each.searchsorted(starts), append=len(each)) for each in kinds])
+        if not (filled := counts.any(axis=0)).any():
+            return cls(starts, counts / 1)
+        first = pooled_violators(*counts[:, filled])
+        pooled = np.add.reduceat(counts[:, filled], first, axis=1)
+        return cls(starts[filled][first], pooled / [[curve.mated_count], [curve.non_mated_count]])
+
+    @property
+    def bits(self) -> Array:
+        """(2, pools): what a mated comparison costs in each, and a non-mated one."""
+        ones = np.ones_like(self.shares)
+        inverse = np.divide(self.shares.sum(axis=0), self.shares, out=ones, where=self.shares > 0)
+        return np.asarray(np.log2(inverse))
+
+    def least_cost(self, costs: Costs) -> float:
+        """Return the lowest detection cost, whose threshold always lies between two pools."""
+        gains = costs.miss * self.shares[0] - costs.false_match * self.shares[1]
+        return float(costs.miss - gains[gains > 0].sum())
+
+
+def cheapest_point(curve: Roc, costs: Costs) -> OperatingPoint:
+    """Return the operating point of least cost: a mated score, or rejecting everything."""
+    mated = curve.mated
+
+    def parts(thresholds: Array) -> tuple[Array, Array]:
+        """Return the costs of the misses and of the false matches, each less a constant."""
+        missed, rejected = mated.searchsorted(thresholds), curve.non_mated.searchsorted(thresholds)
+        return (
+            costs.miss * missed / curve.mated_count,
+            -costs.false_match * rejected / curve.non_mated_count,
+        )
+
+    # Within a stretch, no threshold has fewer misses than its first, or false matches than its end.
+    misses, false_matches = parts(np.r_[mated[::STRIDE], mated.dtype.type(np.nan)])
+    hopeful = misses[:-1] + false_matches[1:] <= (misses + false_matches).min()
+    candidates = np.r_[mated[hopeful.repeat(STRIDE)[: len(mated)]], mated.dtype.type(np.nan)]
+    return curve.at(candidates[np.argmin(np.add(*parts(candidates)))])
+
+
+def min_dcf(pairs: ScoredPairs, costs: Costs) -> Measure:
+    """Return the least normalised detection cost of any threshold."""
+    if pairs.lacks_a_class:
+        return _one_kind(pairs)
+    return _dcf(pairs, costs, cheapest_point(pairs.curve, costs), None)
+
+
+def act_dcf(pairs: ScoredPairs, costs: Costs) -> Measure:
+    """Return the normalised detection cost at the threshold that the costs imply."""
+    if pairs.lacks_a_class:
+        return _one_kind(pairs)
+    curve = pairs.curve
+    return _dcf(pairs, costs, curve.at(costs.threshold), _remark(curve, mean_bits(curve)))
+
+
+def cllr(pairs: ScoredPairs) -> Measure:
+    """Return the mean cost in bits, with both classes alike. A failure says nothing: 1 bit."""
+    if pairs.lacks_a_class:
+        return _one_kind(pairs)
+    if not math.isfinite(value := mean_bits(pairs.curve)):
+        return Measure(None, "an infinite score is wrong, and so costs without bound")
+
+    def evidence() -> Evidence:
+        bits = _softplus(np.where(pairs.mated, -pairs.scores, pairs.scores)) / math.log(2)
+        return _evidence_of_bits(pairs, bits)
+
+    return Measure(value, is_rate=False, evidence=evidence, remark=_remark(pairs.curve, value))
+
+
+def min_cllr(pairs: ScoredPairs) -> Measure:
+    """Return `cllr` after the best increasing map of the scores."""
+    if pairs.lacks_a_class:
+        return _one_kind(pairs)
+    pools = Pools.of(pairs.curve)
+
+    def evidence() -> Evidence:
+        pool = pools.starts.searchsorted(pairs.scores, "right") - 1
+        return _evidence_of_bits(pairs, np.where(pairs.mated, *pools.bits[:, pool]))
+
+    return Measure(_least_bits(pairs.curve, pools), is_rate=False, evidence=evidence)
+
+
+def mean_bits(curve: Roc) -> float:
+    """Return the value of `cllr`. Sorted scores give the same sums in any order of the rows."""
+    total = _failed_bits(curve)
+    kinds = (curve.mated, curve.mated_count, -1), (curve.non_mated, curve.non_mated_count, 1)
+    for scores, count, sign in kinds:
+        for start in range(0, len(scores), SCORES_AT_A_TIME):
+            signed = np.multiply(scores[start : start + SCORES_AT_A_TIME], sign, dtype=float)
+            with np.errstate(over="ignore"):
+                total += float(_softplus(signed).sum()) / (2 * count * math.log(2))
+    return total
+
+
+def _softplus(values: Array) -> Array:
+    """Return log(1 + eˣ), several times as fast as `np.logaddexp`."""
+    return np.asarray(np.maximum(values, 0) + np.log1p(np.exp(-np.abs(values))))
+
+
+def _failed_bits(curve: Roc) -> float:
+    done = len(curve.mated) / curve.mated_count + len(curve.non_mated) / curve.non_mated_count
+    return 1 - done / 2
+
+
+def _least_bits(curve: Roc, pools: Pools) -> float:
+    return float((pools.shares * pools.bits).sum() / 2 + _failed_bits(curve))
+
+
+def _remark(curve: Roc, bits: float) -> str | None:
+    """True ratios lie on both sides of 0, and no map of them gains more than by luck."""
+    ends = [end for kind in (curve.mated, curve.non_mated) for end in (*kind[:1], *kind[-1:])]
+    one_sided = any(ends) and (min(ends) >= 0 or max(ends) <= 0)
+    gain = bits - _least_bits(curve, Pools.of(curve, 1 + len(curve.mated) // 1000))
+    luck = 1.5 * min(curve.mated_count, curve.non_mated_count) ** (-2 / 3)
+    return NOT_RATIOS if one_sided or gain > 0.05 + luck else None
+
+
+def _dcf(pairs: ScoredPairs, costs: Costs, point: OperatingPoint, remark: str | None) -> Measure:
+    return Measure(
+        costs.at(point),
+        details={"threshold": point.threshold, "fmr": point.fmr, "fnmr": point.fnmr},
+        is_rate=False,
+        evidence=partial(_evidence_of_errors, pairs, costs, point.threshold),
+        remark=remark,
+    )
+
+
+def _evidence_of_errors(pairs: ScoredPairs, costs: Costs, threshold: float) -> Evidence:
+    """To first order, a minimum moves as the cost does at its threshold."""
+    wrong = matches(pairs.scores, threshold) != pairs.mated
+    for kind, whose in (
+        (~pairs.mated, "false matches from {} pairs of subjects"),
+        (pairs.mated, "misses from {} subjects"),
+    ):
+        if _couples(pairs, wrong & kind) < FEWEST_ERRORS:
+            doubt = f"they need {whose.format(FEWEST_ERRORS)}{IN_A_FOLD}"
+            return Evidence.doubted(pairs.subjects, doubt)
+    return _evidence(pairs, wrong * np.where(pairs.mated, costs.miss, costs.false_match))
+
+
+def _evidence_of_bits(pairs: ScoredPairs, bits: Array) -> Evidence:
+    return _evidence(pairs, np.where(np.isnan(pairs.scores), 1.0, bits) / 2)
+
+
+def _evidence(pairs: ScoredPairs, losses: Array) -> Evidence:
+    """For a figure that is the sum of the two classes' mean losses."""
+    influence = influence_by_kind(losses, pairs.mated)
+    return Evidence(influence, pairs.subjects, mated=pairs.mated, outcomes=losses)
+
+
+def _couples(pairs: ScoredPairs, rows: Array) -> int:
+    """Count the different pairs of subjects among some comparisons."""
+    return len(pairs.subjects[np.flatnonzero(rows)].couples[1]) if rows.any() else 0
+
+
+def _one_kind(pairs: ScoredPairs) -> Measure:
+    return Measure(None, lacking(mated=not pairs.mated.any()))
