@@ -4,8 +4,7 @@ A figure that is not a minimum takes the scores for natural log-likelihood ratio
 """
 
 import math
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -20,7 +19,9 @@ from biofw.numerics.calibration import pooled_violators
 STRIDE = 256
 """Mated scores are first tried as thresholds so far apart."""
 FEWEST_ERRORS = 10
-"""Of each kind, from different subjects, for an interval of a detection cost."""
+"""Of each kind, from different subjects, for an interval of any figure but `cllr`."""
+DCF_OPTIMISM, CLLR_OPTIMISM = 0.8, 0.65
+"""What part of its estimate a minimum lies below the truth, in simulation."""
 NOT_RATIOS = (
     "the scores are not calibrated log-likelihood ratios, so the figure mostly reflects their "
     "scale. Use the comparator 'calibrated', or for a file --calibrate with --dev"
@@ -76,12 +77,14 @@ class Pools:
         pooled = np.add.reduceat(counts[:, filled], first, axis=1)
         return cls(starts[filled][first], pooled / [[curve.mated_count], [curve.non_mated_count]])
 
-    @property
-    def bits(self) -> Array:
-        """(2, pools): what a mated comparison costs in each, and a non-mated one."""
-        ones = np.ones_like(self.shares)
-        inverse = np.divide(self.shares.sum(axis=0), self.shares, out=ones, where=self.shares > 0)
-        return np.asarray(np.log2(inverse))
+    def bits(self, without: Array | float = 0) -> Array:
+        """Return (2, pools): what a mated comparison costs in each, and a non-mated one.
+
+        `without` is a share to take from the comparison's own class, of which a third always stays.
+        """
+        own = np.maximum(self.shares - without, without / 3)
+        odds = np.divide(self.shares[::-1], own, out=np.zeros_like(own), where=own > 0)
+        return np.asarray(np.log2(1 + odds))
 
     def least_cost(self, costs: Costs) -> float:
         """Return the lowest detection cost, whose threshold always lies between two pools."""
@@ -112,7 +115,10 @@ def min_dcf(pairs: ScoredPairs, costs: Costs) -> Measure:
     """Return the least normalised detection cost of any threshold."""
     if pairs.lacks_a_class:
         return _one_kind(pairs)
-    return _dcf(pairs, costs, cheapest_point(pairs.curve, costs), None)
+    curve, point = pairs.curve, cheapest_point(pairs.curve, costs)
+    # The least of a parabola plus a random walk falls short by a cube root (Chernoff 1964).
+    step = costs.miss / curve.mated_count + costs.false_match / curve.non_mated_count
+    return _dcf(pairs, costs, point, DCF_OPTIMISM * (costs.at(point) * step**2) ** (1 / 3))
 
 
 def act_dcf(pairs: ScoredPairs, costs: Costs) -> Measure:
@@ -120,7 +126,8 @@ def act_dcf(pairs: ScoredPairs, costs: Costs) -> Measure:
     if pairs.lacks_a_class:
         return _one_kind(pairs)
     curve = pairs.curve
-    return _dcf(pairs, costs, curve.at(costs.threshold), _remark(curve, mean_bits(curve)))
+    remark = _remark(curve, mean_bits(curve))
+    return replace(_dcf(pairs, costs, curve.at(costs.threshold)), remark=remark)
 
 
 def cllr(pairs: ScoredPairs) -> Measure:
@@ -132,7 +139,7 @@ def cllr(pairs: ScoredPairs) -> Measure:
 
     def evidence() -> Evidence:
         bits = _softplus(np.where(pairs.mated, -pairs.scores, pairs.scores)) / math.log(2)
-        return _evidence_of_bits(pairs, bits)
+        return _evidence(pairs, _halves(pairs, bits))
 
     return Measure(value, is_rate=False, evidence=evidence, remark=_remark(pairs.curve, value))
 
@@ -141,13 +148,18 @@ def min_cllr(pairs: ScoredPairs) -> Measure:
     """Return `cllr` after the best increasing map of the scores."""
     if pairs.lacks_a_class:
         return _one_kind(pairs)
-    pools = Pools.of(pairs.curve)
+    curve, pools = pairs.curve, Pools.of(pairs.curve)
 
     def evidence() -> Evidence:
+        # The map suits its own trials too well, so each is charged as if it had been left out.
+        left_out = pools.bits(without=1 / np.array([[curve.mated_count], [curve.non_mated_count]]))
+        optimism = CLLR_OPTIMISM * float((pools.shares * (left_out - pools.bits())).sum()) / 2
         pool = pools.starts.searchsorted(pairs.scores, "right") - 1
-        return _evidence_of_bits(pairs, np.where(pairs.mated, *pools.bits[:, pool]))
+        losses = _halves(pairs, np.where(pairs.mated, *left_out[:, pool]))
+        doubt = _doubt(pairs, cheapest_point(curve, Costs(1, 1)))
+        return _evidence(pairs, losses, doubt, optimism)
 
-    return Measure(_least_bits(pairs.curve, pools), is_rate=False, evidence=evidence)
+    return Measure(_least_bits(curve, pools), is_rate=False, evidence=evidence)
 
 
 def mean_bits(curve: Roc) -> float:
@@ -173,7 +185,7 @@ def _failed_bits(curve: Roc) -> float:
 
 
 def _least_bits(curve: Roc, pools: Pools) -> float:
-    return float((pools.shares * pools.bits).sum() / 2 + _failed_bits(curve))
+    return float((pools.shares * pools.bits()).sum() / 2 + _failed_bits(curve))
 
 
 def _remark(curve: Roc, bits: float) -> str | None:
@@ -185,42 +197,43 @@ def _remark(curve: Roc, bits: float) -> str | None:
     return NOT_RATIOS if one_sided or gain > 0.05 + luck else None
 
 
-def _dcf(pairs: ScoredPairs, costs: Costs, point: OperatingPoint, remark: str | None) -> Measure:
-    return Measure(
-        costs.at(point),
-        details={"threshold": point.threshold, "fmr": point.fmr, "fnmr": point.fnmr},
-        is_rate=False,
-        evidence=partial(_evidence_of_errors, pairs, costs, point.threshold),
-        remark=remark,
-    )
-
-
-def _evidence_of_errors(pairs: ScoredPairs, costs: Costs, threshold: float) -> Evidence:
+def _dcf(pairs: ScoredPairs, costs: Costs, point: OperatingPoint, optimism: float = 0) -> Measure:
     """To first order, a minimum moves as the cost does at its threshold."""
-    wrong = matches(pairs.scores, threshold) != pairs.mated
-    for kind, whose in (
-        (~pairs.mated, "false matches from {} pairs of subjects"),
-        (pairs.mated, "misses from {} subjects"),
+
+    def evidence() -> Evidence:
+        wrong = matches(pairs.scores, point.threshold) != pairs.mated
+        losses = wrong * np.where(pairs.mated, costs.miss, costs.false_match)
+        return _evidence(pairs, losses, _doubt(pairs, point), optimism)
+
+    details = {"threshold": point.threshold, "fmr": point.fmr, "fnmr": point.fnmr}
+    return Measure(costs.at(point), details=details, is_rate=False, evidence=evidence)
+
+
+def _doubt(pairs: ScoredPairs, point: OperatingPoint) -> str | None:
+    """Say if the errors at a threshold are too few for an interval."""
+    wrong = matches(pairs.scores, point.threshold) != pairs.mated
+    for kind, errors in (
+        (~pairs.mated, f"false matches from {FEWEST_ERRORS} pairs of subjects"),
+        (pairs.mated, f"misses from {FEWEST_ERRORS} subjects"),
     ):
-        if _couples(pairs, wrong & kind) < FEWEST_ERRORS:
-            doubt = f"they need {whose.format(FEWEST_ERRORS)}{IN_A_FOLD}"
-            return Evidence.doubted(pairs.subjects, doubt)
-    return _evidence(pairs, wrong * np.where(pairs.mated, costs.miss, costs.false_match))
+        rows = np.flatnonzero(wrong & kind)
+        if len(rows) < FEWEST_ERRORS or len(pairs.subjects[rows].couples[1]) < FEWEST_ERRORS:
+            return f"they need {errors}{IN_A_FOLD}"
+    return None
 
 
-def _evidence_of_bits(pairs: ScoredPairs, bits: Array) -> Evidence:
-    return _evidence(pairs, np.where(np.isnan(pairs.scores), 1.0, bits) / 2)
+def _halves(pairs: ScoredPairs, bits: Array) -> Array:
+    return np.where(np.isnan(pairs.scores), 1.0, bits) / 2
 
 
-def _evidence(pairs: ScoredPairs, losses: Array) -> Evidence:
+def _evidence(
+    pairs: ScoredPairs, losses: Array, doubt: str | None = None, optimism: float = 0
+) -> Evidence:
     """For a figure that is the sum of the two classes' mean losses."""
-    influence = influence_by_kind(losses, pairs.mated)
-    return Evidence(influence, pairs.subjects, mated=pairs.mated, outcomes=losses)
-
-
-def _couples(pairs: ScoredPairs, rows: Array) -> int:
-    """Count the different pairs of subjects among some comparisons."""
-    return len(pairs.subjects[np.flatnonzero(rows)].couples[1]) if rows.any() else 0
+    influence, mated = influence_by_kind(losses, pairs.mated), pairs.mated
+    return Evidence(
+        influence, pairs.subjects, mated=mated, outcomes=losses, doubt=doubt, optimism=optimism
+    )
 
 
 def _one_kind(pairs: ScoredPairs) -> Measure:

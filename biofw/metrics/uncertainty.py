@@ -52,6 +52,8 @@ class Evidence:
     """The influence of non-mated trials that are not listed, beside listed mated ones."""
     seed_errors: tuple[tuple[float, int], ...] = ()
     """For each mean over seeds in the figure, its standard error and its degrees of freedom."""
+    optimism: float = 0
+    """How far a minimum that was found on these very trials is expected to lie below the truth."""
 
     @classmethod
     def of_mean(cls, folds: Sequence["Evidence"]) -> "Evidence":
@@ -66,6 +68,7 @@ class Evidence:
             right=_joined([fold.right for fold in folds]),
             doubt=next((fold.doubt for fold in folds if fold.doubt), None),
             bulk=Totals.weighted([fold.bulk for fold in folds], [1 / len(folds)] * len(folds)),
+            optimism=float(np.mean([fold.optimism for fold in folds])),
         )
 
     @classmethod
@@ -187,6 +190,9 @@ def interval(value: float, evidence: Evidence, is_rate: bool) -> tuple[float, fl
     """
     if evidence.doubt:
         return None
+    if evidence.optimism:  # More folds do not shrink it, as they do the error.
+        ends = interval(value + evidence.optimism, replace(evidence, optimism=0), is_rate)
+        return ends and (min(ends[0], value), ends[1])
     reach, unseen = evidence.reach, max(evidence.unseen, evidence.unseen_goats)
     if not (is_rate and 0 <= value <= 1):
         reach = max(reach, unseen * abs(value))

@@ -72,8 +72,8 @@ def _notes(results: Sequence[Scorecard], drop_failures: bool) -> Iterator[str]:
         yield _what_was_read(file, facts)
         if kind := file.facts.get("calibration"):
             yield (
-                f"{file.method}: its scores and thresholds are log-likelihood ratios, by the {kind} "
-                "map of the development scores."
+                f"{file.method}: its scores and thresholds are log-likelihood ratios, by the "
+                f"{kind} map of the development scores."
             )
         if facts.lacks_sides:
             yield (

@@ -105,7 +105,8 @@ def _lines(plots: Mapping[int, Lines], methods: Mapping[int, str], note: str, ax
     names = list(dict.fromkeys(ln.name for each in means.values() for ln in each if not ln.guide))
     _use(axes, "x", first.x)
     _use(axes, "y", first.y)
-    entries, guides, xs, ys = [], {}, [], []
+    entries: list[tuple[Any, str]] = []
+    guides, xs, ys = {}, [], []
     for at, lines in means.items():
         for line in lines:
             if line.name in guides:
@@ -113,7 +114,7 @@ def _lines(plots: Mapping[int, Lines], methods: Mapping[int, str], note: str, ax
             x, y = _shown(line.x, first.x), _shown(line.y, first.y)
             steps = "steps-post" if line.steps else "default"
             if line.guide:
-                grey = {"color": "#999999", "linewidth": 0.7, "zorder": 1.8}
+                grey: dict[str, Any] = {"color": "#999999", "linewidth": 0.7, "zorder": 1.8}
                 guides[line.name] = axes.plot(x, y, drawstyle=steps, **grey)[0]
                 continue
             place = names.index(line.name)
@@ -124,10 +125,11 @@ def _lines(plots: Mapping[int, Lines], methods: Mapping[int, str], note: str, ax
             (drawn,) = axes.plot(x, y, drawstyle=steps, markevery=marked, **style)
             label = [methods[at]] * (len(plots) > 1 or len(names) == 1) + [line.name]
             entries.append((drawn, ": ".join(filter(None, label))))
-            xs, ys = [*xs, line.x], [*ys, line.y]
+            xs.append(line.x)
+            ys.append(line.y)
     _fit(axes, "x", first.x, xs)
     _fit(axes, "y", first.y, ys)
-    whose = f"{short(*methods.values())}. " if len(plots) == 1 and len(names) > 1 else ""
+    whose = f"{short(methods[min(methods)])}. " if len(plots) == 1 and len(names) > 1 else ""
     return Key([*entries, *((line, name) for name, line in guides.items() if name)], whose + note)
 
 
@@ -137,7 +139,7 @@ def _dots(
     axis, entries, seen = next(iter(plots.values())).axis, [], []
     _use(axes, "x", axis)
     for order, (at, plot) in enumerate(plots.items()):
-        style = line_style(at) | {"linestyle": "none"}
+        style: dict[str, Any] = line_style(at) | {"linestyle": "none"}
         shift = 0.7 * (order - (len(plots) - 1) / 2) / len(plots)
         y = np.array([rows.index(row) + shift for row in plot.values])
         x = np.array([each.value for each in plot.values.values()], float)
@@ -185,7 +187,7 @@ def _whole(axis: Axis) -> int:
 
 
 def _shown(values: Any, axis: Axis) -> Array:
-    return _whole(axis) * np.asarray(values, float)
+    return np.asarray(_whole(axis) * np.asarray(values, float))
 
 
 def _use(axes: Axes, side: Literal["x", "y"], axis: Axis) -> None:
