@@ -42,6 +42,8 @@ class Metric(Component, ABC):
     """If it misleads where the two classes differ in number, the metric that then stands in."""
     searched_by: ClassVar[str | None] = None
     """The metric of a parameter search, by default, under a protocol that lists this one."""
+    assumes_one_scale: ClassVar[bool] = False
+    """Whether its tables and plots pool even fitted folds, as likelihood ratios allow."""
 
     @property
     def has_target(self) -> bool:

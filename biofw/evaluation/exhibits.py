@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, NamedTuple
 
 from biofw.api import InputError, Metric, NoFigureError
@@ -29,11 +29,11 @@ class Joined(NamedTuple):
 
 
 class Made(NamedTuple):
-    """The tables or the plots by name, why any has none, and how the folds were joined."""
+    """The tables or the plots by name, why any has none, and how each joins the folds."""
 
     found: Mapping[str, Any]
     absent: Mapping[str, str]
-    note: str = ""
+    notes: Mapping[str, str]
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,19 +42,22 @@ class Exhibits:
 
     Args:
         metrics: The names of the method's figures.
-        joined: Gives the folds. It is not called where no metric brings anything.
+        joined: Gives the folds, and is told whether to assume that they have one scale. It is not
+            called where no metric brings anything.
     """
 
     metrics: Sequence[str] = ()
-    joined: Callable[[], Joined] | None = None
+    joined: Callable[[bool], Joined] | None = None
 
     @cached_property
     def tables(self) -> Made:
         """Each table, with a note on the folds."""
-        found, absent, note = self._made(lambda metric: metric.tables(), Table)
-        notes = [note] * bool(note)
-        noted = {name: replace(each, notes=[*each.notes, *notes]) for name, each in found.items()}
-        return Made(noted, absent)
+        made = self._made(lambda metric: metric.tables(), Table)
+        noted = {
+            name: replace(table, notes=[*table.notes, *filter(None, [made.notes[name]])])
+            for name, table in made.found.items()
+        }
+        return made._replace(found=noted)
 
     @cached_property
     def plots(self) -> Made:
@@ -62,16 +65,17 @@ class Exhibits:
         return self._made(lambda metric: metric.plots(), Plot)
 
     def _made(self, offered: Callable[[Metric], Mapping[str, Any]], kind: Any) -> Made:
-        makers: dict[str, tuple[str, Any]] = {}
+        makers: dict[str, tuple[str, bool, Any]] = {}
         for owner in self.metrics:
             if "/" not in owner and (metric := known_metric(owner)):
                 with blaming_metric(owner):
                     for name, make in offered(metric).items():
-                        makers.setdefault(name, (owner, make))
+                        makers.setdefault(name, (owner, metric.assumes_one_scale, make))
         if not makers or self.joined is None:
-            return Made({}, {})
-        (folds, note), found, absent = self.joined(), {}, {}
-        for name, (owner, make) in makers.items():
+            return Made({}, {}, {})
+        joined, found, absent, notes = cache(self.joined), {}, {}, {}
+        for name, (owner, one_scale, make) in makers.items():
+            folds, notes[name] = joined(one_scale)
             try:
                 with blaming_metric(owner):
                     found[name] = make(folds)
@@ -79,4 +83,4 @@ class Exhibits:
                         raise InputError(f"its '{name}' cannot be a {type(found[name]).__name__}.")
             except NoFigureError as reason:
                 absent[name] = str(reason)
-        return Made(found, absent, note)
+        return Made(found, absent, notes)

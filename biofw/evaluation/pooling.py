@@ -43,10 +43,10 @@ def evaluate_pooling(
     return figures | {name: _each(figure, _as_pooled) for name, figure in pooled.items()}, counts
 
 
-def joined_folds(source: ScoredFolds[ScoredFold], why_not: Callable[[], str | None]) -> Joined:
-    """Return the folds for tables and plots: pooled where `evaluate_pooling` could pool them."""
+def joined_folds(source: ScoredFolds[ScoredFold], may_pool: bool) -> Joined:
+    """Return the folds for tables and plots. Only lists of pairs are ever pooled."""
     folds = list(source.folds())
-    if not _are_lists(folds) or folds[0].parts or why_not():
+    if not (may_pool and _are_lists(folds)) or folds[0].parts:
         return Joined.apart(folds)
     return Joined(list(_PooledFolds(source, folds, ()).folds()), f"{len(folds)} folds pooled.")
 

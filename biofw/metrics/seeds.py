@@ -116,6 +116,7 @@ def _with_another(mean: Evidence, other: Evidence | None, weight: float) -> Evid
     agree = other.right is not None and mean.right is not None and (mean.right == other.right).all()
     return replace(
         mean,
+        optimism=(1 - weight) * mean.optimism + weight * other.optimism,
         influence=mean.influence + weight * (other.influence - mean.influence),
         outcomes=outcomes,
         right=mean.right if agree else None,

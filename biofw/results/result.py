@@ -256,8 +256,9 @@ class Result:
         # A result that referred to itself would keep its scores until a garbage collection.
         return Exhibits(list(self.metrics), replace(self)._joined_folds)
 
-    def _joined_folds(self) -> Joined:
-        return joined_folds(self._folds(), self._why_not_pooled)
+    def _joined_folds(self, assume_one_scale: bool) -> Joined:
+        one_scale = assume_one_scale or self.has_one_scale
+        return joined_folds(self._folds(), one_scale and self.experiment.distinct_trials)
 
     def _folds(self) -> ProtocolFolds:
         were_distances = self.uses.supplied == "scores" and self.settings.get("distance")

@@ -97,8 +97,8 @@ class SeededResult(Result):
         facts = {name: value for name, value in super().provenance.items() if name != "seed"}
         return {**facts, "seeds": [run.seed for run in self.by_seed]}
 
-    def _joined_folds(self) -> Joined:
-        each = [run._joined_folds() for run in self.runs]
+    def _joined_folds(self, assume_one_scale: bool) -> Joined:
+        each = [run._joined_folds(assume_one_scale) for run in self.runs]
         note = f"{each[0].note} Mean of {len(each)} seeds, whose own variation no interval has."
         return Joined([fold for run in each for fold in run.folds], note.strip())
 

@@ -134,7 +134,8 @@ class _FileFolds(ScoredFolds[ScoredTable]):
         for table in self._table.by_fold():
             yield ScoredTable(table, self._rules, threshold, asked.drop_failures, asked.sign)
 
-    def joined(self) -> Joined:
+    def joined(self, _assume_one_scale: bool) -> Joined:
+        """A file's folds may repeat trials, so only `pool_folds` pools them."""
         return Joined.apart(self.folds())
 
     def conditions(

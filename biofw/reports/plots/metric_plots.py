@@ -42,12 +42,12 @@ def metric_drawings(results: Sequence[Scorecard]) -> dict[str, MetricPlot]:
         methods = {at: results[at].method for at in plots}
         first, note = (
             next(iter(plots.values())),
-            _note({at: made[at].note for at in plots}, methods),
+            _note({at: made[at].notes[name] for at in plots}, methods),
         )
         if isinstance(first, HeatMap):
             for at, plot in plots.items():
                 width = COLUMN if len(plot.columns) <= 5 else TWO_COLUMNS
-                draw = partial(_heat_map, plot, f"{short(methods[at])}. {made[at].note}")
+                draw = partial(_heat_map, plot, f"{short(methods[at])}. {made[at].notes[name]}")
                 own = f"{name}-{methods[at]}" if len(results) > 1 else name
                 drawings[own] = MetricPlot(draw, plot.caption, (width, 0.7 * width))
         elif isinstance(first, Dots):

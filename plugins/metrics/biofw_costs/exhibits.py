@@ -5,20 +5,24 @@ from collections.abc import Sequence
 import numpy as np
 
 from biofw.api import Array, NoFigureError
-from biofw.metrics import Axis, Line, Lines, Roc, Table, Value, error_rate_measures
+from biofw.metrics import Axis, Line, Lines, Roc, Table, Value, error_rate_measures, summarise
 from biofw.metrics.costs import Costs, Pools, cllr, min_cllr
 from biofw.metrics.targets import lacking
 from biofw.trials import Scored
 
 QUANTILES = np.linspace(0, 1, 501)
-LOG_ODDS = np.linspace(-8, 8, 321)
+LOG_ODDS = np.linspace(-6, 6, 241)
 
 
 def calibration_table(folds: Sequence[Scored]) -> Table:
     """Return what the scores cost, what a better map would save, and how often they mislead."""
     _curves(folds)
     pairs = [fold.pairs for fold in folds]
-    actual, least = (Value.of(list(map(figure, pairs))) for figure in (cllr, min_cllr))
+    figures = {"cllr": list(map(cllr, pairs)), "min-cllr": list(map(min_cllr, pairs))}
+    actual, least = map(Value.of, figures.values())
+    notes = ["The loss is cllr less min-cllr. An error at 0 is a ratio for the wrong class."]
+    if not least.interval and (evidence := summarise(figures["min-cllr"]).evidence()):
+        notes.append(f"No interval for min-cllr: {evidence.doubt or 'it does not vary'}.")
     lost = None if actual.value is None or least.value is None else actual.value - least.value
     rates = [error_rate_measures(each.scores, each.mated, each.subjects, 0) for each in pairs]
     misleading = [Value.of([fold[name] for fold in rates]) for name in ("fnmr", "fmr")]
@@ -26,7 +30,7 @@ def calibration_table(folds: Sequence[Scored]) -> Table:
         "Calibration",
         ["cllr", "min-cllr", "loss", "FNMR at 0", "FMR at 0"],
         [[actual, least, Value(lost, "plain"), *misleading]],
-        ["The loss is cllr less min-cllr. An error at 0 is a ratio that favours the wrong class."],
+        notes,
     )
 
 

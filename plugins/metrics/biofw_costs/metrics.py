@@ -68,6 +68,7 @@ class ActDcf(_Dcf):
 class _Bits(Metric):
     lower_is_better = True
     is_rate = False
+    assumes_one_scale = True
 
     def tables(self) -> Mapping[str, Callable[[Sequence[Scored]], Table]]:
         return {"calibration": calibration_table}
