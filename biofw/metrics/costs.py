@@ -135,11 +135,12 @@ def cllr(pairs: ScoredPairs) -> Measure:
     if pairs.lacks_a_class:
         return _one_kind(pairs)
     if not math.isfinite(value := mean_bits(pairs.curve)):
-        return Measure(None, "an infinite score is wrong, and so costs without bound")
+        return Measure(None, "a wrong score is infinite or nearly so, and costs without bound")
 
     def evidence() -> Evidence:
         bits = _softplus(np.where(pairs.mated, -pairs.scores, pairs.scores)) / math.log(2)
-        return _evidence(pairs, _halves(pairs, bits))
+        doubt = None if 1e-100 < value < 1e100 else "the scores are far too large for a spread"
+        return _evidence(pairs, _halves(pairs, bits), doubt)
 
     return Measure(value, is_rate=False, evidence=evidence, remark=_remark(pairs.curve, value))
 
