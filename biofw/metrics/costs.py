@@ -156,7 +156,7 @@ def min_cllr(pairs: ScoredPairs) -> Measure:
         left_out = pools.bits(without=1 / np.array([[curve.mated_count], [curve.non_mated_count]]))
         optimism = CLLR_OPTIMISM * float((pools.shares * (left_out - pools.bits())).sum()) / 2
         pool = pools.starts.searchsorted(pairs.scores, "right") - 1
-        losses = _halves(pairs, np.where(pairs.mated, *left_out[:, pool]))
+        losses = _halves(pairs, np.where(pairs.mated, left_out[0, pool], left_out[1, pool]))
         doubt = _doubt(pairs, cheapest_point(curve, Costs(1, 1)))
         return _evidence(pairs, losses, doubt, optimism)
 
