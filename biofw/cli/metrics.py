@@ -50,7 +50,7 @@ def add_commands(commands: Commands) -> None:
     add("--dev-key", metavar="FILE", help="with this key, in place of --key")
     add("--dev-genuine", metavar="FILE", help="or on these mated scores")
     add("--dev-impostor", metavar="FILE", help="and these non-mated ones")
-    add("--criterion", metavar="RULE", help="eer (the default), min-hter, or such as fmr=0.01")
+    add("--criterion", metavar="RULE", help="eer (the default), min-hter, fmr=0.01 or apcer=0.05")
     add("--threshold", type=float, metavar="SCORE", help="or give it")
     add_column_options(parser)
     parser.set_defaults(command=_metrics)
@@ -176,6 +176,8 @@ def _of_files(files: tuple[str, ...], options: argparse.Namespace) -> "Scorecard
             raise InputError(f"--{option} does not apply to {name}: {NEEDS}")
     if (auc := result.metrics["auc"].mean) is not None and auc < 0.5:
         fix = "are not distances, leave out" if asked.distance else "are distances, give"
+        if table.species:
+            fix = f"are higher for {'bona fide samples, leave out' if asked.distance else 'attacks, give'}"
         complain("warning", f"{name} has an AUC of {auc:.3f}. If its scores {fix} --distance.")
     return result
 

@@ -4,6 +4,7 @@ Higher scores are more alike, and NaN is a comparison that could not be made.
 """
 
 from biofw.metrics.all_pair_figures import all_pair_measures, all_pair_names
+from biofw.metrics.attacks import Attacks
 from biofw.metrics.counting import tally_of_whole
 from biofw.metrics.cross_validation import folds_in_order, thresholds_of_other_folds
 from biofw.metrics.landmark_figures import (
@@ -43,6 +44,7 @@ from biofw.metrics.uncertainty import Evidence
 from biofw.metrics.verification import OperatingPoint, Roc, roc, threshold_text
 
 __all__ = [
+    "Attacks",
     "AveragePrecision",
     "Basis",
     "Difference",

@@ -80,6 +80,8 @@ class Measure:
     """Whether it is an FMR or an FPIR, which is shown as a fraction, as in a metric's name."""
     pooled: bool = False
     """Whether it is of all folds together, since one is too small for its target."""
+    bounds: tuple[float, float] | None = None
+    """The 95% interval of this fold alone, where `evidence` would give a wrong one or none."""
 
     def of_classes(self, mated: int, non_mated: int) -> "Measure":
         """Return a figure such as `accuracy`, which cannot rank if one class is much the larger.
@@ -200,6 +202,8 @@ class Summary:
     @cached_property
     def interval(self) -> tuple[float, float] | None:
         """The 95% interval over other subjects like these, for the models as they were trained."""
+        if len(self.measures) == 1 and self.measures[0].bounds:
+            return self.measures[0].bounds
         if self.mean is None or (evidence := self.evidence()) is None:
             return None
         return interval(self.mean, evidence, self.is_rate)

@@ -52,8 +52,10 @@ def _what_was_read(file: Scorecard, facts: FileFacts) -> str:
             .replace("same_", "same-")
             .replace("_", " ")
         )
+        if facts.of_detector:
+            words = words.replace("non-mated", "attacks").replace("mated", "bona fide")
         if count:
-            (kept if name.endswith("mated") else left_out).append(f"{count:,} {words}")
+            (kept if name.endswith(("mated", "attacks")) else left_out).append(f"{count:,} {words}")
     folds = len(next(iter(file.metrics.values())).folds)
     sentences = [
         f"{file.method} ({facts.format}): {', '.join(kept)}{f', in {folds} folds' * (folds > 1)}."
@@ -93,5 +95,10 @@ def _notes(results: Sequence[Scorecard], drop_failures: bool) -> Iterator[str]:
             if drop_failures
             else "Failed comparisons match at no threshold. --drop-failures leaves them out."
         )
+    if not drop_failures and any(
+        file.counts.get("failed_non_mated" if facts.of_detector else "failed_attacks")
+        for file, facts in files
+    ):
+        yield "But an attack that failed counts as accepted."
     yield from missing(file.metrics for file, _ in files)
     yield from caveats(stored)

@@ -25,6 +25,8 @@ class FileFacts:
     """The named columns that had no role."""
     lacks_sides: bool
     """Whether it would have ranks if the file said which samples are the probes."""
+    of_detector: bool = False
+    """Whether its mated rows are bona fide samples, and the others attacks."""
 
 
 class Enrolment(NamedTuple):

@@ -1,5 +1,7 @@
 """Two score files head to head, with their rows paired by id."""
 
+from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -17,6 +19,8 @@ from biofw.results.comparison import (
 )
 from biofw.scores.figures import Asked, evaluate
 from biofw.scores.table import ScoreTable
+
+_UNPAIRED = "The attacks are left out, since the two files do not name the same ones, each once."
 
 
 def compare_tables(
@@ -39,6 +43,11 @@ def compare_tables(
             f"{names[0]} ({len(one.scores):,} rows) and {names[1]} ({len(other.scores):,} rows) do "
             "not hold the same comparisons, by their ids and labels. A failed one scores nan."
         )
+    unpaired = []
+    if one.attacks or other.attacks:
+        attacks = _paired_attacks(one.attacks, other.attacks)
+        one, other = replace(one, attacks=attacks[0]), replace(other, attacks=attacks[1])
+        unpaired = [_UNPAIRED] * (attacks[0] is None)
     first, second = (
         evaluate(name, table, Asked(distance, metrics=plugin_names(metric))).metrics
         for name, table, distance in zip(names, (one, other), distances, strict=True)
@@ -47,8 +56,9 @@ def compare_tables(
     decision, trials = decision_metric(first, metric, partial(_trial_counts, one)), []
     if decision and "probe" in one.ids:
         trials = _disagreements(one, first[decision], second[decision], decision)
+    reverse = "are higher for attacks" if one.species else "are distances"
     notes = {
-        f"{name} has an AUC under 50%. If its scores are distances, give --distance {which}.": auc
+        f"{name} has an AUC under 50%. If its scores {reverse}, give --distance {which}.": auc
         for name, which, figures in zip(names, "AB", (first, second), strict=True)
         if ((auc := figures["auc"]).mean or 0) < 0.5
     }
@@ -63,9 +73,23 @@ def compare_tables(
         differences,
         decision,
         trials,
-        list(notes),
+        [*notes, *unpaired],
         reversed_scores=beyond_chance,
     )
+
+
+def _paired_attacks(
+    one: ScoreTable | None, other: ScoreTable | None
+) -> tuple[ScoreTable, ScoreTable] | tuple[None, None]:
+    """Return two verifiers' attacks in one order, or neither if they are not the same attacks."""
+    if one and other and one.species and other.species:
+        one = replace(one, ids={**one.ids, "species": one.species})
+        other = replace(other, ids={**other.ids, "species": other.species})
+        with suppress(InputError):
+            both = _in_order("", one), _in_order("", other)
+            if _same_trials(*both):
+                return both
+    return None, None
 
 
 def _trial_counts(table: ScoreTable, metric: str) -> list[int]:
@@ -128,6 +152,11 @@ def _id_columns(table: ScoreTable) -> Array:
 def _same_trials(one: ScoreTable, other: ScoreTable) -> bool:
     words = [{role: names for role, (_, names) in side.ids.items()} for side in (one, other)]
     codes = _id_columns(one), _id_columns(other)
+    species = [
+        side.species and (side.species.names, side.species.codes.tolist()) for side in (one, other)
+    ]
+    if species[0] != species[1]:
+        return False
     return (
         words[0] == words[1] and np.array_equal(*codes) and np.array_equal(one.mated, other.mated)
     )

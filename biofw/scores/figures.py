@@ -13,8 +13,9 @@ from biofw.evaluation.groups import GroupTrials
 from biofw.evaluation.measuring import Wanted
 from biofw.evaluation.names import resolve_metric
 from biofw.evaluation.pooling import with_advice
-from biofw.metrics import Subjects, open_set_names, rank_names
-from biofw.metrics.pair_figures import target_names
+from biofw.metrics import linked_groups, open_set_names, rank_names
+from biofw.metrics.attacks import accepted_if_failed
+from biofw.metrics.pair_figures import rate, target_names
 from biofw.results.scorecard import FileFacts, Scorecard
 from biofw.scores.conditions import by_condition, group_columns, with_groups_of_references
 from biofw.scores.scored_table import ScoredTable, resampled
@@ -69,36 +70,65 @@ def evaluate(name: str, table: ScoreTable, asked: Asked) -> Scorecard:
         "failed_non_mated": int((failed & ~table.mated).sum()),
         **table.left_out,
     }
+    if table.attacks and (failures := int(np.isnan(table.attacks.scores).sum())):
+        counts["failed_attacks"] = failures
     if asked.distance:
-        table = replace(table, scores=-table.scores)
+        attacks = table.attacks and replace(table.attacks, scores=-table.attacks.scores)
+        table = replace(table, scores=-table.scores, attacks=attacks)
     if asked.pool_folds:
         table = replace(table, folds=None, thresholds=None)
     if resampled(table) == "linked samples":
-        assert table.probes is not None and table.references is not None
-        linked = Subjects.linked(table.probes, table.references, table.mated)
-        both = np.stack([linked.first, linked.second], axis=1, dtype=np.int32)
-        table = replace(table, linked_subjects=both)
+        table = _with_linked_subjects(table)
     figures, _ = _FileFolds(table, asked).evaluate()
     if any(len(figure.folds) > 1 for figure in figures.values()):
         figures = with_advice(figures, "--pool-folds takes all folds as one")
-    file = FileFacts(table.format, resampled(table), table.unread, lacks_only_sides(table))
+    file = FileFacts(
+        table.format, resampled(table), table.unread, lacks_only_sides(table), bool(table.species)
+    )
     facts = {"format": file.format, "resampled": file.resampled, "unread": list(file.unread)}
     return Scorecard(name, figures, counts, facts, file=file)
 
 
+def _with_linked_subjects(table: ScoreTable) -> ScoreTable:
+    """Take the samples that mated comparisons link for one subject. An attack links none."""
+    assert table.probes is not None and table.references is not None
+    groups = linked_groups(table.probes, table.references, table.mated)
+
+    def linked(rows: ScoreTable) -> ScoreTable:
+        if rows.probes is None or rows.references is None:
+            return rows
+        samples = np.stack([rows.probes, rows.references], axis=1)
+        known = np.append(groups, np.arange(len(groups), samples.max(initial=0) + 1))
+        return replace(rows, linked_subjects=known.astype(np.int32)[samples])
+
+    return replace(linked(table), attacks=table.attacks and linked(table.attacks))
+
+
 def development_threshold(name: str, table: ScoreTable, criterion: str, asked: Asked) -> float:
-    """Fix a threshold at `eer`, at the lowest HTER (`min-hter`), or at a target: `fmr=0.01`."""
+    """Fix a threshold at `eer`, at the lowest HTER (`min-hter`), or at a target: `fmr=0.01`.
+
+    A detector's target may also be for its worst species: `apcer=0.05`.
+    """
     table = table.take(~np.isnan(table.scores)) if asked.drop_failures else table
     require_both_kinds(name, table.mated)
-    curve = metrics.roc(*(asked.sign * table.scores[kind] for kind in (table.mated, ~table.mated)))
+    scored = ScoredTable(replace(table, scores=asked.sign * table.scores), FigureRules())
+    scores = accepted_if_failed(scored.table.scores, ~table.mated & bool(table.species))
+    curve = metrics.roc(scores[table.mated], scores[~table.mated])
     if criterion in ("eer", "min-hter"):
         return asked.sign * (
             curve.eer_threshold() if criterion == "eer" else curve.best_threshold(0.5)
         )
+    kind, _, number = criterion.partition("=")
     try:
-        target = float(criterion.removeprefix("fmr=") if criterion.startswith("fmr=") else "")
+        target = float(number if kind == "fmr" or (kind == "apcer" and table.species) else "")
     except ValueError:
-        raise InputError(f"a criterion is eer, min-hter or fmr=0.01, not '{criterion}'.") from None
+        raise InputError(
+            f"a criterion is eer, min-hter or fmr=0.01, or for a detector apcer=0.05, not '{criterion}'."
+        ) from None
+    if kind == "apcer":
+        if (found := scored.attacks.bpcer_at(target)).value is None:
+            raise InputError(f"{name} cannot fix a threshold at {criterion}: {found.reason}.")
+        return asked.sign * found.details["threshold"]
     if (point := curve.at_fmr(target)) is None:
         raise InputError(
             f"the {curve.non_mated_count:,} non-mated scores of {name} are too few for {criterion}."
@@ -121,7 +151,7 @@ class _FileFolds(ScoredFolds[ScoredTable]):
         self._table = with_groups_of_references(table)
         self._asked, self._rules = asked, asked.rules_for(table)
         self._groups, self.sign = group_columns(self._table), asked.sign
-        usual = {request.name: request for request in _usual_metrics(self._rules)}
+        usual = {request.name: request for request in _usual_metrics(self._rules, table)}
         extra = (resolve_metric(name).name for name in asked.metrics)
         self.wanted = list((usual | {name: Wanted(name) for name in extra}).values())
 
@@ -137,7 +167,7 @@ class _FileFolds(ScoredFolds[ScoredTable]):
         return by_condition(fold, self._groups)
 
 
-def _usual_metrics(rules: FigureRules) -> list[Wanted]:
+def _usual_metrics(rules: FigureRules, table: ScoreTable) -> list[Wanted]:
     """List what a file gives unasked, as far as it has the trials and the threshold for them."""
     ranks = rank_names(rules.ranks)
     names = ["eer", "auc", "accuracy@eer", *target_names(rules.fmr)]
@@ -146,5 +176,9 @@ def _usual_metrics(rules: FigureRules) -> list[Wanted]:
         names += [*open_set_names(rules.fpir), "fpir", "fnir"]
     if rules.ranks or rules.fpir:
         names += ["map", "map-trapezoid"]
+    if table.species:
+        names += ["apcer", "bpcer", "bpcer@apcer=0.05", "bpcer@apcer=0.01"]
+    elif table.attacks:
+        names += ["iapar", *(f"iapar@fmr={rate(target)}" for target in rules.fmr), "min-a-dcf"]
     by_modality = {*ranks, "accuracy@eer"}  # As a cross-modal run lists them.
     return [Wanted(name, if_it_applies=True, in_parts=name in by_modality) for name in names]

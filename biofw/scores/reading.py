@@ -91,7 +91,9 @@ def read_scores(
             of_key = Request(
                 False, True, True, None, _names(key_columns), label, None, mated_label, by
             )
-            trials = joined(read_trials(stream, name, to_join), _read(key, of_key))
+            listed = _read_key(key, of_key)
+            to_join = replace(to_join, one_sample="reference" not in listed.columns)
+            trials = joined(read_trials(stream, name, to_join), listed)
         elif true_pairs is not None:
             trials = read_trials(stream, name, replace(to_join, format=format or "pyeer-cmc"))
             trials = with_true_pairs(trials, _read(true_pairs, Request(False, False, True)))
@@ -209,6 +211,18 @@ def _check_conditions(trials: FileTrials, by: Sequence[str]) -> None:
 def _read(file: File, request: Request) -> FileTrials:
     with opened(file) as stream:
         return read_trials(stream, os.fspath(file), request)
+
+
+def _read_key(file: File, request: Request) -> FileTrials:
+    """Read a key. Only a detector's may have one id a row."""
+    key = _read(file, replace(request, one_sample=True))
+    if not key.of_detector and "reference" not in key.columns:
+        raise InputError(
+            f"{key.name}: no two columns are named as the samples, such as 'probe' and "
+            "'reference'. Name them with --key-columns. One is enough only for a detector, whose "
+            "labels are bonafide and spoof."
+        )
+    return key
 
 
 def _labelled_array(stream: IO[bytes], name: str, request: Request) -> FileTrials:

@@ -7,7 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from biofw.api import Array, FigureRules, NoFigureError
-from biofw.metrics import Rankings, Subjects
+from biofw.metrics import Attacks, Rankings, ScoredPairs, Subjects
+from biofw.metrics.attacks import accepted_if_failed
 from biofw.metrics.rankings import WholeRankings
 from biofw.metrics.targets import ListedErrors, lacking
 from biofw.scores.searches import grid_of, without_failures
@@ -36,8 +37,8 @@ class ScoredTable(Scored):
     sign: int = 1
 
     def take(self, rows: Array) -> "ScoredTable":
-        """Keep the rows that a mask selects."""
-        return replace(self, table=self.table.take(rows))
+        """Keep the rows that a mask selects, without the attacks on a verifier."""
+        return replace(self, table=replace(self.table.take(rows), attacks=None))
 
     @cached_property
     def threshold(self) -> float | None:  # type: ignore[override]
@@ -85,7 +86,29 @@ class ScoredTable(Scored):
 
     def _pairs(self) -> tuple[Array, Array, Subjects]:
         table = self._compared()
-        return table.scores, table.mated, _subjects(table)
+        scores = accepted_if_failed(table.scores, ~table.mated) if table.species else table.scores
+        return scores, table.mated, _subjects(table)
+
+    def _attacks(self) -> Attacks:
+        pairs, table = self.pairs, self._compared()
+        if table.species:
+            attacks, subjects = table.take(~table.mated), pairs.subjects[~table.mated]
+            pairs = ScoredPairs(
+                pairs.scores[pairs.mated], pairs.mated[pairs.mated], pairs.mated_subjects
+            )
+        elif table.attacks:
+            attacks = table.attacks
+            attacks = attacks.take(~np.isnan(attacks.scores)) if self.drop_failures else attacks
+            subjects = _subjects(attacks)
+            if resampled(attacks) == "comparisons" or resampled(attacks) != resampled(table):
+                start = max(pairs.subjects.first.max(), pairs.subjects.second.max()) + 1
+                subjects = Subjects(subjects.first + start, subjects.second + start)
+        else:
+            return super()._attacks()
+        if not len(attacks.scores) or attacks.species is None:
+            return super()._attacks()
+        scores = accepted_if_failed(attacks.scores)
+        return Attacks(scores, subjects, *attacks.species, pairs, table.species is not None)
 
     def _searches(self) -> Rankings:
         fuses = self.rules.fusion or self.table.references is None
@@ -104,7 +127,7 @@ class ScoredTable(Scored):
         return self._grid(self.table.reference_subjects, by_subject=True)
 
     def _grid(self, enrolled: Array | None, by_subject: bool) -> WholeRankings | None:
-        if not self.table.sides_known:
+        if not self.table.sides_known or self.table.species:
             return None
         self._require_a_comparison()
         grid = grid_of(self.table, enrolled, self.rules.fusion or "max", by_subject)

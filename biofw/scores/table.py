@@ -51,9 +51,13 @@ class ScoreTable:
     """The named columns that had no role."""
     ids: dict[str, Coded] = field(default_factory=dict)
     """If asked for, the columns that say which comparison a row is."""
+    species: Coded | None = None
+    """Where the rows that are not mated are attacks, as a detector's are: each row's, or ''."""
+    attacks: "ScoreTable | None" = None
+    """The attacks on a verifier, with their `species`, numbered as these comparisons are."""
 
     def take(self, rows: Array) -> "ScoreTable":
-        """Keep some rows. Every code keeps its meaning."""
+        """Keep some rows, and all `attacks`. Every code keeps its meaning."""
         taken: dict[str, Any] = {
             name: column[rows]
             for name, column in vars(self).items()
@@ -62,6 +66,8 @@ class ScoreTable:
         for name in ("modalities", "conditions", "reference_conditions", "ids"):
             columns = getattr(self, name).items()
             taken[name] = {key: Coded(codes[rows], words) for key, (codes, words) in columns}
+        if self.species:
+            taken["species"] = Coded(self.species.codes[rows], self.species.names)
         return replace(self, **taken)
 
     def by_fold(self) -> list["ScoreTable"]:
@@ -70,7 +76,14 @@ class ScoreTable:
             return [self]
         order = np.argsort(self.folds, kind="stable")
         starts = np.flatnonzero(np.diff(self.folds[order])) + 1
-        return [self.take(rows) for rows in np.split(order, starts)]
+        folds = [self.take(rows) for rows in np.split(order, starts)]
+        if (attacks := self.attacks) is None:
+            return folds
+        codes = np.unique(self.folds)
+        return [
+            replace(fold, attacks=attacks.take(attacks.folds == code))
+            for fold, code in zip(folds, codes, strict=True)
+        ]
 
     def has_scores_of(self, other: "ScoreTable") -> bool:
         """Tell whether another table holds the very same scores, in any order."""

@@ -7,6 +7,7 @@ import numpy as np
 
 from biofw.api import Array, NoFigureError
 from biofw.metrics import (
+    Attacks,
     LandmarkErrors,
     Measure,
     PairErrors,
@@ -68,6 +69,11 @@ class Scored:
         """The errors of located points."""
         return self._landmarks()
 
+    @cached_property
+    def attacks(self) -> Attacks:
+        """The presentation attacks by species, beside the bona fide trials."""
+        return self._attacks()
+
     @property
     def fixed_threshold(self) -> float:
         """The threshold, for a metric that has no figure without one."""
@@ -106,6 +112,9 @@ class Scored:
 
     def _retrievals(self) -> Rankings:
         return self.searches
+
+    def _attacks(self) -> Attacks:
+        raise NoFigureError("it needs presentation attacks, and these trials have none")
 
     def _landmarks(self) -> LandmarkErrors:
         raise NoFigureError("it needs located landmarks, and these trials have none")

@@ -25,6 +25,16 @@ REFERENCE = (
     *("gallery_id", "gallery", "template_id", "template", "model_id", "model"),
 )
 ATTACK = ("probe_attack_type",)
+SPECIES = ("species", "pai_species", "pai", "attack_type", "attack")
+"""The kind of each row that the label calls an attack."""
+IS_BONA_FIDE = "is_bonafide"
+OF_ATTACKS = {"score": ("sasv_score", "cm_score"), "label": ("asv_label", IS_BONA_FIDE, "cm_label")}
+"""The names of bob.pad and ASVspoof, which serve where a header has no usual one."""
+OF_DETECTORS = {
+    "probe": ("filename", "utterance", "utt", "test_label", "file", "path", "sample", "image"),
+    "probe_subject": ("subject", "subject_id", "speaker", "speaker_id", "spk"),
+}
+"""Further names, for a file in which each row is of one sample."""
 FOLD = ("fold",)
 RULES = "biofw_rules"
 
@@ -59,6 +69,7 @@ BY_ROLE = {
     "probe_subject": PROBE_SUBJECT,
     "reference_subject": REFERENCE_SUBJECT,
     "attack": ATTACK,
+    "species": SPECIES,
     "fold": FOLD,
     "rules": (RULES,),
 }

@@ -57,6 +57,11 @@ def names_an_attack(text: str) -> bool:
     return text.lower() not in MISSING and word(text) != "bonafide"
 
 
+def is_attack(text: str) -> bool:
+    """Tell whether a label is `spoof` or `attack`."""
+    return word(text) in _OPPOSITES["bonafide"]
+
+
 def classes_of(
     labels: Coded,
     mated_label: str | None,
@@ -93,7 +98,7 @@ def classes_of(
             why = f"is not known as mated or non-mated. The labels are {listed}. {if_unknown}"
             raise refuse(code, why)
         # In a detector's file, the attacks are the second class.
-        if classes[code] != MATED and words[code] in _OPPOSITES["bonafide"] and len(set(words)) > 2:
+        if classes[code] != MATED and is_attack(name) and len(set(words)) > 2:
             classes[code] = ATTACK
     others = [code for code, kind in enumerate(classes) if kind == NON_MATED]
     if len({words[code] for code in others}) > 1:

@@ -12,6 +12,7 @@ from biofw.data.tables import labels
 from biofw.data.tables.ids import numbered
 from biofw.metrics import own_camera_mates
 from biofw.scores.formats import identities, strangers
+from biofw.scores.formats.attacks import attack_table, attacks_on_a_verifier, species_of
 from biofw.scores.formats.trials import FileTrials
 from biofw.scores.rules import MODALITIES, parsed_rules
 from biofw.scores.table import ScoreTable
@@ -47,7 +48,10 @@ def score_table(trials: FileTrials, meanings: Meanings, with_ids: bool = False) 
         meanings: What the user has said of the file's ids and labels.
         with_ids: Whether the table also gets the ids as text.
     """
-    trials = _without_attacks(trials)
+    attacks = None
+    if (rows := attacks_on_a_verifier(trials)) is not None:
+        attacks = strangers.without_junk(trials.take(rows), meanings.junk)
+        trials = trials.without(rows, "presentation_attacks")
     is_export = "rules" in trials.columns  # Its protocol has dealt with strangers already.
     if not is_export and (trials.classes is None or meanings.junk or meanings.distractors):
         declared = {*meanings.junk, *meanings.distractors}
@@ -68,6 +72,11 @@ def score_table(trials: FileTrials, meanings: Meanings, with_ids: bool = False) 
         ids=_ids(trials) if with_ids else {},
         rules=_ACROSS_CAMERAS if has_cameras else None,
     )
+    if trials.of_detector:
+        table = replace(table, species=species_of(trials, ~table.mated))
+    elif attacks is not None and np.size(attacks.scores):
+        ids = _ids(attacks) if with_ids else {}
+        table = replace(table, attacks=attack_table(attacks, trials, table, ids))
     return _with_rules(table, trials) if is_export else table
 
 
@@ -92,16 +101,6 @@ def _ids(trials: FileTrials) -> dict[str, Coded]:
         role: Coded(codes.astype(np.int32, copy=False), names)
         for role, (codes, names) in columns.items()
     }
-
-
-def _without_attacks(trials: FileTrials) -> FileTrials:
-    if "attack" in trials.columns:
-        attacks = trials.columns["attack"].holds(labels.names_an_attack)
-    elif trials.classes is not None:
-        attacks = trials.classes == labels.ATTACK
-    else:
-        return trials
-    return trials.without(attacks, "presentation_attacks")
 
 
 def _without_same_camera(trials: FileTrials) -> FileTrials:

@@ -16,6 +16,7 @@ from biofw.data import Table
 from biofw.data.tables import labels
 from biofw.data.tables.ids import whole_numbers_plainly
 from biofw.data.tables.values import is_number, is_number_or_missing, together
+from biofw.scores.formats import asvspoof
 from biofw.scores.formats.identities import are_extreme
 from biofw.scores.formats.request import FIXED_FORMATS, SKIPPED, Request
 
@@ -65,7 +66,7 @@ def _the_only_fit(content: "_Content", request: Request) -> Names:
         fitting = [names for names in fitting if not content.contradicts_itself(names)]
     if any(content.explains_equal_ids(names) for names in fitting if len(fitting) > 1):
         fitting = [names for names in fitting if names not in _BOB]
-    choosable = [names for names in fitting if SKIPPED not in names or names in _ASVSPOOF]
+    choosable = [names for names in fitting if SKIPPED not in names or names in asvspoof.ALL]
     if len(fitting) == 1 and choosable:
         return choosable[0]
     row, option = first_row(content.table), request.option
@@ -78,9 +79,6 @@ def _the_only_fit(content: "_Content", request: Request) -> Names:
     raise InputError(f"{row} {_what_is_lacking(content, request, fitting)}{matrix}")
 
 
-_ASVSPOOF = FIXED_FORMATS["asvspoof-verifier"], FIXED_FORMATS["asvspoof-detector"]
-
-
 def _candidates(request: Request) -> list[Names]:
     """List the layouts that could give what is asked. The two ids are always side by side."""
 
@@ -88,14 +86,18 @@ def _candidates(request: Request) -> list[Names]:
         return [sum(order, ()) for order in itertools.permutations(blocks)]
 
     if not request.scores:
-        return orders(_IDS, _LABEL) if request.truth else [("probe", "template")]
+        keys = [*orders(_IDS, _LABEL), *asvspoof.DETECTORS_KEYS, *asvspoof.VERIFIERS_KEYS]
+        return keys if request.truth else [("probe", "template")]
+    if request.one_sample:
+        return [*asvspoof.UNLABELLED, *asvspoof.OF_DETECTORS]
     labelled = orders(_IDS, _LABEL, _SCORE)
     if not request.truth:
         return orders(_IDS, _SCORE) + labelled
     # Never chosen, these keep a labelled file with a column to spare from passing for bob's.
     one_more = [(*each[:at], SKIPPED, *each[at:]) for each in labelled for at in range(5)]
     by_subjects = [] if request.mated_label else list(_BOB)
-    return [*orders(_LABEL, _SCORE), *labelled, *by_subjects, *_ASVSPOOF, *one_more]
+    with_attacks = [*asvspoof.OF_VERIFIERS, *asvspoof.OF_DETECTORS]
+    return [*orders(_LABEL, _SCORE), *labelled, *by_subjects, *with_attacks, *one_more]
 
 
 def _what_is_lacking(content: "_Content", request: Request, near: Sequence[Names]) -> str:
@@ -111,6 +113,11 @@ def _what_is_lacking(content: "_Content", request: Request, near: Sequence[Names
             + (", or --format bob-2col for label,score." if "," in content.cells(0)[0] else ".")
         )
     names = near[0] if near else content.guess(request)
+    if request.scores and request.truth and sorted(names) == [SKIPPED, "score"]:
+        return (
+            "fits no known layout. If it is a detector's `sample score`, give --key FILE. If it "
+            f"has a label of your own, give {option} and --mated-label VALUE."
+        )
     if request.scores and request.truth and sorted(names) == sorted(_IDS + _SCORE):
         return (
             "has two ids and a score, and nothing says what is mated. Give --key FILE or "
@@ -199,8 +206,8 @@ class _Content:
         if self.label_share(column := names.index("label")) < share:
             return False
         words = set(map(labels.word, self.table.coded(self.places[column]).names))
-        if names in _ASVSPOOF:
-            return "spoof" in words and ("bonafide" in words) == (len(names) == 4)
+        if names in asvspoof.ALL:
+            return any(map(labels.is_attack, words)) and self._is_asvspoofs(names, words)
         return "bonafide" not in words if len(names) == 4 else len(names) < 5 or len(words) > 1
 
     def has_fractions_as_ids(self, names: Names, rivals: Sequence[Names]) -> bool:
@@ -261,6 +268,17 @@ class _Content:
         counts = np.bincount(codes)
         both = counts[mated].sum() + counts[~mated].max(initial=0)
         return float(both / len(codes)) if mated.any() else 0
+
+    def _is_asvspoofs(self, names: Names, words: set[str]) -> bool:
+        """Tell detectors by their labels, and species from ids by all bona fide rows having one."""
+        if ("bonafide" in words) != (names in asvspoof.DETECTORS):
+            return False
+        if names not in asvspoof.OF_DETECTORS[:2]:
+            return True
+        rows = self._mated(names)
+        first, second = (self.table.coded(place) for place in self.places[:2])
+        are_species = len(second.take(rows).names) == 1 and len(second.names) <= len(first.names)
+        return are_species == ("species" in names)
 
     def _may_be_bobs(self, names: Names) -> bool:
         """Ask for some mated rows, and for nothing that makes them look like an accident."""

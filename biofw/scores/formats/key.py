@@ -39,6 +39,8 @@ def joined(scored: FileTrials, key: FileTrials) -> FileTrials:
     elif not sides and set(SUBJECTS) <= set(columns):
         own_probes = scored.columns["probe"].take(rows)
         columns |= _subjects_in_order(columns, own_probes, key.columns["probe"])
+    if key.of_detector and set(SUBJECTS) & set(key.columns):
+        columns = {role: column for role, column in columns.items() if role not in SUBJECTS}
     conditions = {name: column.take(rows) for name, column in scored.conditions.items()}
     comments = sum(file.left_out.get("comment_lines", 0) for file in (scored, key))
     return replace(
@@ -71,8 +73,9 @@ def matching_rows(scored: FileTrials, key: FileTrials) -> Array:
     Unless both files say which sample is the probe, a trial may name its two in either order.
     """
     both = f"{scored.name} and {key.name}"
+    sides = SAMPLES if "reference" in key.columns else ("probe", "probe")  # A detector's has one.
     (first, second, key_first, key_second), names = numbered(
-        both, *(file.columns[side] for file in (scored, key) for side in SAMPLES)
+        both, *(file.columns[side] for file in (scored, key) for side in sides)
     )
     folds: Array | int = 0
     key_folds: Array | int = 0
@@ -163,6 +166,8 @@ def _described(trials: FileTrials, rows: Array, what: str) -> str:
     if not len(rows):
         return ""
     row = int(rows.min())
-    ids = " ".join(trials.columns[side].text(row)[:80] for side in SAMPLES)
+    ids = " ".join(
+        trials.columns[side].text(row)[:80] for side in SAMPLES if side in trials.columns
+    )
     count = f"{len(rows):,} trial{'s' * (len(rows) > 1)}"
     return f"{trials.name} has {count} {what}, such as {ids!r} ({trials.where(row)})."

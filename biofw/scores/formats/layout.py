@@ -15,7 +15,11 @@ from biofw.messages import nearest
 from biofw.scores.formats import inference
 from biofw.scores.formats.request import FIXED_FORMATS, SKIPPED, Request
 
-_NAMES = [name for names in columns.BY_ROLE.values() for name in names]
+_NAMES = [
+    name for names in (*columns.BY_ROLE.values(), *columns.OF_ATTACKS.values()) for name in names
+]
+_SCORES = (*columns.SCORE, *columns.OF_ATTACKS["score"])
+_LABELS = (*columns.LABEL, *columns.OF_ATTACKS["label"])
 _PAIRS = [*columns.REFERENCE_AND_PROBE, *columns.FIRST_AND_SECOND]
 
 
@@ -37,7 +41,7 @@ def header_names(cells: Sequence[str], request: Request) -> list[int]:
     """Return the positions of the names that make a line a header, or none if it is not one."""
     if _is_pandas_default(cells):
         return list(range(1, len(cells)))
-    scores = columns.matching(cells, [request.score] if request.score else columns.SCORE)
+    scores = columns.matching(cells, [request.score] if request.score else _SCORES)
     has_numbers = any(cell and is_number_or_missing(cell) for cell in cells)
     if has_numbers and not scores:
         return []
@@ -51,7 +55,7 @@ def header_names(cells: Sequence[str], request: Request) -> list[int]:
 
     # A lone "target" may be a row's label, as well as a name for the column of labels.
     only_names = [cells[column] for column in known if not is_label(cells[column])]
-    if len(known) > 1 or scores or columns.matching(only_names, [*given, *columns.LABEL]):
+    if len(known) > 1 or scores or columns.matching(only_names, [*given, *_LABELS]):
         return known
     # Where the user has named the columns, a line of any words is the header that those replace.
     is_renamed = len(cells) == len(request.columns) and "score" in request.columns
@@ -131,17 +135,51 @@ def _named(header: Sequence[str], request: Request, where: str) -> ColumnLayout:
         elif wanted:
             found[role] = columns.only(header, columns.BY_ROLE[role], role, where)
     roles = {role: column for role, column in found.items() if column is not None}
+    roles |= _of_attacks(header, roles, request, where)
     sides_known = True
     if "probe" not in roles or "reference" not in roles:
         if pair := columns.both(header, columns.REFERENCE_AND_PROBE):
             roles["reference"], roles["probe"] = pair
         elif pair := columns.both(header, columns.FIRST_AND_SECOND):
             (roles["probe"], roles["reference"]), sides_known = pair, False
+    if request.one_sample:
+        roles |= of_a_detector(header, roles, where)
     _check_roles(roles, header, request, where)
     is_bob = not request.label and columns.matching(header, columns.REFERENCE_SUBJECT[:1])
     return ColumnLayout(
         request.format or ("bob-csv" if is_bob else "csv"), header, roles, sides_known
     )
+
+
+def _of_attacks(
+    header: Sequence[str], roles: Mapping[str, int], request: Request, where: str
+) -> dict[str, int]:
+    """Find the score and the label under the names of bob.pad and ASVspoof, if they are lacking."""
+    has_subjects = {"probe_subject", "reference_subject"} <= set(roles)
+    wanted = {"score": request.scores, "label": request.truth and not has_subjects}
+    names = {
+        role: columns.OF_ATTACKS[role] for role in wanted if wanted[role] and role not in roles
+    }
+    if request.scores and request.one_sample and "score" in names:
+        names["score"] = ("cm_score",)
+    found = {role: columns.first(header, each, where) for role, each in names.items()}
+    if (
+        found
+        and columns.matching(header, ("sasv_score", "asv_label"))
+        and not (request.scores and request.one_sample)
+    ):
+        found |= zip(
+            ("reference", "probe"), columns.both(header, [("spk", "filename")]), strict=False
+        )
+    return {role: column for role, column in found.items() if column is not None}
+
+
+def of_a_detector(header: Sequence[str], roles: Mapping[str, int], where: str) -> dict[str, int]:
+    """Find the one sample of each row, and its subject, where the usual names have not."""
+    has_a_subject = bool({"probe_subject", "reference_subject", "reference"} & set(roles))
+    wanted = ["probe"] * ("probe" not in roles) + ["probe_subject"] * (not has_a_subject)
+    found = {role: columns.first(header, columns.OF_DETECTORS[role], where) for role in wanted}
+    return {role: column for role, column in found.items() if column is not None}
 
 
 def _check_roles(
@@ -159,7 +197,12 @@ def _check_roles(
             f"{where}: {header[roles['label']]!r} cannot be both the label and the score."
         )
     has_ids = {"probe", "reference"} <= set(roles)
-    if request.ids and not has_ids:
+    if request.ids and request.one_sample and request.scores and "probe" not in roles:
+        raise InputError(
+            f"{where}: no column is named as the sample, such as 'probe' or 'filename'. Name it "
+            f"with {request.option}. {listed}"
+        )
+    if request.ids and not has_ids and not (request.one_sample and "probe" in roles):
         raise InputError(
             f"{where}: no two columns are named as the samples, such as 'probe' and 'reference'. "
             f"Name them with {request.option}. {listed}"

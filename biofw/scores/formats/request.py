@@ -11,8 +11,8 @@ FIXED_FORMATS = {
     "bob-4col": ("claimed_id", "real_id", "probe", "score"),
     "bob-5col": ("claimed_id", "model", "real_id", "probe", "score"),
     "pyeer-cmc": ("probe", "template", "score"),
-    "asvspoof-verifier": (SKIPPED, "label", "score"),
-    "asvspoof-detector": (SKIPPED, SKIPPED, "label", "score"),
+    "asvspoof-verifier": ("species", "label", "score"),
+    "asvspoof-detector": ("probe", "species", "label", "score"),
 }
 """The columns of other tools' files, which have no header."""
 
@@ -41,6 +41,8 @@ class Request:
     """The columns to read as conditions, of those that it has."""
     counts: bool = False
     """Whether its numbers are the counts of a histogram, in which a first 0 is nothing odd."""
+    one_sample: bool = False
+    """Whether one id a row is enough for `ids`, as in a detector's file."""
 
     @property
     def option(self) -> str:

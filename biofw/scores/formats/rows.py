@@ -11,7 +11,7 @@ from biofw.data import Coded, Table, open_table
 from biofw.data.tables import columns, labels
 from biofw.data.tables.ids import whole_numbers_plainly
 from biofw.data.tables.values import is_number, is_number_or_missing
-from biofw.scores.formats.layout import ColumnLayout, header_names, layout_of
+from biofw.scores.formats.layout import ColumnLayout, header_names, layout_of, of_a_detector
 from biofw.scores.formats.request import SKIPPED, Request
 from biofw.scores.formats.trials import OF_REFERENCES, FileTrials
 from biofw.scores.rules import MODALITIES
@@ -33,7 +33,14 @@ def read_trials(stream: IO[bytes], name: str, request: Request) -> FileTrials:
         layout = layout_of(table, request)
         table.check_comments()
         conditions = _conditions(layout, request.by, name)
+        scores = _scores(table, layout, request) if request.scores else None
+        classes = _classes(table, layout, request)
+        of_detector = _is_a_detectors(table, layout, classes)
         roles = {**layout.roles, **_of_an_export(layout)}
+        if of_detector:
+            roles |= of_a_detector(layout.names, roles, name)
+        elif request.truth and (classes is None or labels.ATTACK not in classes):
+            roles.pop("species", None)
         others = _of_references(layout, conditions, name)
         read = {*roles.values(), *conditions.values(), *others.values()}
         unread = [
@@ -45,8 +52,8 @@ def read_trials(stream: IO[bytes], name: str, request: Request) -> FileTrials:
             name,
             layout.format,
             table.where,
-            scores=_scores(table, layout, request) if request.scores else None,
-            classes=_classes(table, layout, request),
+            scores=scores,
+            classes=classes,
             columns=_text_columns(table, roles)
             | {role: table.coded(column) for role, column in others.items()},
             conditions={by: table.coded(column) for by, column in conditions.items()},
@@ -54,12 +61,23 @@ def read_trials(stream: IO[bytes], name: str, request: Request) -> FileTrials:
             header=[heading for heading in layout.names if heading not in ("", SKIPPED)],
             unread=unread if has_own_names else [],
             left_out={"comment_lines": comments} if comments else {},
+            of_detector=of_detector,
         )
+
+
+def _is_a_detectors(table: Table, layout: ColumnLayout, classes: Array | None) -> bool:
+    """Tell whether the second of two classes is attacks, by its label or by the column's name."""
+    if classes is None or labels.ATTACK in classes:
+        return False
+    column = layout.roles["label"]
+    if columns.matching([layout.names[column]], [columns.IS_BONA_FIDE]):
+        return True
+    return labels.is_attack(table.coded(column).text(int(classes.argmin()))) and not classes.all()
 
 
 def _text_columns(table: Table, roles: Mapping[str, int]) -> dict[str, Coded]:
     """Read the columns of ids and the like, by role. An export's ids are exactly as written."""
-    read_otherwise = ("score", "label", "attack") if "label" in roles else ("score",)
+    read_otherwise = ("score", "label")
     found = {role: table.coded(roles[role]) for role in roles if role not in read_otherwise}
     if "rules" in roles:
         return found

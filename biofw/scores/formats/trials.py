@@ -29,6 +29,7 @@ class FileTrials:
         header: The names of the columns, for messages.
         unread: The named columns that had no role.
         left_out: How many rows are no longer here, by reason.
+        of_detector: Whether the mated rows are bona fide samples, and the others attacks.
     """
 
     name: str
@@ -42,6 +43,7 @@ class FileTrials:
     header: Sequence[str] = ()
     unread: Sequence[str] = ()
     left_out: Mapping[str, int] = field(default_factory=dict)
+    of_detector: bool = False
 
     @property
     def reference_conditions(self) -> dict[str, Coded]:
