@@ -7,6 +7,7 @@ from biofw.metrics.all_pair_figures import all_pair_measures, all_pair_names
 from biofw.metrics.attacks import Attacks
 from biofw.metrics.counting import tally_of_whole
 from biofw.metrics.cross_validation import folds_in_order, thresholds_of_other_folds
+from biofw.metrics.exhibits import Axis, Dots, HeatMap, Line, Lines, Plot, Table, Value
 from biofw.metrics.landmark_figures import (
     LandmarkErrors,
     eye_distances,
@@ -46,15 +47,21 @@ from biofw.metrics.verification import OperatingPoint, Roc, roc, threshold_text
 __all__ = [
     "Attacks",
     "AveragePrecision",
+    "Axis",
     "Basis",
     "Difference",
+    "Dots",
     "Evidence",
+    "HeatMap",
     "LandmarkErrors",
+    "Line",
+    "Lines",
     "Measure",
     "OpenSet",
     "OperatingPoint",
     "PairErrors",
     "PairTally",
+    "Plot",
     "Ranking",
     "Rankings",
     "Roc",
@@ -63,6 +70,8 @@ __all__ = [
     "Searches",
     "Subjects",
     "Summary",
+    "Table",
+    "Value",
     "all_pair_measures",
     "all_pair_names",
     "at_whole_thresholds",

@@ -185,7 +185,7 @@ class Attacks:
         threshold = float(thresholds[best])
 
         def evidence() -> Evidence:
-            """At its least the cost is flat, so the threshold's own luck has no first-order part."""
+            """At its least the cost is flat, so the threshold's luck has no first-order part."""
             sides = others.mated_subjects, others.subjects[~others.mated], self.subjects
             subjects = Subjects.joined(sides)
             wrong = [
@@ -196,7 +196,7 @@ class Attacks:
                 math.isnan(threshold)
                 or min(wrong[0].sum(), wrong[1].sum() + wrong[2].sum()) < FEWEST_ERRORS
             ):
-                why = f"they need {FEWEST_ERRORS} wrong rejections and acceptances each, at its threshold"
+                why = f"they need {FEWEST_ERRORS} misses and as many wrong acceptances"
                 return Evidence.doubted(subjects, why)
             pulls = [w * influence_on_mean(each) for w, each in zip(weights, wrong, strict=True)]
             # The class with the fewest subjects sets the degrees of freedom.
@@ -220,7 +220,11 @@ class Attacks:
 
 
 def _parts(by_species: Mapping[str, Measure]) -> dict[str, Measure]:
-    return {OF_SPECIES + name: measure for name, measure in by_species.items() if name}
+    return {
+        OF_SPECIES + name: replace(measure, tabled=True)
+        for name, measure in by_species.items()
+        if name
+    }
 
 
 def _share(wrong: Array, subjects: Subjects, threshold: float) -> Measure:

@@ -8,6 +8,7 @@ import numpy as np
 
 from biofw import metrics
 from biofw.api import Array, FigureRules, InputError
+from biofw.evaluation.exhibits import Exhibits, Joined
 from biofw.evaluation.folds import ScoredFolds
 from biofw.evaluation.groups import GroupTrials
 from biofw.evaluation.measuring import Wanted
@@ -73,20 +74,21 @@ def evaluate(name: str, table: ScoreTable, asked: Asked) -> Scorecard:
     if table.attacks and (failures := int(np.isnan(table.attacks.scores).sum())):
         counts["failed_attacks"] = failures
     if asked.distance:
-        attacks = table.attacks and replace(table.attacks, scores=-table.attacks.scores)
-        table = replace(table, scores=-table.scores, attacks=attacks)
+        table = table.mapped(np.negative)
     if asked.pool_folds:
         table = replace(table, folds=None, thresholds=None)
     if resampled(table) == "linked samples":
         table = _with_linked_subjects(table)
-    figures, _ = _FileFolds(table, asked).evaluate()
+    source = _FileFolds(table, asked)
+    figures, _ = source.evaluate()
     if any(len(figure.folds) > 1 for figure in figures.values()):
         figures = with_advice(figures, "--pool-folds takes all folds as one")
     file = FileFacts(
         table.format, resampled(table), table.unread, lacks_only_sides(table), bool(table.species)
     )
     facts = {"format": file.format, "resampled": file.resampled, "unread": list(file.unread)}
-    return Scorecard(name, figures, counts, facts, file=file)
+    exhibits = Exhibits(list(figures), source.joined)
+    return Scorecard(name, figures, counts, facts, file=file, exhibits=exhibits)
 
 
 def _with_linked_subjects(table: ScoreTable) -> ScoreTable:
@@ -123,7 +125,8 @@ def development_threshold(name: str, table: ScoreTable, criterion: str, asked: A
         target = float(number if kind == "fmr" or (kind == "apcer" and table.species) else "")
     except ValueError:
         raise InputError(
-            f"a criterion is eer, min-hter or fmr=0.01, or for a detector apcer=0.05, not '{criterion}'."
+            f"a criterion is eer, min-hter or fmr=0.01, not '{criterion}'. A detector also has "
+            "apcer=0.05."
         ) from None
     if kind == "apcer":
         if (found := scored.attacks.bpcer_at(target)).value is None:
@@ -160,6 +163,9 @@ class _FileFolds(ScoredFolds[ScoredTable]):
         threshold = None if asked.threshold is None else asked.sign * asked.threshold
         for table in self._table.by_fold():
             yield ScoredTable(table, self._rules, threshold, asked.drop_failures, asked.sign)
+
+    def joined(self) -> Joined:
+        return Joined.apart(self.folds())
 
     def conditions(
         self, fold: ScoredTable

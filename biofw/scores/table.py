@@ -1,6 +1,6 @@
 """The comparisons in a score file, whatever its format."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -69,6 +69,11 @@ class ScoreTable:
         if self.species:
             taken["species"] = Coded(self.species.codes[rows], self.species.names)
         return replace(self, **taken)
+
+    def mapped(self, change: Callable[[Array], Array]) -> "ScoreTable":
+        """Change all scores by one function, those of `attacks` too."""
+        attacks = self.attacks and self.attacks.mapped(change)
+        return replace(self, scores=change(self.scores), attacks=attacks)
 
     def by_fold(self) -> list["ScoreTable"]:
         """Return each fold's rows, or the whole where there are no folds."""

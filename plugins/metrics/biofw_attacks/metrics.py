@@ -1,22 +1,52 @@
 """The figures of ISO/IEC 30107-3, and the a-DCF of Shim and others (2024)."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, fields
+from functools import partial
+from typing import Any, ClassVar
 
 from biofw.api import InputError, Metric, NoFigureError
-from biofw.metrics import Attacks, Measure
+from biofw.metrics import Attacks, Measure, Plot, Table, threshold_text
 from biofw.trials import Scored
+from biofw_attacks import exhibits
 
 
 @dataclass
-class Apcer(Metric):
+class _OfAttacks(Metric):
+    """A figure that adds its column to the table of species, and has its plots."""
+
+    lower_is_better = True
+    reads = "attacks"
+    stem: ClassVar[str]
+
+    def tables(self) -> Mapping[str, Callable[[Sequence[Scored]], Table]]:
+        return self._by_species(exhibits.species_table)
+
+    def plots(self) -> Mapping[str, Callable[[Sequence[Scored]], Plot]]:
+        return {"attacks": exhibits.trade_off, **self._by_species(exhibits.species_dots)}
+
+    @property
+    def has_species(self) -> bool:
+        """Whether each species has a figure of its own."""
+        return True
+
+    def _by_species(self, make: Callable[..., Any]) -> dict[str, Any]:
+        given = (each.name for each in fields(self) if getattr(self, each.name) != each.default)
+        settings = ",".join(f"{key}={threshold_text(getattr(self, key))}" for key in given)
+        name = f"{self.stem}@{settings}".removesuffix("@")
+        return {f"species@{name}": partial(make, name, self.measure)} if self.has_species else {}
+
+
+@dataclass
+class Apcer(_OfAttacks):
     """The share of attacks that a detector accepts, in the worst species. A failure is accepted.
 
     Args:
         threshold: By default, the one that was fixed without the test.
     """
 
-    lower_is_better = True
+    stem = "apcer"
     threshold: float | None = None
 
     def __post_init__(self) -> None:
@@ -27,7 +57,7 @@ class Apcer(Metric):
 
 
 @dataclass
-class Bpcer(Metric):
+class Bpcer(_OfAttacks):
     """The share of bona fide samples that a detector rejects, failures included.
 
     Args:
@@ -35,7 +65,7 @@ class Bpcer(Metric):
         threshold: Or this one. By default, the one that was fixed without the test.
     """
 
-    lower_is_better = True
+    stem = "bpcer"
     apcer: float | None = None
     threshold: float | None = None
 
@@ -46,6 +76,10 @@ class Bpcer(Metric):
     def has_target(self) -> bool:
         return self.apcer is not None
 
+    @property
+    def has_species(self) -> bool:
+        return self.has_target
+
     def measure(self, scored: Scored) -> Measure:
         attacks = _on_a_detector(scored)
         if self.apcer is not None:
@@ -54,7 +88,7 @@ class Bpcer(Metric):
 
 
 @dataclass
-class Iapar(Metric):
+class Iapar(_OfAttacks):
     """The share of all attacks that a verifier accepts. A failure is accepted.
 
     Args:
@@ -62,7 +96,7 @@ class Iapar(Metric):
         threshold: Or this one. By default, the one that was fixed without the test.
     """
 
-    lower_is_better = True
+    stem = "iapar"
     fmr: float | None = None
     threshold: float | None = None
 
@@ -81,7 +115,7 @@ class Iapar(Metric):
 
 
 @dataclass
-class MinADcf(Metric):
+class MinADcf(_OfAttacks):
     """A verifier's least expected cost, over that of accepting all or rejecting all if cheaper.
 
     Args:
@@ -92,7 +126,7 @@ class MinADcf(Metric):
         c_attack: That of accepting an attack.
     """
 
-    lower_is_better = True
+    stem = "min-a-dcf"
     is_rate = False
     p_non_mated: float = 0.05
     p_attack: float = 0.05
