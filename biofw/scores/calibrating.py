@@ -34,4 +34,6 @@ def calibration(
         raise InputError(f"{name} has an AUC of {auc:.3f}. If its scores {fix} --distance.")
     fitted = fit_map(scores, mated, kind)
     # A threshold that an export records is on the old scale.
-    return lambda table: replace(table, scores=mapped(sign * table.scores, fitted), thresholds=None)
+    return lambda table: replace(
+        table.mapped(lambda own: mapped(sign * own, fitted)), thresholds=None
+    )

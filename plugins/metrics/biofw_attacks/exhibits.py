@@ -11,6 +11,7 @@ from biofw.trials import Scored
 
 Measuring = Callable[[Scored], Measure]
 
+_ALL = "all attacks"
 POINTS = 400
 """How many thresholds of a curve are spread evenly over the scores, and towards each end."""
 
@@ -20,7 +21,8 @@ def species_table(name: str, measure: Measuring, folds: Sequence[Scored]) -> Tab
     rows: list[list[str | int | Value | None]] = []
     doubts: dict[str, list[str]] = {}
     for species, figures in _by_species(measure, folds).items():
-        own = [each for fold in folds if (each := fold.attacks.by_species.get(species))]
+        named = (fold.attacks.by_species for fold in folds)
+        own = [each for found in named if (each := found.get(species) or found.get(""))]
         eer = [each.against_mated.eer() for each in own]
         rows.append(
             [species, sum(len(each.scores) for each in own), *map(Value.of, (eer, figures))]
@@ -54,10 +56,8 @@ def _by_species(measure: Measuring, folds: Sequence[Scored]) -> dict[str, list[M
     for whole in map(measure, folds):
         if whole.value is None:
             raise NoFigureError(str(whole.reason))
-        for name, part in whole.parts.items():
+        for name, part in (whole.parts or {_ALL: whole}).items():
             found.setdefault(name.removeprefix(OF_SPECIES), []).append(part)
-    if not found:
-        raise NoFigureError("no column names the species")
     return dict(sorted(found.items()))
 
 
@@ -73,7 +73,7 @@ def _lines(attacks: Attacks) -> Iterator[Line]:
         return np.r_[0, len(scores) - np.searchsorted(np.sort(scores), thresholds)] / count
 
     rejected = 1 - accepted(curve.mated, curve.mated_count)
-    yield Line("all attacks", accepted(attacks.scores, len(attacks.scores)), rejected)
+    yield Line(_ALL, accepted(attacks.scores, len(attacks.scores)), rejected)
     if len(species := attacks.by_species.values()) > 1:
         rates = [accepted(each.scores, len(each.scores)) for each in species]
         yield Line("worst species", np.max(rates, axis=0), rejected)

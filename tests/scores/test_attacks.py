@@ -1,0 +1,232 @@
+"""Presentation attacks, from the file to the figures."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy.stats import binomtest
+
+from biofw import InputError
+from biofw.scores.comparison import compare_tables
+from biofw.scores.figures import Asked, development_threshold, evaluate
+from biofw.scores.reading import read_scores
+
+
+def write(name, *rows):
+    Path(name).write_text("".join(f"{row}\n" for row in rows))
+    return name
+
+
+def figures(file, *metrics, key=None, **asked):
+    return evaluate("a", read_scores(file, key=key), Asked(metrics=metrics, **asked)).metrics
+
+
+def tied(rng, mean, count):
+    return np.where(rng.random(count) < 0.04, np.nan, np.round(rng.normal(mean, 2, count)))
+
+
+def accepted(scores, threshold):
+    return np.mean([np.isnan(score) or score >= threshold for score in scores])
+
+
+def rejected(scores, threshold):
+    return np.mean([np.isnan(score) or score < threshold for score in scores])
+
+
+def test_asvspoof_2019s_figures(data):
+    if not (folder := data.parent / "scores" / "asvspoof2019").is_dir():
+        pytest.skip("there is no folder of score files beside the data")
+    detector = figures(folder / "cm-ocsoftmax.txt", distance=True)
+    assert detector["eer"].mean == pytest.approx(0.0218, abs=5e-5)
+    assert detector["bpcer@apcer=0.05"].mean == pytest.approx(0.169409, abs=5e-7)
+    verifier = figures(folder / "ASVspoof2019.LA.asv.eval.gi.trl.scores.txt")
+    assert verifier["eer"].mean == pytest.approx(0.024581, abs=5e-7)
+    assert verifier["iapar@fmr=0.01"].mean == pytest.approx(0.723, abs=5e-4)
+    assert verifier["min-a-dcf"].mean == pytest.approx(0.850025, abs=5e-7)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_detectors_figures_by_brute_force(seed):
+    rng, sign = np.random.default_rng(seed), (-1) ** seed
+    real = tied(rng, 3, 40)
+    attacks = {"mask": tied(rng, 0, 30), "print": tied(rng, -1, 50), "wax": tied(rng, -1, 1)}
+    rows = [f"bonafide,,{sign * score}" for score in real]
+    rows += [f"attack,{name},{sign * score}" for name, own in attacks.items() for score in own]
+    file = write("s.csv", "label,attack,score", *rng.permutation(rows))
+    found = figures(file, "bpcer@apcer=0.2", threshold=sign, distance=sign < 0)
+    assert found["apcer"].mean == pytest.approx(max(accepted(own, 1) for own in attacks.values()))
+    assert found["apcer/species=print"].mean == pytest.approx(accepted(attacks["print"], 1))
+    assert found["bpcer"].mean == pytest.approx(rejected(real, 1))
+    for target in (0.05, 0.2):
+        held = [
+            t for t in range(-15, 15) if all(accepted(a, t) <= target for a in attacks.values())
+        ]
+        least = min((rejected(real, t) for t in held), default=1)
+        assert found[f"bpcer@apcer={target}"].mean == pytest.approx(least)
+        if held:
+            fixed = development_threshold(
+                "a", read_scores(file), f"apcer={target}", Asked(sign < 0)
+            )
+            assert all(accepted(own, sign * fixed) <= target for own in attacks.values())
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_verifiers_figures_by_brute_force(seed):
+    rng, sign = np.random.default_rng(seed), (-1) ** seed
+    mated, others, attacks = tied(rng, 4, 40), tied(rng, -2, 50), tied(rng, 1, 30)
+    classes = {"bonafide target": mated, "bonafide nontarget": others, "A07 spoof": attacks}
+    rows = [f"{name} {sign * score}" for name, own in classes.items() for score in own]
+    own_costs = "min-a-dcf@p_attack=0.2,c_attack=1"
+    file = write("s.txt", *rng.permutation(rows))
+    found = figures(file, own_costs, fmr=[0.1], threshold=sign, distance=sign < 0)
+    threshold = min(t for t in np.r_[mated, others] if t == t and np.mean(others >= t) <= 0.1)
+    assert found["iapar@fmr=0.1"].mean == pytest.approx(accepted(attacks, threshold))
+    assert found["iapar"].mean == pytest.approx(accepted(attacks, 1))
+    rates = [
+        (rejected(mated, t), accepted(others, t), accepted(attacks, t)) for t in range(-15, 15)
+    ]
+    for name, weights, scale in (
+        ("min-a-dcf", (0.9, 0.5, 1), 0.9),
+        (own_costs, (0.75, 0.5, 0.2), 0.7),
+    ):
+        assert found[name].mean == pytest.approx(np.dot([*rates, (1, 0, 0)], weights).min() / scale)
+
+
+def test_failing_on_attacks_does_not_lower_a_detectors_eer():
+    rows = ["bonafide 2", "bonafide 3", "spoof 0"]
+    assert figures(write("s.txt", *rows, "spoof nan"))["eer"].mean == 0.5
+    assert figures("s.txt", drop_failures=True)["eer"].mean == 0
+
+
+def test_a_species_of_one_attack_has_the_exact_bound_and_so_has_the_worst():
+    rows = [f"bonafide,,{n}" for n in range(1, 41)] + [f"spoof,print,{-n}" for n in range(1, 301)]
+    found = figures(write("s.csv", "label,attack,score", *rows, "spoof,wax,-1"), threshold=0)
+    exact = tuple(binomtest(0, 1).proportion_ci())
+    assert found["apcer/species=wax"].interval == found["apcer"].interval == pytest.approx(exact)
+    assert (found["bpcer@apcer=0.05"].mean, found["bpcer@apcer=0.05"].interval) == (0, None)
+    assert "200 attacks of a species, for wax" in found["bpcer@apcer=0.05"].evidence().doubt
+
+
+TRIALS = [
+    ("s1", "u1", "-", 3),
+    ("s2", "u2", "-", 0),
+    ("s1", "u3", "A07", 2),
+    ("s2", "u4", "A08", -1),
+]
+SCORES = "", "{u} {score}"
+DETECTORS = {
+    "bob.pad": [("claimed_id,test_label,is_bonafide,attack_type,score", "{s},{u},{real},{pai},{score}")],
+    "one file": [("", "{u} {a} {label} {score}")],
+    "own header": [("Speaker;File;Label;Attack;Score", "{s};{u};{label};{a};{score}")],
+    "2019": [SCORES, ("", "{s} {u} - {a} {label}")],
+    "2019, labelled twice": [("", "{u} {a} {label} {score}"), ("", "{s} {u} - {a} {label}")],
+    "2021 LA": [SCORES, ("", "{s} {u} alaw ita_tx {a} {label} notrim eval")],
+    "2021 DF": [SCORES, ("", "{s} {u} mp3 vcc2020 {a} {label} notrim eval other - - - -")],
+    "5": [("filename\tcm-score", "{u}\t{score}"), ("", "{s} {u} F - - - AC1 {a} {label} -")],
+}  # fmt: skip
+
+
+def written(name, header, row, trials=TRIALS):
+    rows = [
+        row.format(s=s, u=u, a=a, pai=a.strip("-"), real=a == "-", score=score, label=label)
+        for s, u, a, score in trials
+        for label in ["bonafide" if a == "-" else "spoof"]
+    ]
+    return write(name, *[header] * bool(header), *rows)
+
+
+@pytest.mark.parametrize("layout", DETECTORS)
+def test_a_detectors_layouts(layout):
+    scores, *key = DETECTORS[layout]
+    key = written("key", *key[0], TRIALS[::-1]) if key else None
+    table = read_scores(written("scores", *scores), key=key)
+    rows = [(table.species.text(row), table.scores[row], table.mated[row]) for row in range(4)]
+    assert sorted(rows) == [("", 0, True), ("", 3, True), ("A07", 2, False), ("A08", -1, False)]
+    scorecard = evaluate("a", table, Asked(threshold=1))
+    assert scorecard.file.resampled == ("probes" if layout == "one file" else "subjects")
+    assert [row["apcer"] for row in scorecard.tables["species"].records] == [1, 0]
+    assert "rank1" not in scorecard.metrics
+
+
+def test_files_that_name_no_species():
+    key = written("key", "filename\tcm-label", "{u}\t{label}")
+    scores = written("scores", "filename\tcm-score", "{u}\t{score}")
+    assert figures(scores, key=key, threshold=1)["apcer"].mean == 0.5
+    for row in ("{s} {u} {label} {score}", "{s} {u} {score} {label}"):
+        assert figures(written("scores", "", row), threshold=1)["apcer"].mean == 0.5
+    with pytest.raises(InputError, match=r"3 trials with no score .* 'u2'"):
+        read_scores(write("scores", "u1 0.5"), key=key)
+
+
+def test_a_verifiers_keys_and_its_attacks_subjects():
+    trials = [("s2", "u1", "bonafide", "target", 3), ("s1", "u2", "bonafide", "target", 2)]
+    trials += [("s1", "u1", "bonafide", "nontarget", 0), ("s2", "u3", "A07", "spoof", 4)]
+    write("key", *(" ".join(trial[:4]) for trial in trials))
+    write("scores", *(f"{s} {u} {score}" for s, u, _, _, score in trials[::-1]))
+    assert figures("scores", key="key", threshold=1)["iapar/species=A07"].mean == 1
+    table = read_scores("scores", key="key")
+    assert table.attacks.references.tolist() == [table.references[0]]
+    rows = (f"{s}\t{u}\t{label.replace('non', '')}\t{label}" for s, u, _, label, _ in trials)
+    write("key", "spk\tfilename\tcm-label\tasv-label", *rows)
+    rows = (f"{s}\t{u}\t-\t-\t{score}" for s, u, _, _, score in trials)
+    write("scores", "spk\tfilename\tcm-score\tasv-score\tsasv-score", *rows)
+    assert figures("scores", key="key", threshold=5)["iapar"].mean == 0
+
+
+def test_attacks_keep_to_their_folds():
+    rows = [f"{fold},{row}" for fold in (9, 10) for row in ("target,2", "nontarget,0")]
+    rows = ["fold,label,score", *rows, "10,spoof,3", "9,spoof,0", "9,spoof,3"]
+    assert figures(write("s.csv", *rows), threshold=1)["iapar"].folds == [0.5, 1]
+    with pytest.raises(InputError, match="attacks in no fold, or in one without"):
+        read_scores(write("s.csv", *rows, "11,spoof,1"))
+
+
+def verifier(name, shift, rng):
+    rows = []
+    for person in range(40):
+        rows += [f"p{person},p{person},m{person},,{rng.normal(4)}"]
+        rows += [f"p{person},p{(person + 1) % 40},m{(person + 1) % 40},,{rng.normal(0)}"]
+        rows += [f"p{person},,a{person}-{n},mask,{rng.normal(shift)}" for n in range(3)]
+    header = "bio_ref_subject_id,probe_subject_id,probe_key,probe_attack_type,score"
+    return write(name, header, *rng.permutation(rows))
+
+
+def test_two_verifiers_attacks_are_paired_by_id_and_follow_a_calibration(cli):
+    rng, metric = np.random.default_rng(0), "iapar@threshold=2"
+    names = verifier("a.csv", 0, rng), verifier("b.csv", 3, rng)
+    write("c.csv", *(lines := Path("a.csv").read_text().splitlines())[:1], *lines[:0:-1])
+    write("d.csv", *(line for line in lines if "a7-1" not in line))
+    a, b, c, d = (read_scores(f"{name}.csv", with_ids=True) for name in "abcd")
+    assert compare_tables(names, (a, b), (False, False), metric).winner == "a.csv"
+    assert compare_tables(names, (a, c), (False, False), metric).differences[metric].p == 1
+    assert "attacks are left out" in compare_tables(names, (a, d), (False, False), None).notes[0]
+    dev = ("metrics", "b.csv", "--dev", "a.csv", "--json")
+    plain, calibrated = (
+        json.loads(cli(*dev, *more)[1])["results"][0]["metrics"]["iapar"]["mean"]
+        for more in ((), ("--calibrate", "logistic"))
+    )
+    assert 0.5 < plain == calibrated < 1
+
+
+def test_a_reversed_detector_is_told_and_fixes_no_threshold(cli):
+    write(
+        "s.txt",
+        *(
+            f"{label} {sign * n}.5"
+            for label, sign in (("bonafide", -1), ("spoof", 1))
+            for n in range(1, 30)
+        ),
+    )
+    assert "higher for attacks, give --distance" in " ".join(cli("metrics", "s.txt")[2].split())
+    with pytest.raises(InputError, match="higher for attacks, give --distance"):
+        development_threshold("dev", read_scores("s.txt"), "eer", Asked())
+
+
+def test_the_plot_has_the_worst_species_and_all_attacks():
+    scorecard = evaluate("a", read_scores(written("s", *DETECTORS["one file"][0])), Asked())
+    lines = scorecard.exhibits.plots.found["attacks"].lines
+    assert [(line.x.tolist(), line.y.tolist()) for line in lines] == [
+        ([0, 0, 0.5], [1, 0.5, 0]),
+        ([0, 0, 1], [1, 0.5, 0]),
+    ]
