@@ -152,7 +152,7 @@ def _of_source(source: str, options: argparse.Namespace) -> "list[Scorecard]":
 def _of_files(files: tuple[str, ...], options: argparse.Namespace) -> "Scorecard":
     from biofw.evaluation.names import resolve_metric
     from biofw.metrics import open_set_names, rank_names
-    from biofw.scores.figures import Asked, development_threshold, evaluate
+    from biofw.scores.figures import Asked, development_threshold, evaluate, if_reversed
     from biofw.scores.searches import NEEDS
 
     for metric in options.metrics:
@@ -187,11 +187,8 @@ def _of_files(files: tuple[str, ...], options: argparse.Namespace) -> "Scorecard
         ):
             raise InputError(f"--{option} does not apply to {name}: {NEEDS}")
     if (auc := result.metrics["auc"].mean) is not None and auc < 0.5:
-        fix = "are not distances, leave out" if options.distance else "are distances, give"
-        if table.species:
-            fix = "bona fide samples, leave out" if options.distance else "attacks, give"
-            fix = f"are higher for {fix}"
-        complain("warning", f"{name} has an AUC of {auc:.3f}. If its scores {fix} --distance.")
+        advice = if_reversed(table, options.distance)
+        complain("warning", f"{name} has an AUC of {auc:.3f}. {advice}")
     return result
 
 

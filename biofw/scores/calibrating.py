@@ -8,8 +8,8 @@ import numpy as np
 from biofw import metrics
 from biofw.api import InputError
 from biofw.numerics.calibration import Kind, fit_map, mapped
-from biofw.scores.figures import require_both_kinds
-from biofw.scores.fusing.weights import is_worse_than_chance, refuse_wild_scores
+from biofw.scores.figures import if_reversed, is_worse_than_chance, require_both_kinds
+from biofw.scores.fusing.weights import refuse_wild_scores
 from biofw.scores.table import ScoreTable
 
 
@@ -30,8 +30,7 @@ def calibration(
     if kind == "logistic":
         refuse_wild_scores(name, scores, mated)
     if is_worse_than_chance(auc := metrics.roc(scores[mated], scores[~mated]).auc, mated):
-        fix = "are not distances, leave out" if distance else "are distances, give"
-        raise InputError(f"{name} has an AUC of {auc:.3f}. If its scores {fix} --distance.")
+        raise InputError(f"{name} has an AUC of {auc:.3f}. {if_reversed(development, distance)}")
     fitted = fit_map(scores, mated, kind)
     # A threshold that an export records is on the old scale.
     return lambda table: replace(

@@ -116,6 +116,9 @@ def development_threshold(name: str, table: ScoreTable, criterion: str, asked: A
     scored = ScoredTable(replace(table, scores=asked.sign * table.scores), FigureRules())
     scores = accepted_if_failed(scored.table.scores, ~table.mated & bool(table.species))
     curve = metrics.roc(scores[table.mated], scores[~table.mated])
+    if table.species and is_worse_than_chance(curve.auc, table.mated):
+        advice = if_reversed(table, asked.distance)
+        raise InputError(f"{name} has an AUC of {curve.auc:.3f}. {advice}")
     if criterion in ("eer", "min-hter"):
         return asked.sign * (
             curve.eer_threshold() if criterion == "eer" else curve.best_threshold(0.5)
@@ -137,6 +140,22 @@ def development_threshold(name: str, table: ScoreTable, criterion: str, asked: A
             f"the {curve.non_mated_count:,} non-mated scores of {name} are too few for {criterion}."
         )
     return asked.sign * point.threshold
+
+
+def is_worse_than_chance(auc: float, mated: Array) -> bool:
+    """Tell whether the AUC of these trials shows that their scores run the wrong way."""
+    count = int(mated.sum())
+    by_chance = np.sqrt((len(mated) + 1) / (12 * count * (len(mated) - count)))  # Mann-Whitney.
+    return bool(auc < max(0.5 - 3 * by_chance, 0.25))
+
+
+def if_reversed(table: ScoreTable, distance: bool) -> str:
+    """Advise on a file whose scores may run the other way, as it was read with `distance`."""
+    if table.species:
+        fix = "bona fide samples, leave out" if distance else "attacks, give"
+        return f"If its scores are higher for {fix} --distance."
+    fix = "are not distances, leave out" if distance else "are distances, give"
+    return f"If its scores {fix} --distance."
 
 
 def require_both_kinds(name: str, mated: Array) -> None:

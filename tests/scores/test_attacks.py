@@ -219,6 +219,7 @@ def test_a_reversed_detector_is_told_and_fixes_no_threshold(cli):
         ),
     )
     assert "higher for attacks, give --distance" in " ".join(cli("metrics", "s.txt")[2].split())
+    assert "attacks look more bona fide" in figures("s.txt", threshold=0)["apcer"].remark
     with pytest.raises(InputError, match="higher for attacks, give --distance"):
         development_threshold("dev", read_scores("s.txt"), "eer", Asked())
 

@@ -8,7 +8,7 @@ import numpy as np
 from biofw import metrics
 from biofw.api import Array, InputError
 from biofw.numerics.score_fusion import unscaled_weights, usual_spread
-from biofw.scores.figures import require_both_kinds
+from biofw.scores.figures import is_worse_than_chance, require_both_kinds
 
 PARTS = 5
 FARTHEST = 1000
@@ -68,13 +68,6 @@ def refuse_wild_scores(name: str, column: Array, mated: Array) -> None:
             "decide its weight alone. If that is a code for a failure, write nan. If the scores "
             "are likelihood ratios, give their logarithms."
         )
-
-
-def is_worse_than_chance(auc: float, mated: Array) -> bool:
-    """Tell whether the AUC of these trials shows that their scores run the wrong way."""
-    count = int(mated.sum())
-    by_chance = np.sqrt((len(mated) + 1) / (12 * count * (len(mated) - count)))  # Mann-Whitney.
-    return bool(auc < max(0.5 - 3 * by_chance, 0.25))
 
 
 def _check_system(name: str, column: Array, mated: Array) -> None:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import partial
 from typing import Any, ClassVar
 
@@ -53,7 +53,8 @@ class Apcer(_OfAttacks):
         _check(self.threshold, None)
 
     def measure(self, scored: Scored) -> Measure:
-        return _on_a_detector(scored).apcer(_threshold(scored, self.threshold))
+        attacks = _on_a_detector(scored)
+        return _with_direction(attacks.apcer(_threshold(scored, self.threshold)), scored)
 
 
 @dataclass
@@ -83,7 +84,7 @@ class Bpcer(_OfAttacks):
     def measure(self, scored: Scored) -> Measure:
         attacks = _on_a_detector(scored)
         if self.apcer is not None:
-            return attacks.bpcer_at(self.apcer)
+            return _with_direction(attacks.bpcer_at(self.apcer), scored)
         return attacks.bpcer(_threshold(scored, self.threshold))
 
 
@@ -151,6 +152,13 @@ def _on_a_detector(scored: Scored) -> Attacks:
     if not scored.attacks.of_detector:
         raise NoFigureError("it is for detectors, and a verifier has iapar")
     return scored.attacks
+
+
+def _with_direction(measure: Measure, scored: Scored) -> Measure:
+    auc = scored.errors.auc().value
+    if measure.value is None or auc is None or auc >= 0.5:
+        return measure
+    return replace(measure, remark="attacks look more bona fide than bona fide samples do")
 
 
 def _on_a_verifier(scored: Scored) -> Attacks:
