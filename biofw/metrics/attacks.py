@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from biofw.api import Array
-from biofw.metrics.measure import FEWEST_SUBJECTS, Measure, mean_of
+from biofw.metrics.measure import FEWEST_SUBJECTS, Measure, mean_of, summarise
 from biofw.metrics.pair_figures import ScoredPairs
 from biofw.metrics.subjects import Subjects
 from biofw.metrics.targets import FEWEST_FALSE_MATCHES, AtTarget, ListedErrors, influence_on_mean
@@ -211,12 +211,14 @@ class Attacks:
             name: float(rate[best])
             for name, rate in zip(("fnmr", "fmr", "iapar"), rates, strict=True)
         }
-        return Measure(
+        found = Measure(
             float(costs[best]),
             details={"threshold": threshold, **details},
             is_rate=False,
             evidence=evidence,
         )
+        # It is a weighted sum of rates, and like one it lies between 0 and 1, with no long tail.
+        return replace(found, bounds=summarise([replace(found, is_rate=True)]).interval)
 
 
 def _parts(by_species: Mapping[str, Measure]) -> dict[str, Measure]:

@@ -93,4 +93,4 @@ if __name__ == "__main__":
     for figure in FIGURES:
         for case in MEANS if "apcer" in figure else ["one clearly worst"]:
             for subjects in (30, 100):
-                print(figure, case, subjects, *simulated(figure, case, subjects, 300), flush=True)
+                print(figure, case, subjects, *simulated(figure, case, subjects, 500), flush=True)

@@ -114,9 +114,10 @@ TRIALS = [
     ("s1", "u3", "A07", 2),
     ("s2", "u4", "A08", -1),
 ]
+BOB_PAD = "claimed_id,test_label,is_bonafide,attack_type,score"
 SCORES = "", "{u} {score}"
 DETECTORS = {
-    "bob.pad": [("claimed_id,test_label,is_bonafide,attack_type,score", "{s},{u},{real},{pai},{score}")],
+    "bob.pad": [(BOB_PAD, "{s},{u},{real},{pai},{score}")],
     "one file": [("", "{u} {a} {label} {score}")],
     "own header": [("Speaker;File;Label;Attack;Score", "{s};{u};{label};{a};{score}")],
     "2019": [SCORES, ("", "{s} {u} - {a} {label}")],
