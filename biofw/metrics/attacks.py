@@ -180,7 +180,7 @@ class Attacks:
             )
         ]
         rates = 1 - passed[0], passed[1], passed[2]
-        costs = sum(weight * rate for weight, rate in zip(weights, rates, strict=True)) / scale
+        costs = (np.array(weights)[:, None] * rates).sum(axis=0) / scale
         best = int(np.argmin(costs))
         threshold = float(thresholds[best])
 

@@ -175,6 +175,11 @@ def test_a_verifiers_keys_and_its_attacks_subjects():
     assert figures("scores", key="key", threshold=5)["iapar"].mean == 0
 
 
+def test_ids_before_a_verifiers_labels_are_no_species():
+    table = read_scores(write("s", "u1 target 2.5", "u2 nontarget 0.5", "u3 spoof 1.5"))
+    assert (table.attacks.scores.tolist(), table.attacks.species.names) == ([1.5], [""])
+
+
 def test_attacks_keep_to_their_folds():
     rows = [f"{fold},{row}" for fold in (9, 10) for row in ("target,2", "nontarget,0")]
     rows = ["fold,label,score", *rows, "10,spoof,3", "9,spoof,0", "9,spoof,3"]

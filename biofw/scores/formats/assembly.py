@@ -74,7 +74,7 @@ def score_table(trials: FileTrials, meanings: Meanings, with_ids: bool = False) 
     )
     if trials.of_detector:
         table = replace(table, species=species_of(trials, ~table.mated))
-    elif attacks is not None and np.size(attacks.scores):
+    elif attacks is not None and attacks.scores is not None and len(attacks.scores):
         ids = _ids(attacks) if with_ids else {}
         table = replace(table, attacks=attack_table(attacks, trials, table, ids))
     return _with_rules(table, trials) if is_export else table

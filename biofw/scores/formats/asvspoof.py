@@ -10,7 +10,7 @@ OF_DETECTORS = [
     (*_UTTERANCE, "label", "score"),
     (*_UTTERANCE, "score", "label"),
 ]
-OF_VERIFIERS = [FIXED_FORMATS["asvspoof-verifier"]]
+OF_VERIFIERS = [FIXED_FORMATS["asvspoof-verifier"], (SKIPPED, "label", "score")]
 UNLABELLED = [("probe", "score"), ("score", "probe"), (*_UTTERANCE, "score")]
 """A detector's scores, of which a key has the labels."""
 DETECTORS_KEYS = [

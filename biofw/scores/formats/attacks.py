@@ -1,6 +1,7 @@
 """The presentation attacks in a file: their species, and a verifier's as a table of their own."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -72,11 +73,11 @@ def attack_table(
             "each the fold that it was tested in, or remove the column."
         )
     every = np.ones(len(attacks.scores), bool)
-    sides = map(codes.get, (*SAMPLES, *SUBJECTS))
+    sides: dict[str, Any] = {f"{role}s": numbers for role, numbers in codes.items()}
     species = species_of(attacks, every)
     return ScoreTable(
-        attacks.scores, ~every, table.format, *sides, folds=folds, ids=ids, species=species
-    )  # type: ignore[misc]
+        attacks.scores, ~every, table.format, folds=folds, ids=ids, species=species, **sides
+    )
 
 
 def _numbered_alike(

@@ -273,11 +273,10 @@ class _Content:
         """Tell detectors by their labels, and species from ids by all bona fide rows having one."""
         if ("bonafide" in words) != (names in asvspoof.DETECTORS):
             return False
-        if names not in asvspoof.OF_DETECTORS[:2]:
+        if names[-2:] != ("label", "score"):
             return True
-        rows = self._mated(names)
-        first, second = (self.table.coded(place) for place in self.places[:2])
-        are_species = len(second.take(rows).names) == 1 and len(second.names) <= len(first.names)
+        before, label = (self.table.coded(place) for place in self.places[-3:-1])
+        are_species = len(before.take(~label.holds(labels.is_attack)).names) <= 1
         return are_species == ("species" in names)
 
     def _may_be_bobs(self, names: Names) -> bool:
