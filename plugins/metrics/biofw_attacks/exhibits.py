@@ -70,7 +70,8 @@ def _lines(attacks: Attacks) -> Iterator[Line]:
     thresholds = np.unique(curve.mated[np.r_[ends - 1, -ends, even]])[::-1]
 
     def accepted(scores: Array, count: int) -> Array:
-        return np.append(0, len(scores) - np.searchsorted(np.sort(scores), thresholds)) / count
+        counts = len(scores) - np.searchsorted(np.sort(scores), thresholds)
+        return np.asarray(np.append(0, counts) / count)
 
     rejected = 1 - accepted(curve.mated, curve.mated_count)
     yield Line(_ALL, accepted(attacks.scores, len(attacks.scores)), rejected)
