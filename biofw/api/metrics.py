@@ -32,7 +32,7 @@ class Metric(Component, ABC):
     """Its unit: a share from 0 to 1, which is shown in %, or else a plain number."""
     is_false_match_rate: ClassVar[bool] = False
     """Whether it is an FMR or an FPIR, which is shown as a fraction, as in a metric's name."""
-    reads: ClassVar[Literal["pairs", "searches", "landmarks"]] = "pairs"
+    reads: ClassVar[Literal["pairs", "searches", "landmarks", "attacks"]] = "pairs"
     """The trials that a parameter search and `plugin check` must make for it."""
     numbered_by: ClassVar[str | None] = None
     """A parameter whose value follows the name directly, as in `rank5`."""

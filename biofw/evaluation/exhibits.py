@@ -53,11 +53,18 @@ class Exhibits:
     def tables(self) -> Made:
         """Each table, with a note on the folds."""
         made = self._made(lambda metric: metric.tables(), Table)
+        whole: dict[str, Table] = {}
+        notes: dict[str, str] = {}
+        for own, table in made.found.items():
+            name = table.part_of or own
+            notes.setdefault(name, made.notes[own])
+            with blaming_metric(own):
+                whole[name] = whole[name].beside(table) if name in whole else table
         noted = {
-            name: replace(table, notes=[*table.notes, *filter(None, [made.notes[name]])])
-            for name, table in made.found.items()
+            name: replace(table, notes=[*table.notes, *filter(None, [notes[name]])])
+            for name, table in whole.items()
         }
-        return made._replace(found=noted)
+        return Made(noted, made.absent, notes)
 
     @cached_property
     def plots(self) -> Made:

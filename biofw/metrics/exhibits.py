@@ -44,6 +44,8 @@ class Table:
         header: Each column's name.
         rows: Their cells are words, counts, `Value`s, or None.
         notes: Sentences to go under it, such as why a cell is empty.
+        part_of: The name of a table that several metrics fill, whose rows are the same. Each adds
+            the columns that it does not have yet.
 
     >>> Table("Errors", ["group", "FNMR"], [["a", Value(0.5)]]).records
     [{'group': 'a', 'FNMR': 0.5, 'FNMR low': None, 'FNMR high': None}]
@@ -53,10 +55,19 @@ class Table:
     header: Sequence[str]
     rows: Sequence[Sequence[str | int | Value | None]]
     notes: Sequence[str] = ()
+    part_of: str | None = None
 
     def __post_init__(self) -> None:
         if any(len(row) != len(set(self.header)) for row in [self.header, *self.rows]):
             raise InputError("a table needs columns of different names, and a cell in each.")
+
+    def beside(self, other: "Table") -> "Table":
+        """Return this table with the columns and notes that only another, of the same rows, has."""
+        new = [at for at, name in enumerate(other.header) if name not in self.header]
+        header = [*self.header, *(other.header[at] for at in new)]
+        both = zip(self.rows, other.rows, strict=True)
+        rows = [[*own, *(row[at] for at in new)] for own, row in both]
+        return Table(self.title, header, rows, list(dict.fromkeys([*self.notes, *other.notes])))
 
     @property
     def records(self) -> list[dict[str, Any]]:

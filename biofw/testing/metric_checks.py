@@ -25,6 +25,7 @@ from biofw.components.recipe import Recipe
 from biofw.metrics import Measure, summarise, tally_of_whole
 from biofw.numerics.samples import Samples
 from biofw.storage.hashing import key
+from biofw.testing.attacks import WithAttacks
 from biofw.testing.findings import CheckError, NotCheckedError
 from biofw.trials.scored import Scored, ScoredArrays
 from biofw.trials.scored_folds import ScoredFold, kind_of_fold
@@ -163,6 +164,7 @@ class MetricChecks:
             "pairs": ScoredArrays(pairs, threshold=whole.threshold),
             "searches": ScoredArrays(searches=whole.searches, threshold=whole.threshold),
             "landmarks": points._scored(points._scores(FAIR)),
+            "attacks": WithAttacks(whole, of_detector=False),
         }
 
     def _scores(self, quality: float) -> Array:
@@ -189,6 +191,13 @@ class MetricChecks:
         return self._measure(self._scored(scores)).value
 
     def _measure(self, scored: Scored) -> Measure:
+        if self.metric.reads != "attacks":
+            return self._measure_as_it_is(scored)
+        kinds = (WithAttacks(scored, detector) for detector in (True, False))
+        of_detector, of_verifier = map(self._measure_as_it_is, kinds)
+        return of_verifier if of_detector.value is None else of_detector
+
+    def _measure_as_it_is(self, scored: Scored) -> Measure:
         try:
             measure = self.metric.measure(scored)
         except NoFigureError as reason:

@@ -1,0 +1,178 @@
+"""The figures of ISO/IEC 30107-3, and the a-DCF of Shim and others (2024)."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, fields, replace
+from functools import partial
+from typing import Any, ClassVar
+
+from biofw.api import InputError, Metric, NoFigureError
+from biofw.metrics import Attacks, Measure, Plot, Table, threshold_text
+from biofw.trials import Scored
+from biofw_attacks import exhibits
+
+
+@dataclass
+class _OfAttacks(Metric):
+    """A figure that adds its column to the table of species, and has its plots."""
+
+    lower_is_better = True
+    reads = "attacks"
+    stem: ClassVar[str]
+
+    def tables(self) -> Mapping[str, Callable[[Sequence[Scored]], Table]]:
+        return self._by_species(exhibits.species_table)
+
+    def plots(self) -> Mapping[str, Callable[[Sequence[Scored]], Plot]]:
+        return {"attacks": exhibits.trade_off, **self._by_species(exhibits.species_dots)}
+
+    @property
+    def has_species(self) -> bool:
+        """Whether each species has a figure of its own."""
+        return True
+
+    def _by_species(self, make: Callable[..., Any]) -> dict[str, Any]:
+        given = (each.name for each in fields(self) if getattr(self, each.name) != each.default)
+        settings = ",".join(f"{key}={threshold_text(getattr(self, key))}" for key in given)
+        name = f"{self.stem}@{settings}".removesuffix("@")
+        return {f"species@{name}": partial(make, name, self.measure)} if self.has_species else {}
+
+
+@dataclass
+class Apcer(_OfAttacks):
+    """The share of attacks that a detector accepts, in the worst species. A failure is accepted.
+
+    Args:
+        threshold: By default, the one that was fixed without the test.
+    """
+
+    stem = "apcer"
+    threshold: float | None = None
+
+    def __post_init__(self) -> None:
+        _check(self.threshold, None)
+
+    def measure(self, scored: Scored) -> Measure:
+        attacks = _on_a_detector(scored)
+        return _with_direction(attacks.apcer(_threshold(scored, self.threshold)), scored)
+
+
+@dataclass
+class Bpcer(_OfAttacks):
+    """The share of bona fide samples that a detector rejects, failures included.
+
+    Args:
+        apcer: Take the lowest threshold at which no species has more than this share accepted.
+        threshold: Or this one. By default, the one that was fixed without the test.
+    """
+
+    stem = "bpcer"
+    apcer: float | None = None
+    threshold: float | None = None
+
+    def __post_init__(self) -> None:
+        _check(self.threshold, self.apcer)
+
+    @property
+    def has_target(self) -> bool:
+        return self.apcer is not None
+
+    @property
+    def has_species(self) -> bool:
+        return self.has_target
+
+    def measure(self, scored: Scored) -> Measure:
+        attacks = _on_a_detector(scored)
+        if self.apcer is not None:
+            return _with_direction(attacks.bpcer_at(self.apcer), scored)
+        return attacks.bpcer(_threshold(scored, self.threshold))
+
+
+@dataclass
+class Iapar(_OfAttacks):
+    """The share of all attacks that a verifier accepts. A failure is accepted.
+
+    Args:
+        fmr: Take the threshold of fnmr@fmr at this target.
+        threshold: Or this one. By default, the one that was fixed without the test.
+    """
+
+    stem = "iapar"
+    fmr: float | None = None
+    threshold: float | None = None
+
+    def __post_init__(self) -> None:
+        _check(self.threshold, self.fmr)
+
+    @property
+    def has_target(self) -> bool:
+        return self.fmr is not None
+
+    def measure(self, scored: Scored) -> Measure:
+        attacks = _on_a_verifier(scored)
+        if self.fmr is not None:
+            return attacks.iapar_at(self.fmr)
+        return attacks.accepted(_threshold(scored, self.threshold))
+
+
+@dataclass
+class MinADcf(_OfAttacks):
+    """A verifier's least expected cost, over that of accepting all or rejecting all if cheaper.
+
+    Args:
+        p_non_mated: The prior of a non-mated trial.
+        p_attack: That of an attack. Mated trials have the rest.
+        c_miss: The cost of rejecting a mated trial.
+        c_non_mated: That of accepting a non-mated one.
+        c_attack: That of accepting an attack.
+    """
+
+    stem = "min-a-dcf"
+    is_rate = False
+    p_non_mated: float = 0.05
+    p_attack: float = 0.05
+    c_miss: float = 1.0
+    c_non_mated: float = 10.0
+    c_attack: float = 20.0
+
+    def __post_init__(self) -> None:
+        priors = self.p_non_mated, self.p_attack
+        if not (min(priors) >= 0 and 0 < sum(priors) < 1):
+            raise InputError("the two priors are fractions whose sum lies between 0 and 1.")
+        if not all(0 < cost < math.inf for cost in (self.c_miss, self.c_non_mated, self.c_attack)):
+            raise InputError("a cost is a finite number above 0.")
+
+    def measure(self, scored: Scored) -> Measure:
+        miss = (1 - self.p_non_mated - self.p_attack) * self.c_miss
+        weights = miss, self.p_non_mated * self.c_non_mated, self.p_attack * self.c_attack
+        return _on_a_verifier(scored).min_a_dcf(weights)
+
+
+def _on_a_detector(scored: Scored) -> Attacks:
+    if not scored.attacks.of_detector:
+        raise NoFigureError("it is for detectors, and a verifier has iapar")
+    return scored.attacks
+
+
+def _with_direction(measure: Measure, scored: Scored) -> Measure:
+    auc = scored.errors.auc().value
+    if measure.value is None or auc is None or auc >= 0.5:
+        return measure
+    return replace(measure, remark="attacks look more bona fide than bona fide samples do")
+
+
+def _on_a_verifier(scored: Scored) -> Attacks:
+    if scored.attacks.of_detector:
+        raise NoFigureError("it is for verifiers, and a detector has apcer")
+    return scored.attacks
+
+
+def _threshold(scored: Scored, given: float | None) -> float:
+    return scored.fixed_threshold if given is None else scored.sign * given
+
+
+def _check(threshold: float | None, target: float | None) -> None:
+    if threshold is not None and (target is not None or math.isnan(threshold)):
+        raise InputError("give a number as the threshold, or else a target.")
+    if target is not None and not 0 < target <= 1:
+        raise InputError(f"a target rate is a fraction above 0, such as 0.01, not {target}.")
