@@ -8,7 +8,14 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import biofw
 from biofw.api import InputError
-from biofw.cli.options import add_by_option, add_column_options, read_table, refuse_column_options
+from biofw.cli.options import (
+    add_by_option,
+    add_column_options,
+    add_labels_option,
+    read_table,
+    refuse_column_options,
+    refuse_labels,
+)
 from biofw.cli.output import (
     Commands,
     add_json_option,
@@ -59,6 +66,7 @@ def add_commands(commands: Commands) -> None:
         help="the loss that --fail-if-worse puts up with, such as 0.005 or 0.5%% (default: 0)",
     )
     add_by_option(parser)
+    add_labels_option(parser)
     add_json_option(parser)
     add_column_options(parser)
     parser.set_defaults(command=_compare)
@@ -113,6 +121,7 @@ def _comparison(options: argparse.Namespace) -> "Comparison":
                 raise InputError(
                     "compare two result folders or two score files. 'biofw export' makes a file."
                 )
+            refuse_labels(options)
             first, second = (
                 read_table((name,), options, options.by, with_ids=True) for name in names
             )
@@ -122,7 +131,9 @@ def _comparison(options: argparse.Namespace) -> "Comparison":
             raise InputError("--distance is for score files. In a result, higher is more alike.")
         else:
             refuse_column_options(options, "a result folder")
-            comparison = biofw.compare(*names, options.metric, options.by, options.match_ids)
+            comparison = biofw.compare(
+                *names, options.metric, options.by, options.match_ids, options.labels
+            )
     return comparison
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import biofw
 from biofw.api import InputError
-from biofw.cli.options import add_by_option, add_format_options, add_plot_options
+from biofw.cli.options import add_by_option, add_format_options, add_labels_option, add_plot_options
 from biofw.cli.output import Commands, complain, print_json, stdout_reserved
 
 if TYPE_CHECKING:
@@ -23,6 +23,7 @@ def add_commands(commands: Commands) -> None:
         "--metric", metavar="NAME", help="any metric, to rank by (default: the protocol's first)"
     )
     add_by_option(parser)
+    add_labels_option(parser)
     add_format_options(parser)
     add_plot_options(parser)
     parser.add_argument(
@@ -53,7 +54,9 @@ def _found(options: argparse.Namespace) -> "Leaderboard":
         raise InputError("--protocol gives one board. 'biofw table' sets several side by side.")
     name, fingerprints, version = identity_of(names[0]) if names else (None, [], None)
     asked = {"metric": options.metric, "by": options.by, "protocol": name, "version": version}
-    found: Leaderboard = biofw.leaderboard(*options.folders, **asked, fingerprints=fingerprints)
+    found: Leaderboard = biofw.leaderboard(
+        *options.folders, **asked, fingerprints=fingerprints, labels=options.labels
+    )
     return found
 
 

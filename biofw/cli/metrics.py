@@ -9,10 +9,12 @@ from biofw.api import InputError
 from biofw.cli.options import (
     add_by_option,
     add_column_options,
+    add_labels_option,
     add_metric_option,
     add_plot_options,
     read_table,
     refuse_column_options,
+    refuse_labels,
 )
 from biofw.cli.output import Commands, add_json_option, complain, print_json, stdout_reserved
 
@@ -38,6 +40,7 @@ def add_commands(commands: Commands) -> None:
     add("--pool-folds", action="store_const", const=True, help="take all folds as one")
     add_metric_option(parser)
     add_by_option(parser)
+    add_labels_option(parser)
     add_plot_options(parser)
     add_json_option(parser)
     add = parser.add_argument_group("operating points").add_argument
@@ -123,6 +126,7 @@ def _of_source(source: str, options: argparse.Namespace) -> "list[Scorecard]":
     if not os.path.isdir(source):
         return [_of_files((source,), options)]
     from biofw.results.gathering import gather
+    from biofw.results.result import labelled
 
     refuse_column_options(options, "a result folder")
     for name in _FOR_FILES:
@@ -141,7 +145,7 @@ def _of_source(source: str, options: argparse.Namespace) -> "list[Scorecard]":
         .split_by([*result.by, *options.by])
         .with_metrics(options.metrics)
         .scorecard
-        for result in gathered.results
+        for result in labelled(gathered.results, options.labels)
     ]
 
 
@@ -151,6 +155,7 @@ def _of_files(files: tuple[str, ...], options: argparse.Namespace) -> "Scorecard
     from biofw.scores.figures import Asked, development_threshold, evaluate
     from biofw.scores.searches import NEEDS
 
+    refuse_labels(options)
     for metric in options.metrics:
         resolve_metric(metric)  # A slip is told before a long file is read.
     given = {name: getattr(options, name) for name in Asked.__dataclass_fields__}

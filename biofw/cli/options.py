@@ -32,6 +32,24 @@ def add_by_option(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_labels_option(parser: argparse.ArgumentParser) -> None:
+    """Add `--labels`, for a command that reads stored results."""
+    parser.add_argument(
+        "--labels",
+        metavar="TABLE",
+        help="join more labels to a stored result, by a column id, path or subject",
+    )
+
+
+def refuse_labels(options: argparse.Namespace) -> None:
+    """Refuse `--labels` for a score file, which has its labels in its own columns."""
+    if options.labels is not None:
+        raise InputError(
+            "--labels is for result folders. Give a score file columns such as probe_gender and "
+            "reference_gender, or make it a result with 'biofw import'."
+        )
+
+
 def add_metric_option(parser: argparse.ArgumentParser) -> None:
     """Add `--metric`, for a command that gives figures."""
     parser.add_argument(

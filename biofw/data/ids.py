@@ -21,6 +21,11 @@ def plain(text: str) -> str:
     return unicodedata.normalize("NFC", text.strip())
 
 
+def column_name(text: str) -> str:
+    """Return a column's or a label's name in one spelling: 'Box X' and 'box-x' are 'box_x'."""
+    return re.sub(r"[\s_-]+", "_", plain(text).lower())
+
+
 def plain_id(text: str) -> str:
     """Return an id that may be a path, as any system would write it."""
     return plain(text).replace("\\", "/").removeprefix("./")

@@ -16,7 +16,7 @@ from biofw.metrics import Difference, Measure, Summary, difference
 from biofw.metrics.measure import POOLED
 from biofw.metrics.significance import decisions_gained
 from biofw.results.ranking_metric import ranking_metric, ranking_remarks, why_it_cannot_rank
-from biofw.results.result import Result
+from biofw.results.result import Result, labelled
 from biofw.results.scorecard import seed_remarks
 from biofw.results.seeds import SeededResult, load_entry
 from biofw.results.sharing import Shared, sharing_trials
@@ -115,6 +115,7 @@ def compare(
     metric: str | None = None,
     by: Sequence[str] = (),
     match_ids: bool = False,
+    labels: str | os.PathLike[str] | None = None,
 ) -> Comparison:
     """Test two results, or result folders, on the same trials.
 
@@ -125,6 +126,7 @@ def compare(
             the one that ranks a board.
         by: Labels of the probes, for each value of which to test the figures too.
         match_ids: Let samples with the same ids differ in content, as two versions of a picture do.
+        labels: A table of more labels of the samples, for `by`. See `Result.with_labels`.
 
     Returns:
         The test of every figure, the verdict, and the trials on which the two disagree.
@@ -132,12 +134,13 @@ def compare(
     one, other = (
         source if isinstance(source, Result) else load_entry(source) for source in (first, second)
     )
+    one, other = labelled((one, other), labels)
     (one, other), shared_notes, differ = _on_the_same_trials(one, other, match_ids)
     experiment = one.experiment
-    labels = list(
+    by = list(
         dict.fromkeys([*by, *([*one.by, *other.by] if one.can_split and other.can_split else ())])
     )
-    one, other = one.split_by(labels), other.split_by(labels)
+    one, other = one.split_by(by), other.split_by(by)
     extra = plugin_names(metric, one.metrics)
     one, other = one.with_metrics(extra), other.with_metrics(extra)
     figures = one.metrics, other.metrics

@@ -21,7 +21,7 @@ from biofw.results.ranking_metric import (
     ranking_remarks,
 )
 from biofw.results.repeats import without_repeats
-from biofw.results.result import Failed, Result
+from biofw.results.result import Failed, Result, labelled
 from biofw.results.seeds import with_seeds_joined
 from biofw.results.sharing import Shared, sharing_trials
 from biofw.storage.json_values import json_safe
@@ -281,6 +281,7 @@ def leaderboard(
     protocol: str | None = None,
     fingerprints: Sequence[str] = (),
     version: str | None = None,
+    labels: str | os.PathLike[str] | None = None,
 ) -> Leaderboard:
     """Rank results, and those found under folders, with one board for each set of trials.
 
@@ -295,6 +296,7 @@ def leaderboard(
         protocol: The name of a protocol file, to give only its board. See `Leaderboard.only`.
         fingerprints: Those that the protocol file states, which then choose its board.
         version: The protocol file's version. Results of any other are then left out.
+        labels: A table of more labels of the samples, for `by`. See `Result.with_labels`.
     """
     gathered = gather(source for source in sources if not isinstance(source, Result | Failed))
     failed = [source for source in sources if isinstance(source, Failed)]
@@ -303,12 +305,12 @@ def leaderboard(
         *(f"{failure.method} failed: {failure.error}" for failure in failed),
     ]
     given = [run for source in sources if isinstance(source, Result) for run in source.runs]
-    if not (groups := sharing_trials([*given, *gathered.results])):
+    if not (groups := sharing_trials(labelled([*given, *gathered.results], labels))):
         raise InputError(" ".join(["there is no result to rank.", *unreadable]))
-    labels = {name for group in groups for each in group.results for name in each.experiment.labels}
+    known = {name for group in groups for each in group.results for name in each.experiment.labels}
     for name in by:
-        if name not in labels:
-            raise InputError(f"the samples have no label '{name}'. {nearest(name, labels)}")
+        if name not in known:
+            raise InputError(f"the samples have no label '{name}'. {nearest(name, known)}")
     boards = [_board(group, metric, by) for group in groups]
     if metric is not None and not any(_is_ranked_by(board, metric) for board in boards):
         _refuse(metric, [result for board in boards for result in board.results])

@@ -1,6 +1,7 @@
 """One method's scores and figures, and a whole run's."""
 
 import copy
+import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields, replace
 from functools import cached_property, partial
@@ -24,6 +25,8 @@ from biofw.trials.scored_folds import kind_of_fold, not_whole, scored_fold
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+    from biofw.data.label_tables import LabelTable
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -173,6 +176,18 @@ class Result:
             self.require_every_score("for figures by condition")
         return self if labels == list(self.by) else replace(self, by=tuple(labels))
 
+    def with_labels(self, table: "str | os.PathLike[str] | LabelTable") -> "Result":
+        """Return this result with more labels of its samples. They change no stored file.
+
+        Args:
+            table: A table with a column `id`, `path` or `subject`, and one for each label.
+        """
+        from biofw.data.label_tables import LabelTable, read_labels
+
+        labels = table if isinstance(table, LabelTable) else read_labels(table)
+        samples = labels.joined_to(self.experiment.samples)
+        return replace(self, experiment=replace(self.experiment, samples=samples))
+
     def with_metrics(self, names: Iterable[str]) -> "Result":
         """Return this result with more figures, measured on the scores that it keeps.
 
@@ -289,6 +304,16 @@ class Result:
     def __repr__(self) -> str:
         means = {name: summary.mean for name, summary in self.metrics.items()}
         return f"Result({self.method!r}, {means})"
+
+
+def labelled(results: Iterable[Result], table: str | os.PathLike[str] | None) -> list[Result]:
+    """Return results with the labels of a table, if there is one. It is read once."""
+    if table is None:
+        return list(results)
+    from biofw.data.label_tables import read_labels
+
+    labels = read_labels(table)
+    return [result.with_labels(labels) for result in results]
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from numbers import Integral
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -27,6 +27,9 @@ from biofw.results.scorecard import Scorecard
 
 MOST_SEEDS = 1000
 _RANGE = re.compile(r"\s*([0-9]{1,20})\s*(?:[-\u2013]\s*([0-9]{1,20})\s*)?")
+
+if TYPE_CHECKING:
+    from biofw.data.label_tables import LabelTable
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -68,6 +71,10 @@ class SeededResult(Result):
             else replace(run, **asked)
             for run in self.by_seed
         ]
+
+    def with_labels(self, table: "str | os.PathLike[str] | LabelTable") -> Result:
+        runs = [run.with_labels(table) for run in self.by_seed]
+        return replace(self, experiment=runs[0].experiment, by_seed=runs)
 
     @cached_property
     def counts(self) -> dict[str, int]:

@@ -5,7 +5,6 @@ import re
 from collections.abc import Callable
 
 from biofw.api import InputError
-from biofw.data.ids import plain
 from biofw.numerics.spelling import loosely
 
 log = logging.getLogger("biofw")
@@ -20,11 +19,6 @@ ROLES = {
 _IDENTITIES = ("subject", "camera", "modality")
 _LOOSE = (*" \t\r\v\f\x1c\x1d\x1e\x1f", "\n0", "\n+", "\n-0", ".0", ",0")
 _ROUNDED = re.compile(r"[0-9]([.,][0-9]+)?E\+[0-9]+")
-
-
-def column_name(text: str) -> str:
-    """Return a column's or a label's name in one spelling: 'Box X' and 'box-x' are 'box_x'."""
-    return re.sub(r"[\s_-]+", "_", plain(text).lower())
 
 
 def role_of(value: str, where: str) -> str:

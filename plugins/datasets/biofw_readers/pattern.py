@@ -10,8 +10,8 @@ from pydantic import Field
 
 from biofw.api import InputError
 from biofw.data.finding import find_samples
+from biofw.data.ids import column_name
 from biofw.data.pictures import EXTENSION, is_picture
-from biofw_readers.labels import column_name
 from biofw_readers.reader import Entries, Reader
 
 _WILDCARDS = {"**/": "(?:[^/]+/)*", "*": "[^/]*"}

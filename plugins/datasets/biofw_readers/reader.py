@@ -11,14 +11,14 @@ import numpy as np
 
 from biofw.api import Array, Dataset, InputError, Listing
 from biofw.data.embeddings import read_embeddings, trained_on_any
-from biofw.data.ids import plain_id
+from biofw.data.ids import column_name, plain_id
 from biofw.data.pictures import EXTENSION
 from biofw.data.selection import Selector, selected
 from biofw.data.strangers import check_declared
 from biofw.data.templates import templates_of
 from biofw.numerics.samples import OWN_LABELS, Samples, objects
 from biofw.numerics.spelling import loosely
-from biofw_readers.labels import check_spellings, check_subjects, column_name, role_of
+from biofw_readers.labels import check_spellings, check_subjects, role_of
 from biofw_readers.strangers import doubts
 
 log = logging.getLogger("biofw")

@@ -8,7 +8,7 @@ import numpy as np
 
 from biofw.api import Array, InputError
 from biofw.data import open_table, opened
-from biofw_readers.labels import column_name
+from biofw.data.ids import column_name
 
 MAX_BYTES = 2_000_000_000
 
