@@ -42,6 +42,8 @@ class Metric(Component, ABC):
     """If it misleads where the two classes differ in number, the metric that then stands in."""
     searched_by: ClassVar[str | None] = None
     """The metric of a parameter search, by default, under a protocol that lists this one."""
+    by_condition: ClassVar[bool] = True
+    """Whether `--by` repeats it for each condition. One that compares groups is of the whole."""
 
     @property
     def has_target(self) -> bool:
@@ -50,6 +52,16 @@ class Metric(Component, ABC):
         A condition gets no figure, unless the measure comes from `errors.at_target`.
         """
         return False
+
+    def across_groups(self, label: str | None) -> str | None:
+        """Name a metric whose tables and plots go with this one where `--by` splits people.
+
+        Only the first of a method's figures that names one is heard.
+
+        Args:
+            label: The label of people, or None where there is only one.
+        """
+        return None
 
     def tables(self) -> Mapping[str, Callable[[Sequence[Scored]], Table]]:
         """Return a function for each table that goes with the figure, by the table's name.

@@ -72,6 +72,11 @@ def condition_names(values: Mapping[str, Iterable[str]]) -> dict[tuple[str, str]
     return {entry: name if uses[name] == 1 else "=".join(entry) for entry, name in names.items()}
 
 
+def group_names(values: Iterable[str]) -> list[str]:
+    """Return a label's values in natural order. Those who have none are no group."""
+    return sorted(filter(None, values), key=_natural)
+
+
 def _natural(value: str) -> list[tuple[float, str]]:
     parts = re.findall(r"(^-?[0-9]+(?:\.[0-9]+)?|[0-9]+)|([^0-9]+)", value)
     return [(float(number) if number else np.inf, word) for number, word in parts] + [

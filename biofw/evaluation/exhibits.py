@@ -43,10 +43,12 @@ class Exhibits:
     Args:
         metrics: The names of the method's figures.
         joined: Gives the folds. It is not called where no metric brings anything.
+        group_labels: Gives the labels of `--by` that describe people.
     """
 
     metrics: Sequence[str] = ()
     joined: Callable[[], Joined] | None = None
+    group_labels: Callable[[], Sequence[str]] = tuple
 
     @cached_property
     def tables(self) -> Made:
@@ -61,9 +63,19 @@ class Exhibits:
         """Each plot."""
         return self._made(lambda metric: metric.plots(), Plot)
 
+    @cached_property
+    def _across_groups(self) -> list[str]:
+        """The metrics that the first figure to name any asks for, one for each label of people."""
+        for owner in self.metrics:
+            if "/" not in owner and (metric := known_metric(owner)) and metric.across_groups(None):
+                labels = self.group_labels()
+                names = (metric.across_groups(each if labels[1:] else None) for each in labels)
+                return [name for name in names if name]
+        return []
+
     def _made(self, offered: Callable[[Metric], Mapping[str, Any]], kind: Any) -> Made:
         makers: dict[str, tuple[str, Any]] = {}
-        for owner in self.metrics:
+        for owner in [*self.metrics, *self._across_groups]:
             if "/" not in owner and (metric := known_metric(owner)):
                 with blaming_metric(owner):
                     for name, make in offered(metric).items():

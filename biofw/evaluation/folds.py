@@ -9,7 +9,7 @@ from typing import Generic
 from biofw.api import Evaluation
 from biofw.evaluation.groups import GroupTrials, Part
 from biofw.evaluation.measuring import Wanted, measures_of
-from biofw.evaluation.names import has_target
+from biofw.evaluation.names import has_target, resolve_metric
 from biofw.metrics import Measure, Summary, at_whole_thresholds, summarise
 from biofw.metrics.targets import OWN_THRESHOLD
 
@@ -53,19 +53,20 @@ class ScoredFolds(ABC, Generic[Part]):
         return {name: self._summary(name, evaluations) for name in names}, counts
 
     def _with_conditions(self, fold: Part) -> Evaluation:
-        whole = self._evaluated(fold)
+        whole = self._evaluated(fold, self.wanted)
+        repeated = [each for each in self.wanted if resolve_metric(each.name).metric.by_condition]
         measures = dict(whole.metrics)
         for condition, part in self.conditions(fold):
             measures |= {
                 f"{name}/{condition}": _for_a_condition(name, measure, whole.metrics.get(name))
-                for name, measure in self._evaluated(part).metrics.items()
+                for name, measure in self._evaluated(part, repeated).metrics.items()
                 if "/" not in name
             }
         return replace(whole, metrics=at_whole_thresholds(measures))
 
-    def _evaluated(self, scored: Part | GroupTrials[Part]) -> Evaluation:
+    def _evaluated(self, scored: Part | GroupTrials[Part], wanted: Sequence[Wanted]) -> Evaluation:
         own = self.own_figures(scored)
-        return replace(own, metrics={**own.metrics, **measures_of(scored, self.wanted)})
+        return replace(own, metrics={**own.metrics, **measures_of(scored, wanted)})
 
     def _summary(self, name: str, evaluations: Sequence[Evaluation]) -> Summary:
         """A condition may be in only some folds. A metric has no mean unless all folds have it."""

@@ -5,15 +5,16 @@ only those with both samples in it: its mated pairs lie within it, and the easy 
 across groups would hide its false matches. Runs and score files both follow the rule here.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from biofw.api import Array, NoFigureError
+from biofw.api import Array, NoFigureError, Trials
 from biofw.metrics import PairErrors, Rankings, Subjects
+from biofw.metrics.counting import turns
 from biofw.metrics.targets import ListedErrors
 from biofw.trials import Scored
 
@@ -54,6 +55,38 @@ def is_a_group(values: Sequence[str], folds: Iterable[LabelledPairs]) -> bool:
         enrolled[references] = True
         is_shared = is_shared or (non_mated & (probes == references) & known[probes]).any()
     return bool(is_shared and enrolled[known].sum() > 1 and stays_with_people(within, across))
+
+
+def telling_pairs(test: Trials, subjects: Array, codes: Array) -> Iterator[LabelledPairs]:
+    """Yield as much of a block of all pairs as `is_a_group` needs, since all may be billions.
+
+    That is every mated pair, and the non-mated ones among two subjects of each value.
+
+    Args:
+        test: The block, in which each pair counts once.
+        subjects: (samples,) the subjects of all samples.
+        codes: (samples,) the position of each one's value.
+    """
+    order = np.argsort(subjects[test.enrolled])
+    enrolled, probed = subjects[test.enrolled][order], subjects[test.probes]
+    starts = np.searchsorted(enrolled, probed)
+    mates = np.searchsorted(enrolled, probed, "right") - starts
+    rows = np.repeat(np.arange(len(probed)), mates)
+    columns = order[np.arange(len(rows)) + np.repeat(starts - np.cumsum(mates) + mates, mates)]
+    early, late = turns(test)
+    mated = early[rows] < late[columns]
+    yield LabelledPairs(
+        codes[test.probes[rows]], codes[test.enrolled[columns]], mated, np.array(False)
+    )
+
+    def two_of_each(side: Array) -> Array:
+        ranked = side[np.lexsort((subjects[side], codes[side]))]
+        firsts = np.flatnonzero(np.diff(codes[ranked], prepend=-1))
+        return np.asarray(ranked[np.r_[firsts, firsts - 1]])  # Each value's lowest and highest.
+
+    probes, gallery = two_of_each(test.probes)[:, None], two_of_each(test.enrolled)
+    differ = subjects[probes] != subjects[gallery]
+    yield LabelledPairs(codes[probes], codes[gallery], np.zeros_like(differ), differ)
 
 
 def stays_with_people(within: Array, across: Array) -> bool:

@@ -2,17 +2,19 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 
 from biofw.api import Array, Evaluation, Outcome, Protocol, Sample
 from biofw.components.calls import blaming
-from biofw.evaluation.conditions import conditions_of
+from biofw.evaluation.conditions import conditions_of, group_names
 from biofw.evaluation.folds import ScoredFolds
-from biofw.evaluation.groups import GroupTrials, LabelledPairs, is_a_group
+from biofw.evaluation.groups import GroupTrials, LabelledPairs, is_a_group, telling_pairs
 from biofw.evaluation.measuring import Wanted, measures_of
 from biofw.evaluation.names import known_metric
 from biofw.evaluation.own_figures import with_a_stand_in, with_balance_checked, with_directions
 from biofw.numerics.samples import Samples
-from biofw.trials.scored_folds import ScoredFold, WholeFold, scored_fold
+from biofw.trials.rules import EachPairOnce
+from biofw.trials.scored_folds import ScoredFold, TalliedPairFold, WholeFold, scored_fold
 
 
 class ProtocolFolds(ScoredFolds[ScoredFold]):
@@ -42,7 +44,11 @@ class ProtocolFolds(ScoredFolds[ScoredFold]):
         self._protocol, self._conditions = protocol, conditions_of(samples, by)
         with blaming(protocol):
             self._folds = [scored_fold(protocol, samples, outcome) for outcome in outcomes]
-        self._groups = {label for label in by if _is_a_group(samples, label, self._folds)}
+        self.groups = {
+            label: group_names(samples.coded(label)[0])
+            for label in by
+            if _is_a_group(samples, label, self._folds)
+        }
         if drop_failures:
             self._folds = [fold.without_failures() for fold in self._folds]
         self._has_own_code, self._extra = _has_own_code(protocol), extra
@@ -52,7 +58,7 @@ class ProtocolFolds(ScoredFolds[ScoredFold]):
 
     def folds(self) -> Iterator[ScoredFold]:
         # Copies, so that the views of one fold are let go before the next is read.
-        return (replace(fold, sign=self.sign) for fold in self._folds)
+        return (replace(fold, sign=self.sign, group_names=self.groups) for fold in self._folds)
 
     def conditions(
         self, fold: ScoredFold
@@ -60,7 +66,7 @@ class ProtocolFolds(ScoredFolds[ScoredFold]):
         for name, (label, members) in self._conditions.items():
             if (kept := members[fold.test.probes]).any():
                 part = fold.of_probes(kept)
-                is_group = label in self._groups
+                is_group = label in self.groups
                 yield name, GroupTrials(part, _against(part, members)) if is_group else part
 
     def own_figures(self, scored: ScoredFold | GroupTrials[ScoredFold]) -> Evaluation:
@@ -84,16 +90,23 @@ class ProtocolFolds(ScoredFolds[ScoredFold]):
 
 
 def _is_a_group(samples: Samples, label: str, folds: Sequence[ScoredFold]) -> bool:
-    """Tell whether a label's values are groups of people. Only whole scores give their pairs."""
+    """Tell whether a label's values are groups of people. A tally of searches has no pairs."""
     (values, codes), subjects = samples.coded(label), samples.codes("subject")
 
-    def labelled(fold: ScoredFold) -> LabelledPairs:
+    def labelled(fold: ScoredFold) -> Iterator[LabelledPairs]:
+        if _has_all_pairs(fold):
+            yield from telling_pairs(fold.test, subjects, codes)
+            return
         (first, second), counted = fold.test.sides, fold.test.counted(samples)
         mated = fold.test.mated(subjects)
-        return LabelledPairs(codes[first], codes[second], counted & mated, counted & ~mated)
+        yield LabelledPairs(codes[first], codes[second], counted & mated, counted & ~mated)
 
-    are_whole = all(isinstance(fold, WholeFold) for fold in folds)
-    return are_whole and is_a_group(values, map(labelled, folds))
+    have_pairs = all(isinstance(fold, WholeFold | TalliedPairFold) for fold in folds)
+    return have_pairs and is_a_group(values, chain.from_iterable(map(labelled, folds)))
+
+
+def _has_all_pairs(fold: ScoredFold) -> bool:
+    return bool(len(fold.test.enrolled)) and fold.test.rule == EachPairOnce()
 
 
 def _against(fold: ScoredFold, members: Array) -> ScoredFold | None:
@@ -101,7 +114,9 @@ def _against(fold: ScoredFold, members: Array) -> ScoredFold | None:
     if not (kept := members[fold.test.sides[1]].ravel()).any():
         return None
     part = fold.of_gallery(kept) if len(fold.test.enrolled) else fold.of_probes(kept)
-    return part if part.test.counted(part.samples).any() else None
+    test = part.test
+    has_any = len(test.samples) > 1 if _has_all_pairs(part) else test.counted(part.samples).any()
+    return part if has_any else None
 
 
 def evaluated_by_plugins(

@@ -7,6 +7,7 @@ from biofw.metrics.all_pair_figures import all_pair_measures, all_pair_names
 from biofw.metrics.counting import tally_of_whole
 from biofw.metrics.cross_validation import folds_in_order, thresholds_of_other_folds
 from biofw.metrics.exhibits import Axis, Dots, HeatMap, Line, Lines, Plot, Table, Value
+from biofw.metrics.groups import Groups
 from biofw.metrics.landmark_figures import (
     LandmarkErrors,
     eye_distances,
@@ -39,17 +40,19 @@ from biofw.metrics.searches import (
 from biofw.metrics.significance import Difference, difference, holm, mcnemar
 from biofw.metrics.subjects import Subjects, linked_groups
 from biofw.metrics.tally import PairTally, SearchTally
-from biofw.metrics.targets import at_whole_thresholds
+from biofw.metrics.targets import AtTarget, at_whole_thresholds
 from biofw.metrics.uncertainty import Evidence
 from biofw.metrics.verification import OperatingPoint, Roc, roc, threshold_text
 
 __all__ = [
+    "AtTarget",
     "AveragePrecision",
     "Axis",
     "Basis",
     "Difference",
     "Dots",
     "Evidence",
+    "Groups",
     "HeatMap",
     "LandmarkErrors",
     "Line",

@@ -6,16 +6,21 @@ from functools import cached_property
 
 import numpy as np
 
-from biofw.api import Array, Trials
+from biofw.api import Array, NoFigureError, Trials
 from biofw.metrics.counting import once_each
 from biofw.metrics.measure import Basis, Measure
 from biofw.metrics.pair_figures import PairErrors, target_names
 from biofw.metrics.subjects import Subjects, Totals
 from biofw.metrics.tallied_curve import TalliedCurve
-from biofw.metrics.tally import PairTally
+from biofw.metrics.tally import PairTally, PartialTally
 from biofw.metrics.targets import REACH, influence_on_mean, lacking
 from biofw.metrics.uncertainty import Evidence
 from biofw.metrics.verification import ACCEPTING_ALL, OperatingPoint, matches
+
+NO_CURVE_OF_A_PART = (
+    "a tally has no whole curve for a condition. Run it with a higher --max-scores, and --memory "
+    "to match"
+)
 
 
 def all_pair_names(targets: Sequence[float]) -> list[str]:
@@ -110,7 +115,8 @@ class TalliedPairs(PairErrors):
         return self.curve.without_false_matches()
 
     def without_misses(self) -> OperatingPoint:
-        tally = self.curve.tally
+        if isinstance(tally := self.curve.tally, PartialTally):
+            raise NoFigureError(NO_CURVE_OF_A_PART)
         lowest = np.argmin(tally.scores)  # A failure comes first.
         if np.isnan(tally.scores[lowest]):
             return ACCEPTING_ALL
@@ -142,6 +148,8 @@ class TalliedPairs(PairErrors):
         trials = probes * (gallery.sum() - gallery) + gallery * (probes.sum() - probes)
         trials -= both * (both.sum() - both)
         own = np.bincount(np.r_[erring.first, erring.second], minlength=len(probes))
+        if not len(erring):
+            return Totals(np.zeros(len(probes)), erring, np.zeros(0))
         couple, couples = erring.couples
         one, other = couples.first, couples.second
         between = probes[one] * gallery[other] + probes[other] * gallery[one]
@@ -151,6 +159,8 @@ class TalliedPairs(PairErrors):
 
     @property
     def _lacking(self) -> str | None:
+        if isinstance(self.curve.tally, PartialTally):
+            return NO_CURVE_OF_A_PART
         has_both = self.curve.mated_count and self.curve.non_mated_count
         return None if has_both else lacking(mated=not self.curve.mated_count)
 

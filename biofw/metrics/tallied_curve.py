@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from biofw.api import Array
-from biofw.metrics.tally import PairTally
+from biofw.metrics.tally import PairTally, PartialTally
 from biofw.metrics.verification import OperatingPoint, Roc, allowed_errors
 
 
@@ -58,6 +58,8 @@ class TalliedCurve:
         allowed = allowed_errors(target, self.non_mated_count)
         if allowed < len(self._tail.non_mated) or math.isnan(self.tally.floor):
             return self._tail.at_fmr(target)
+        if isinstance(self.tally, PartialTally):
+            return None
         levels, accepted, ahead, tied = self._levels
         if (at := np.searchsorted(ahead + tied, allowed, "right") - 1) < 0:
             return OperatingPoint(math.nan, 0, 1)

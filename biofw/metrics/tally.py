@@ -93,6 +93,14 @@ class PairTally:
         )
 
 
+class PartialTally(PairTally):
+    """Some pairs out of a tally. It is right only above the floor, and is never stored.
+
+    Below the floor, the whole has counted non-mated scores without noting whose they are. So
+    `ahead`, `tied` and `failed` leave those out.
+    """
+
+
 Tally: TypeAlias = SearchTally | PairTally
 _KINDS: dict[str, type[Tally]] = {"searches": SearchTally, "pairs": PairTally}
 

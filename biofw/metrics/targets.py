@@ -191,6 +191,30 @@ class AtTarget:
         return bool(count and self.target and not allowed_errors(self.target, count))
 
     @property
+    def doubt(self) -> str | None:
+        """Why its figures have no interval, if so. It needs a threshold."""
+        return self._wavering if isinstance(self._wavering, str) else None
+
+    def false_matches_of(self, part: Errors, fixed: bool = False) -> Totals | str:
+        """Return the influences on a part's false rate at the threshold, or why there are none.
+
+        Args:
+            part: Some of the trials, among which are non-mated ones.
+            fixed: Whether to leave out that false matches anywhere push the threshold up.
+        """
+        if isinstance(wavering := self._wavering, str):
+            return wavering
+        assert isinstance(self._point, OperatingPoint)
+        own = part.false_matches(self._point.threshold)
+        if fixed or isinstance(own, str) or not wavering.span > 0:
+            return own
+        strict, lax = part.false_rate(wavering.strict), part.false_rate(wavering.lax)
+        if strict is None or lax is None:
+            return "they need a threshold well among the non-mated scores that a tally keeps"
+        slope = (lax - strict) / wavering.span
+        return Totals.weighted([own, wavering.false_matches], [1, -slope]) or own
+
+    @property
     def _noun(self) -> str:
         return "searches" if self.errors.are_searches else "scores"
 

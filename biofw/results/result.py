@@ -179,8 +179,6 @@ class Result:
         labels = list(dict.fromkeys(labels))
         if set(labels) - set(self.by) and (absence := self._cannot_measure):
             raise InputError(f"'{self.method}' has no figures by condition, since {absence}.")
-        if labels and not self.can_split and not self._cannot_measure:
-            self.require_every_score("for figures by condition")
         return self if labels == list(self.by) else replace(self, by=tuple(labels))
 
     def with_labels(self, table: "str | os.PathLike[str] | LabelTable") -> "Result":
@@ -219,9 +217,8 @@ class Result:
 
     @property
     def can_split(self) -> bool:
-        """Whether it can give figures by condition, which a tally of pairs cannot."""
-        kinds = map(kind_of_fold, self.outcomes)
-        return not self._cannot_measure and all(kind.can_split for kind in kinds)
+        """Whether it can give figures by condition, and not only those that were stored."""
+        return not self._cannot_measure
 
     @property
     def _cannot_measure(self) -> str | None:
@@ -269,7 +266,11 @@ class Result:
         if self._cannot_measure:
             return Exhibits()
         # A result that referred to itself would keep its scores until a garbage collection.
-        return Exhibits(list(self.metrics), replace(self)._joined_folds)
+        twin = replace(self)
+        return Exhibits(list(self.metrics), twin._joined_folds, twin._group_labels)
+
+    def _group_labels(self) -> list[str]:
+        return list(self._folds().groups) if self.by else []
 
     def _joined_folds(self) -> Joined:
         return joined_folds(self._folds(), self._why_not_pooled)

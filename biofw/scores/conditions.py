@@ -8,7 +8,7 @@ import numpy as np
 from biofw.api import Array
 from biofw.data import Coded
 from biofw.data.tables.values import together
-from biofw.evaluation.conditions import condition_names
+from biofw.evaluation.conditions import condition_names, group_names
 from biofw.evaluation.groups import GroupTrials, LabelledPairs, is_a_group, stays_with_people
 from biofw.scores.scored_table import ScoredTable
 from biofw.scores.table import ScoreTable
@@ -25,25 +25,18 @@ def with_groups_of_references(table: ScoreTable) -> ScoreTable:
     return replace(table, reference_conditions=table.reference_conditions | known)
 
 
-def group_columns(table: ScoreTable) -> set[str]:
-    """Return the conditions whose values are groups of people."""
-    groups = set()
+def group_columns(table: ScoreTable) -> dict[str, list[str]]:
+    """Return the conditions whose values are groups of people, with those groups."""
+    groups = {}
     for column, references in table.reference_conditions.items():
         (first, second), values = together(table.conditions[column], references)
         if is_a_group(values, [LabelledPairs(first, second, table.mated, ~table.mated)]):
-            groups.add(column)
+            groups[column] = group_names(values)
     return groups
 
 
-def by_condition(
-    fold: ScoredTable, groups: set[str]
-) -> Iterator[tuple[str, ScoredTable | GroupTrials[ScoredTable]]]:
-    """Yield the name and the rows of each condition that a fold has.
-
-    Args:
-        fold: The fold's rows.
-        groups: What `group_columns` found over all folds.
-    """
+def by_condition(fold: ScoredTable) -> Iterator[tuple[str, ScoredTable | GroupTrials[ScoredTable]]]:
+    """Yield the name and the rows of each condition that a fold has."""
     probes, references = fold.table.conditions, fold.table.reference_conditions
     sides = (probes, references) if fold.rules.both_sides else (probes,)
     values = {
@@ -52,7 +45,7 @@ def by_condition(
     }
     for (column, value), name in condition_names(values).items():
         rows = np.any([side[column].holds(value.__eq__) for side in sides if column in side], 0)
-        if rows.any() and column in groups:
+        if rows.any() and column in fold.group_names:
             within = probes[column].holds(value.__eq__) & references[column].holds(value.__eq__)
             yield name, GroupTrials(fold.take(rows), fold.take(within) if within.any() else None)
         elif rows.any():

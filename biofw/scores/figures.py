@@ -85,7 +85,7 @@ def evaluate(name: str, table: ScoreTable, asked: Asked) -> Scorecard:
         figures = with_advice(figures, "--pool-folds takes all folds as one")
     file = FileFacts(table.format, resampled(table), table.unread, lacks_only_sides(table))
     facts = {"format": file.format, "resampled": file.resampled, "unread": list(file.unread)}
-    exhibits = Exhibits(list(figures), source.joined)
+    exhibits = Exhibits(list(figures), source.joined, lambda: list(source.groups))
     return Scorecard(name, figures, counts, facts, file=file, exhibits=exhibits)
 
 
@@ -123,7 +123,7 @@ class _FileFolds(ScoredFolds[ScoredTable]):
     def __init__(self, table: ScoreTable, asked: Asked) -> None:
         self._table = with_groups_of_references(table)
         self._asked, self._rules = asked, asked.rules_for(table)
-        self._groups, self.sign = group_columns(self._table), asked.sign
+        self.groups, self.sign = group_columns(self._table), asked.sign
         usual = {request.name: request for request in _usual_metrics(self._rules)}
         extra = (resolve_metric(name).name for name in asked.metrics)
         self.wanted = list((usual | {name: Wanted(name) for name in extra}).values())
@@ -132,7 +132,8 @@ class _FileFolds(ScoredFolds[ScoredTable]):
         asked = self._asked
         threshold = None if asked.threshold is None else asked.sign * asked.threshold
         for table in self._table.by_fold():
-            yield ScoredTable(table, self._rules, threshold, asked.drop_failures, asked.sign)
+            options = threshold, asked.drop_failures, asked.sign, self.groups
+            yield ScoredTable(table, self._rules, *options)
 
     def joined(self) -> Joined:
         return Joined.apart(self.folds())
@@ -140,7 +141,7 @@ class _FileFolds(ScoredFolds[ScoredTable]):
     def conditions(
         self, fold: ScoredTable
     ) -> Iterator[tuple[str, ScoredTable | GroupTrials[ScoredTable]]]:
-        return by_condition(fold, self._groups)
+        return by_condition(fold)
 
 
 def _usual_metrics(rules: FigureRules) -> list[Wanted]:

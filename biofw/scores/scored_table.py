@@ -1,13 +1,14 @@
 """A score file's rows as metrics read them."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
 from biofw.api import Array, FigureRules, NoFigureError
 from biofw.metrics import Rankings, Subjects
+from biofw.metrics.groups import Groups, ListedGroups, group_codes
 from biofw.metrics.rankings import WholeRankings
 from biofw.metrics.targets import ListedErrors, lacking
 from biofw.scores.searches import grid_of, without_failures
@@ -27,6 +28,7 @@ class ScoredTable(Scored):
         given_threshold: The user's threshold, which overrides one that the rows record.
         drop_failures: Whether to leave out the comparisons that failed.
         sign: -1 if the scores are the file's distances, negated.
+        group_names: The groups of each condition that describes people.
     """
 
     table: ScoreTable
@@ -34,6 +36,7 @@ class ScoredTable(Scored):
     given_threshold: float | None = None
     drop_failures: bool = False
     sign: int = 1
+    group_names: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
     def take(self, rows: Array) -> "ScoredTable":
         """Keep the rows that a mask selects."""
@@ -74,6 +77,12 @@ class ScoredTable(Scored):
             if name in side
         )
         return probes, references[0] if references else None
+
+    def _groups(self, label: str) -> Groups:
+        table, names = self._compared(), self.group_names[label]
+        sides = table.conditions[label], table.reference_conditions[label]
+        codes = (group_codes(names, side.names, side.codes) for side in sides)
+        return ListedGroups(label, names, self.pairs, *codes)
 
     def _compared(self) -> ScoreTable:
         self._require_a_comparison()

@@ -1,12 +1,14 @@
 """What a metric is given: one fold's trials that count, with their labels and their scores."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
+from types import MappingProxyType
 
 import numpy as np
 
 from biofw.api import Array, NoFigureError
 from biofw.metrics import (
+    Groups,
     LandmarkErrors,
     Measure,
     PairErrors,
@@ -30,6 +32,8 @@ class Scored:
     """The decision threshold that was fixed without these scores, if there is one."""
     sign: int = 1
     """What turns a threshold that the user gives into a score: -1 for a file of distances."""
+    group_names: Mapping[str, Sequence[str]] = MappingProxyType({})
+    """The groups of each label of `--by` that describes people."""
 
     @cached_property
     def pairs(self) -> ScoredPairs:
@@ -94,6 +98,33 @@ class Scored:
             none. The second is None where a file gives only the probes'.
         """
         raise NoFigureError(f"the samples have no label '{name}'")
+
+    def groups(self, label: str | None = None) -> Groups:
+        """Return the comparisons by the groups of people on their two sides. So can a tally.
+
+        Args:
+            label: One of `group_names`. It may be left out where there is only one.
+        """
+        labels = list(self.group_names)
+        if label is None and len(labels) > 1:
+            raise NoFigureError(
+                f"several labels describe people, so end its name as in ,by={labels[0]}"
+            )
+        if (label := label or next(iter(labels), None)) not in labels:
+            self.errors  # noqa: B018 (Trials that have no pairs say so instead.)
+            raise NoFigureError(
+                f"it needs --by {label or 'LABEL'}, for a label that describes people"
+            )
+        if label not in self._known_groups:
+            self._known_groups[label] = self._groups(label)
+        return self._known_groups[label]
+
+    @cached_property
+    def _known_groups(self) -> dict[str, Groups]:
+        return {}
+
+    def _groups(self, label: str) -> Groups:
+        raise NoFigureError(f"the samples have no label '{label}'")
 
     def _pairs(self) -> tuple[Array, Array, Subjects]:
         raise NoFigureError("it needs comparisons, and these trials have none")

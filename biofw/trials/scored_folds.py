@@ -5,9 +5,10 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, ClassVar, Self
+from weakref import WeakValueDictionary
 
 import numpy as np
 
@@ -37,8 +38,11 @@ from biofw.metrics import (
     tally_of_whole,
 )
 from biofw.metrics.all_pair_figures import TalliedPairs
+from biofw.metrics.groups import Groups, ListedGroups, TalliedGroups, group_codes
 from biofw.metrics.rankings import TalliedRankings, WholeRankings
 from biofw.metrics.tallied_curve import TalliedCurve
+from biofw.metrics.tally import PartialTally
+from biofw.metrics.tally_parts import part_of_tally
 from biofw.numerics.samples import Samples
 from biofw.storage.long_arrays import looked_up, narrowest
 from biofw.trials.rules import AmongMates, EachPairOnce, rule_of
@@ -55,18 +59,18 @@ class ScoredFold(Scored, ABC):
         rules: How figures are read from them.
         tallying: What a tally of them keeps, if the protocol takes one.
         sign: -1 if the scores are a file's distances, negated.
+        group_names: The groups of each label that describes people.
     """
 
     tallied: ClassVar[bool] = False
     """Whether only a tally was kept."""
-    can_split: ClassVar[bool] = True
-    """Whether it can give the part of some probes, and so figures by condition."""
 
     samples: Samples
     outcome: Outcome
     rules: FigureRules
     tallying: Tallying | None = None
     sign: int = 1
+    group_names: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
     @property
     def test(self) -> Trials:
@@ -91,7 +95,7 @@ class ScoredFold(Scored, ABC):
         return self._with(self.test.of_probes(kept), self.outcome.scores[kept])
 
     def of_gallery(self, kept: Array) -> Self:
-        """Return the part of a block's gallery that a mask selects. It needs every score."""
+        """Return the part of the gallery that a mask selects. A tally of searches has none."""
         test = Block(self.test.probes, self.test.enrolled[kept], rule=self.test.rule)
         return self._with(test, self.outcome.scores[:, kept])
 
@@ -109,6 +113,14 @@ class ScoredFold(Scored, ABC):
     @property
     def _subjects(self) -> Array:
         return self.samples.codes("subject")
+
+    def _groups(self, label: str) -> Groups:
+        errors, names = self.errors, self.group_names[label]
+        codes = group_codes(names, *self.samples.coded(label))
+        if isinstance(errors, TalliedPairs):
+            return TalliedGroups(label, names, errors, codes)
+        assert isinstance(self, WholeFold)
+        return ListedGroups(label, names, self.pairs, *self._of_both_samples(codes))
 
     def _with(self, test: Trials, scores: Any) -> Self:
         fold = replace(self.outcome.fold, test=test)
@@ -171,10 +183,13 @@ class WholeFold(ScoredFold):
         if not (self.tallying and self.tallying.kind == "pairs" and len(self.test.enrolled)):
             return self.pairs
         # Tallying takes less memory than listing, and gives the intervals that a stored tally does.
-        scores = self.outcome.scores
-        tally = tally_of_whole(scores, self.test, self._subjects, self.tallying)
-        assert isinstance(tally, PairTally)
-        return TalliedPairs(TalliedCurve(tally), self.test, self._subjects, scores)
+        scores, test, subjects = self.outcome.scores, self.test, self._subjects
+        key = (*map(id, (scores, test.probes, test.enrolled, subjects)), self.tallying)
+        if (errors := _TALLIED.get(key)) is None:
+            tally = tally_of_whole(scores, test, subjects, self.tallying)
+            assert isinstance(tally, PairTally)
+            errors = _TALLIED[key] = TalliedPairs(TalliedCurve(tally), test, subjects, scores)
+        return errors
 
     def _searches(self) -> Rankings:
         return self._rankings(self.rules.fusion)
@@ -250,7 +265,14 @@ class TalliedSearchFold(TalliedFold):
 class TalliedPairFold(TalliedFold):
     """A tally of where each mated score stands among all the pairs."""
 
-    can_split = False
+    def of_probes(self, kept: Array) -> Self:
+        return self._part(self.test.of_probes(kept))
+
+    def of_gallery(self, kept: Array) -> Self:
+        return self._part(Block(self.test.probes, self.test.enrolled[kept], rule=self.test.rule))
+
+    def _part(self, test: Trials) -> Self:
+        return self._with(test, part_of_tally(self.outcome.scores, self.test, test))
 
     def _errors(self) -> PairErrors:
         return TalliedPairs(TalliedCurve(self.outcome.scores), self.test, self._subjects, None)
@@ -293,7 +315,11 @@ _ONLY_A_TALLY = "it needs every score, and the result keeps a tally"
 _OF_TALLIES: dict[type, type[ScoredFold]] = {
     SearchTally: TalliedSearchFold,
     PairTally: TalliedPairFold,
+    PartialTally: TalliedPairFold,
 }
+_TALLIED: WeakValueDictionary[tuple[object, ...], TalliedPairs] = WeakValueDictionary()
+"""The tallies that figures still hold, so that their tables need not count again. Each holds the
+arrays by whose identities it is found."""
 
 
 def kind_of_fold(outcome: Outcome) -> type[ScoredFold]:

@@ -98,6 +98,9 @@ class Fnmr(Metric):
     def has_target(self) -> bool:
         return self.fmr is not None
 
+    def across_groups(self, label: str | None) -> str | None:
+        return _of_groups(self.fmr, label) if self.fmr else None
+
     def measure(self, scored: Scored) -> Measure:
         return scored.decisions["fnmr"] if self.fmr is None else scored.errors.at_target(self.fmr)
 
@@ -117,6 +120,9 @@ class Tar(Metric):
 
     def __post_init__(self) -> None:
         _check_target(self.far)
+
+    def across_groups(self, label: str | None) -> str | None:
+        return _of_groups(self.far, label)
 
     def measure(self, scored: Scored) -> Measure:
         return scored.errors.hits_at_target(self.far)
@@ -160,6 +166,10 @@ class DPrime(Metric):
 
     def measure(self, scored: Scored) -> Measure:
         return scored.pairs.d_prime()
+
+
+def _of_groups(target: float, label: str | None) -> str:
+    return f"fmr-ratio@fmr={target}" + f",by={label}" * bool(label)
 
 
 def _check_target(rate: float) -> None:
