@@ -66,8 +66,11 @@ class ProtocolFolds(ScoredFolds[ScoredFold]):
         for name, (label, members) in self._conditions.items():
             if (kept := members[fold.test.probes]).any():
                 part = fold.of_probes(kept)
-                is_group = label in self.groups
-                yield name, GroupTrials(part, _against(part, members)) if is_group else part
+                if label not in self.groups:
+                    yield name, part
+                    continue
+                within = _against(part, members)
+                yield name, GroupTrials(part, within and replace(within, cut_from=fold))
 
     def own_figures(self, scored: ScoredFold | GroupTrials[ScoredFold]) -> Evaluation:
         protocol = self._protocol

@@ -37,7 +37,7 @@ from biofw.metrics.searches import (
     rank_measures,
     rank_names,
 )
-from biofw.metrics.significance import Difference, difference, holm, mcnemar
+from biofw.metrics.significance import ALPHA, Difference, difference, holm, mcnemar
 from biofw.metrics.subjects import Subjects, linked_groups
 from biofw.metrics.tally import PairTally, SearchTally
 from biofw.metrics.targets import AtTarget, at_whole_thresholds
@@ -45,6 +45,7 @@ from biofw.metrics.uncertainty import Evidence
 from biofw.metrics.verification import OperatingPoint, Roc, roc, threshold_text
 
 __all__ = [
+    "ALPHA",
     "AtTarget",
     "AveragePrecision",
     "Axis",

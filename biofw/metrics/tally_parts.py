@@ -9,6 +9,8 @@ from biofw.api import Array, Trials
 from biofw.metrics.counting import turns
 from biofw.metrics.tally import PairTally, PartialTally
 
+_AT_A_TIME = 1 << 21
+
 
 def part_of_tally(tally: PairTally, whole: Trials, part: Trials) -> PairTally:
     """Return the tally of a block whose probes and gallery are among another's.
@@ -33,6 +35,28 @@ def part_of_tally(tally: PairTally, whole: Trials, part: Trials) -> PairTally:
     if not math.isnan(tally.floor):
         return PartialTally(**vars(counted))
     return replace(counted, failed=failed + comparisons - len(scores) - len(tail))
+
+
+def completed(tally: PairTally, test: Trials, scores: Array) -> PairTally:
+    """Count what a `PartialTally` lacks, from its block's (probes, gallery) scores."""
+    (early, late), order = turns(test), np.argsort(tally.scores)
+    levels = tally.scores[order]
+
+    def counts(values: Array) -> Array:
+        """How many are above each mated score, how many reach it, and how many failed."""
+        done = values[: np.searchsorted(values, values.dtype.type(np.nan))]
+        above, reaching = (
+            len(done) - np.searchsorted(done, levels, at) for at in ("right", "left")
+        )
+        return np.r_[above, reaching, len(values) - len(done)]
+
+    total, step = np.zeros(2 * len(levels) + 1, np.int64), max(_AT_A_TIME // len(late), 1)
+    for start in range(0, len(early), step):
+        rows = slice(start, start + step)
+        total += counts(np.sort(scores[rows][early[rows, None] < late]))
+    above, reaching = (total - counts(levels))[:-1].reshape(2, -1)[:, np.argsort(order)]
+    exact = {"ahead": above, "tied": reaching - above, "failed": int(total[-1])}
+    return PairTally(**vars(tally) | exact)
 
 
 def _moved(rows: Array, columns: Array, whole: Trials, part: Trials) -> tuple[Array, Array, Array]:

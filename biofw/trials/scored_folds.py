@@ -42,7 +42,7 @@ from biofw.metrics.groups import Groups, ListedGroups, TalliedGroups, group_code
 from biofw.metrics.rankings import TalliedRankings, WholeRankings
 from biofw.metrics.tallied_curve import TalliedCurve
 from biofw.metrics.tally import PartialTally
-from biofw.metrics.tally_parts import part_of_tally
+from biofw.metrics.tally_parts import completed, part_of_tally
 from biofw.numerics.samples import Samples
 from biofw.storage.long_arrays import looked_up, narrowest
 from biofw.trials.rules import AmongMates, EachPairOnce, rule_of
@@ -60,6 +60,7 @@ class ScoredFold(Scored, ABC):
         tallying: What a tally of them keeps, if the protocol takes one.
         sign: -1 if the scores are a file's distances, negated.
         group_names: The groups of each label that describes people.
+        cut_from: For the comparisons within a group, the whole fold.
     """
 
     tallied: ClassVar[bool] = False
@@ -71,6 +72,7 @@ class ScoredFold(Scored, ABC):
     tallying: Tallying | None = None
     sign: int = 1
     group_names: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    cut_from: "ScoredFold | None" = None
 
     @property
     def test(self) -> Trials:
@@ -97,7 +99,9 @@ class ScoredFold(Scored, ABC):
     def of_gallery(self, kept: Array) -> Self:
         """Return the part of the gallery that a mask selects. A tally of searches has none."""
         test = Block(self.test.probes, self.test.enrolled[kept], rule=self.test.rule)
-        return self._with(test, self.outcome.scores[:, kept])
+        return self._with(
+            test, self.outcome.scores.take(np.arange(len(self.test.enrolled))[kept], axis=1)
+        )
 
     def without_failures(self) -> Self:
         """Leave out the pairs, or the probes and gallery samples, that were never compared."""
@@ -124,7 +128,7 @@ class ScoredFold(Scored, ABC):
 
     def _with(self, test: Trials, scores: Any) -> Self:
         fold = replace(self.outcome.fold, test=test)
-        return replace(self, outcome=replace(self.outcome, fold=fold, scores=scores))
+        return replace(self, outcome=replace(self.outcome, fold=fold, scores=scores), cut_from=None)
 
 
 class WholeFold(ScoredFold):
@@ -186,10 +190,24 @@ class WholeFold(ScoredFold):
         scores, test, subjects = self.outcome.scores, self.test, self._subjects
         key = (*map(id, (scores, test.probes, test.enrolled, subjects)), self.tallying)
         if (errors := _TALLIED.get(key)) is None:
-            tally = tally_of_whole(scores, test, subjects, self.tallying)
+            tally = self._cut_tally() or tally_of_whole(scores, test, subjects, self.tallying)
             assert isinstance(tally, PairTally)
             errors = _TALLIED[key] = TalliedPairs(TalliedCurve(tally), test, subjects, scores)
         return errors
+
+    def _cut_tally(self) -> PairTally | None:
+        """Take a group's highest scores from the whole's, if they reach down to its EER."""
+        if self.cut_from is None or not isinstance(whole := self.cut_from.errors, TalliedPairs):
+            return None
+        tally = part_of_tally(whole.curve.tally, whole.test, self.test)
+        if not isinstance(tally, PartialTally):
+            return tally
+        curve = TalliedCurve(completed(tally, self.test, self.outcome.scores))
+        has_both = curve.mated_count and curve.non_mated_count
+        reaches = has_both and max(curve.eer * curve.non_mated_count, 1) + 1 < len(
+            tally.tail_scores
+        )
+        return curve.tally if reaches else None
 
     def _searches(self) -> Rankings:
         return self._rankings(self.rules.fusion)

@@ -7,12 +7,10 @@ from itertools import combinations
 import numpy as np
 
 from biofw.api import Array, NoFigureError
-from biofw.metrics import Axis, Dots, HeatMap, Measure, Table, Value, summarise
+from biofw.metrics import ALPHA, Axis, Dots, HeatMap, Measure, Table, Value, summarise
 from biofw_groups.differences import tests_between
 from biofw_groups.rates import RATES, GroupRates
 from biofw_groups.summaries import NO_INTERVAL, SUMMARIES
-
-ALPHA = 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +55,7 @@ class Report:
     def summary_table(self) -> Table:
         """The summary measures."""
         rows: list[list[str | Value]] = []
-        notes = [f"They have no interval: {NO_INTERVAL.replace('by it', 'by them')}."]
+        notes = [f"No interval or test: {NO_INTERVAL}."]
         for name, summary in SUMMARIES.items():
             try:
                 value = float(np.mean([summary(fold) for fold in self.folds]))
@@ -90,7 +88,7 @@ class Report:
     @property
     def _where(self) -> str:
         target = np.format_float_positional(self.folds[0].target, trim="-")
-        return f"{self._label}, at the threshold for an FMR of {target} in all"
+        return f"{self._label} (overall FMR {target})"
 
     @property
     def _names(self) -> list[str]:

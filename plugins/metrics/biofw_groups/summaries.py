@@ -9,7 +9,7 @@ import numpy as np
 from biofw.api import Array, NoFigureError
 from biofw_groups.rates import RATES, GroupRates
 
-NO_INTERVAL = "chance alone sets equal groups apart by it, so read the tests between the groups"
+NO_INTERVAL = "chance alone makes equal groups look unequal, so read the tests between the groups"
 
 
 def ratio(kind: str, over: str, rates: GroupRates) -> float:
