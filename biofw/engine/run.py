@@ -26,7 +26,6 @@ from biofw.progress import Bars
 from biofw.results.experiment import Experiment
 from biofw.results.folder import check_writable, save
 from biofw.results.result import Result, Run
-from biofw.trials.scored_folds import not_whole
 
 
 @dataclass(frozen=True)
@@ -59,7 +58,7 @@ def run_methods(benchmark: Benchmark, methods: Sequence[NamedMethod], options: R
         plans = [
             Plan(group.experiment, protocol, options.seed, group.embeddings) for group in groups
         ]
-        keeping = [_keeping(plan, options.budget, by) for plan in plans]
+        keeping = [_keeping(plan, options.budget) for plan in plans]
         refusals = _refusals(plans[0], methods, options)
         recipes = [method.recipe for method in methods if method.name not in refusals]
         layouts = [plan.layout for plan in plans]
@@ -100,12 +99,10 @@ def groups_of(
     return groups
 
 
-def _keeping(plan: Plan, budget: Budget, by: Sequence[str]) -> Keeping | None:
+def _keeping(plan: Plan, budget: Budget) -> Keeping | None:
     """Decide whether the results keep every score, or a tally."""
     experiment = plan.experiment.compared
     keeping = budget.keeping(plan.protocol, experiment.folds, experiment.samples.codes("subject"))
-    if by and keeping and not keeping.whole and keeping.rule.kind == "pairs":
-        raise InputError(f"this run {not_whole('for figures by condition')}")
     return keeping and replace(keeping, subjects=plan.layout.subjects)
 
 

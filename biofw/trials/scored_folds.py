@@ -261,6 +261,12 @@ class TalliedSearchFold(TalliedFold):
     def of_probes(self, kept: Array) -> Self:
         return self._with(self.test.of_probes(kept), self.outcome.scores.of_probes(kept))
 
+    def groups(self, label: str | None = None) -> Groups:
+        raise NoFigureError(
+            "a tally of searches does not say whose its false matches are. Run it with a higher "
+            "--max-scores, or under the protocol all-pairs"
+        )
+
     @property
     def _is_fused(self) -> bool:
         return bool(self.outcome.scores.candidates < len(self.test.enrolled))

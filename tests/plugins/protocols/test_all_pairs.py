@@ -82,13 +82,11 @@ def test_a_condition_has_the_pairs_with_either_sample_in_it():
     assert result.metrics["eer/b"].mean == pytest.approx(curve_of(pairs).eer)
 
 
-def test_a_tally_refuses_conditions_at_once_and_still_stands_beside_a_result_that_has_them():
+def test_a_tally_takes_on_the_conditions_of_a_result_that_it_stands_beside():
     samples = toys.clusters(noise=0.8)
-    with pytest.raises(InputError, match="this run keeps a tally"):
-        toys.run(EUCLIDEAN, samples, PROTOCOL, by=["camera"], max_scores=0)
     whole = toys.run(EUCLIDEAN, samples, PROTOCOL, by=["camera"])
     tallied = toys.run({"comparator": "cosine"}, samples, PROTOCOL, max_scores=0)
-    assert list(biofw.compare(whole, tallied).differences) == list(tallied.metrics)
+    assert list(biofw.compare(whole, tallied).differences) == list(whole.metrics)
     assert len(biofw.leaderboard(whole, tallied).boards[0].results) == 2
 
 
