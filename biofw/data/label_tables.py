@@ -61,7 +61,8 @@ class LabelTable:
         """Return the samples with these labels, in place of any conditions of the same names."""
         names = samples.column("subject" if self.of_subjects else "id").tolist()
         rows = self.rows_of([name or "" for name in names])
-        added = {name: np.where(rows < 0, None, cells[rows]) for name, cells in self.labels.items()}
+        # The row -1 is the None at the end.
+        added = {name: objects([*cells, None])[rows] for name, cells in self.labels.items()}
         return Samples(samples.columns, {**samples.conditions, **added})
 
 

@@ -48,7 +48,7 @@ def completed(tally: PairTally, test: Trials, scores: Array) -> PairTally:
         above, reaching = (
             len(done) - np.searchsorted(done, levels, at) for at in ("right", "left")
         )
-        return np.r_[above, reaching, len(values) - len(done)]
+        return np.concatenate([above, reaching, [len(values) - len(done)]])
 
     total, step = np.zeros(2 * len(levels) + 1, np.int64), max(_AT_A_TIME // len(late), 1)
     for start in range(0, len(early), step):

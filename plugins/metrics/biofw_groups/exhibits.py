@@ -12,6 +12,9 @@ from biofw_groups.differences import tests_between
 from biofw_groups.rates import RATES, GroupRates
 from biofw_groups.summaries import NO_INTERVAL, SUMMARIES
 
+MOST_PAIRS = 45
+"""The pairs of groups that a table lists: all those of ten groups."""
+
 
 @dataclass(frozen=True, eq=False)
 class Report:
@@ -28,14 +31,22 @@ class Report:
             non_mated = sum(part.non_mated_count for part in parts)
             mated = sum(len(part.mated_subjects) for part in parts)
             rows.append([name, non_mated, fmr[name], mated, fnmr[name]])
-        header = [self._label, "non-mated pairs", "FMR", "mated pairs", "FNMR"]
+        header = ["group", "non-mated pairs", "FMR", "mated pairs", "FNMR"]
         return Table(f"Errors by {self._where}", header, rows, list(self._doubts()))
 
     def pairs_table(self) -> Table:
         """Each two groups: the FMR across them, and whether their own rates differ."""
         fixed = {kind: self.values(kind, fixed=True) for kind in RATES}
-        tests, matrix, rows = tests_between(fixed), self._matrix(), []
-        for (row, one), (column, other) in combinations(enumerate(self._names), 2):
+        tests, matrix = tests_between(fixed), self._matrix()
+        pairs = list(combinations(enumerate(self._names), 2))
+        notes = ["p has Holm's correction over all pairs of groups and both rates."]
+        if len(pairs) > MOST_PAIRS:
+            notes.append(f"These are the {MOST_PAIRS} of {len(pairs):,} pairs with the lowest p.")
+            pairs.sort(
+                key=lambda two: min(tests.get((it, two[0][1], two[1][1]), 2) for it in RATES)
+            )
+        rows: list[list[str | Value]] = []
+        for (row, one), (column, other) in pairs[:MOST_PAIRS]:
             p = {kind: tests.get((kind, one, other)) for kind in RATES}
             higher = [
                 f"{kind} of {max(one, other, key=lambda name: fixed[kind][name].value or 0)}"
@@ -49,8 +60,7 @@ class Report:
         if not rows:
             raise NoFigureError("it needs comparisons within two groups")
         header = ["groups", "FMR across", "p of FMRs", "p of FNMRs", "significantly higher"]
-        note = "p has Holm's correction over all pairs of groups and both rates."
-        return Table(f"Between groups of {self._where}", header, rows, [note])
+        return Table(f"Between groups of {self._where}", header, rows, notes)
 
     def summary_table(self) -> Table:
         """The summary measures."""

@@ -82,6 +82,14 @@ def test_equal_groups_are_rarely_called_different(sizes):
     assert called <= 0.07 + SLACK
 
 
+def test_of_many_groups_the_pairs_that_differ_most_are_listed():
+    table = (
+        Design([8] * 10 + [50, 50], [0] * 11 + [1]).report(np.random.default_rng(3)).pairs_table()
+    )
+    assert len(table.rows) == 45 and "of 66 pairs" in table.notes[-1]
+    assert table.rows[0][0] == "g10 and g11"
+
+
 def test_a_group_that_suffers_more_is_found():
     table = Design([100, 100], [0.8, 0]).report(np.random.default_rng(3)).pairs_table()
     assert table.rows[0][-1] == "FMR of g0, FNMR of g0"

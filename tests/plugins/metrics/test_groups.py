@@ -76,7 +76,7 @@ class People:
         fmr = np.array([np.mean(self.scores(False, name * 2) >= threshold) for name in "abc"])
         fnmr = np.array([np.mean(self.scores(True, name * 2) < threshold) for name in "abc"])
         rows = card.tables["groups" + AT].records
-        assert [row["kind"] for row in rows] == ["a", "b", "c"]
+        assert [row["group"] for row in rows] == ["a", "b", "c"]
         assert [row["FMR"] for row in rows] == pytest.approx(fmr)
         assert [row["FNMR"] for row in rows] == pytest.approx(fnmr)
         assert [card.metrics[f"fnmr{AT}/{name}"].mean for name in "abc"] == pytest.approx(fnmr)
