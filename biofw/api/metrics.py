@@ -42,6 +42,8 @@ class Metric(Component, ABC):
     """If it misleads where the two classes differ in number, the metric that then stands in."""
     searched_by: ClassVar[str | None] = None
     """The metric of a parameter search, by default, under a protocol that lists this one."""
+    pools_folds: ClassVar[bool] = False
+    """Whether its figure is of all folds together wherever they can be pooled, as tables are."""
     by_condition: ClassVar[bool] = True
     """Whether `--by` repeats it for each condition. One that compares groups is of the whole."""
 

@@ -18,6 +18,7 @@ from biofw.data.tables.table import Table, open_table
 from biofw.data.tables.values import MISSING, is_number_or_missing
 from biofw.messages import counted
 from biofw.numerics.samples import OWN_LABELS, Samples, objects
+from biofw.numerics.spelling import loosely
 
 log = logging.getLogger("biofw")
 
@@ -102,11 +103,21 @@ def _cells(table: Table, column: int) -> Array:
     """Return a column's texts. Numbers get a decimal point, so that `float` reads them."""
     coded = whole_numbers_plainly(table.coded(column))
     if not all(map(is_number_or_missing, coded.names)):
+        _warn_of_spellings(table.name, coded.names)
         return objects(name or None for name in coded.names)[coded.codes]
     if any("," in name or "−" in name for name in coded.names):
         numbers = table.numbers(column).tolist()
         return objects(None if each != each else repr(each).removesuffix(".0") for each in numbers)
     return objects(None if name.lower() in MISSING else name for name in coded.names)[coded.codes]
+
+
+def _warn_of_spellings(name: str, values: Sequence[str]) -> None:
+    """A column may be free text that nothing reads, so 'Male' beside 'male' is no error."""
+    first: dict[str, str] = {}
+    for value in values:
+        if (other := first.setdefault(loosely(value), value)) != value:
+            log.warning("%s has both %r and %r, which count as two values.", name, other, value)
+            return
 
 
 def _first_rows(keys: Sequence[str], labels: Mapping[str, Array], table: Table) -> list[int]:

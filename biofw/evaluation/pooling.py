@@ -15,6 +15,7 @@ from biofw.evaluation.exhibits import Joined
 from biofw.evaluation.folds import ScoredFolds
 from biofw.evaluation.groups import GroupTrials
 from biofw.evaluation.measuring import Wanted
+from biofw.evaluation.names import resolve_metric
 from biofw.metrics import Measure, Summary, summarise
 from biofw.metrics.targets import IN_A_FOLD
 from biofw.metrics.uncertainty import Evidence
@@ -33,7 +34,11 @@ def evaluate_pooling(
         why_not: Says why these folds cannot share a threshold, as the end of a sentence, or None.
     """
     figures, counts = source.evaluate()
-    short = [each for each in source.wanted if _lacks_trials(figures.get(each.name))]
+    short = [
+        each
+        for each in source.wanted
+        if _lacks_trials(figures.get(each.name)) or resolve_metric(each.name).metric.pools_folds
+    ]
     folds = list(source.folds())
     if not short or not _are_lists(folds):
         return figures, counts

@@ -23,6 +23,7 @@ class GroupMetric(Metric):
     lower_is_better = True
     is_rate = False
     by_condition = False
+    pools_folds = True
     check_parameters: ClassVar[dict[str, float]] = {"fmr": 0.01}
     fmr: float
     by: str | None = None
@@ -38,7 +39,7 @@ class GroupMetric(Metric):
     def measure(self, scored: Scored) -> Measure:
         rates = self._rates(scored)
         if (whole := scored.errors.at_target(self.fmr)).value is None:
-            return whole  # It has the reason, and lets small folds be pooled.
+            return whole  # It has the reason.
         doubt = Evidence.doubted(scored.errors.mated_subjects, summaries.NO_INTERVAL)
         details = {"threshold": rates.threshold}
         return Measure(self.summary(rates), details=details, evidence=lambda: doubt)

@@ -192,6 +192,16 @@ def test_a_table_that_cannot_be_joined_is_refused(tmp_path, content, message):
         result.with_labels("more.csv")
 
 
+def test_the_figure_of_lfws_ten_folds_is_that_of_its_table(data):
+    folder = data / "lfw-embeddings"
+    result = biofw.run("lfw", features=folder / "casia.npz", data=data, jobs=1)["casia"]
+    result = result.with_labels(folder / "faces.csv").split_by(["gender"])
+    figure = result.with_metrics(["fdr@fmr=0.01"]).metrics["fdr@fmr=0.01"]
+    assert (
+        figure.pooled and figure.mean == result.tables["group-summary@fmr=0.01"].rows[-1][1].value
+    )
+
+
 def test_all_pairs_of_lfws_faces_by_gender(data):
     folder, name = data / "lfw-embeddings", "fnmr@fmr=0.0001"
     manifest = {"path": str(folder / "faces.csv"), "features": str(folder / "ms1m.npz")}
