@@ -46,6 +46,8 @@ class Metric(Component, ABC):
     """Whether its figure is of all folds together wherever they can be pooled, as tables are."""
     by_condition: ClassVar[bool] = True
     """Whether `--by` repeats it for each condition. One that compares groups is of the whole."""
+    assumes_one_scale: ClassVar[bool] = False
+    """Whether its tables and plots pool even fitted folds, as likelihood ratios allow."""
 
     @property
     def has_target(self) -> bool:

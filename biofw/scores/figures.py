@@ -135,7 +135,8 @@ class _FileFolds(ScoredFolds[ScoredTable]):
             options = threshold, asked.drop_failures, asked.sign, self.groups
             yield ScoredTable(table, self._rules, *options)
 
-    def joined(self) -> Joined:
+    def joined(self, _assume_one_scale: bool) -> Joined:
+        """A file's folds may repeat trials, so only `pool_folds` pools them."""
         return Joined.apart(self.folds())
 
     def conditions(
