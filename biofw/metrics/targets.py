@@ -211,6 +211,10 @@ class AtTarget:
         strict, lax = part.false_rate(wavering.strict), part.false_rate(wavering.lax)
         if strict is None or lax is None:
             return "they need a threshold well among the non-mated scores that a tally keeps"
+        inside = (part.false_rate(self._point.threshold) or 0) * part.non_mated_count
+        outside = self._point.fmr * self.errors.non_mated_count - inside
+        if round(min(inside, outside)) < FEWEST_FALSE_MATCHES:
+            return own  # So few cannot show the part's share. A fixed threshold's is the wider.
         slope = (lax - strict) / wavering.span
         return Totals.weighted([own, wavering.false_matches], [1, -slope]) or own
 

@@ -82,6 +82,20 @@ def test_equal_groups_are_rarely_called_different(sizes):
     assert called <= 0.07 + SLACK
 
 
+def test_a_group_without_a_false_match_keeps_the_bound_of_its_subjects():
+    """The threshold could fall to one of its scores, which must not pass for a known variance."""
+    first, group = np.arange(0, 4000, 2), np.arange(2000) >= 100
+    subjects, mated = (
+        Subjects(np.r_[first, first], np.r_[first + 1, first]),
+        np.arange(4000) >= 2000,
+    )
+    scores = np.r_[1975.5, np.arange(1, 2000), np.full(2000, 9999)]
+    sides = [np.tile(group, 2).astype(int)] * 2
+    groups = ListedGroups("g", ["few", "many"], ScoredPairs(scores, mated, subjects), *sides)
+    few = Report([GroupRates(groups, TARGET)]).values("FMR")["few"]
+    assert few.value == 0 and few.interval == pytest.approx((0, 3 / 100))
+
+
 def test_of_many_groups_the_pairs_that_differ_most_are_listed():
     table = (
         Design([8] * 10 + [50, 50], [0] * 11 + [1]).report(np.random.default_rng(3)).pairs_table()
