@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,7 @@ from biofw.api import (
 )
 from biofw.components.lifecycle import loaded
 from biofw.components.recipe import Recipe
-from biofw.metrics import Measure, summarise, tally_of_whole
+from biofw.metrics import Groups, Measure, summarise, tally_of_whole
 from biofw.numerics.samples import Samples
 from biofw.storage.hashing import key
 from biofw.testing.findings import CheckError, NotCheckedError
@@ -34,6 +35,7 @@ SUBJECTS, ENROLLED = 150, 50
 POOR, FAIR, GOOD = 1.0, 3.0, 10.0
 """How many standard deviations lie between a method's mated and non-mated scores."""
 FAILED_SHARE = 0.3
+GROUPS = {"group": ["even", "odd"]}
 
 
 class MetricChecks:
@@ -90,6 +92,9 @@ class MetricChecks:
 
     def check_direction(self) -> None:
         poor, good = (self._value(self._scores(quality)) for quality in (POOR, GOOD))
+        if self._measure(replace(self._scored(self._scores(FAIR)), group_names={})).value is None:
+            # It compares groups, and so the poor method is the one that fails one of them.
+            poor, good = self._value(self._biased_scores()), self._value(self._scores(FAIR))
         if poor is None or good is None or _same(poor, good):
             raise NotCheckedError("It does not tell a good method from a poor one here.")
         if (good < poor) != self.metric.lower_is_better:
@@ -158,9 +163,8 @@ class MetricChecks:
         """Return, for each value of `reads`, trials that have that view and no other."""
         block, points = (MetricChecks(self.recipe, reads) for reads in ("pairs", "landmarks"))
         whole = block._scored(block._scores(FAIR))
-        pairs = whole.pairs.scores, whole.pairs.mated, whole.pairs.subjects
         return {
-            "pairs": ScoredArrays(pairs, threshold=whole.threshold),
+            "pairs": _OnlyPairs(whole),
             "searches": ScoredArrays(searches=whole.searches, threshold=whole.threshold),
             "landmarks": points._scored(points._scores(FAIR)),
         }
@@ -175,6 +179,12 @@ class MetricChecks:
         means = np.where(probes == references, quality / 2, -quality / 2)
         return np.asarray(rng.standard_normal(self.test.shape) + means, np.float32)
 
+    def _biased_scores(self) -> Array:
+        """Return fair scores, but with both kinds of error more common within one group."""
+        first, second = (self.samples.codes("group")[side] for side in self.test.sides)
+        worse = np.where(self.test.mated(self.samples.codes("subject")), -1, 1)
+        return np.asarray(self._scores(FAIR) + first * second * worse, np.float32)
+
     def _failed(self) -> Array:
         """Return a mask of some probes, which broadcasts to the scores."""
         failed = np.random.default_rng(2).random(len(self.test.probes)) < FAILED_SHARE
@@ -183,7 +193,7 @@ class MetricChecks:
     def _scored(self, scores: Any) -> ScoredFold:
         outcome = Outcome(Fold(np.empty(0, int), self.test), scores, threshold=0.0)
         rules = FigureRules(fusion=None, eyes=([0], [1]))
-        return kind_of_fold(outcome)(self.samples, outcome, rules)
+        return kind_of_fold(outcome)(self.samples, outcome, rules, group_names=GROUPS)
 
     def _value(self, scores: Any) -> float | None:
         return self._measure(self._scored(scores)).value
@@ -205,6 +215,18 @@ class MetricChecks:
         return measure
 
 
+class _OnlyPairs(ScoredArrays):
+    """A fold's comparisons with their groups, and none of its other views."""
+
+    def __init__(self, whole: ScoredFold) -> None:
+        pairs = whole.pairs.scores, whole.pairs.mated, whole.pairs.subjects
+        super().__init__(pairs, threshold=whole.threshold)
+        self.group_names, self._whole = whole.group_names, whole
+
+    def _groups(self, label: str) -> Groups:
+        return self._whole.groups(label)
+
+
 def _samples() -> Samples:
     points = np.array([[30.0, 40.0], [66.0, 40.0], [48.0, 60.0], [48.0, 76.0]])
     samples = [
@@ -214,6 +236,7 @@ def _samples() -> Samples:
             camera="ab"[image % 2],
             modality="ab"[image // 2],
             landmarks=points,
+            conditions={"group": GROUPS["group"][subject % 2]},
         )
         for subject in range(SUBJECTS)
         for image in range(4)
