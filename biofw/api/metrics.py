@@ -42,6 +42,10 @@ class Metric(Component, ABC):
     """If it misleads where the two classes differ in number, the metric that then stands in."""
     searched_by: ClassVar[str | None] = None
     """The metric of a parameter search, by default, under a protocol that lists this one."""
+    pools_folds: ClassVar[bool] = False
+    """Whether its figure is of all folds together wherever they can be pooled, as tables are."""
+    by_condition: ClassVar[bool] = True
+    """Whether `--by` repeats it for each condition. One that compares groups is of the whole."""
     assumes_one_scale: ClassVar[bool] = False
     """Whether its tables and plots pool even fitted folds, as likelihood ratios allow."""
 
@@ -52,6 +56,16 @@ class Metric(Component, ABC):
         A condition gets no figure, unless the measure comes from `errors.at_target`.
         """
         return False
+
+    def across_groups(self, label: str | None) -> str | None:
+        """Name a metric whose tables and plots go with this one where `--by` splits people.
+
+        Only the first of a method's figures that names one is heard.
+
+        Args:
+            label: The label of people, or None where there is only one.
+        """
+        return None
 
     def tables(self) -> Mapping[str, Callable[[Sequence[Scored]], Table]]:
         """Return a function for each table that goes with the figure, by the table's name.

@@ -8,6 +8,7 @@ from biofw.metrics.attacks import Attacks
 from biofw.metrics.counting import tally_of_whole
 from biofw.metrics.cross_validation import folds_in_order, thresholds_of_other_folds
 from biofw.metrics.exhibits import Axis, Dots, HeatMap, Line, Lines, Plot, Table, Value
+from biofw.metrics.groups import Groups
 from biofw.metrics.landmark_figures import (
     LandmarkErrors,
     eye_distances,
@@ -37,14 +38,16 @@ from biofw.metrics.searches import (
     rank_measures,
     rank_names,
 )
-from biofw.metrics.significance import Difference, difference, holm, mcnemar
+from biofw.metrics.significance import ALPHA, Difference, difference, holm, mcnemar
 from biofw.metrics.subjects import Subjects, linked_groups
 from biofw.metrics.tally import PairTally, SearchTally
-from biofw.metrics.targets import at_whole_thresholds
+from biofw.metrics.targets import AtTarget, at_whole_thresholds
 from biofw.metrics.uncertainty import Evidence
 from biofw.metrics.verification import OperatingPoint, Roc, roc, threshold_text
 
 __all__ = [
+    "ALPHA",
+    "AtTarget",
     "Attacks",
     "AveragePrecision",
     "Axis",
@@ -52,6 +55,7 @@ __all__ = [
     "Difference",
     "Dots",
     "Evidence",
+    "Groups",
     "HeatMap",
     "LandmarkErrors",
     "Line",

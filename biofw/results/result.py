@@ -1,6 +1,7 @@
 """One method's scores and figures, and a whole run's."""
 
 import copy
+import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields, replace
 from functools import cached_property
@@ -25,6 +26,8 @@ from biofw.trials.scored_folds import kind_of_fold, not_whole, scored_fold
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+    from biofw.data.label_tables import LabelTable
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -176,9 +179,19 @@ class Result:
         labels = list(dict.fromkeys(labels))
         if set(labels) - set(self.by) and (absence := self._cannot_measure):
             raise InputError(f"'{self.method}' has no figures by condition, since {absence}.")
-        if labels and not self.can_split and not self._cannot_measure:
-            self.require_every_score("for figures by condition")
         return self if labels == list(self.by) else replace(self, by=tuple(labels))
+
+    def with_labels(self, table: "str | os.PathLike[str] | LabelTable") -> "Result":
+        """Return this result with more labels of its samples. They change no stored file.
+
+        Args:
+            table: A table with a column `id`, `path` or `subject`, and one for each label.
+        """
+        from biofw.data.label_tables import LabelTable, read_labels
+
+        labels = table if isinstance(table, LabelTable) else read_labels(table)
+        samples = labels.joined_to(self.experiment.samples)
+        return replace(self, experiment=replace(self.experiment, samples=samples))
 
     def with_metrics(self, names: Iterable[str]) -> "Result":
         """Return this result with more figures, measured on the scores that it keeps.
@@ -204,9 +217,8 @@ class Result:
 
     @property
     def can_split(self) -> bool:
-        """Whether it can give figures by condition, which a tally of pairs cannot."""
-        kinds = map(kind_of_fold, self.outcomes)
-        return not self._cannot_measure and all(kind.can_split for kind in kinds)
+        """Whether it can give figures by condition, and not only those that were stored."""
+        return not self._cannot_measure
 
     @property
     def _cannot_measure(self) -> str | None:
@@ -254,7 +266,11 @@ class Result:
         if self._cannot_measure:
             return Exhibits()
         # A result that referred to itself would keep its scores until a garbage collection.
-        return Exhibits(list(self.metrics), replace(self)._joined_folds)
+        twin = replace(self)
+        return Exhibits(list(self.metrics), twin._joined_folds, twin._group_labels)
+
+    def _group_labels(self) -> list[str]:
+        return list(self._folds().groups) if self.by else []
 
     def _joined_folds(self, assume_one_scale: bool) -> Joined:
         one_scale = assume_one_scale or self.has_one_scale
@@ -308,6 +324,16 @@ class Result:
     def __repr__(self) -> str:
         means = {name: summary.mean for name, summary in self.metrics.items()}
         return f"Result({self.method!r}, {means})"
+
+
+def labelled(results: Iterable[Result], table: str | os.PathLike[str] | None) -> list[Result]:
+    """Return results with the labels of a table, if there is one. It is read once."""
+    if table is None:
+        return list(results)
+    from biofw.data.label_tables import read_labels
+
+    labels = read_labels(table)
+    return [result.with_labels(labels) for result in results]
 
 
 @dataclass(frozen=True)
