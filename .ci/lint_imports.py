@@ -85,7 +85,7 @@ layers =
     run | preview
     schedule | stated_fingerprint
     record | loading | supplying
-    plan | conditions | origin
+    plan | conditions | origin | degrading
     execution | benchmark
     folds
     methods

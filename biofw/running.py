@@ -13,6 +13,7 @@ from biofw.engine.execution.options import WorkerOptions
 from biofw.engine.run import RunOptions, run_methods
 from biofw.evaluation.names import resolve_metric
 from biofw.registry import warn_of_broken_plugins
+from biofw.results.levels import RunOfLevels
 from biofw.results.result import Run
 from biofw.results.seeds import joined_runs, seeds_of
 from biofw.settings.embedding_files import methods_of
@@ -68,6 +69,9 @@ def run(
         memory: The budget, as in "8GB" or in bytes. By default, 80% of this machine's.
         max_scores: The most scores of searches that a result stores. Past that it keeps a tally.
 
+    Returns:
+        The run. Where the protocol sweeps its `degrade`, that has a run for each of its `levels`.
+
     Raises:
         InputError: If a file, a setting or the data is wrong, the disk is full, or a
             cluster cannot be used.
@@ -97,4 +101,8 @@ def run(
         if name not in file.protocol.build().metrics:
             resolve_metric(name)  # A slip is told before any work.
     named = file.methods(choices, data)
-    return joined_runs([run_methods(file, named, it) for it in each_seed]).with_metrics(metrics)
+    levels = {
+        name: joined_runs([run_methods(level, named, it) for it in each_seed]).with_metrics(metrics)
+        for name, level in file.levels.items()
+    }
+    return levels[""] if "" in levels else RunOfLevels.of(levels)

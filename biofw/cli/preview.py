@@ -56,7 +56,8 @@ def _preview(options: argparse.Namespace) -> int:
     try:
         with Bars(True) as bars, bars.waiting("Fitting and aligning"):
             cache = not options.no_cache
-            steps = list(steps_of(file, experiment, methods, samples, options.seed, cache))
+            how = options.seed, cache, file.degradations
+            steps = list(steps_of(file, experiment, methods, samples, *how))
     except UnreadableFileError:
         raise
     except PluginError as error:

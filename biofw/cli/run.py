@@ -112,7 +112,7 @@ def _run(options: argparse.Namespace) -> int:
         console().print(run)
         if len(run.failed) < len(run.results):
             console().print(text(f"Scores are saved under {options.out}.", "dim"))
-    if any(getattr(result, "sweep", None) for result in run.results):
+    if hasattr(run, "levels") or any(getattr(result, "sweep", None) for result in run.results):
         from biofw.reports.plots.sweep_plots import save_sweep_plots
 
         for plot in save_sweep_plots(run, Path(options.out)):

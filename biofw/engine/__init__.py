@@ -7,6 +7,7 @@ benchmark   What methods are run on: a dataset and a protocol, with their settin
 loading     Read the dataset, cut it into folds and check them, which makes an experiment.
 conditions  Give samples the conditions that a protocol file defines.
 supplying   Read the embeddings that methods name, and group the methods by what they read.
+degrading   Set a board with degraded probes apart, and refuse what would not meet them.
 stated_fingerprint  Refuse data that is not what the protocol file was published with.
 plan        Lay the experiment out as methods meet it, and make a task of each fold.
 schedule    Hand the tasks to the workers, and keep track of which are done.

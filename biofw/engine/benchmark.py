@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from biofw.components.place import Place
 from biofw.components.recipe import Recipe
+from biofw.engine.graph.degradation import Degradation
 from biofw.results.experiment import Experiment
 from biofw.results.fingerprint import BY_IDS
 
@@ -31,6 +32,15 @@ class Benchmark:
     """The file's own version. Results of two versions are never ranked together."""
     fingerprints: Sequence[str]
     """What its experiment's fingerprints must begin with, if the file says."""
+    degradation: Degradation | None
+    """What is done to the probes. Where that is swept, it is one of the levels."""
+
+    def require_clean(self, why: str) -> None:
+        """Refuse a file that degrades its probes. `why` is the reason, as a clause."""
+        if self.degradation:
+            (self.place / "degrade").fail(
+                f"{self.name} degrades its probes, and {why}. Use a file without 'degrade'."
+            )
 
     @property
     def states_content(self) -> bool:

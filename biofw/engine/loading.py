@@ -22,6 +22,7 @@ from biofw.data.train_on import as_borrowed, numbered_alike, trained_on
 from biofw.data.unreadable import UnreadableFileError
 from biofw.engine.benchmark import Benchmark
 from biofw.engine.conditions import with_conditions
+from biofw.engine.degrading import check_experiment, degradation_rules
 from biofw.engine.guards.leaks import check_content, check_subjects
 from biofw.engine.guards.repeats import without_repeats, without_self_pairs
 from biofw.engine.guards.shared_members import without_shared_members
@@ -65,6 +66,8 @@ def load_experiment(
     except UnreadableFileError:
         _name_absent_file(experiment, benchmark.dataset.build())
         raise
+    if benchmark.degradation:
+        check_experiment(benchmark.degradation, experiment, benchmark.place / "degrade")
     check_forms(methods, experiment)
     content = experiment.content
     experiment = replace(experiment, blanks=repeated_blanks(experiment.samples, content))
@@ -162,7 +165,8 @@ def _cut_into_folds(
         dataset=benchmark.dataset.written(),
         protocol=written,
         protocol_files=files,
-        rules=rules_of(protocol, written, files, folds[0].test, benchmark.version),
+        rules=rules_of(protocol, written, files, folds[0].test, benchmark.version)
+        | degradation_rules(benchmark.degradation),
         synthetic=dataset.synthetic,
         samples=samples,
         digests=None,

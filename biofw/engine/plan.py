@@ -21,6 +21,7 @@ from biofw.engine.folds.layout import Layout
 from biofw.engine.folds.tiling import Keeping
 from biofw.engine.folds.training_templates import TrainingTemplates
 from biofw.engine.graph.chunks import CHUNK, Embeddings
+from biofw.engine.graph.degradation import Degradation
 from biofw.engine.graph.nodes import pictures_key
 from biofw.engine.graph.pipeline import Pipeline
 from biofw.engine.graph.sources import source_of
@@ -47,6 +48,7 @@ class Plan:
         seed: The seed of the methods.
         embeddings: The samples' rows in each file that a method names.
         ranks: What shuffles the samples, if not the experiment's own `content`.
+        degradation: What is done to the probes.
     """
 
     def __init__(
@@ -56,9 +58,12 @@ class Plan:
         seed: int,
         embeddings: Mapping[Path, Embeddings] | None = None,
         ranks: Array | None = None,
+        degradation: Degradation | None = None,
     ) -> None:
         self.experiment, self.protocol = experiment, protocol
-        self._laid_out = partial(Layout, seed=seed, embeddings=embeddings, ranks=ranks)
+        self._laid_out = partial(
+            Layout, seed=seed, embeddings=embeddings, ranks=ranks, degradation=degradation
+        )
         self.layout = self._laid_out(experiment)
         self._is_checked = False
 
@@ -154,7 +159,7 @@ class Plan:
 
     def _pictures(self, pipeline: Pipeline) -> tuple[Array, Array, Array]:
         """Return integers that are equal for identical pictures, others for copies, and digests."""
-        chunks = self.layout.chunks
+        chunks = self.layout.originals
 
         def pixels(position: int) -> Array:
             chunk, row = chunks[position // CHUNK], int(position % CHUNK)

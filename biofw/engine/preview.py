@@ -1,7 +1,8 @@
 """Take a few samples through a method's aligners, and keep what each one gives."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from types import MappingProxyType
 
 import numpy as np
 
@@ -24,6 +25,7 @@ from biofw.engine.cache.keys import forget_sources, recipe_key
 from biofw.engine.cache.store import Cache, memory_of
 from biofw.engine.execution.threads import one_thread
 from biofw.engine.folds.fitting import Fitting
+from biofw.engine.graph.degradation import Degradation
 from biofw.engine.graph.lazy_rows import LazyRows
 from biofw.engine.graph.pipeline import Pipeline
 from biofw.engine.methods.chain import Chain
@@ -72,6 +74,7 @@ def steps_of(
     samples: Sequence[Sample],
     seed: int,
     cache: bool,
+    levels: Mapping[str, Degradation] = MappingProxyType({}),
 ) -> Iterator[Step]:
     """Yield the input, then each aligner's output. A step that methods share comes once.
 
@@ -84,28 +87,38 @@ def steps_of(
         samples: The few samples to take through them.
         seed: The seed of the methods.
         cache: Whether to read and write the cache.
+        levels: Those of the file's `degrade`. The samples are shown as probes at each.
     """
     forget_sources()
     protocol = benchmark.protocol.build()
     for method in methods:
         check_method(method, protocol, folds=())  # Nothing is scored, so no comparator is needed.
-    routes = _checked_routes(methods)
+    routes = _checked_routes(methods, len(levels))
     group = group_of_readers(experiment, protocol, [method for method, _ in routes])
     plan, shown = Plan(experiment, protocol, seed, group.embeddings), set[Key]()
     with run_disk(cache) as disk, one_thread():
         pipeline = Pipeline(Cache(memory_of(disk), disk))
-        for method, route in routes:
-            task = plan.tasks(method)[0]
-            given = [name for name in IMAGE_ANNOTATIONS if name in task.uses.annotations]
-            inputs = LazyRows.in_memory(samples, task.uses.annotations)
-            aligners = _fitted_aligners(route, Fitting(task, pipeline))
-            for done, rows in enumerate(_after_each(aligners, inputs)):
-                if (mark := key(given, _key(route[:done]))) not in shown:
-                    shown.add(mark)
-                    yield Step(f"{method.name}: {_title(route[:done], given)}", _outputs(rows))
+        if levels:
+            yield Step("clean", _outputs(LazyRows.in_memory(samples)))
+        for name, level in levels.items() or [("", None)]:
+            if level:
+                shown = {key([], _key([]))}
+                probes = LazyRows.in_memory(samples, degradation=level)
+                yield Step(f"as probes {name}".strip(), _outputs(probes))
+            for method, route in routes:
+                task = plan.tasks(method)[0]
+                given = [name for name in IMAGE_ANNOTATIONS if name in task.uses.annotations]
+                inputs = LazyRows.in_memory(samples, task.uses.annotations, degradation=level)
+                aligners = _fitted_aligners(route, Fitting(task, pipeline))
+                for done, rows in enumerate(_after_each(aligners, inputs)):
+                    if (mark := key(given, _key(route[:done]))) not in shown:
+                        shown.add(mark)
+                        yield Step(f"{method.name}: {_title(route[:done], given)}", _outputs(rows))
 
 
-def _checked_routes(methods: Sequence[NamedMethod]) -> list[tuple[NamedMethod, list[Recipe]]]:
+def _checked_routes(
+    methods: Sequence[NamedMethod], levels: int
+) -> list[tuple[NamedMethod, list[Recipe]]]:
     """Return each method with each of its routes, if one sheet can show all of their steps."""
     for method in methods:
         if named_modalities(method.recipe.build()):
@@ -115,6 +128,7 @@ def _checked_routes(methods: Sequence[NamedMethod]) -> list[tuple[NamedMethod, l
             )
     routes = [(method, route) for method in methods for route in _routes(method.recipe.build(), [])]
     count = len({_key(route[: last + 1]) for _, route in routes for last in range(len(route))})
+    count = levels * (count + 1) or count
     if not 1 <= count <= MOST_STEPS:
         raise InputError(
             f"a preview shows 1 to {MOST_STEPS} aligners, and this would have {count}. "

@@ -11,6 +11,7 @@ from biofw.components.declarations import reads_samples
 from biofw.components.lifecycle import forget_loaded
 from biofw.engine.benchmark import Benchmark
 from biofw.engine.cache.folder import how_to_resume, run_disk
+from biofw.engine.degrading import check_methods
 from biofw.engine.execution.budget import Budget
 from biofw.engine.execution.options import WorkerOptions
 from biofw.engine.folds.tiling import Keeping
@@ -48,6 +49,8 @@ def run_methods(benchmark: Benchmark, methods: Sequence[NamedMethod], options: R
     """Run methods on a benchmark, and save each one's result as soon as it is whole."""
     if options.out is not None:
         check_writable(options.out)
+    if degradation := benchmark.degradation:
+        check_methods(degradation, methods)
     workers, by = options.workers, list(dict.fromkeys([*benchmark.by, *options.by]))
     with Bars(options.progress) as bars, run_disk(options.cache, workers.on_cluster) as disk:
         with bars.waiting("Reading the dataset"):
@@ -57,11 +60,15 @@ def run_methods(benchmark: Benchmark, methods: Sequence[NamedMethod], options: R
                 check_data(benchmark, groups[0].experiment, options.data, disk, workers.jobs)
         protocol, results = benchmark.protocol.build(), {}
         plans = [
-            Plan(group.experiment, protocol, options.seed, group.embeddings) for group in groups
+            Plan(
+                group.experiment, protocol, options.seed, group.embeddings, degradation=degradation
+            )
+            for group in groups
         ]
         keeping = [_keeping(plan, options.budget, by) for plan in plans]
         refusals = _refusals(plans[0], methods, options)
         recipes = [method.recipe for method in methods if method.name not in refusals]
+        recipes += degradation.stages if degradation else []
         layouts = [plan.layout for plan in plans]
         with closing(workers.executor(recipes, layouts, options.budget, disk)) as executor:
             for group, plan, kept in zip(groups, plans, keeping, strict=True):

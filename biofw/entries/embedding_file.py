@@ -47,6 +47,7 @@ def write_features(
     warn_of_broken_plugins()
     forget_sources()
     file = read_protocol(protocol)
+    file.require_clean("a file of embeddings has one row for a sample, whichever side it is on")
     if len(methods := file.methods([method], data)) > 1:
         names = some([each.name for each in methods])
         raise InputError(f"'{method}' is a sweep of several methods: {names}. Give one value.")

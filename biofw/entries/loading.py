@@ -21,6 +21,7 @@ from biofw.results.experiment import Experiment
 
 def checked_experiment(benchmark: Benchmark, data: str | os.PathLike[str] | None) -> Experiment:
     """Cut the folds, and refuse data that does not give the fingerprint that the file states."""
+    benchmark.require_clean("a system that runs elsewhere would be scored on the clean ones")
     experiment = cut_experiment(benchmark, data)
     if benchmark.fingerprints:
         with run_disk(lasting=True) as disk:

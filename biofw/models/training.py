@@ -97,6 +97,7 @@ def train(
     warn_of_broken_plugins()
     forget_sources()
     file = read_protocol(protocol)
+    file.require_clean("a model is trained, and has its threshold fixed, on clean samples")
     chosen, contents = _only_method(file, method, data), Contents()
     rules, experiment, ranks = file.protocol.build(), None, None
     if supplied_files(chosen.recipe.build()):

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from rich.console import Group, RenderableType
 
+from biofw.reports.declines import decline_sheet
 from biofw.reports.sheet import APART, WORDS, Sheet, sheet_of
 from biofw.reports.tables import Grid
 from biofw.results.leaderboard import Leaderboard
@@ -12,7 +13,8 @@ from biofw.terminal import text
 
 def leaderboard_report(leaderboard: Leaderboard) -> RenderableType:
     """Return each board's tables and notes, for the terminal."""
-    return sheets_report(map(sheet_of, leaderboard.boards))
+    declines = map(decline_sheet, leaderboard.declines)
+    return sheets_report([*map(sheet_of, leaderboard.boards), *declines])
 
 
 def sheets_report(sheets: Iterable[Sheet]) -> RenderableType:

@@ -15,8 +15,10 @@ from markupsafe import Markup
 import biofw
 from biofw.api import InputError
 from biofw.metrics import threshold_text
+from biofw.reports.declines import decline_sheet
 from biofw.reports.pictures import Album
 from biofw.reports.plots.board_plots import board_plots, caption_of
+from biofw.reports.plots.decline_plots import CAPTION, decline_plot
 from biofw.reports.plots.style import rendered
 from biofw.reports.sheet import APART, WORDS, Sheet, sheet_of
 from biofw.results.experiment import Experiment
@@ -63,6 +65,10 @@ def as_html(
         boards=[_section(board, album) for board in leaderboard.boards],
         unreadable=[*leaderboard.unreadable, *leaderboard.left_out],
         lead=lead,
+        declines=[
+            (decline_sheet(each), CAPTION, rendered(decline_plot(each), "svg"))
+            for each in leaderboard.declines
+        ],
         script=Markup(script),
         script_hash=_base64(sha256(script.encode()).digest()),
         style=Markup(style),

@@ -27,7 +27,12 @@ def heading(experiment: Experiment) -> str:
     """Return an experiment's name, size and fingerprint on one line."""
     kind = "template" if experiment.member_digests else "sample"
     sizes = counted(len(experiment.samples), kind), counted(len(experiment.folds), "fold")
-    return f"{experiment.name}: {', '.join(sizes)}, fingerprint {experiment.fingerprint[:12]}"
+    facts = [*sizes, f"fingerprint {experiment.fingerprint[:12]}"]
+    if "degrade" in experiment.rules:
+        from biofw.results.levels import degradation_in_words
+
+        facts.append(f"probes after {degradation_in_words(experiment)}")
+    return f"{experiment.name}: {', '.join(facts)}"
 
 
 def uses_in_words(uses: Uses) -> str:

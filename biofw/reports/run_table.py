@@ -6,9 +6,12 @@ from rich.console import Group, RenderableType
 
 from biofw.evaluation.conditions import Crossed
 from biofw.metrics import Summary
+from biofw.reports.board_table import sheets_report
+from biofw.reports.declines import decline_sheet, declines_of
 from biofw.reports.figures import ABSENT, duration, legend, number, with_error
 from biofw.reports.remarks import SYNTHETIC, caveats, fits, heading, overall, uses_in_words
 from biofw.reports.tables import Grid
+from biofw.results.levels import RunOfLevels
 from biofw.results.ranking_metric import metric_by_condition, ranking_metric, ranking_remarks
 from biofw.results.result import Result, Run
 from biofw.terminal import text
@@ -16,6 +19,9 @@ from biofw.terminal import text
 
 def run_report(run: Run) -> RenderableType:
     """Return the methods' figures, their conditions and the notes, for the terminal."""
+    if isinstance(run, RunOfLevels):
+        levels = [part for level in run.levels.values() for part in (run_report(level), "")]
+        return Group(*levels, sheets_report(map(decline_sheet, declines_of(run))))
     results = [result for result in run.results if isinstance(result, Result)]
     parts: list[RenderableType] = [text(heading(run.experiment), "bold")]
     if run.experiment.synthetic:

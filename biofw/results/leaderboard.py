@@ -15,6 +15,7 @@ from biofw.registry import registry
 from biofw.results.experiment import Experiment
 from biofw.results.fingerprint import BY_IDS
 from biofw.results.gathering import gather
+from biofw.results.levels import Decline, declines
 from biofw.results.ranking_metric import (
     metric_by_condition,
     ranking_metric,
@@ -192,6 +193,11 @@ class Leaderboard:
     left_out: Sequence[str] = ()
     """Where one protocol's board was asked for, what differs in each result that is not on it."""
 
+    @cached_property
+    def declines(self) -> list[Decline]:
+        """The sets of its boards that differ only in one number of their `degrade`."""
+        return declines(self.boards)
+
     def only(
         self, protocol: str, fingerprints: Sequence[str] = (), version: str | None = None
     ) -> "Leaderboard":
@@ -234,12 +240,17 @@ class Leaderboard:
         )
 
     def plot(self, kind: str | None = None, ax: "Axes | None" = None) -> "Axes":
-        """Draw a plot of the only board. See `Board.plot`."""
+        """Draw a plot of the only board, or the curve of its `degrade`. See `Board.plot`."""
+        if len(curves := [each for each in self.declines if kind in (None, each.name)]) == 1:
+            from biofw.reports.plots.board_plots import plot_decline
+
+            return plot_decline(curves[0], ax)
         if len(self.boards) > 1:
             names = some([board.experiment.name for board in self.boards])
             raise InputError(
                 f"there are {len(self.boards)} boards ({names}), which cannot share a plot. "
                 "Choose one, as in .boards[0].plot(...)."
+                + "".join(f" Or draw '{each.name}'." for each in self.declines)
             )
         return self.boards[0].plot(kind, ax)
 
@@ -248,6 +259,7 @@ class Leaderboard:
         boards = [board.to_json() for board in self.boards]
         return {
             "boards": boards,
+            **({"declines": [each.to_json() for each in self.declines]} if self.declines else {}),
             "unreadable": list(self.unreadable),
             "left_out": list(self.left_out),
         }
@@ -312,7 +324,10 @@ def leaderboard(
     boards = [_board(group, metric, by) for group in groups]
     if metric is not None and not any(_is_ranked_by(board, metric) for board in boards):
         _refuse(metric, [result for board in boards for result in board.results])
-    boards.sort(key=lambda board: (board.experiment.name, board.experiment.fingerprint))
+    places = {board: place for each in declines(boards) for place, board in each.levels.items()}
+    boards.sort(
+        key=lambda each: (each.experiment.name, places.get(each, -1), each.experiment.fingerprint)
+    )
     if protocol is not None:
         return Leaderboard(boards, unreadable).only(protocol, fingerprints, version)
     return Leaderboard([_told_apart(board, boards) for board in boards], unreadable)

@@ -64,6 +64,7 @@ def _docstring(component: type) -> tuple[str, dict[str, str]]:
 def _protocol_file(name: str) -> dict[str, Any]:
     file = read_protocol(name)
     methods = file.methods(()) if file.listed else []
+    levels = {name: as_json(level.stages) for name, level in file.degradations.items()}
     return {
         "kind": "protocol-file",
         "name": file.name,
@@ -75,6 +76,7 @@ def _protocol_file(name: str) -> dict[str, Any]:
             **({"train_on": file.train_on.written()} if file.train_on else {}),
             **({"conditions": file.conditions} if file.conditions else {}),
             "protocol": file.protocol.written(),
+            **({"degrade": levels.get("", levels)} if levels else {}),
             "methods": {
                 method.name: {
                     key: value

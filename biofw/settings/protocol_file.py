@@ -17,6 +17,7 @@ from biofw.components.resolving import resolve, resolve_method
 from biofw.components.validation import check_keys, mapping, validated
 from biofw.data.selection import Selector
 from biofw.engine.benchmark import Benchmark, Conditions
+from biofw.engine.graph.degradation import Degradation
 from biofw.engine.methods.chain import Chain
 from biofw.engine.methods.named import NamedMethod
 from biofw.evaluation.names import kin_of
@@ -26,6 +27,7 @@ from biofw.results.rules import FIRST_VERSION
 from biofw.results.sweep import Sweep
 from biofw.settings.alternatives import check_sizes, in_words, variants
 from biofw.settings.bundled import named_protocol, protocol_names
+from biofw.settings.degrade import degradations
 from biofw.settings.document import read_yaml
 
 FORMAT = 1
@@ -39,6 +41,7 @@ _KEYS = (
     "train_on",
     "conditions",
     "protocol",
+    "degrade",
     "by",
     "methods",
 )
@@ -61,6 +64,14 @@ class ProtocolFile(Benchmark):
     description: str
     listed: Mapping[str, Any]
     """Each method's settings as they were written, by name."""
+    degradations: Mapping[str, Degradation]
+    """Each level of its `degrade`, by a name such as 'sigma=2', which is '' without a sweep."""
+
+    @property
+    def levels(self) -> dict[str, "ProtocolFile"]:
+        """The file at each of those levels. Without a sweep of them, it is the only one."""
+        levels = self.degradations.items()
+        return {name: replace(self, degradation=level) for name, level in levels} or {"": self}
 
     def methods(
         self, choices: Iterable[MethodChoice], data: str | os.PathLike[str] | None = None
@@ -114,7 +125,7 @@ def read_protocol(source: str | os.PathLike[str] | Mapping[str, Any]) -> Protoco
         if key not in content:
             place.fail(f"a protocol file needs the setting '{key}'.")
     description = content.get("description") or ""
-    return ProtocolFile(
+    file = ProtocolFile(
         name=_name(content, place),
         description=validated(description, str, "'description'", place / "description").strip(),
         dataset=resolve("dataset", content["dataset"], place / "dataset"),
@@ -129,7 +140,13 @@ def read_protocol(source: str | os.PathLike[str] | Mapping[str, Any]) -> Protoco
         version=_version(content, place),
         fingerprints=_fingerprints(content.get("fingerprint"), place / "fingerprint"),
         protocol_settings=_settings_given(content["protocol"]),
+        degradation=None,
+        degradations={},
     )
+    if "degrade" not in content:
+        return file
+    levels = degradations(content["degrade"], file.protocol.build(), place)
+    return replace(file, degradation=next(iter(levels.values())), degradations=levels)
 
 
 def identity_of(protocol: str) -> tuple[str, list[str], str | None]:

@@ -7,12 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from biofw.api import IMAGE_ANNOTATIONS, ROW_ANNOTATIONS, Array, Fold, Training
+from biofw.api import IMAGE_ANNOTATIONS, ROW_ANNOTATIONS, Array, Fold, Training, Trials
 from biofw.api.basics import TRAINING_ANNOTATIONS
+from biofw.api.trials import distinct_positions
 from biofw.engine.graph.chunks import CHUNK, Chunk, Embeddings
+from biofw.engine.graph.degradation import Degradation
 from biofw.numerics.samples import Samples
 from biofw.results.experiment import Experiment
 from biofw.storage.hashing import Key, key
+from biofw.trials.of_templates import OfTemplates
 
 INNER_FOLDS = 5
 
@@ -27,11 +30,15 @@ class Layout:
     Modalities are kept apart where that hints at none, so that each runs only its own stages.
     A template's members lie together, so that pooling reads each chunk once.
 
+    Under a degradation, each probe has a second position, in chunks that follow all the others.
+    A test's probes point there, so the same sample stays clean as a reference or in training.
+
     Attributes:
         order: For each position here, the sample's position in the experiment.
         position: For each sample of the experiment, its position here.
         subjects: (samples,) integers for the subjects, in this order. No method sees them.
         chunks: The samples without their labels, in this order.
+        originals: Those of the chunks that are not degraded, which have each sample once.
         training_chunks: The numbers of the chunks that any fold trains on.
         folds: Each fold in these positions, with the labels of its training rows.
     """
@@ -42,6 +49,7 @@ class Layout:
         seed: int,
         embeddings: Mapping[Path, Embeddings] | None = None,
         ranks: Array | None = None,
+        degradation: Degradation | None = None,
     ) -> None:
         self.seed = seed
         trained, is_tested = np.zeros((2, len(experiment.samples)), bool)
@@ -59,11 +67,24 @@ class Layout:
             samples = samples.without(IMAGE_ANNOTATIONS)
         hashes = np.array(experiment.hashes, "S64")[self.order]
         blanks = None if experiment.blanks is None else experiment.blanks[self.order]
-        self.chunks = Chunk.cut(samples, hashes, supplied, blanks)
+        self.chunks = self.originals = Chunk.cut(samples, hashes, supplied, blanks)
+        self._as_probe: Array | None = None
+        if degradation:
+            self._add_probes(experiment.folds, degradation)
         self.training_chunks = set(np.unique(self.position[trained] // CHUNK).tolist())
         views = [samples.coded(name) for name in ROW_ANNOTATIONS]
         self._key = key([chunk.key for chunk in self.chunks], views)
         self.place(experiment.folds)
+
+    def _add_probes(self, folds: Sequence[Fold], degradation: Degradation) -> None:
+        probes = np.unique(self.position[distinct_positions(*(fold.test.probes for fold in folds))])
+        twins = [chunk.degraded(degradation) for chunk in Chunk.gathered(self.originals, probes)]
+        self.chunks, start = [*self.originals, *twins], len(self.originals) * CHUNK
+        self._as_probe = np.zeros(len(self.order), int)
+        self._as_probe[probes] = start + np.arange(len(probes))
+        self.order, self.subjects = (
+            np.r_[np.resize(each, start), each[probes]] for each in (self.order, self.subjects)
+        )
 
     def key(self, files: Sequence[Path]) -> Key:
         """Return a cache key for all that a method with some embeddings can know of the samples."""
@@ -79,7 +100,8 @@ class Layout:
         self.folds: list[tuple[Fold, Training]] = []
         for number, fold in enumerate(each.renumbered(self.position.take) for each in folds):
             training = self.labels(fold.train, fold.train_pairs, fold.groups, number)
-            self.folds.append((Fold(np.unique(fold.train), fold.test), training))
+            test = fold.test if self._as_probe is None else _with_probes(fold.test, self._as_probe)
+            self.folds.append((Fold(np.unique(fold.train), test), training))
 
     def labels(
         self, train: Array, listed: Array | None, groups: Array | None, number: int
@@ -116,6 +138,17 @@ class Layout:
             return None
         absent = np.full(known.shape, np.nan)
         return np.array([absent if value is None else value for value in values])
+
+
+def _with_probes(test: Trials, moved: Array) -> Trials:
+    """Return trials whose probes are at other positions, and whose other side stays."""
+    if not isinstance(test, OfTemplates):
+        return replace(test, probes=moved[test.probes])
+    count, probes = len(test.members), distinct_positions(test.templates.probes)
+    both = test.members[np.r_[np.arange(count), probes]]
+    both = both.holding(np.where(both.templates < count, both.items, moved[both.items]))
+    twins = count + np.searchsorted(probes, test.templates.probes)
+    return OfTemplates.of(replace(test.templates, probes=twins), both)
 
 
 def _apart(samples: Samples) -> Array:

@@ -40,7 +40,7 @@ class FeatureTask:
         return [node.key for node in self.nodes]
 
     def __call__(self, pipeline: Pipeline) -> None:
-        if self.only is None and source_of(self.chunk).has_captures:
+        if self.only is None and _has_originals(self.chunk):
             pipeline.pictures(self.chunk)
         chunk = self.chunk.of_modality(self.only)
         for node in self.nodes:
@@ -73,6 +73,11 @@ class GramTask:
         with suppress(InputError):
             for other in self.others:
                 pipeline.tile(self.kernel, own, (self.node, other.of_modality(self.only)))
+
+
+def _has_originals(chunk: Chunk) -> bool:
+    """Tell whether a chunk has captures to check for copies."""
+    return source_of(chunk).has_captures and chunk.degradation is None
 
 
 class Scope(NamedTuple):
@@ -118,7 +123,7 @@ class SharedWork:
         """Return a task for each chunk. Tasks `apart` are slower, and show which piece is lost."""
         tasks = []
         for chunk in self.layout.chunks:
-            unchecked = source_of(chunk).has_captures and not self.disk.has(pictures_key(chunk))
+            unchecked = _has_originals(chunk) and not self.disk.has(pictures_key(chunk))
             missing: dict[str | None, list[Node]] = {None: []} if unchecked else {}
             for (_, scope), node in self.nodes.items():
                 part = chunk.of_modality(scope.only)

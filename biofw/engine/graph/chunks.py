@@ -4,12 +4,13 @@ Chunks never depend on the fold, the workers or the memory, so neither does a sc
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 
 from biofw.api import IMAGE_ANNOTATIONS, Array, Sample
+from biofw.engine.graph.degradation import Degradation
 from biofw.numerics.samples import Samples
 from biofw.storage.hashing import Key, key
 
@@ -41,6 +42,8 @@ class Chunk:
     """The rows that fail before any stage, since two of them would be a perfect match."""
     places: Array | None = None
     """Where it is a part of another chunk, its samples' rows in that one."""
+    degradation: Degradation | None = None
+    """What is done to its samples before any method meets them, if they are probes."""
 
     @classmethod
     def cut(
@@ -73,7 +76,10 @@ class Chunk:
 
     @classmethod
     def gathered(cls, chunks: Sequence["Chunk"], positions: Array) -> list["Chunk"]:
-        """Return new chunks of only some samples, given by their positions among all chunks."""
+        """Return new chunks of only some samples, given by their positions among all chunks.
+
+        They are degraded only if all of those samples are.
+        """
 
         def rows_of(source: Sequence[Chunk]) -> Embeddings:
             places = [(source[position // CHUNK], position % CHUNK) for position in positions]
@@ -83,7 +89,15 @@ class Chunk:
         own, files = rows_of(chunks), chunks[0].supplied
         twins = {file: rows_of([chunk.supplied[file] for chunk in chunks]) for file in files}
         blanks = np.array([each % CHUNK in chunks[each // CHUNK].blanks for each in positions])
-        return cls.cut(own.samples, own.digests, twins, blanks)
+        degradations = {chunks[position // CHUNK].degradation for position in positions}
+        common = degradations.pop() if len(degradations) == 1 else None
+        return [each.degraded(common) for each in cls.cut(own.samples, own.digests, twins, blanks)]
+
+    def degraded(self, degradation: Degradation | None) -> "Chunk":
+        """Return the same samples as a degradation leaves them, under a key of their own."""
+        if degradation is None:
+            return self
+        return replace(self, key=key(self.key, degradation.key), degradation=degradation)
 
     def of_modality(self, name: str | None) -> "Chunk":
         """Return the part that has one modality, which may be empty. With None, the whole."""
@@ -94,8 +108,8 @@ class Chunk:
     def _part(self, rows: Array) -> "Chunk":
         supplied = {file: twin._part(rows) for file, twin in self.supplied.items()}
         blanks = frozenset(np.flatnonzero(np.isin(rows, list(self.blanks))).tolist())
-        own_key = key(self.key, rows)
-        return Chunk(self.samples[rows], self.hashes[rows], own_key, supplied, blanks, rows)
+        own = self.samples[rows], self.hashes[rows], key(self.key, rows)
+        return Chunk(*own, supplied, blanks, rows, self.degradation)
 
     def digest(self, row: int) -> str:
         """Return the content digest of one of its samples."""

@@ -30,6 +30,7 @@ from biofw.engine.cache.keys import recipe_key
 from biofw.engine.cache.store import Cache, Memory
 from biofw.engine.graph.captures import Aligned, LazyCaptures
 from biofw.engine.graph.chunks import CHUNK, Chunk
+from biofw.engine.graph.degradation import Degradation
 from biofw.engine.graph.joined_rows import JoinedRows
 from biofw.engine.graph.nodes import Node, Snapshot, values_key
 from biofw.engine.graph.pipeline import Pipeline
@@ -56,8 +57,12 @@ class LazyRows(SidedRows, EngineRows):
     def over(
         cls, pipeline: Pipeline, chunks: Sequence[Chunk], annotations: tuple[Annotation, ...]
     ) -> "LazyRows":
-        """Return all samples of some chunks, before any stage, with the granted annotations."""
-        count = sum(len(chunk.samples) for chunk in chunks)
+        """Return all samples of some chunks, before any stage, with the granted annotations.
+
+        Each chunk has `CHUNK` positions. Where a short one precedes the degraded probes, the
+        positions that it leaves over must not be read.
+        """
+        count = CHUNK * (len(chunks) - 1) + len(chunks[-1].samples)
         return cls(pipeline, chunks, Node.root(source_of(chunks[0]), annotations), np.arange(count))
 
     @classmethod
@@ -67,6 +72,7 @@ class LazyRows(SidedRows, EngineRows):
         annotations: tuple[Annotation, ...] = (),
         cache: Cache | None = None,
         any_length: bool = False,
+        degradation: Degradation | None = None,
     ) -> "LazyRows":
         """Return rows that belong to no run and write nothing to disk. Zeros are values here.
 
@@ -74,6 +80,7 @@ class LazyRows(SidedRows, EngineRows):
         may have their own shape, or be bytes.
         """
         chunks = Chunk.cut(samples, [content_digest(sample) for sample in samples])
+        chunks = [chunk.degraded(degradation) for chunk in chunks]
         source = AnyLengthFeatures() if any_length else source_of(chunks[0], zeros_fail=False)
         root = Node.root(source, annotations)
         return cls(Pipeline(cache or Cache(Memory(1e9))), chunks, root, np.arange(len(samples)))

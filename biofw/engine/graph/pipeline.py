@@ -14,6 +14,7 @@ from biofw.data.forms import form_of
 from biofw.engine.cache.store import Cache, Memory
 from biofw.engine.graph.captures import Aligned, Capture, content_of, failure_of, shared
 from biofw.engine.graph.chunks import Chunk
+from biofw.engine.graph.degradation import Degradation, as_granted
 from biofw.engine.graph.nodes import (
     Node,
     Side,
@@ -28,7 +29,7 @@ from biofw.engine.guards.batch_dependence import RECHECKED, outputs_are_independ
 from biofw.messages import PluginError
 from biofw.numerics.samples import objects
 from biofw.numerics.sizes import size_of
-from biofw.storage.hashing import key
+from biofw.storage.hashing import Key, key
 from biofw.storage.npz import read_only
 
 BATCH = 32
@@ -82,7 +83,7 @@ class Pipeline:
             values = self.values(node, chunk)
             return {name: values[name] for name in values if name not in ("features", "captures")}
 
-        if node.stage is None:
+        if node.stage is None and chunk.degradation is None:
             if (node, chunk) not in self._failures_at_source:
                 self._failures_at_source[node, chunk] = compute()["failures"]
             return list(self._failures_at_source[node, chunk])
@@ -133,9 +134,9 @@ class Pipeline:
 
     def _computed(self, node: Node, chunk: Chunk) -> Values:
         """Compute a chunk at a node: features all at once, and captures a batch at a time."""
-        if node.parent is None or node.stage is None:
+        if node.stage is None and chunk.degradation is None:
             return node.source.values(chunk, node.annotations)
-        if node.parent.gives == "features":
+        if node.parent and node.stage and node.parent.gives == "features":
             before = self.values(node.parent, chunk)
             inputs = before["features"]
             if node.stage.takes_any_length:
@@ -180,6 +181,9 @@ class Pipeline:
 
     def _batch(self, node: Node, chunk: Chunk, start: int) -> Batch:
         """Take a few captures at a time through the stages, so that large ones fit in memory."""
+        if node.stage is None and chunk.degradation:
+            items = self._degraded(chunk, chunk.degradation, start, node.gives)
+            return [as_granted(item, node.annotations) for item in items], set()
         if node.stage is None:
             count = len(self._decoded(chunk, start, node.gives))
             return self.values(node, chunk)["captures"][start : start + count], set()
@@ -253,6 +257,30 @@ class Pipeline:
             items = items[: len(self._decoded(chunk, start, parent.gives))]
         return items, set(before["batch_dependent"])
 
+    def _degraded(self, chunk: Chunk, how: Degradation, start: int, form: Form) -> list[Any]:
+        """Return the degraded batch that begins at row `start`. No method is charged for that."""
+        if form != how.form:
+            raise PluginError(f"it reads {form}, and 'degrade' changes only {how.form}.")
+
+        def one(row: int, decoded: Decoded) -> Aligned | Failure:
+            return failure_of(decoded, row in chunk.blanks) or how.of(chunk.samples[row], decoded)
+
+        def compute() -> list[Aligned | Failure]:
+            batch = self._decoded(chunk, start, form)
+            items = [one(row, decoded) for row, decoded in enumerate(batch, start)]
+            if any(isinstance(item, Failure) and item.transient for item in items):
+                self.cache.mark_transient()
+            first, again = items[0], one(start, batch[0])
+            if _content_key(first) != _content_key(again):
+                raise PluginError(
+                    "'degrade' gave two different outputs for one sample, so methods would not "
+                    "meet the same probes. Seed its random numbers from the sample's content."
+                )
+            return items
+
+        batch_key = key("degraded", chunk.key, start)
+        return list(self.cache.fetch("check", batch_key, compute, self._at_hand))
+
     def _decoded(self, chunk: Chunk, start: int, form: Form | None) -> list[Decoded]:
         """Return the batch that begins at row `start`, `decoded_as` a form. It sets the length."""
 
@@ -267,6 +295,10 @@ class Pipeline:
 
         batch_key = key(chunk.key, start, form)
         return list(self.cache.fetch("features", batch_key, compute, self._at_hand))
+
+
+def _content_key(item: Aligned | Failure) -> Key | None:
+    return key(item.content, item.annotations) if isinstance(item, Aligned) else None
 
 
 def _size(contents: Iterable[Any]) -> float:

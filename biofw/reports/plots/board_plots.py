@@ -14,12 +14,14 @@ from biofw.api import InputError
 from biofw.reports.figures import probability
 from biofw.reports.plots.curve_plots import curve_drawings, curve_plots
 from biofw.reports.plots.curves import Curves
-from biofw.reports.plots.legends import Key, as_figure, draw_into
+from biofw.reports.plots.decline_plots import draw_decline, save_decline_plots
+from biofw.reports.plots.legends import Drawing, Key, as_figure, draw_into
 from biofw.reports.plots.overlays import draw_curves
 from biofw.reports.plots.style import COLUMN, TWO_COLUMNS, label_axes, line_style, save_plots, short
 from biofw.reports.plots.sweep_plots import sweep_drawings, sweep_plots
 from biofw.results.folder import file_name
 from biofw.results.leaderboard import Board, Leaderboard, Standing, leaderboard
+from biofw.results.levels import Decline
 from biofw.results.result import Failed, Result
 
 _STEPS = "A step is the best that a threshold reaches within that rate of false matches."
@@ -45,6 +47,7 @@ def save_board_plots(leaderboard: Leaderboard, folder: Path, kinds: Sequence[str
         prefix = f"{file_name(board.experiment.name)}-{digits[:6]}"
         plots = {f"{prefix}-{name}": figure for name, figure in board_plots(board).items()}
         save_plots(plots, folder, kinds)
+    save_decline_plots(leaderboard.declines, folder, kinds)
 
 
 def board_plots(board: Board) -> dict[str, Figure]:
@@ -83,11 +86,23 @@ def plot_board(board: Board, kind: str | None, axes: Axes | None) -> Axes:
             f"Choose among: {', '.join(drawings) or 'none'}."
         )
     if kind in of_curves:
-        drawn = draw_curves(curves, kind, axes)
-    elif axes is None:
-        drawn = as_figure(drawings[kind]).axes[0]
-    else:
-        draw_into(drawn := axes, drawings[kind])
+        return _shown(draw_curves(curves, kind, axes), axes)
+    return _drawn(drawings[kind], axes)
+
+
+def plot_decline(decline: Decline, axes: Axes | None) -> Axes:
+    """Draw a figure against the level of `degrade`, in a user's axes or else in a new figure."""
+    return _drawn(partial(draw_decline, decline), axes)
+
+
+def _drawn(drawing: Drawing, axes: Axes | None) -> Axes:
+    if axes is None:
+        return _shown(as_figure(drawing).axes[0], axes)
+    draw_into(axes, drawing)
+    return axes
+
+
+def _shown(drawn: Axes, axes: Axes | None) -> Axes:
     if axes is None:
         # A notebook shows only pyplot's figures by itself, so these axes offer it their picture.
         vars(drawn)["_repr_png_"] = partial(_png, drawn)

@@ -10,15 +10,19 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from biofw.evaluation.names import kin_of
+from biofw.reports.declines import declines_of
+from biofw.reports.plots.decline_plots import save_decline_plots
 from biofw.reports.plots.legends import Drawing, Key, as_figure
 from biofw.reports.plots.style import label_axes, line_style, save_plots, short
 from biofw.results.folder import file_name
+from biofw.results.levels import RunOfLevels
 from biofw.results.ranking_metric import ranking_metric
 from biofw.results.result import Result, Run
 from biofw.settings.alternatives import in_words
 from biofw.storage.hashing import key
 
 AT_EER = "accuracy@eer"
+_FORMATS = ("pdf", "svg", "png")
 
 
 def sweep_plots(results: Sequence[Result], metric: str) -> dict[str, Figure]:
@@ -72,6 +76,10 @@ def _draw(parameter: str, lines: dict[str, list[Result]], metric: str, axes: Axe
 
 def save_sweep_plots(run: Run, out: Path) -> list[Path]:
     """Save a run's sweeps beside its result folders, and return the PNG files."""
+    if isinstance(run, RunOfLevels):
+        curves = save_decline_plots(declines_of(run), out / file_name(run.protocol), _FORMATS)
+        within = [file for level in run.levels.values() for file in save_sweep_plots(level, out)]
+        return [*within, *(file.with_suffix(".png") for file in curves)]
     results = [result for result in run.results if isinstance(result, Result) and result.sweep]
     if not results:
         return []
@@ -84,7 +92,5 @@ def save_sweep_plots(run: Run, out: Path) -> list[Path]:
     # A rank says nothing of verification, so a protocol that gives both has both plotted.
     if any(metric.reads == "searches" for metric in kin_of(first)) and AT_EER in results[0].metrics:
         plots |= {f"{name}-at-eer": plot for name, plot in sweep_plots(results, AT_EER).items()}
-    save_plots(
-        {f"{name}-{mark}": plot for name, plot in plots.items()}, folder, ("pdf", "svg", "png")
-    )
+    save_plots({f"{name}-{mark}": plot for name, plot in plots.items()}, folder, _FORMATS)
     return [folder / f"{name}-{mark}.png" for name in plots]
