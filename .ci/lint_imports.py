@@ -85,7 +85,8 @@ layers =
     run | preview
     schedule | stated_fingerprint
     record | loading | supplying
-    plan | conditions | origin | degrading
+    degrading
+    plan | conditions | origin
     execution | benchmark
     folds
     methods

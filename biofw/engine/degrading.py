@@ -1,17 +1,20 @@
 """What a protocol's `degrade` adds to the rules of a board, and what cannot be run under it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from biofw.components.declarations import reads_samples, supplied_files
 from biofw.components.place import Place
-from biofw.components.recipe import as_json, family, label, parameters_of
+from biofw.components.recipe import Recipe, as_json, family, label, parameters_of
 from biofw.data.forms import IN_WORDS, forms_by_modality, usual_form
 from biofw.engine.cache.keys import path_key, recipe_key
 from biofw.engine.graph.degradation import Degradation
 from biofw.engine.methods.forms import first_readers
 from biofw.engine.methods.named import NamedMethod
+from biofw.engine.origin import origin_of
 from biofw.results.experiment import Experiment
 from biofw.storage.hashing import key
 from biofw.storage.nested import found
@@ -22,12 +25,21 @@ def degradation_rules(degradation: Degradation | None) -> dict[str, Any]:
     """Return what keeps a degraded board from a clean one, and from any other degraded one."""
     if degradation is None:
         return {}
-    parts = [part for stage in degradation.stages for part in family(stage.build())]
-    unwritten = [path_key(file) for part in parts for file in found(parameters_of(part), Path)]
-    # A name says nothing of what a script's own code does.
-    unwritten += [each for each in map(recipe_key, degradation.stages) if not each.lasting]
+    unwritten = [each for stage in degradation.stages for each in _unwritten(stage)]
     inputs = {"degrade_inputs": key(unwritten).digest} if unwritten else {}
     return {"degrade": as_json(degradation.stages), **inputs}
+
+
+def _unwritten(stage: Recipe) -> Iterator[Any]:
+    """Yield what its name and settings do not show: files, arrays, and a script's own code."""
+    for part in family(stage.build()):
+        yield from map(path_key, found(parameters_of(part), Path))
+        yield from found(parameters_of(part), np.ndarray)
+    # Without its numbers, so that the levels of a sweep differ in nothing else.
+    numbers = {name: 0 for name, value in stage.parameters.items() if type(value) in (int, float)}
+    bare = Recipe(stage.component, {**stage.parameters, **numbers})
+    if not (code := recipe_key(bare)).lasting:
+        yield code, origin_of(bare)
 
 
 def check_methods(degradation: Degradation, methods: Sequence[NamedMethod]) -> None:

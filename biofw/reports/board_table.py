@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 from rich.console import Group, RenderableType
 
-from biofw.reports.declines import decline_sheet
-from biofw.reports.sheet import APART, WORDS, Sheet, sheet_of
+from biofw.reports.declines import sheets_of
+from biofw.reports.sheet import APART, WORDS, Sheet
 from biofw.reports.tables import Grid
 from biofw.results.leaderboard import Leaderboard
 from biofw.terminal import text
@@ -13,8 +13,7 @@ from biofw.terminal import text
 
 def leaderboard_report(leaderboard: Leaderboard) -> RenderableType:
     """Return each board's tables and notes, for the terminal."""
-    declines = map(decline_sheet, leaderboard.declines)
-    return sheets_report([*map(sheet_of, leaderboard.boards), *declines])
+    return sheets_report(sheets_of(leaderboard))
 
 
 def sheets_report(sheets: Iterable[Sheet]) -> RenderableType:

@@ -2,8 +2,8 @@
 
 from biofw.reports import figures
 from biofw.reports.remarks import SYNTHETIC
-from biofw.reports.sheet import Cell, CellGrid, Sheet
-from biofw.results.leaderboard import leaderboard
+from biofw.reports.sheet import Cell, CellGrid, Sheet, sheet_of
+from biofw.results.leaderboard import Leaderboard, leaderboard
 from biofw.results.levels import Decline, RunOfLevels
 from biofw.results.result import Result
 
@@ -26,6 +26,11 @@ def decline_sheet(decline: Decline) -> Sheet:
     notes += [figures.legend(1), "Only the probes are degraded. Each level is a board of its own."]
     title = f"{decline.protocol}: {decline.metric} against {decline.stage} {decline.parameter}"
     return Sheet(title, [CellGrid(header, ranked, apart)], notes)
+
+
+def sheets_of(found: Leaderboard) -> list[Sheet]:
+    """Lay out each board, and then each decline."""
+    return [*map(sheet_of, found.boards), *map(decline_sheet, found.declines)]
 
 
 def declines_of(run: RunOfLevels) -> list[Decline]:

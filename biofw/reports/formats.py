@@ -9,9 +9,11 @@ from itertools import groupby
 from typing import Any
 
 from biofw.metrics.seeds import SeedSummary
+from biofw.reports.declines import sheets_of
 from biofw.reports.remarks import uses_in_words
-from biofw.reports.sheet import APART, MARK, WORDS, Cell, CellGrid, Sheet, sheet_of
+from biofw.reports.sheet import APART, MARK, WORDS, Cell, CellGrid, Sheet
 from biofw.results.leaderboard import Board, Leaderboard
+from biofw.results.levels import degradation_in_words
 from biofw.results.result import Result
 from biofw.terminal import printable
 
@@ -63,7 +65,7 @@ def inert(text: str) -> str:
 
 def as_markdown(leaderboard: Leaderboard) -> str:
     """Return a heading, the tables and the notes of each board."""
-    return markdown_of(map(sheet_of, leaderboard.boards))
+    return markdown_of(sheets_of(leaderboard))
 
 
 def markdown_of(sheets: Iterable[Sheet]) -> str:
@@ -73,7 +75,7 @@ def markdown_of(sheets: Iterable[Sheet]) -> str:
 
 def as_latex(leaderboard: Leaderboard) -> str:
     """Return one `table` for each, which needs the packages booktabs and graphicx."""
-    return latex_of(map(sheet_of, leaderboard.boards))
+    return latex_of(sheets_of(leaderboard))
 
 
 def latex_of(sheets: Iterable[Sheet]) -> str:
@@ -84,11 +86,13 @@ def latex_of(sheets: Iterable[Sheet]) -> str:
 
 def board_records(board: Board) -> Iterator[dict[str, Any]]:
     """Return a row of the CSV for each result."""
+    degraded = degradation_in_words(board.experiment)
     for result in board.results:
         test = board.standing.against_best(result.method)
         record = {
             "protocol": board.experiment.name,
             "fingerprint": board.experiment.fingerprint,
+            **({"degrade": degraded} if degraded else {}),
             "synthetic": board.experiment.synthetic,
             "rank": board.standing.ranks.get(result.method),
             "method": result.method,

@@ -73,7 +73,7 @@ def declines(boards: Sequence["Board"]) -> list[Decline]:
         own = board.experiment
         for stage, parameter, level, others in _numbers(own.rules.get("degrade", [])):
             canonical = own.by_pixels or own.by_bytes or own.by_ids
-            rules = {name: rule for name, rule in own.rules.items() if "degrade" not in name}
+            rules = {name: rule for name, rule in own.rules.items() if name != "degrade"}
             rest = json.dumps([canonical.parts, rules, others], sort_keys=True)
             found[own.name, stage, parameter, board.metric, rest][level] = board
     return [

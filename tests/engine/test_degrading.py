@@ -288,3 +288,32 @@ def test_a_sweep_gives_a_board_for_each_level_and_their_curve():
     assert axes.lines[0].get_ydata() == pytest.approx([100 * each.mean for each in summaries])
     band = axes.collections[0].get_paths()[0].vertices
     assert np.unique(band[band[:, 0] == 200, 1]) / 100 == pytest.approx(summaries[2].interval)
+
+
+def test_the_clean_side_comes_from_the_cache(monkeypatch):
+    write()
+    run(file_of(SEARCH, None))
+    described, pixels = [], type(biofw.create("descriptor", "pixels"))
+    apply = pixels.apply
+    monkeypatch.setattr(pixels, "apply", lambda it, some: described.extend(some) or apply(it, some))
+    run(file_of(SEARCH))
+    seen = {image.grey().astype(np.uint8).tobytes() for image in described}
+    assert seen == {by_hand(name).tobytes() for name in PICTURES if name[0] not in "012"}
+
+
+def test_landmarks_are_located_in_degraded_pictures():
+    places = {"landmark_1_x": 2, "landmark_1_y": 4, "landmark_2_x": 7, "landmark_2_y": 4}
+    write(**{name: lambda _, value=value: value for name, value in places.items()})
+
+    @dataclass
+    class AtItsLevels(Aligner):
+        provides = ("landmarks",)
+
+        def apply(self, images):
+            return [replace(each, landmarks=each.grey()[:2, :2]) for each in images]
+
+    protocol = {"landmarks": {"eyes": [[0], [1]], "folds": 2}}
+    result = run(file_of(protocol), {"aligner": AtItsLevels()})["it"]
+    for outcome in result.outcomes:
+        names = result.experiment.samples.column("id")[outcome.fold.test.probes]
+        assert np.array_equal(outcome.scores, [by_hand(name)[:2, :2] for name in names])

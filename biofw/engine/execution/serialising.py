@@ -41,14 +41,12 @@ class Packer:
         reference_to, stored = self._reference_to, self._stored
 
         class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
-            writes_chunks = False
-
             def persistent_id(self, value: object) -> tuple[Any, Any] | None:
                 if isinstance(value, Held):
                     return reference_to(value)
                 if type(value) is np.ndarray and _are_many_integers(value):
                     return stored(value)
-                if not isinstance(value, Chunk) or self.writes_chunks:
+                if not isinstance(value, Chunk):
                     return None
                 if value not in places:
                     places[value] = number, len(new)
@@ -58,10 +56,7 @@ class Packer:
 
         Pickler(stream := io.BytesIO()).dump(task)
         if new:
-            pickler = Pickler(content := io.BytesIO())  # A degradation may hold a user's object.
-            pickler.writes_chunks = True
-            pickler.dump(new)
-            self._files.append(self._written(content.getvalue(), "chunk"))
+            self._files.append(self._written(cloudpickle.dumps(new), "chunk"))
         return pickle.dumps(({index: self._files[index] for index in used}, stream.getvalue()))
 
     def _reference_to(self, held: Held) -> tuple[bytes, str]:
@@ -87,19 +82,16 @@ class Packer:
 def unpacked(parcel: bytes, disk: Disk) -> Any:
     """Undo `Packer.packed`, in a worker."""
     files, task = pickle.loads(parcel)
-    return _loaded(task, disk.scratch, files)
 
-
-def _loaded(content: bytes, scratch: Path, files: dict[int, str]) -> Any:
     class Unpickler(pickle.Unpickler):
         def persistent_load(self, place: tuple[Any, Any]) -> Any:
             if isinstance(place[0], bytes):
-                return _held(place[0], scratch / place[1])
+                return _held(place[0], disk.scratch / place[1])
             if isinstance(place[0], tuple):
-                return _integers(scratch / place[1], *place[0])
-            return _chunks(scratch / files[place[0]])[place[1]]
+                return _integers(disk.scratch / place[1], *place[0])
+            return _chunks(disk.scratch / files[place[0]])[place[1]]
 
-    return Unpickler(io.BytesIO(content)).load()
+    return Unpickler(io.BytesIO(task)).load()
 
 
 class ScratchLostError(InputError):
@@ -109,7 +101,7 @@ class ScratchLostError(InputError):
 @cache
 def _chunks(file: Path) -> Any:
     """Return the chunks in a file. A worker's process serves one run, so it reads each once."""
-    return _loaded(_checked(file), file.parent, {})
+    return pickle.loads(_checked(file))
 
 
 @cache
