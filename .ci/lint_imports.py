@@ -86,6 +86,7 @@ layers =
     run | preview
     schedule | stated_fingerprint
     record | loading | supplying
+    degrading
     plan | conditions | origin
     execution | benchmark
     folds

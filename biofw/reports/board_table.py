@@ -4,7 +4,8 @@ from collections.abc import Iterable
 
 from rich.console import Group, RenderableType
 
-from biofw.reports.sheet import APART, Sheet, sheet_of
+from biofw.reports.declines import sheets_of
+from biofw.reports.sheet import APART, Sheet
 from biofw.reports.tables import Grid
 from biofw.results.leaderboard import Leaderboard
 from biofw.terminal import text
@@ -12,7 +13,7 @@ from biofw.terminal import text
 
 def leaderboard_report(leaderboard: Leaderboard) -> RenderableType:
     """Return each board's tables and notes, for the terminal."""
-    return sheets_report(map(sheet_of, leaderboard.boards))
+    return sheets_report(sheets_of(leaderboard))
 
 
 def sheets_report(sheets: Iterable[Sheet]) -> RenderableType:
