@@ -16,6 +16,7 @@ from biofw.api import Array, NoFigureError
 from biofw.metrics import PairErrors, Rankings, Subjects
 from biofw.metrics.targets import ListedErrors
 from biofw.trials import Scored
+from biofw.trials.qualities import Mates
 
 Part = TypeVar("Part", bound=Scored)
 
@@ -105,6 +106,12 @@ class GroupTrials(Scored, Generic[Part]):
 
     def labels(self, name: str) -> tuple[Array, Array | None]:
         return self._paired.labels(name)
+
+    def qualities(self, name: str) -> Array:
+        return self._paired.qualities(name)
+
+    def _mates(self) -> Mates:
+        return self._paired.mates
 
     @property
     def _paired(self) -> Part:

@@ -6,7 +6,7 @@ threshold, beside the rate of false matches that the condition then suffers.
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
@@ -183,6 +183,17 @@ class AtTarget:
             return replace(absent, reason=lacking(True, trials.are_searches))
         value = float((1 - misses if self.counts_hits else misses).mean())
         return replace(absent, value=value, evidence=partial(self._evidence, trials, misses))
+
+    def pull_on(self, figure: Callable[[float], float]) -> Totals | str:
+        """Return the non-mated trials' influences on a figure at the threshold, or why not known.
+
+        Args:
+            figure: The figure at any threshold.
+        """
+        if isinstance(wavering := self._wavering, str):
+            return wavering
+        gain = figure(wavering.strict) - figure(wavering.lax)
+        return wavering.false_matches.scaled(gain / wavering.span if wavering.span > 0 else 0)
 
     @property
     def lacks_trials(self) -> bool:

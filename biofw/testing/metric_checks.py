@@ -214,6 +214,7 @@ def _samples() -> Samples:
             camera="ab"[image % 2],
             modality="ab"[image // 2],
             landmarks=points,
+            conditions={"quality": str((3 * subject + image) % 23)},
         )
         for subject in range(SUBJECTS)
         for image in range(4)

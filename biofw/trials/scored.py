@@ -16,6 +16,7 @@ from biofw.metrics import (
     decision_measures,
 )
 from biofw.metrics.targets import ListedErrors
+from biofw.trials.qualities import Mates
 
 
 class Scored:
@@ -36,6 +37,11 @@ class Scored:
         """Every comparison: its `scores`, `mated` and `subjects`, and their `curve`. No tally."""
         scores, mated, subjects = self._pairs()
         return ScoredPairs(_read_only(scores), _read_only(mated), subjects)
+
+    @cached_property
+    def mates(self) -> Mates:
+        """The mated comparisons' `scores` and `subjects`. A tally has these too."""
+        return self._mates()
 
     @cached_property
     def errors(self) -> PairErrors:
@@ -94,6 +100,18 @@ class Scored:
             none. The second is None where a file gives only the probes'.
         """
         raise NoFigureError(f"the samples have no label '{name}'")
+
+    def qualities(self, name: str) -> Array:
+        """Return a number for each of `mates`: the lower of its two samples'.
+
+        Args:
+            name: A label of numbers, a score file's column, or what a run measured of each sample.
+        """
+        raise NoFigureError(f"the samples have no quality '{name}'")
+
+    def _mates(self) -> Mates:
+        pairs = self.pairs
+        return Mates(_read_only(pairs.scores[pairs.mated]), pairs.mated_subjects)
 
     def _pairs(self) -> tuple[Array, Array, Subjects]:
         raise NoFigureError("it needs comparisons, and these trials have none")

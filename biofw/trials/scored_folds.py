@@ -5,7 +5,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, ClassVar, Self
 
@@ -25,6 +25,7 @@ from biofw.api import (
     Tallying,
     Trials,
 )
+from biofw.messages import nearest
 from biofw.metrics import (
     LandmarkErrors,
     PairErrors,
@@ -41,6 +42,7 @@ from biofw.metrics.rankings import TalliedRankings, WholeRankings
 from biofw.metrics.tallied_curve import TalliedCurve
 from biofw.numerics.samples import Samples
 from biofw.storage.long_arrays import looked_up, narrowest
+from biofw.trials.qualities import Mates, as_qualities, lowest
 from biofw.trials.rules import AmongMates, EachPairOnce, rule_of
 from biofw.trials.scored import Scored, part_name
 
@@ -55,6 +57,7 @@ class ScoredFold(Scored, ABC):
         rules: How figures are read from them.
         tallying: What a tally of them keeps, if the protocol takes one.
         sign: -1 if the scores are a file's distances, negated.
+        measured: The (samples,) values that the run measured, such as each embedding's `length`.
     """
 
     tallied: ClassVar[bool] = False
@@ -67,6 +70,7 @@ class ScoredFold(Scored, ABC):
     rules: FigureRules
     tallying: Tallying | None = None
     sign: int = 1
+    measured: Mapping[str, Array] = field(default_factory=dict)
 
     @property
     def test(self) -> Trials:
@@ -105,6 +109,30 @@ class ScoredFold(Scored, ABC):
         # A probe whose subject is no longer enrolled would pass for a stranger.
         lost = np.setdiff1d(subjects[gallery], subjects[gallery[columns]])
         return self.of_gallery(columns).of_probes(kept & ~np.isin(subjects[self.test.probes], lost))
+
+    def qualities(self, name: str) -> Array:
+        sides, scores = self._mated_samples
+        if name in (labels := self.samples.label_names):
+            texts, codes = self.samples.coded(name)
+            return lowest(name, as_qualities(name, texts, codes[sides]), scores)
+        if name in self.measured:
+            return lowest(name, self.measured[name][sides], scores)
+        hint = nearest(name, [*self.measured, *labels]).rstrip(".")
+        raise NoFigureError(f"'{name}' is no label of the samples, and the run kept none. {hint}")
+
+    def _mates(self) -> Mates:
+        sides, scores = self._mated_samples
+        return Mates(scores, Subjects(*self._subjects[sides]))
+
+    @cached_property
+    def _mated_samples(self) -> tuple[Array, Array]:
+        """The (2, mated) samples of the mated comparisons that count, and their scores."""
+        *sides, scores = self._listed_mates()
+        scores.flags.writeable = False
+        return np.stack(sides), scores
+
+    def _listed_mates(self) -> Sequence[Array]:
+        raise NoFigureError("it needs comparisons, and these trials have none")
 
     @property
     def _subjects(self) -> Array:
@@ -162,6 +190,12 @@ class WholeFold(ScoredFold):
     def _of_both_samples(self, values: Array) -> list[Array]:
         return [self._counted(looked_up(values, side)) for side in self.test.sides]
 
+    def _listed_mates(self) -> Sequence[Array]:
+        mated = np.broadcast_to(self.test.mated(narrowest(self._subjects)), self.test.shape)
+        cells = np.nonzero(mated if self._ignored is None else mated & ~self._ignored)
+        columns = *self.test.sides, self.outcome.scores
+        return [np.broadcast_to(each, self.test.shape)[cells] for each in columns]
+
     def _pairs(self) -> tuple[Array, Array, Subjects]:
         subjects = Subjects(*self._of_both_samples(self._subjects))
         mated = self._counted(self.test.mated(narrowest(self._subjects)))
@@ -213,6 +247,11 @@ class TalliedFold(ScoredFold):
     def labels(self, name: str) -> tuple[Array, Array | None]:
         raise NoFigureError(_ONLY_A_TALLY)
 
+    def _listed_mates(self) -> Sequence[Array]:
+        tally, test, counted = self.outcome.scores, self.test, self._counted_mates()
+        columns = test.probes[tally.rows], test.enrolled[tally.columns], tally.scores
+        return [each[counted] for each in columns]
+
     def _counted_mates(self) -> Array:
         tally, test = self.outcome.scores, self.test
         mates = Pairs(test.probes[tally.rows], test.enrolled[tally.columns], rule=test.rule)
@@ -240,6 +279,11 @@ class TalliedSearchFold(TalliedFold):
                 raise InputError(f"the result {not_whole('to follow the rule of its protocol')}")
             tally = tally.of_mates(self._counted_mates())
         return TalliedRankings(tally, Subjects.of(self._subjects[self.test.probes]))
+
+    def _listed_mates(self) -> Sequence[Array]:
+        if self._is_fused:  # Its mated scores are of subjects, and not of samples.
+            raise NoFigureError(_ONLY_A_TALLY)
+        return super()._listed_mates()
 
     def _retrievals(self) -> Rankings:
         if self._is_fused:
