@@ -51,6 +51,13 @@ class Metric(Component, ABC):
         """
         return False
 
+    def beside(self, metrics: Sequence[Metric]) -> Metric:
+        """Return the metric to ask for tables and plots, given all that a method has figures of.
+
+        One whose table shows several of them side by side returns a copy that knows them.
+        """
+        return self
+
     def tables(self) -> Mapping[str, Callable[[Sequence[Scored]], Table]]:
         """Return a function for each table that goes with the figure, by the table's name.
 

@@ -3,7 +3,7 @@
 import argparse
 
 import biofw
-from biofw.cli.options import add_by_option, add_layout_options, add_metric_option
+from biofw.cli.options import add_by_option, add_layout_options, add_metric_option, asked_metrics
 from biofw.cli.output import Commands, add_json_option, print_json, stdout_reserved
 
 
@@ -40,6 +40,7 @@ def _import(options: argparse.Namespace) -> int:
     from biofw.results.result import Run
     from biofw.terminal import console, text
 
+    options.metrics = asked_metrics(options)
     passed = ("data", "out", "distance", "pretrained", "transductive", "by", "metrics")
     layout = ("format", "columns", "label", "score", "mated_label")
     with stdout_reserved():

@@ -11,6 +11,7 @@ from biofw.cli.options import (
     add_column_options,
     add_metric_option,
     add_plot_options,
+    asked_metrics,
     read_table,
     refuse_column_options,
 )
@@ -60,6 +61,7 @@ def _metrics(options: argparse.Namespace) -> int:
     from biofw.reports.metrics_table import metrics_report
     from biofw.terminal import console
 
+    options.metrics = asked_metrics(options)
     _check(options)
     with stdout_reserved():
         results = [result for source in options.files for result in _of_source(source, options)]
@@ -106,8 +108,9 @@ def _check(options: argparse.Namespace) -> None:
         raise InputError("--criterion needs development scores: give --dev FILE.")
     if options.threshold != options.threshold:
         raise InputError("--threshold must be a number.")
-    if options.by and options.genuine:
-        raise InputError("--by needs a file with named columns, not --genuine and --impostor.")
+    if options.genuine and (options.by or options.qualities):
+        flag = "--by" if options.by else "--quality"
+        raise InputError(f"{flag} needs a file with named columns, not --genuine and --impostor.")
 
 
 def _of_source(source: str, options: argparse.Namespace) -> "list[Scorecard]":
@@ -144,16 +147,16 @@ def _of_source(source: str, options: argparse.Namespace) -> "list[Scorecard]":
 
 
 def _of_files(files: tuple[str, ...], options: argparse.Namespace) -> "Scorecard":
-    from biofw.evaluation.names import resolve_metric
+    from biofw.evaluation.qualities import qualities_in
     from biofw.metrics import open_set_names, rank_names
     from biofw.scores.figures import Asked, development_threshold, evaluate
     from biofw.scores.searches import NEEDS
 
-    for metric in options.metrics:
-        resolve_metric(metric)  # A slip is told before a long file is read.
+    qualities = qualities_in(options.metrics)  # A slip is told before a long file is read.
     given = {name: getattr(options, name) for name in Asked.__dataclass_fields__}
     asked = Asked(**{name: value for name, value in given.items() if value is not None})
-    name, table = " and ".join(files), read_table(files, options, by=options.by)
+    name, table = " and ".join(files), read_table(files, options, by=[*options.by, *qualities])
+    table = table.with_qualities(qualities, options.by)
     if options.dev or options.dev_genuine:
         dev = (options.dev,) if options.dev else (options.dev_genuine, options.dev_impostor)
         keys = {"key": options.dev_key} if options.dev_key else {}
@@ -172,7 +175,7 @@ def _of_files(files: tuple[str, ...], options: argparse.Namespace) -> "Scorecard
             metric.partition("/")[0] in figures for metric in result.metrics
         ):
             raise InputError(f"--{option} does not apply to {name}: {NEEDS}")
-    if (auc := result.metrics["auc"].mean) is not None and auc < 0.5:
+    if "auc" in result.metrics and (auc := result.metrics["auc"].mean) is not None and auc < 0.5:
         fix = "are not distances, leave out" if asked.distance else "are distances, give"
         complain("warning", f"{name} has an AUC of {auc:.3f}. If its scores {fix} --distance.")
     return result

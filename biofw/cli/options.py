@@ -33,7 +33,7 @@ def add_by_option(parser: argparse.ArgumentParser) -> None:
 
 
 def add_metric_option(parser: argparse.ArgumentParser) -> None:
-    """Add `--metric`, for a command that gives figures."""
+    """Add `--metric` and `--quality`, for a command that gives figures."""
     parser.add_argument(
         "--metric",
         action="append",
@@ -42,6 +42,21 @@ def add_metric_option(parser: argparse.ArgumentParser) -> None:
         metavar="NAME",
         help="give this figure too, such as fnmr@fmr=1e-4; repeatable ('biofw list metric')",
     )
+    parser.add_argument(
+        "--quality",
+        action="append",
+        default=[],
+        dest="qualities",
+        metavar="NAME",
+        help="give error against discard by this label, or 'length' or 'confidence'; repeatable",
+    )
+
+
+def asked_metrics(options: argparse.Namespace) -> list[str]:
+    """Return the metrics that `--metric` and `--quality` ask for."""
+    from biofw.evaluation.qualities import for_each_quality
+
+    return for_each_quality(options.metrics, options.qualities)
 
 
 def add_format_options(parser: argparse.ArgumentParser) -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import biofw
 from biofw.api import InputError
-from biofw.cli.options import add_by_option, add_metric_option
+from biofw.cli.options import add_by_option, add_metric_option, asked_metrics
 from biofw.cli.output import Commands, add_json_option, complain, print_json, stdout_reserved
 
 
@@ -95,7 +95,7 @@ def _run(options: argparse.Namespace) -> int:
                 seed=options.seed,
                 seeds=options.seeds,
                 by=options.by,
-                metrics=options.metrics,
+                metrics=asked_metrics(options),
                 cache=not options.no_cache,
                 timeout=options.timeout,
                 isolate=not options.in_process,

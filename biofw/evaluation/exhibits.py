@@ -63,11 +63,12 @@ class Exhibits:
 
     def _made(self, offered: Callable[[Metric], Mapping[str, Any]], kind: Any) -> Made:
         makers: dict[str, tuple[str, Any]] = {}
-        for owner in self.metrics:
-            if "/" not in owner and (metric := known_metric(owner)):
-                with blaming_metric(owner):
-                    for name, make in offered(metric).items():
-                        makers.setdefault(name, (owner, make))
+        wholes = (name for name in self.metrics if "/" not in name)
+        metrics = {name: metric for name in wholes if (metric := known_metric(name))}
+        for owner, metric in metrics.items():
+            with blaming_metric(owner):
+                for name, make in offered(metric.beside(list(metrics.values()))).items():
+                    makers.setdefault(name, (owner, make))
         if not makers or self.joined is None:
             return Made({}, {})
         (folds, note), found, absent = self.joined(), {}, {}

@@ -62,7 +62,8 @@ class Asked:
 def evaluate(name: str, table: ScoreTable, asked: Asked) -> Scorecard:
     """Give every figure that a table supports, over its folds and for each condition."""
     failed = np.isnan(table.scores)
-    require_both_kinds(name, table.mated[~failed] if asked.drop_failures else table.mated)
+    if not _judges_only_qualities(table):
+        require_both_kinds(name, table.mated[~failed] if asked.drop_failures else table.mated)
     counts = {
         "mated": int(table.mated.sum()),
         "non_mated": int((~table.mated).sum()),
@@ -124,7 +125,8 @@ class _FileFolds(ScoredFolds[ScoredTable]):
         self._table = with_groups_of_references(table)
         self._asked, self._rules = asked, asked.rules_for(table)
         self._groups, self.sign = group_columns(self._table), asked.sign
-        usual = {request.name: request for request in _usual_metrics(self._rules)}
+        unasked = [] if _judges_only_qualities(table) else _usual_metrics(self._rules)
+        usual = {request.name: request for request in unasked}
         extra = (resolve_metric(name).name for name in asked.metrics)
         self.wanted = list((usual | {name: Wanted(name) for name in extra}).values())
 
@@ -141,6 +143,11 @@ class _FileFolds(ScoredFolds[ScoredTable]):
         self, fold: ScoredTable
     ) -> Iterator[tuple[str, ScoredTable | GroupTrials[ScoredTable]]]:
         return by_condition(fold, self._groups)
+
+
+def _judges_only_qualities(table: ScoreTable) -> bool:
+    """Qualities can be judged on mated scores alone, which give no other figure."""
+    return bool(table.qualities and table.mated.all())
 
 
 def _usual_metrics(rules: FigureRules) -> list[Wanted]:

@@ -12,6 +12,7 @@ from biofw.metrics.rankings import WholeRankings
 from biofw.metrics.targets import ListedErrors, lacking
 from biofw.scores.searches import grid_of, without_failures
 from biofw.scores.table import ScoreTable
+from biofw.trials.qualities import as_qualities, lowest
 from biofw.trials.scored import Scored, part_name
 
 _NO_SEARCHES = "it needs named probes, each compared with every enrolled subject"
@@ -74,6 +75,13 @@ class ScoredTable(Scored):
             if name in side
         )
         return probes, references[0] if references else None
+
+    def qualities(self, name: str) -> Array:
+        table = self._compared()
+        if not table.qualities.get(name):
+            return super().qualities(name)
+        sides = [as_qualities(name, texts, codes[table.mated]) for codes, texts in table.qualities[name]]
+        return lowest(name, np.stack(sides), self.mates.scores)
 
     def _compared(self) -> ScoreTable:
         self._require_a_comparison()

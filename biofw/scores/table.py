@@ -45,6 +45,8 @@ class ScoreTable:
     """For each column asked for, its codes and the value that each code stands for."""
     reference_conditions: dict[str, Coded] = field(default_factory=dict)
     """The references' values of the same labels, where the file has them."""
+    qualities: dict[str, Sequence[Coded]] = field(default_factory=dict)
+    """For each quality, the column of each side that has one. See `with_qualities`."""
     left_out: dict[str, int] = field(default_factory=dict)
     """How many rows are no comparison, by reason."""
     unread: Sequence[str] = ()
@@ -62,7 +64,23 @@ class ScoreTable:
         for name in ("modalities", "conditions", "reference_conditions", "ids"):
             columns = getattr(self, name).items()
             taken[name] = {key: Coded(codes[rows], words) for key, (codes, words) in columns}
+        taken["qualities"] = {
+            name: [Coded(codes[rows], words) for codes, words in sides]
+            for name, sides in self.qualities.items()
+        }
         return replace(self, **taken)
+
+    def with_qualities(self, names: Sequence[str], by: Sequence[str] = ()) -> "ScoreTable":
+        """Take some conditions for qualities. Only those in `by` still split the figures."""
+        sides = self.conditions, self.reference_conditions
+        probes, references = (
+            {name: column for name, column in side.items() if name in by or name not in names}
+            for side in sides
+        )
+        found: dict[str, Sequence[Coded]] = {
+            name: [side[name] for side in sides if name in side] for name in names
+        }
+        return replace(self, conditions=probes, reference_conditions=references, qualities=found)
 
     def by_fold(self) -> list["ScoreTable"]:
         """Return each fold's rows, or the whole where there are no folds."""
