@@ -9,6 +9,7 @@ from biofw.api import InputError
 from biofw.cli.options import (
     add_by_option,
     add_column_options,
+    add_labels_option,
     add_metric_option,
     add_plot_options,
     asked_metrics,
@@ -19,6 +20,7 @@ from biofw.cli.output import Commands, add_json_option, complain, print_json, st
 
 if TYPE_CHECKING:
     from biofw.results.scorecard import Scorecard
+    from biofw.scores.table import ScoreTable
 
 _FOR_FILES = (
     *("distance", "threshold", "dev", "dev_genuine", "dev_key"),
@@ -39,6 +41,7 @@ def add_commands(commands: Commands) -> None:
     add("--pool-folds", action="store_const", const=True, help="take all folds as one")
     add_metric_option(parser)
     add_by_option(parser)
+    add_labels_option(parser)
     add_plot_options(parser)
     add_json_option(parser)
     add = parser.add_argument_group("operating points").add_argument
@@ -124,6 +127,7 @@ def _of_source(source: str, options: argparse.Namespace) -> "list[Scorecard]":
     if not os.path.isdir(source):
         return [_of_files((source,), options)]
     from biofw.results.gathering import gather
+    from biofw.results.result import labelled
 
     refuse_column_options(options, "a result folder")
     for name in _FOR_FILES:
@@ -142,7 +146,7 @@ def _of_source(source: str, options: argparse.Namespace) -> "list[Scorecard]":
         .split_by([*result.by, *options.by])
         .with_metrics(options.metrics)
         .scorecard
-        for result in gathered.results
+        for result in labelled(gathered.results, options.labels)
     ]
 
 
@@ -155,7 +159,7 @@ def _of_files(files: tuple[str, ...], options: argparse.Namespace) -> "Scorecard
     qualities = qualities_in(options.metrics)  # A slip is told before a long file is read.
     given = {name: getattr(options, name) for name in Asked.__dataclass_fields__}
     asked = Asked(**{name: value for name, value in given.items() if value is not None})
-    name, table = " and ".join(files), read_table(files, options, by=[*options.by, *qualities])
+    name, table = " and ".join(files), _labelled_table(files, options, [*options.by, *qualities])
     table = table.with_qualities(qualities, options.by)
     if options.dev or options.dev_genuine:
         dev = (options.dev,) if options.dev else (options.dev_genuine, options.dev_impostor)
@@ -179,6 +183,24 @@ def _of_files(files: tuple[str, ...], options: argparse.Namespace) -> "Scorecard
         fix = "are not distances, leave out" if asked.distance else "are distances, give"
         complain("warning", f"{name} has an AUC of {auc:.3f}. If its scores {fix} --distance.")
     return result
+
+
+def _labelled_table(
+    files: tuple[str, ...], options: argparse.Namespace, names: list[str]
+) -> "ScoreTable":
+    """Read scores with some labels, each from the table in `--labels` or else from the file."""
+    if options.labels is None:
+        return read_table(files, options, by=names)
+    from biofw.data.label_tables import read_labels
+    from biofw.messages import nearest
+    from biofw.scores.labelling import with_labels
+
+    labels = read_labels(options.labels)
+    if not (joined := [name for name in names if name.lower() in labels.labels]):
+        hint = nearest(names[0] if names else "", labels.labels)
+        raise InputError(f"neither --by nor --quality names a column of {labels.name}. {hint}")
+    own = [name for name in names if name not in joined]
+    return with_labels(read_table(files, options, by=own, with_ids=True), labels, joined)
 
 
 def _rates(text: str) -> list[float]:

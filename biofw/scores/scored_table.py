@@ -80,7 +80,9 @@ class ScoredTable(Scored):
         table = self._compared()
         if not table.qualities.get(name):
             return super().qualities(name)
-        sides = [as_qualities(name, texts, codes[table.mated]) for codes, texts in table.qualities[name]]
+        sides = [
+            as_qualities(name, texts, codes[table.mated]) for codes, texts in table.qualities[name]
+        ]
         return lowest(name, np.stack(sides), self.mates.scores)
 
     def _compared(self) -> ScoreTable:

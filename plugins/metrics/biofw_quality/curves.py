@@ -58,7 +58,9 @@ class Discarding:
             if isinstance(bulk := self.at_fmr.pull_on(self._area_at), str):
                 return Evidence.doubted(self.subjects, bulk)
             return replace(fixed, bulk=bulk)
-        if isinstance(pull := pull_of_fnmr_threshold(self.curve, self.subjects, self._area_at), str):
+        if isinstance(
+            pull := pull_of_fnmr_threshold(self.curve, self.subjects, self._area_at), str
+        ):
             return Evidence.doubted(self.subjects, pull)
         return replace(fixed, influence=fixed.influence + pull)
 

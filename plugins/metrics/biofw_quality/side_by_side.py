@@ -62,7 +62,7 @@ class SideBySide:
         lines = [_steps(quality, fold) for quality in self.found for fold in self.found[quality]]
         x = np.linspace(0, MOST_DISCARDED, 201)
         for start in self._starts:
-            lines.append(Line("ideal", x, np.maximum(start - x, 0) / (1 - x), steps=False))
+            lines.append(Line("ideal order", x, np.maximum(start - x, 0) / (1 - x), steps=False))
             lines.append(Line("no gain", x, np.full(len(x), start), steps=False))
         return Lines(
             "The FNMR of the mated comparisons that remain, as those of the lowest quality are "
