@@ -13,7 +13,7 @@ from biofw.metrics.targets import IN_A_FOLD, REACH, influence_on_mean
 from biofw.metrics.uncertainty import Evidence
 from biofw.metrics.verification import allowed_errors, matches
 
-FEWEST_MISSED = 10
+FEWEST_MISSED = 20
 """With misses of fewer subjects, an interval of the area would cover too rarely."""
 
 
