@@ -13,6 +13,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 from biofw.reports.figures import probability
 from biofw.reports.plots.curve_plots import curve_drawings, curve_plots
 from biofw.reports.plots.curves import Curves
+from biofw.reports.plots.decline_plots import draw_decline, save_decline_plots
 from biofw.reports.plots.legends import Drawing, Key, as_figure, draw_anywhere, for_a_notebook
 from biofw.reports.plots.metric_plots import metric_plots, plot_metric
 from biofw.reports.plots.overlays import draw_curves
@@ -20,6 +21,7 @@ from biofw.reports.plots.style import COLUMN, TWO_COLUMNS, label_axes, line_styl
 from biofw.reports.plots.sweep_plots import sweep_drawings, sweep_plots
 from biofw.results.folder import file_name
 from biofw.results.leaderboard import Board, Leaderboard, Standing, leaderboard
+from biofw.results.levels import Decline
 from biofw.results.result import Failed, Result
 from biofw.results.scorecard import Scorecard
 
@@ -46,6 +48,7 @@ def save_board_plots(leaderboard: Leaderboard, folder: Path, kinds: Sequence[str
         prefix = f"{file_name(board.experiment.name)}-{digits[:6]}"
         plots = {f"{prefix}-{name}": figure for name, figure in board_plots(board).items()}
         save_plots(plots, folder, kinds)
+    save_decline_plots(leaderboard.declines, folder, kinds)
 
 
 def board_plots(board: Board) -> dict[str, Figure]:
@@ -77,6 +80,11 @@ def plot_board(board: Board, kind: str | None, axes: Axes | None) -> Axes:
     if _timed(board):
         others["time"] = partial(_against_time, board)
     return plot_scorecards(_scorecards(board), kind, axes, others)
+
+
+def plot_decline(decline: Decline, axes: Axes | None) -> Axes:
+    """Draw a figure against the level of `degrade`, in a user's axes or else in a new figure."""
+    return draw_anywhere(axes, partial(draw_decline, decline))
 
 
 def plot_scorecards(
