@@ -86,6 +86,7 @@ layers =
     run | preview
     schedule | stated_fingerprint
     record | loading | supplying
+    sample_values
     plan | conditions | origin | degrading
     execution | benchmark
     folds

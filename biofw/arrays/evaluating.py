@@ -25,7 +25,9 @@ from biofw.engine.execution.budget import MAX_SCORES, Budget
 from biofw.engine.folds.comparing import embed_test, require_a_comparison, score_test
 from biofw.engine.folds.counted_pairs import CountedPairs, check_size, scores_counted_pairs
 from biofw.engine.folds.tiling import Keeping
+from biofw.engine.graph.measured import lengths_of
 from biofw.engine.methods.matching import Matching
+from biofw.engine.sample_values import lengths_differ
 from biofw.evaluation.names import resolve_metric, spelled_as_in
 from biofw.evaluation.thresholds import decided_by_other_folds
 from biofw.results.experiment import Experiment
@@ -143,6 +145,7 @@ def _result(
         require_a_comparison(outcome.scores, {}, matching.reasons)
     if protocol.threshold_from_other_folds and len(outcomes) > 1:
         outcomes = decided_by_other_folds(protocol, experiment.samples, outcomes)
+    lengths = np.where(failed, np.nan, lengths_of(array))[positions]
     return Result(
         method=name,
         experiment=experiment,
@@ -164,6 +167,7 @@ def _result(
         versions=library_versions({"biofw"}),
         extra_metrics=extra,
         fitted=False,
+        measured={"length": np.stack([lengths] * 2)} if lengths_differ(lengths) else {},
     ).checked()
 
 

@@ -12,6 +12,7 @@ stated_fingerprint  Refuse data that is not what the protocol file was published
 plan        Lay the experiment out as methods meet it, and make a task of each fold.
 schedule    Hand the tasks to the workers, and keep track of which are done.
 record      Gather a method's folds into its result.
+sample_values  Join what the folds measured of each sample, such as its embedding's length.
 origin      Digest the files and the code of a method, by which its seeds know each other.
 preview     In place of a run, show what each aligner makes of a few samples.
 embedding   In place of a run, give the features that a method would compare.

@@ -16,6 +16,7 @@ from biofw.engine.folds.scoring import FoldRecord
 from biofw.engine.methods.named import NamedMethod
 from biofw.engine.origin import origin_of
 from biofw.engine.plan import Plan
+from biofw.engine.sample_values import measured_of
 from biofw.evaluation.thresholds import decided_by_other_folds
 from biofw.results.experiment import Experiment
 from biofw.results.result import Result
@@ -71,6 +72,7 @@ def result_of(method: NamedMethod, uses: Uses, folds: Sequence[Entry], plan: Pla
         seed=layout.seed,
         versions=library_versions({"biofw", *distributions}),
         fitted=built.learns,
+        measured=measured_of(records, plan),
     )
 
 

@@ -1,6 +1,6 @@
 """Evaluate a method's outcomes under a protocol: by the plugins that it lists, or its own code."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from biofw.api import Array, Evaluation, Outcome, Protocol, Sample
@@ -26,6 +26,7 @@ class ProtocolFolds(ScoredFolds[ScoredFold]):
         extra: The names of metrics to give beside the protocol's.
         drop_failures: Whether to leave out what was never compared.
         sign: -1 if the scores are a file's distances, negated.
+        measured: What the run measured of the samples, as in `Result`.
     """
 
     def __init__(
@@ -37,8 +38,9 @@ class ProtocolFolds(ScoredFolds[ScoredFold]):
         extra: Sequence[str] = (),
         drop_failures: bool = False,
         sign: int = 1,
+        measured: Mapping[str, Array] | None = None,
     ) -> None:
-        self.sign = sign
+        self.sign, self._measured = sign, measured or {}
         self._protocol, self._conditions = protocol, conditions_of(samples, by)
         with blaming(protocol):
             self._folds = [scored_fold(protocol, samples, outcome) for outcome in outcomes]
@@ -52,7 +54,7 @@ class ProtocolFolds(ScoredFolds[ScoredFold]):
 
     def folds(self) -> Iterator[ScoredFold]:
         # Copies, so that the views of one fold are let go before the next is read.
-        return (replace(fold, sign=self.sign) for fold in self._folds)
+        return (replace(fold, sign=self.sign, measured=self._measured) for fold in self._folds)
 
     def conditions(
         self, fold: ScoredFold

@@ -16,7 +16,7 @@ from pydantic import BaseModel, Field, ValidationError
 from biofw.api import InputError, Outcome, Protocol
 from biofw.components.declarations import Uses
 from biofw.components.versions import distributions_of
-from biofw.metrics.tally import plain_scores, restored_scores
+from biofw.metrics.tally import are_scores, plain_scores, restored_scores
 from biofw.results.experiment import Experiment
 from biofw.results.protocol_files import restored_protocol
 from biofw.results.result import Result
@@ -33,7 +33,8 @@ FORMAT = 3
 """Each format only adds to the one before, whose content is read as it is.
 
 Format 2 adds tallies. Format 3 adds the protocol's rules, the digests of decoded pictures, samples
-that were not read, and the figures of a protocol from another package.
+that were not read, and the figures of a protocol from another package. It may also have what
+the run measured of each sample, which a reader can do without.
 """
 MANIFEST = "manifest.json"
 SCORES = "scores.npz"
@@ -93,6 +94,8 @@ def save(result: Result, out: Path) -> Path:
         result.seed,
         list(result.by),
     ).digest
+    if result.measured:
+        evidence["measured"] = dict(result.measured)
     parent = out / file_name(result.experiment.name)
     parent.mkdir(parents=True, exist_ok=True)
     with draft_folder(parent) as holder:
@@ -140,6 +143,9 @@ def load(folder: str | os.PathLike[str]) -> Result:
         _check_stored(experiment, outcomes, folder)
         uses, permits = Uses(**evidence["uses"]), tuple(evidence["permits"])
         sweep = Sweep(**evidence["sweep"]) if evidence["sweep"] else None
+        measured = dict(evidence.get("measured", {}))
+        if not all(are_scores(each, (2, len(experiment.samples))) for each in measured.values()):
+            raise ValueError("each sample must have what was measured.")
         stand_in = figures = None
         if "figures" in evidence:
             stand_in = StandIn(str(experiment.rules["protocol"]), evidence["reading"])
@@ -175,6 +181,7 @@ def load(folder: str | os.PathLike[str]) -> Result:
             permits=permits,
             sweep=sweep,
             folder=folder,
+            measured=measured,
             stored_figures=figures if protocol is stand_in else None,
             **dict(description),
         )

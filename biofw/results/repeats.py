@@ -17,10 +17,11 @@ ROUNDING = 1e-6
 def without_repeats(results: Sequence[Result]) -> list[Result]:
     """Keep one of each set of repeats, and tell apart different results that share a name.
 
-    The results are of one experiment. Of repeats, one that has every score is kept.
+    The results are of one experiment. Of repeats, one that has every score is kept, and then one
+    that has what was measured of its samples.
     """
     kept: list[tuple[Result, str]] = []
-    for result in sorted(results, key=lambda result: result.tallied):
+    for result in sorted(results, key=lambda result: (result.tallied, not result.measured)):
         digest = _digest(result)
         namesakes = [(other, its) for other, its in kept if other.method == result.method]
         if not any(its == digest or _same_run(result, other) for other, its in namesakes):

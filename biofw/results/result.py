@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from biofw.api import InputError, Outcome, Protocol
+from biofw.api import Array, InputError, Outcome, Protocol
 from biofw.components.declarations import Uses
 from biofw.evaluation.exhibits import Exhibits, Joined
 from biofw.evaluation.names import spelled_as_in
@@ -72,6 +72,11 @@ class Result:
     """A digest of the method's code and of the files that it names, where that is known."""
     failed_comparisons: Mapping[str, int] = field(default_factory=dict)
     """How many of the tests' comparisons a matcher failed, for each reason."""
+    measured: Mapping[str, Array] = field(default_factory=dict)
+    """Each embedding's `length` and a detector's `confidence`, where the method has them.
+
+    Each is (2, samples): as a probe, which may be degraded, and as a reference. NaN is none.
+    """
 
     @property
     def asked_for(self) -> list[str]:
@@ -277,7 +282,9 @@ class Result:
     def _folds(self) -> ProtocolFolds:
         were_distances = self.uses.supplied == "scores" and self.settings.get("distance")
         options = self.by, self.extra_metrics, self.drop_failures, -1 if were_distances else 1
-        return ProtocolFolds(self.protocol, self.experiment.samples, self.outcomes, *options)
+        return ProtocolFolds(
+            self.protocol, self.experiment.samples, self.outcomes, *options, self.measured
+        )
 
     @cached_property
     def _evaluated(self) -> tuple[dict[str, Summary], Mapping[str, int]]:

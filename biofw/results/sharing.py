@@ -178,4 +178,5 @@ def _moved(
         protocol=leader.protocol,
         extra_metrics=extra,
         stored_figures=stored,
+        measured={name: each[:, np.argsort(positions)] for name, each in result.measured.items()},
     )

@@ -57,7 +57,7 @@ class ScoredFold(Scored, ABC):
         rules: How figures are read from them.
         tallying: What a tally of them keeps, if the protocol takes one.
         sign: -1 if the scores are a file's distances, negated.
-        measured: The (samples,) values that the run measured, such as each embedding's `length`.
+        measured: What the run measured, such as `length`: (2, samples), as probes and references.
     """
 
     tallied: ClassVar[bool] = False
@@ -116,7 +116,7 @@ class ScoredFold(Scored, ABC):
             texts, codes = self.samples.coded(name)
             return lowest(name, as_qualities(name, texts, codes[sides]), scores)
         if name in self.measured:
-            return lowest(name, self.measured[name][sides], scores)
+            return lowest(name, np.take_along_axis(self.measured[name], sides, 1), scores)
         hint = nearest(name, [*self.measured, *labels]).rstrip(".")
         raise NoFigureError(f"'{name}' is no label of the samples, and the run kept none. {hint}")
 

@@ -25,6 +25,7 @@ from biofw.engine.folds.thresholds import (
 )
 from biofw.engine.folds.tiling import TILE, Keeping
 from biofw.engine.graph.chunks import CHUNK
+from biofw.engine.graph.lazy_rows import LazyRows
 from biofw.engine.graph.pipeline import Pipeline
 from biofw.engine.guards.batch_dependence import scores_are_independent
 from biofw.engine.methods.matching import Matching
@@ -51,6 +52,8 @@ class FoldRecord:
     shared_seconds_per_sample: float
     """What a test sample costs in the stages that folds share."""
     report: Mapping[str, float | str]
+    measured: Mapping[str, Array]
+    """What the stages told of each of the test's samples, such as its embedding's `length`."""
 
     def stored(self) -> dict[str, Any]:
         """Return it as arrays and JSON values, for the cache."""
@@ -82,7 +85,13 @@ def score_fold(task: FoldTask, pipeline: Pipeline) -> FoldRecord:
         template_bytes=size,
         shared_seconds_per_sample=steps.shared_seconds_per_sample(),
         report=method.report(),
+        measured=steps.measured,
     )
+
+
+def _measured(method: Method, rows: LazyRows) -> dict[str, Array]:
+    """Where each modality has stages of its own, the values would have no one scale."""
+    return staged.measured() if isinstance(staged := method.apply(rows), LazyRows) else {}
 
 
 class _Steps:
@@ -92,6 +101,7 @@ class _Steps:
         self.task, self.pipeline, self.fitting = task, pipeline, Fitting(task, pipeline)
         self.matching = Matching(pipeline.cache, task.data_key)
         self.reasons: Counter[str] = Counter()
+        self.measured: Mapping[str, Array] = {}
         self._key, self._begun = task.key, time.monotonic()
         self._rng = np.random.default_rng(task.training.reseeded("order").seed)
         self._shared_costs: dict[str, float] = {}
@@ -131,6 +141,8 @@ class _Steps:
         scores, first_scores = self._scored(method, templates, trials, order, tiled)
         self.reasons = self.matching.reasons.copy()
         del templates  # The checks map the features again, which need the room.
+        if isinstance(rows, LazyRows):  # A template of several samples has no one value.
+            self.measured = self._timed("check", partial(_measured, method, rows), "measured")
         self._check(method, sides, first_scores)
         if counted:
             return counted.kept(first_scores, keeping), size

@@ -6,6 +6,7 @@ nodes           The samples after each sequence of stages, and their cache keys.
 values          What a chunk holds at one node, in the form that the cache stores.
 captures        Images, clips and bytes between two aligners, with their annotations.
 degradation     What a protocol's `degrade` makes of one probe.
+measured        Each sample's confidence and length, which may serve as its quality.
 pipeline        Compute a node or a Gram tile for a chunk, through the cache.
 sided_rows      How rows remember which are probes, and which are in the gallery.
 lazy_rows       The `Rows` that a method is handed: some samples at one node.

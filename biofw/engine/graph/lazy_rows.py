@@ -140,6 +140,18 @@ class LazyRows(SidedRows, EngineRows):
                     self._pipeline.failed[int(self._positions[row] - position + place)] = reason
         return failures
 
+    def measured(self) -> dict[str, Array]:
+        """Return what the stages told of each row: see `measured_in`."""
+        found: dict[str, Array] = {}
+        if self._node.stage is None and self._node.gives != "features":
+            return found
+        for chunk, where, within in self._by_chunk():
+            for name, column in self._pipeline.measured(self._node, chunk).items():
+                if name not in found:
+                    found[name] = np.full(len(self), np.nan, np.float32)
+                found[name][where] = column[within]
+        return found
+
     def annotation(self, name: RowAnnotation) -> Array:
         if name not in ROW_ANNOTATIONS or name not in self._node.annotations:
             raise InputError(f"it reads '{name}', which it must list in `needs` and be granted.")

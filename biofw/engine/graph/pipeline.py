@@ -15,6 +15,7 @@ from biofw.engine.cache.store import Cache, Memory
 from biofw.engine.graph.captures import Aligned, Capture, content_of, failure_of, shared
 from biofw.engine.graph.chunks import Chunk
 from biofw.engine.graph.degradation import Degradation, as_granted
+from biofw.engine.graph.measured import Described, apart, measured_in
 from biofw.engine.graph.nodes import (
     Node,
     Side,
@@ -90,6 +91,17 @@ class Pipeline:
         stored = self.cache.fetch("features", key("failures", values_key(node, chunk)), compute)
         return list(self._noted(stored)["failures"])
 
+    def measured(self, node: Node, chunk: Chunk) -> dict[str, Array]:
+        """Return `measured_in` a chunk as its features first are, before any transform."""
+        while node.parent and node.parent.gives == "features":
+            node = node.parent
+        own_key = key("measured", values_key(node, chunk))
+        shelves = None if node.stage else self._at_hand
+        found = self.cache.fetch(
+            "check", own_key, lambda: measured_in(self.values(node, chunk)), shelves
+        )
+        return dict(found)
+
     def tile(self, kernel: Snapshot, first: Side, second: Side) -> Array:
         """Return the Gram block between the samples of two chunks that did not fail."""
         if side_order(first) > side_order(second):
@@ -151,9 +163,11 @@ class Pipeline:
                 outputs, found = self._batch(node, chunk, len(items))
                 items += outputs
                 dependent.update(found)
+        items, confidences = apart(items)
         if all(isinstance(item, Failure) for item in items):
             self.cache.mark_transient()  # It may be the stage's installation that is at fault.
-        return values_of(items, node.gives, node.label, dependent, integers, node.any_length)
+        values = values_of(items, node.gives, node.label, dependent, integers, node.any_length)
+        return values if set(confidences) <= {None} else {**values, "confidences": confidences}
 
     def _applied(self, stage: Snapshot, inputs: Any, recheck: bool) -> Batch:
         """Return a stage's outputs and, if asked, check that they do not depend on the batch."""
@@ -204,6 +218,8 @@ class Pipeline:
                 output if isinstance(output, Failure) else inputs[row].after(given, output, mover)
                 for row, given, output in zip(kept, captures, outputs, strict=True)
             ]
+        else:
+            outputs = list(map(Described, outputs, (inputs[row].confidence for row in kept)))
         failures = [item.reason if isinstance(item, Failure) else None for item in inputs]
         return among_failures(failures, outputs), dependent | found
 

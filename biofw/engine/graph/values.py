@@ -13,7 +13,8 @@ Values = dict[str, Any]
 
 Features are stacked, or else are (samples,) objects, each an array of its own shape or bytes.
 `batch_dependent` names the stages so far whose output depends on the rest of the batch, and
-`integer_dtypes` the dtypes so far whose arithmetic could wrap round.
+`integer_dtypes` the dtypes so far whose arithmetic could wrap round. After a descriptor,
+`confidences` has what a detector said of each sample, if it said anything.
 """
 
 
