@@ -66,7 +66,7 @@ class SideBySide:
             lines.append(Line("no gain", x, np.full(len(x), start), steps=False))
         return Lines(
             "The FNMR of the mated comparisons that remain, as those of the lowest quality are "
-            "discarded. An ideal quality discards the errors first, and a useless one gains nothing.",
+            "discarded. An ideal quality discards the errors first. A useless one gains nothing.",
             Axis("Mated comparisons discarded", limits=(0, MOST_DISCARDED)),
             Axis("FNMR of the rest"),
             lines,
@@ -103,7 +103,7 @@ class SideBySide:
             if (evidence := area.evidence()) and evidence.doubt:
                 yield f"The areas have no interval and no test: {evidence.doubt}."
             elif len(self._areas) > 1:
-                yield "'better than' is by paired tests over subjects, at 5% with Holm's correction."
+                yield "'better than' is by paired tests over subjects, with Holm's correction."
             discarded = [fold.curve.discarded for fold in self.found[quality]]
             most = np.mean([steps[steps <= MOST_DISCARDED][-1] for steps in discarded])
             if all(len(steps) == 1 for steps in discarded):

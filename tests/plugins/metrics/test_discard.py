@@ -195,7 +195,10 @@ def test_the_length_is_that_before_any_transform_and_a_label_prevails():
 class Detector(Aligner):
     """Is as sure as the first pixel is bright, and finds nothing where that is dark."""
 
-    def align(self, image):
+    def apply(self, images):
+        return list(map(self._detected, images))
+
+    def _detected(self, image):
         level = float(image.pixels[0, 0])
         return Failure("dark") if level < 8 else replace(image, confidence=level / 255)
 
