@@ -80,7 +80,7 @@ class DiscardCurve:
         """
         if subjects[self.misses].distinct < FEWEST_MISSED:
             return Evidence.doubted(
-                subjects, f"they need misses of {FEWEST_MISSED} subjects{IN_A_FOLD}"
+                subjects, f"they need errors of {FEWEST_MISSED} subjects{IN_A_FOLD}"
             )
         weights = self._widths(limit) / self._remaining
         own = self.misses * np.cumsum(weights)[self.levels]
@@ -94,7 +94,7 @@ class DiscardCurve:
         return _from_the_top(np.bincount(self.levels))
 
     def _widths(self, limit: float) -> Array:
-        return np.diff(np.minimum(np.append(self.discarded, 1), limit))
+        return np.asarray(np.diff(np.minimum(np.append(self.discarded, 1), limit)))
 
 
 def threshold_at_fnmr(scores: Array, target: float) -> float | str:

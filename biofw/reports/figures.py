@@ -31,7 +31,8 @@ def _fraction(value: float, sign: str) -> str:
 
 
 def _plain(value: float, sign: str) -> str:
-    return f"{value:{sign}.4f}"
+    """There are more decimals where four would leave one digit, or none."""
+    return f"{value:{sign}.{6 if 5e-7 < abs(value) < 1e-3 else 4}f}"
 
 
 def bounds(interval: tuple[float, float] | None, unit: Unit = "percent", sign: str = "") -> str:

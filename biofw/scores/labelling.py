@@ -31,7 +31,7 @@ def with_labels(table: ScoreTable, labels: LabelTable, names: Sequence[str]) -> 
     rows = labels.rows_of(ids)
     probes, references = dict(table.conditions), dict(table.reference_conditions)
     for name in names:
-        cells = np.where(rows < 0, None, labels.labels[name.lower()][rows])
+        cells = np.where(rows < 0, "", labels.labels[name.lower()][rows])
         texts = [cell or "" for cell in cells]
         probes[name], references[name] = (Coded.of(texts, codes).pruned() for codes in sides)
     return replace(table, conditions=probes, reference_conditions=references, ids={})

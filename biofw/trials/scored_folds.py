@@ -25,7 +25,7 @@ from biofw.api import (
     Tallying,
     Trials,
 )
-from biofw.messages import nearest
+from biofw.messages import some
 from biofw.metrics import (
     LandmarkErrors,
     PairErrors,
@@ -117,8 +117,8 @@ class ScoredFold(Scored, ABC):
             return lowest(name, as_qualities(name, texts, codes[sides]), scores)
         if name in self.measured:
             return lowest(name, np.take_along_axis(self.measured[name], sides, 1), scores)
-        hint = nearest(name, [*self.measured, *labels]).rstrip(".")
-        raise NoFigureError(f"'{name}' is no label of the samples, and the run kept none. {hint}")
+        known = some([*self.measured, *labels])
+        raise NoFigureError(f"the result has no label or measured value '{name}', only {known}")
 
     def _mates(self) -> Mates:
         sides, scores = self._mated_samples

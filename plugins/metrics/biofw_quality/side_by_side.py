@@ -10,6 +10,7 @@ import numpy as np
 from biofw.api import NoFigureError
 from biofw.metrics import Axis, Line, Lines, Summary, Table, Value, difference, holm, summarise
 from biofw.metrics.significance import ALPHA
+from biofw.metrics.targets import IN_A_FOLD
 from biofw_quality.curves import MOST_DISCARDED, Discarding
 
 SHARES = (0.1, MOST_DISCARDED)
@@ -101,7 +102,8 @@ class SideBySide:
         )
         for quality, area in self._areas.items():
             if (evidence := area.evidence()) and evidence.doubt:
-                yield f"The areas have no interval and no test: {evidence.doubt}."
+                why = evidence.doubt.removesuffix(IN_A_FOLD * (len(area.folds) == 1))
+                yield f"The areas have no interval and no test: {why}."
             elif len(self._areas) > 1:
                 yield "'better than' is by paired tests over subjects, with Holm's correction."
             discarded = [fold.curve.discarded for fold in self.found[quality]]

@@ -159,7 +159,7 @@ def test_a_result_keeps_lengths_whole_tallied_and_from_arrays():
 
     older = biofw.load(save(replace(whole, measured={}), Path("old")))
     assert older.experiment.fingerprint == whole.experiment.fingerprint
-    assert "the run kept none" in older.with_metrics(names).metrics[BY_LENGTH].reason
+    assert "no label or measured value" in older.with_metrics(names).metrics[BY_LENGTH].reason
 
 
 def test_a_board_keeps_each_length_with_its_sample():
@@ -169,8 +169,9 @@ def test_a_board_keeps_each_length_with_its_sample():
         for name, listed in (("a", samples), ("b", samples[::-1]))
     ]
     area = results[0].with_metrics([BY_LENGTH]).metrics[BY_LENGTH].mean
-    found = biofw.compare(*(each.folder for each in results), metric=BY_LENGTH).to_json()
-    assert json.dumps(found).count(repr(area)[:12]) >= 2
+    board = biofw.leaderboard("out", metric=BY_LENGTH)
+    areas = [row.result.metrics[BY_LENGTH].mean for row in board.boards[0].rows]
+    assert areas == pytest.approx([area] * 2)
 
 
 def test_the_length_is_that_before_any_transform_and_a_label_prevails():
@@ -210,11 +211,13 @@ def test_a_result_keeps_the_confidence_that_a_stage_gave(degrade):
         for number, each in enumerate(toys.clusters(12, 4))
     ]
     method = {**toys.PIXELS, "aligner": [Detector(), toys.PIXELS["aligner"]]}
-    file = {"dataset": toys.Given(samples), "protocol": "all-pairs", "methods": {"m": method}}
-    probes, references = biofw.run(file | degrade, jobs=1)["m"].measured["confidence"]
+    file = {"dataset": toys.Given(samples), "protocol": toys.VERIFICATION, "methods": {"m": method}}
+    result = biofw.run(file | degrade, jobs=1)["m"]
+    probes, references = result.measured["confidence"]
     levels = np.array([each.pixels[0, 0] for each in samples])
-    assert (levels < 8).any()
-    assert references == pytest.approx(np.where(levels < 8, np.nan, levels / 255), nan_ok=True)
+    tested = np.concatenate([fold.test.sides[1] for fold in result.experiment.folds])
+    expected = np.where(levels < 8, np.nan, levels / 255)[tested]
+    assert np.isnan(expected).any() and references[tested] == pytest.approx(expected, nan_ok=True)
     assert np.array_equal(probes, references, equal_nan=True) == (not degrade)
 
 

@@ -59,9 +59,9 @@ def simulate(rounds, people, each, step=0.0, strangers=0, population=60_000):
     return *np.mean(found or [(np.nan, np.nan)], axis=0), len(found) / rounds
 
 
-@pytest.mark.parametrize("strangers", [0, 6])
+@pytest.mark.parametrize("strangers", [0, 15])
 def test_intervals_cover_and_equal_qualities_seldom_differ(strangers):
-    covered, alarms, given = simulate(200, 400, 3, strangers=strangers, population=40_000)
+    covered, alarms, given = simulate(400, 200, 3, strangers=strangers, population=40_000)
     assert 0.92 <= covered <= 0.98 and alarms <= 0.07 and given > 0.9
 
 
