@@ -35,16 +35,18 @@ def lengths_differ(lengths: Array) -> bool:
 
 def _of_sides(name: str, records: Sequence[FoldRecord], plan: Plan) -> Array | None:
     column = np.full((2, len(plan.experiment.samples)), np.nan, np.float32)
+    is_tested = np.zeros(column.shape, bool)
     for record, (fold, _) in zip(records, plan.layout.folds, strict=True):
         if name not in record.measured:
             continue
         values = np.full(len(plan.layout.order), np.nan, np.float32)
         values[fold.test.samples] = record.measured[name]
-        for own, side in zip(column, fold.test.sides, strict=False):
+        for own, tested, side in zip(column, is_tested, fold.test.sides, strict=True):
             is_there = np.zeros(len(values), bool)
             is_there[side] = True
             samples, new = plan.layout.order[is_there], values[is_there]
-            if (np.abs(own[samples] - new) > 0).any():
+            again = tested[samples]
+            if not np.array_equal(own[samples][again], new[again], equal_nan=True):
                 return None
-            own[samples] = np.fmax(own[samples], new)
-    return np.where(np.isnan(column), column[::-1], column)
+            own[samples], tested[samples] = new, True
+    return np.where(is_tested, column, column[::-1])

@@ -170,7 +170,7 @@ def test_a_board_keeps_each_length_with_its_sample():
     ]
     area = results[0].with_metrics([BY_LENGTH]).metrics[BY_LENGTH].mean
     board = biofw.leaderboard("out", metric=BY_LENGTH)
-    areas = [row.result.metrics[BY_LENGTH].mean for row in board.boards[0].rows]
+    areas = [each.metrics[BY_LENGTH].mean for each in board.boards[0].standing.results]
     assert areas == pytest.approx([area] * 2)
 
 
