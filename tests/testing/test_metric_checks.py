@@ -100,4 +100,5 @@ def test_a_sound_metric_that_needs_every_score_passes():
 )
 def test_the_direction_of_every_bundled_metric_is_really_checked(name, parameters):
     findings = testing.check(name, parameters, kind="metric").findings
-    assert {found.check for found in findings if found.status != "passed"} <= {"tally"}
+    skipped = {"tally", "reads"} if name == "edc" else {"tally"}  # Bare pairs have no quality.
+    assert {found.check for found in findings if found.status != "passed"} <= skipped
