@@ -86,7 +86,7 @@ def evaluate(name: str, table: ScoreTable, asked: Asked) -> Scorecard:
         figures = with_advice(figures, "--pool-folds takes all folds as one")
     file = FileFacts(table.format, resampled(table), table.unread, lacks_only_sides(table))
     facts = {"format": file.format, "resampled": file.resampled, "unread": list(file.unread)}
-    exhibits = Exhibits(list(figures), source.joined)
+    exhibits = Exhibits(list(figures), source.joined, lambda: list(source.groups))
     return Scorecard(name, figures, counts, facts, file=file, exhibits=exhibits)
 
 
@@ -124,7 +124,7 @@ class _FileFolds(ScoredFolds[ScoredTable]):
     def __init__(self, table: ScoreTable, asked: Asked) -> None:
         self._table = with_groups_of_references(table)
         self._asked, self._rules = asked, asked.rules_for(table)
-        self._groups, self.sign = group_columns(self._table), asked.sign
+        self.groups, self.sign = group_columns(self._table), asked.sign
         unasked = [] if _judges_only_qualities(table) else _usual_metrics(self._rules)
         usual = {request.name: request for request in unasked}
         extra = (resolve_metric(name).name for name in asked.metrics)
@@ -134,7 +134,8 @@ class _FileFolds(ScoredFolds[ScoredTable]):
         asked = self._asked
         threshold = None if asked.threshold is None else asked.sign * asked.threshold
         for table in self._table.by_fold():
-            yield ScoredTable(table, self._rules, threshold, asked.drop_failures, asked.sign)
+            options = threshold, asked.drop_failures, asked.sign, self.groups
+            yield ScoredTable(table, self._rules, *options)
 
     def joined(self) -> Joined:
         return Joined.apart(self.folds())
@@ -142,7 +143,7 @@ class _FileFolds(ScoredFolds[ScoredTable]):
     def conditions(
         self, fold: ScoredTable
     ) -> Iterator[tuple[str, ScoredTable | GroupTrials[ScoredTable]]]:
-        return by_condition(fold, self._groups)
+        return by_condition(fold)
 
 
 def _judges_only_qualities(table: ScoreTable) -> bool:
