@@ -121,7 +121,11 @@ def test_a_score_file_gives_them_too(tmp_path, cli):
     (tmp_path / "scores.csv").write_text("\n".join(lines))
     asked = Asked(fmr=[TARGET], metrics=NAMES)
     people.check(evaluate("file", read_scores("scores.csv", by=["kind"]), asked))
-    assert "result folders" in cli("metrics", "scores.csv", "--labels", "labels.csv")[2]
+    rows = (f"{each},{kind}\n" for each, kind in zip(people.subjects, people.groups, strict=True))
+    (tmp_path / "people.csv").write_text("subject,sort\n" + "".join(rows))
+    ways = ["--by=kind"], ["--by=sort", "--labels=people.csv"]
+    own, joined = (json.loads(cli("metrics", "scores.csv", "--json", *way)[1]) for way in ways)
+    assert own["results"][0]["metrics"] == joined["results"][0]["metrics"]
 
 
 def test_a_groups_tally_is_completed_to_the_one_that_counting_afresh_gives():
