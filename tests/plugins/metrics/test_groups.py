@@ -125,7 +125,8 @@ def test_a_score_file_gives_them_too(tmp_path, cli):
     (tmp_path / "people.csv").write_text("subject,sort\n" + "".join(rows))
     ways = ["--by=kind"], ["--by=sort", "--labels=people.csv"]
     own, joined = (json.loads(cli("metrics", "scores.csv", "--json", *way)[1]) for way in ways)
-    assert own["results"][0]["metrics"] == joined["results"][0]["metrics"]
+    renamed = {n.replace("sort", "kind"): it for n, it in joined["results"][0]["metrics"].items()}
+    assert own["results"][0]["metrics"] == renamed
 
 
 def test_a_groups_tally_is_completed_to_the_one_that_counting_afresh_gives():
