@@ -57,6 +57,13 @@ class Metric(Component, ABC):
         """
         return False
 
+    def beside(self, metrics: Sequence[Metric]) -> Metric:
+        """Return the metric to ask for tables and plots, given all that a method has figures of.
+
+        One whose table shows several of them side by side returns a copy that knows them.
+        """
+        return self
+
     def across_groups(self, label: str | None) -> str | None:
         """Name a metric whose tables and plots go with this one where `--by` splits people.
 

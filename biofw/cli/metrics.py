@@ -12,14 +12,15 @@ from biofw.cli.options import (
     add_labels_option,
     add_metric_option,
     add_plot_options,
+    asked_metrics,
     read_table,
     refuse_column_options,
-    refuse_labels,
 )
 from biofw.cli.output import Commands, add_json_option, complain, print_json, stdout_reserved
 
 if TYPE_CHECKING:
     from biofw.results.scorecard import Scorecard
+    from biofw.scores.table import ScoreTable
 
 _FOR_FILES = (
     *("distance", "threshold", "dev", "dev_genuine", "dev_key", "calibrate"),
@@ -68,6 +69,7 @@ def _metrics(options: argparse.Namespace) -> int:
     from biofw.reports.metrics_table import metrics_report
     from biofw.terminal import console
 
+    options.metrics = asked_metrics(options)
     _check(options)
     with stdout_reserved():
         results = [result for source in options.files for result in _of_source(source, options)]
@@ -115,8 +117,9 @@ def _check(options: argparse.Namespace) -> None:
             raise InputError(f"--{name} needs development scores: give --dev FILE.")
     if options.threshold != options.threshold:
         raise InputError("--threshold must be a number.")
-    if options.by and options.genuine:
-        raise InputError("--by needs a file with named columns, not --genuine and --impostor.")
+    if options.genuine and (options.by or options.qualities):
+        flag = "--by" if options.by else "--quality"
+        raise InputError(f"{flag} needs a file with named columns, not --genuine and --impostor.")
 
 
 def _of_source(source: str, options: argparse.Namespace) -> "list[Scorecard]":
@@ -154,17 +157,16 @@ def _of_source(source: str, options: argparse.Namespace) -> "list[Scorecard]":
 
 
 def _of_files(files: tuple[str, ...], options: argparse.Namespace) -> "Scorecard":
-    from biofw.evaluation.names import resolve_metric
+    from biofw.evaluation.qualities import qualities_in
     from biofw.metrics import open_set_names, rank_names
     from biofw.scores.figures import Asked, development_threshold, evaluate, if_reversed
     from biofw.scores.searches import NEEDS
 
-    refuse_labels(options)
-    for metric in options.metrics:
-        resolve_metric(metric)  # A slip is told before a long file is read.
+    qualities = qualities_in(options.metrics)  # A slip is told before a long file is read.
     given = {name: getattr(options, name) for name in Asked.__dataclass_fields__}
     asked = Asked(**{name: value for name, value in given.items() if value is not None})
-    name, table = " and ".join(files), read_table(files, options, by=options.by)
+    name, table = " and ".join(files), _labelled_table(files, options, [*options.by, *qualities])
+    table = table.with_qualities(qualities, options.by)
     if options.dev or options.dev_genuine:
         dev = (options.dev,) if options.dev else (options.dev_genuine, options.dev_impostor)
         keys = {"key": options.dev_key} if options.dev_key else {}
@@ -191,10 +193,28 @@ def _of_files(files: tuple[str, ...], options: argparse.Namespace) -> "Scorecard
             metric.partition("/")[0] in figures for metric in result.metrics
         ):
             raise InputError(f"--{option} does not apply to {name}: {NEEDS}")
-    if (auc := result.metrics["auc"].mean) is not None and auc < 0.5:
+    if "auc" in result.metrics and (auc := result.metrics["auc"].mean) is not None and auc < 0.5:
         advice = if_reversed(table, options.distance)
         complain("warning", f"{name} has an AUC of {auc:.3f}. {advice}")
     return result
+
+
+def _labelled_table(
+    files: tuple[str, ...], options: argparse.Namespace, names: list[str]
+) -> "ScoreTable":
+    """Read scores with some labels, each from the table in `--labels` or else from the file."""
+    if options.labels is None:
+        return read_table(files, options, by=names)
+    from biofw.data.label_tables import read_labels
+    from biofw.messages import nearest
+    from biofw.scores.labelling import with_labels
+
+    labels = read_labels(options.labels)
+    if not (joined := [name for name in names if name.lower() in labels.labels]):
+        hint = nearest(names[0] if names else "", labels.labels)
+        raise InputError(f"neither --by nor --quality names a column of {labels.name}. {hint}")
+    own = [name for name in names if name not in joined]
+    return with_labels(read_table(files, options, by=own, with_ids=True), labels, joined)
 
 
 def _rates(text: str) -> list[float]:

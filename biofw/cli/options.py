@@ -37,7 +37,7 @@ def add_labels_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--labels",
         metavar="TABLE",
-        help="join more labels to a stored result, by a column id, path or subject",
+        help="join more labels of the samples, by a column id, path or subject",
     )
 
 
@@ -45,13 +45,13 @@ def refuse_labels(options: argparse.Namespace) -> None:
     """Refuse `--labels` for a score file, which has its labels in its own columns."""
     if options.labels is not None:
         raise InputError(
-            "--labels is for result folders. Give a score file columns such as probe_gender and "
+            "here --labels is for result folders. Give a file columns such as probe_gender and "
             "reference_gender, or make it a result with 'biofw import'."
         )
 
 
 def add_metric_option(parser: argparse.ArgumentParser) -> None:
-    """Add `--metric`, for a command that gives figures."""
+    """Add `--metric` and `--quality`, for a command that gives figures."""
     parser.add_argument(
         "--metric",
         action="append",
@@ -60,6 +60,21 @@ def add_metric_option(parser: argparse.ArgumentParser) -> None:
         metavar="NAME",
         help="give this figure too, such as fnmr@fmr=1e-4; repeatable ('biofw list metric')",
     )
+    parser.add_argument(
+        "--quality",
+        action="append",
+        default=[],
+        dest="qualities",
+        metavar="NAME",
+        help="give error against discard by this label, or 'length' or 'confidence'; repeatable",
+    )
+
+
+def asked_metrics(options: argparse.Namespace) -> list[str]:
+    """Return the metrics that `--metric` and `--quality` ask for."""
+    from biofw.evaluation.qualities import for_each_quality
+
+    return for_each_quality(options.metrics, options.qualities)
 
 
 def add_format_options(parser: argparse.ArgumentParser) -> None:

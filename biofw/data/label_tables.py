@@ -96,7 +96,8 @@ def read_labels(path: str | os.PathLike[str]) -> LabelTable:
 
 
 def _keys(cells: Sequence[str]) -> list[int]:
-    return columns.matching(cells, KEYS)
+    """Beside any of `KEYS`, a column `sample` is more likely a label, such as a number."""
+    return columns.matching(cells, KEYS) or columns.matching(cells, ["sample"])
 
 
 def _cells(table: Table, column: int) -> Array:

@@ -245,7 +245,10 @@ def _samples() -> Samples:
             camera="ab"[image % 2],
             modality="ab"[image // 2],
             landmarks=points,
-            conditions={"group": GROUPS["group"][subject % 2]},
+            conditions={
+                "group": GROUPS["group"][subject % 2],
+                "quality": str((3 * subject + image) % 23),
+            },
         )
         for subject in range(SUBJECTS)
         for image in range(4)

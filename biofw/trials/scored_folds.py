@@ -26,6 +26,7 @@ from biofw.api import (
     Tallying,
     Trials,
 )
+from biofw.messages import some
 from biofw.metrics import (
     LandmarkErrors,
     PairErrors,
@@ -45,6 +46,7 @@ from biofw.metrics.tally import PartialTally
 from biofw.metrics.tally_parts import completed, part_of_tally
 from biofw.numerics.samples import Samples
 from biofw.storage.long_arrays import looked_up, narrowest
+from biofw.trials.qualities import Mates, as_qualities, lowest
 from biofw.trials.rules import AmongMates, EachPairOnce, rule_of
 from biofw.trials.scored import Scored, part_name
 
@@ -61,6 +63,7 @@ class ScoredFold(Scored, ABC):
         sign: -1 if the scores are a file's distances, negated.
         group_names: The groups of each label that describes people.
         cut_from: For the comparisons within a group, the whole fold.
+        measured: What the run measured, such as `length`: (2, samples), as probes and references.
     """
 
     tallied: ClassVar[bool] = False
@@ -73,6 +76,7 @@ class ScoredFold(Scored, ABC):
     sign: int = 1
     group_names: Mapping[str, Sequence[str]] = field(default_factory=dict)
     cut_from: "ScoredFold | None" = None
+    measured: Mapping[str, Array] = field(default_factory=dict)
 
     @property
     def test(self) -> Trials:
@@ -113,6 +117,30 @@ class ScoredFold(Scored, ABC):
         # A probe whose subject is no longer enrolled would pass for a stranger.
         lost = np.setdiff1d(subjects[gallery], subjects[gallery[columns]])
         return self.of_gallery(columns).of_probes(kept & ~np.isin(subjects[self.test.probes], lost))
+
+    def qualities(self, name: str) -> Array:
+        sides, scores = self._mated_samples
+        if name in (labels := self.samples.label_names):
+            texts, codes = self.samples.coded(name)
+            return lowest(name, as_qualities(name, texts, codes[sides]), scores)
+        if name in self.measured:
+            return lowest(name, np.take_along_axis(self.measured[name], sides, 1), scores)
+        known = some([*self.measured, *labels])
+        raise NoFigureError(f"the result has no label or measured value '{name}', only {known}")
+
+    def _mates(self) -> Mates:
+        sides, scores = self._mated_samples
+        return Mates(scores, Subjects(*self._subjects[sides]))
+
+    @cached_property
+    def _mated_samples(self) -> tuple[Array, Array]:
+        """The (2, mated) samples of the mated comparisons that count, and their scores."""
+        *sides, scores = self._listed_mates()
+        scores.flags.writeable = False
+        return np.stack(sides), scores
+
+    def _listed_mates(self) -> Sequence[Array]:
+        raise NoFigureError("it needs comparisons, and these trials have none")
 
     @property
     def _subjects(self) -> Array:
@@ -177,6 +205,12 @@ class WholeFold(ScoredFold):
 
     def _of_both_samples(self, values: Array) -> list[Array]:
         return [self._counted(looked_up(values, side)) for side in self.test.sides]
+
+    def _listed_mates(self) -> Sequence[Array]:
+        mated = np.broadcast_to(self.test.mated(narrowest(self._subjects)), self.test.shape)
+        cells = np.nonzero(mated if self._ignored is None else mated & ~self._ignored)
+        columns = *self.test.sides, self.outcome.scores
+        return [np.broadcast_to(each, self.test.shape)[cells] for each in columns]
 
     def _pairs(self) -> tuple[Array, Array, Subjects]:
         subjects = Subjects(*self._of_both_samples(self._subjects))
@@ -246,6 +280,11 @@ class TalliedFold(ScoredFold):
     def labels(self, name: str) -> tuple[Array, Array | None]:
         raise NoFigureError(_ONLY_A_TALLY)
 
+    def _listed_mates(self) -> Sequence[Array]:
+        tally, test, counted = self.outcome.scores, self.test, self._counted_mates()
+        columns = test.probes[tally.rows], test.enrolled[tally.columns], tally.scores
+        return [each[counted] for each in columns]
+
     def _counted_mates(self) -> Array:
         tally, test = self.outcome.scores, self.test
         mates = Pairs(test.probes[tally.rows], test.enrolled[tally.columns], rule=test.rule)
@@ -279,6 +318,11 @@ class TalliedSearchFold(TalliedFold):
                 raise InputError(f"the result {not_whole('to follow the rule of its protocol')}")
             tally = tally.of_mates(self._counted_mates())
         return TalliedRankings(tally, Subjects.of(self._subjects[self.test.probes]))
+
+    def _listed_mates(self) -> Sequence[Array]:
+        if self._is_fused:  # Its mated scores are of subjects, and not of samples.
+            raise NoFigureError(_ONLY_A_TALLY)
+        return super()._listed_mates()
 
     def _retrievals(self) -> Rankings:
         if self._is_fused:
