@@ -26,6 +26,9 @@ CONVENIENCES = """
     biofw.results.comparison -> biofw.reports.comparison_table
     # docs/papers.md: print(biofw.table(...))
     biofw.results.table -> biofw.reports.main_table
+    # docs/audit.md: print(biofw.audit(...))
+    biofw.auditing.findings -> biofw.reports.audit
+    biofw.auditing.findings -> biofw.reports.notebook
     # docs/plots.md: leaderboard.plot("det")
     biofw.results.leaderboard -> biofw.reports.plots.board_plots
     # docs/python.md: result.plot("det"), to_frame(), and tables in a notebook
@@ -58,7 +61,7 @@ layers =
     __main__
     cli
     reports | testing
-    entries | arrays
+    entries | arrays | auditing
     starter | models | scores | running
     settings
     engine

@@ -12,6 +12,7 @@ from biofw.api import InputError
 if TYPE_CHECKING:
     from biofw import metrics
     from biofw.arrays.evaluating import evaluate
+    from biofw.auditing.of_results import audit
     from biofw.components.adapters.network import Network
     from biofw.entries.importing import import_scores
     from biofw.entries.trial_list import write_trials
@@ -29,6 +30,7 @@ __version__ = "0.3.0"
 __all__ = [
     "InputError",
     "Network",
+    "audit",
     "compare",
     "create",
     "evaluate",
@@ -49,6 +51,7 @@ WORKER_OPTION = "biofw-worker"
 _IMPORTED_AT = time.time()
 _HOMES = {
     "Network": "biofw.components.adapters.network",
+    "audit": "biofw.auditing.of_results",
     "create": "biofw.settings.create",
     "compare": "biofw.results.comparison",
     "evaluate": "biofw.arrays.evaluating",

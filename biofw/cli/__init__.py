@@ -10,6 +10,7 @@ from importlib import import_module
 import biofw
 from biofw.api import InputError
 from biofw.cli import (
+    audit,
     cache,
     catalogue,
     compare,
@@ -36,6 +37,7 @@ COMMANDS = (
     leaderboard,
     table,
     compare,
+    audit,
     metrics,
     fuse,
     export,

@@ -44,11 +44,11 @@ def as_csv(leaderboard: Leaderboard) -> str:
     return csv_of(row for board in leaderboard.boards for row in board_records(board))
 
 
-def csv_of(records: Iterable[Mapping[str, Any]]) -> str:
-    """Return a header with every key of the records, and a row for each record."""
+def csv_of(records: Iterable[Mapping[str, Any]], header: Sequence[str] = ()) -> str:
+    """Return a `header` with any other key of the records, and a row for each record."""
     rows = list(records)
     stream = io.StringIO()
-    columns = list(dict.fromkeys(column for row in rows for column in row))
+    columns = list(dict.fromkeys(column for row in [header, *rows] for column in row))
     writer = csv.writer(stream, lineterminator="\n")
     lines: list[list[Any]] = [columns, *([row.get(name) for name in columns] for row in rows)]
     for values in lines:

@@ -34,15 +34,19 @@ def save_page(
     lead: Sheet | None = None,
 ) -> None:
     """Write the boards, with their plots, as one HTML file that needs no other."""
+    album = partial(Album, data=data, protocols=protocols) if pictures else None
+    write_page(file, partial(as_html, leaderboard, album, lead))
+
+
+def write_page(file: Path, make: Callable[[], str]) -> None:
+    """Make a page and write it, unless that would replace a file that is no page of biofw's."""
     if file.is_file():
         with file.open("rb") as stream:
             if _SIGNATURE not in stream.read(500):
                 raise InputError(
                     f"{file} exists, and is not a page of biofw's. Choose another name."
                 )
-    page = as_html(
-        leaderboard, partial(Album, data=data, protocols=protocols) if pictures else None, lead
-    )
+    page = make()
     file.parent.mkdir(parents=True, exist_ok=True)
     file.write_text(page, encoding="utf-8", errors="backslashreplace")
 
@@ -53,6 +57,17 @@ def as_html(
     lead: Sheet | None = None,
 ) -> str:
     """With `album`, the page also shows each method's worst errors. `lead` opens the page."""
+    names = dict.fromkeys(board.experiment.name for board in leaderboard.boards)
+    return filled(
+        title=f"Leaderboard: {', '.join(names)}",
+        boards=[_section(board, album) for board in leaderboard.boards],
+        unreadable=[*leaderboard.unreadable, *leaderboard.left_out],
+        lead=lead,
+    )
+
+
+def filled(**content: Any) -> str:
+    """Return `page.html` with its `title`, `unreadable`, `lead`, and any `boards` or `galleries`."""
     script, style, template = (
         files("biofw.reports").joinpath(f"page.{kind}").read_text("utf-8")
         for kind in ("js", "css", "html")
@@ -60,15 +75,12 @@ def as_html(
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True)
     environment.filters.update(base64=_base64, yaml=_yaml, exactly=threshold_text)
     return environment.from_string(template).render(
-        boards=[_section(board, album) for board in leaderboard.boards],
-        unreadable=[*leaderboard.unreadable, *leaderboard.left_out],
-        lead=lead,
+        {"boards": [], "galleries": {}, "words": WORDS} | content,
         script=Markup(script),
         script_hash=_base64(sha256(script.encode()).digest()),
         style=Markup(style),
         version=biofw.__version__,
         apart=APART,
-        words=WORDS,
     )
 
 

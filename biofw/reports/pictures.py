@@ -4,6 +4,7 @@ import io
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import PIL.Image
@@ -65,8 +66,9 @@ class Album:
     def searches(self, result: Result) -> list[tuple[RankedList, list[Picture]]]:
         """Return the worst ranked lists, each with the pictures of its probe and of its places."""
         result.require_every_score("to find the worst searches")
+        pictures = partial(self.pictures, result.experiment)
         return [
-            (ranked, self._pictures(result, ranked.probe, *(each.sample for each in ranked.places)))
+            (ranked, pictures(ranked.probe, *(each.sample for each in ranked.places)))
             for ranked in worst_searches(result)
         ]
 
@@ -79,12 +81,14 @@ class Album:
             first_of_each = {(i, j): score for score, i, j in reversed(candidates)}
             pairs = sorted(first_of_each, key=first_of_each.__getitem__, reverse=not mated)[:SHOWN]
             found[title] = [
-                Mistake(first_of_each[pair], self._pictures(result, *pair)) for pair in pairs
+                Mistake(first_of_each[pair], self.pictures(result.experiment, *pair))
+                for pair in pairs
             ]
         return found
 
-    def _pictures(self, result: Result, *positions: int) -> list[Picture]:
-        samples, digests = result.experiment.samples, result.experiment.digests
+    def pictures(self, experiment: Experiment, *positions: int) -> list[Picture]:
+        """Return the thumbnails of the samples at some positions."""
+        samples, digests = experiment.samples, experiment.digests
         names = [samples[position].id for position in positions]
         return [
             Picture(name, self._jpeg(name, digests[position] if digests else None))
