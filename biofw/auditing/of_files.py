@@ -51,12 +51,35 @@ def _named_rows(name: str, table: ScoreTable, named_apart: bool) -> tuple[Array,
             "to point to. If they do, give --columns."
         )
     probes, references = table.ids["probe"], table.ids["reference"]
-    if table.rules and table.folds is not None and table.folds.any():
-        # An export sets each fold's probes apart.
-        probes = Coded.of([re.sub(r"^fold\d+/", "", each) for each in probes.names], probes.codes)
+    if table.rules and table.folds is not None:  # An export, which sets each fold's probes apart.
+        if table.folds.any():
+            probes = Coded.of([re.sub(r"^fold\d+/", "", own) for own in probes.names], probes.codes)
+    elif _samples_share_names(table):
+        probes, references = _with_subjects(table, "probe"), _with_subjects(table, "reference")
     ids, count = np.array([*probes.names, *references.names], object), len(probes.names)
-    numbers = np.arange(len(ids))
-    if not named_apart:
-        ids, numbers = np.unique(ids, return_inverse=True)
+    names, numbers = np.unique(ids, return_inverse=True)
     sides = numbers[:count][probes.codes], numbers[count:][references.codes]
-    return ids, Comparisons(*sides, table.mated, table.scores)
+    # The reader has left out any sample against itself, so equal names are of two samples.
+    if named_apart or (sides[0] == sides[1]).any():
+        names, sides = ids, (probes.codes, count + references.codes)
+    return names, Comparisons(*sides, table.mated, table.scores)
+
+
+def _samples_share_names(table: ScoreTable) -> bool:
+    """Tell whether the reader told samples apart by their subjects, as where each has a '1'."""
+    if table.probes is None or table.references is None:
+        return False
+    names = {*table.ids["probe"].names, *table.ids["reference"].names}
+    return bool(max(table.probes.max(), table.references.max()) >= len(names))
+
+
+def _with_subjects(table: ScoreTable, side: str) -> Coded:
+    """Name one side's samples `subject/id`, if the file has their subjects."""
+    samples, subjects = table.ids[side], table.ids.get(f"{side}_subject")
+    if subjects is None:
+        return samples
+    count = len(samples.names)
+    both = subjects.codes.astype(np.int64) * count + samples.codes
+    used, codes = np.unique(both, return_inverse=True)
+    names = [f"{subjects.names[own // count]}/{samples.names[own % count]}" for own in used]
+    return Coded.of(names, codes)

@@ -67,7 +67,7 @@ def as_html(
 
 
 def filled(**content: Any) -> str:
-    """Return `page.html` with its `title`, `unreadable`, `lead`, and any `boards` or `galleries`."""
+    """Fill `page.html` with `title`, `unreadable`, `lead`, and any `boards` or `galleries`."""
     script, style, template = (
         files("biofw.reports").joinpath(f"page.{kind}").read_text("utf-8")
         for kind in ("js", "css", "html")
