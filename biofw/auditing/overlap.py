@@ -113,12 +113,12 @@ def _judged(listed: Comparisons, tail: Tail | None) -> tuple[Array, Array, float
         return _below(mated, scores) / len(mated)
 
     def others_above(scores: Array) -> Array:
-        return (len(others) - _below(others, scores)) / total
+        return np.asarray((len(others) - _below(others, scores)) / total)
 
     overlaps = tail.above[order] / total if tail else others_above(mated)
     low = overlaps > mated_below(mated)
     # The wrong non-mated scores are the highest, so most of them need never be ranked.
-    start = bisect_left(others, True, key=lambda score: mated_below(score) > others_above(score))
+    start = bisect_left(others, True, key=lambda one: bool(mated_below(one) > others_above(one)))
     high = mates[:0]
     if start < len(others):
         high = np.flatnonzero(~listed.mated & (listed.scores >= others[start]))
