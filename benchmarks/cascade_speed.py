@@ -14,7 +14,7 @@ import biofw
 from biofw.api import Image, Training
 from biofw.engine.execution.threads import one_thread
 from biofw.engine.graph.pipeline import BATCH
-from biofw.numerics.hold import hold_maps
+from biofw.numerics.captures.hold import hold_maps
 from timing import report, seconds
 
 TESTED = 10 * BATCH

@@ -22,7 +22,7 @@ from PIL import Image
 import biofw
 from biofw.api import Array
 from biofw.data.copies import OUTLINE, originals, outline
-from biofw.data.decoding import decode
+from biofw.data.decoders.decoding import decode
 
 SETS = ("orl", "yaleb", "pointing04", "viper", "cufs", "fvc2002", "lfw", "generated")
 Change = Callable[[Array], Array]

@@ -17,7 +17,7 @@ from scipy.stats import spearmanr
 
 import biofw
 from biofw.api import Failure, Image, Training
-from biofw.data.decoding import content_digest, pixels_of
+from biofw.data.decoders.decoding import content_digest, pixels_of
 from biofw.engine.loading import read_dataset
 from biofw_mesh.compiled import project
 from biofw_mesh.posed import placed

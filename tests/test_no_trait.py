@@ -16,7 +16,7 @@ STARTERS = {"templates", "plugin_templates"}
 OTHER_PEOPLES_WORDS = {
     "data/strangers.py": "person|people|face|subject",  # What users call a folder of strangers.
     "data/tables/columns.py": '"speaker", "speaker_id"',  # What users call a column of subjects.
-    "numerics/levels.py": "objdetect/src/face_recognize.cpp",  # A source that is cited.
+    "numerics/captures/levels.py": "objdetect/src/face_recognize.cpp",  # A source that is cited.
 }
 
 

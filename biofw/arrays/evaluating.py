@@ -20,7 +20,7 @@ from biofw.components.recipe import label
 from biofw.components.resolving import resolve_method
 from biofw.components.versions import library_versions
 from biofw.data.codes import refuse_codes
-from biofw.data.decoding import placeholders
+from biofw.data.decoders.decoding import placeholders
 from biofw.engine.execution.budget import MAX_SCORES, Budget
 from biofw.engine.folds.comparing import embed_test, require_a_comparison, score_test
 from biofw.engine.folds.counted_pairs import CountedPairs, check_size, scores_counted_pairs

@@ -27,7 +27,7 @@ def add_commands(commands: Commands) -> None:
 
 def _embed(options: argparse.Namespace) -> int:
     from biofw.data.codes import may_be_codes
-    from biofw.data.unreadable import UnreadableFileError
+    from biofw.data.decoders.unreadable import UnreadableFileError
     from biofw.entries.embedding_file import write_features
     from biofw.messages import PluginError, counted
     from biofw.terminal import console, text

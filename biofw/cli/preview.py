@@ -31,7 +31,7 @@ def add_commands(commands: Commands) -> None:
 
 
 def _preview(options: argparse.Namespace) -> int:
-    from biofw.data.unreadable import UnreadableFileError
+    from biofw.data.decoders.unreadable import UnreadableFileError
     from biofw.engine.loading import load_experiment
     from biofw.engine.preview import chosen_samples, steps_of
     from biofw.messages import PluginError

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from biofw.api import Array
-from biofw.data.decoding import content_digest, placeholders
+from biofw.data.decoders.decoding import content_digest, placeholders
 from biofw.numerics.mapped import Mapped, release_maps
 from biofw.numerics.samples import Samples
 from biofw.storage.npz import pack

@@ -12,14 +12,14 @@ from biofw.api import Array, Dataset, Fold, InputError, Listing, Members, Protoc
 from biofw.components.calls import blaming
 from biofw.components.declarations import needs_of, reads_samples
 from biofw.components.recipe import Recipe, family, label
-from biofw.data.bit_depth import with_depths
-from biofw.data.blanks import each_alone, repeated_blanks
 from biofw.data.data_folder import data_folder
+from biofw.data.decoders.bit_depth import with_depths
+from biofw.data.decoders.blanks import each_alone, repeated_blanks
+from biofw.data.decoders.unreadable import UnreadableFileError
 from biofw.data.digests import content_digests
 from biofw.data.findings import DataFinding
 from biofw.data.templates import modalities_held
 from biofw.data.train_on import as_borrowed, numbered_alike, trained_on
-from biofw.data.unreadable import UnreadableFileError
 from biofw.engine.benchmark import Benchmark
 from biofw.engine.conditions import with_conditions
 from biofw.engine.degrading import check_experiment, degradation_rules

@@ -10,9 +10,9 @@ import numpy as np
 
 from biofw.api import Array, Protocol
 from biofw.components.declarations import supplied_files, uses_of
-from biofw.data.blanks import each_alone, repeated_blanks
 from biofw.data.copies import originals
-from biofw.data.decoding import pixels_of
+from biofw.data.decoders.blanks import each_alone, repeated_blanks
+from biofw.data.decoders.decoding import pixels_of
 from biofw.data.digests import content_ranks
 from biofw.engine.cache.store import Cache, Disk, Memory
 from biofw.engine.folds.counted_pairs import check_size, scores_counted_pairs

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from biofw.api import InputError
-from biofw.data.unreadable import UnreadableFileError
+from biofw.data.decoders.unreadable import UnreadableFileError
 from biofw.engine.cache.keys import large_files
 from biofw.engine.cache.store import Entry
 from biofw.engine.execution.dispatch import answers

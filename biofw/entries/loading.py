@@ -9,7 +9,7 @@ import os
 import numpy as np
 
 from biofw.api import Array, Sample
-from biofw.data.decoding import content_digest, decoded_as, decoded_digest
+from biofw.data.decoders.decoding import content_digest, decoded_as, decoded_digest
 from biofw.engine.benchmark import Benchmark
 from biofw.engine.cache.folder import run_disk
 from biofw.engine.loading import cut_experiment, load_experiment

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import PIL.ImageFile
 
-from biofw.data.decoding import opened
-from biofw.data.unreadable import UnreadableFileError
+from biofw.data.decoders.decoding import opened
+from biofw.data.decoders.unreadable import UnreadableFileError
 
 UNREAD = "unread"
 """The format of a file that biofw does not read as a picture."""

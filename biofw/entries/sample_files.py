@@ -10,9 +10,9 @@ import numpy as np
 import PIL.Image
 
 from biofw.api import Array, Audio, InputError, Sample
-from biofw.data.audio import save_wav
-from biofw.data.bit_depth import with_depths
-from biofw.data.decoding import content_digest, decode, decoded_as
+from biofw.data.decoders.audio import save_wav
+from biofw.data.decoders.bit_depth import with_depths
+from biofw.data.decoders.decoding import content_digest, decode, decoded_as
 from biofw.data.forms import OTHER_AUDIO, form_of, usual_form
 from biofw.entries.metadata import UNREAD, bare_format
 from biofw.numerics.samples import Samples

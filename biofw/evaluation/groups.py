@@ -14,7 +14,7 @@ import numpy as np
 
 from biofw.api import Array, NoFigureError, Trials
 from biofw.metrics import PairErrors, Rankings, Subjects
-from biofw.metrics.counting import turns
+from biofw.metrics.tallies.counting import turns
 from biofw.metrics.targets import ListedErrors
 from biofw.trials import Scored
 from biofw.trials.qualities import Mates

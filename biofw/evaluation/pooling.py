@@ -17,8 +17,8 @@ from biofw.evaluation.groups import GroupTrials
 from biofw.evaluation.measuring import Wanted
 from biofw.evaluation.names import resolve_metric
 from biofw.metrics import Measure, Summary, summarise
+from biofw.metrics.inference.uncertainty import Evidence
 from biofw.metrics.targets import IN_A_FOLD
-from biofw.metrics.uncertainty import Evidence
 from biofw.trials.scored_folds import ScoredFold
 
 

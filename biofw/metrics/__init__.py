@@ -3,12 +3,13 @@
 Higher scores are more alike, and NaN is a comparison that could not be made.
 """
 
-from biofw.metrics.all_pair_figures import all_pair_measures, all_pair_names
 from biofw.metrics.attacks import Attacks
-from biofw.metrics.counting import tally_of_whole
 from biofw.metrics.cross_validation import folds_in_order, thresholds_of_other_folds
 from biofw.metrics.exhibits import Axis, Dots, HeatMap, Line, Lines, Plot, Table, Value
 from biofw.metrics.groups import Groups
+from biofw.metrics.inference.significance import ALPHA, Difference, difference, holm, mcnemar
+from biofw.metrics.inference.subjects import Subjects, linked_groups
+from biofw.metrics.inference.uncertainty import Evidence
 from biofw.metrics.landmark_figures import (
     LandmarkErrors,
     eye_distances,
@@ -38,11 +39,10 @@ from biofw.metrics.searches import (
     rank_measures,
     rank_names,
 )
-from biofw.metrics.significance import ALPHA, Difference, difference, holm, mcnemar
-from biofw.metrics.subjects import Subjects, linked_groups
-from biofw.metrics.tally import PairTally, SearchTally
+from biofw.metrics.tallies.all_pair_figures import all_pair_measures, all_pair_names
+from biofw.metrics.tallies.counting import tally_of_whole
+from biofw.metrics.tallies.tally import PairTally, SearchTally
 from biofw.metrics.targets import AtTarget, at_whole_thresholds
-from biofw.metrics.uncertainty import Evidence
 from biofw.metrics.verification import OperatingPoint, Roc, roc, threshold_text
 
 __all__ = [

@@ -9,10 +9,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from biofw.api import Array
+from biofw.metrics.inference.uncertainty import Evidence
 from biofw.metrics.measure import Measure
 from biofw.metrics.pair_figures import SCORES_AT_A_TIME, ScoredPairs, influence_by_kind
 from biofw.metrics.targets import IN_A_FOLD, lacking
-from biofw.metrics.uncertainty import Evidence
 from biofw.metrics.verification import OperatingPoint, Roc, matches
 from biofw.numerics.calibration import pooled_violators
 

@@ -8,9 +8,9 @@ from functools import cached_property
 import numpy as np
 
 from biofw.api import Array
-from biofw.metrics.subjects import Subjects
+from biofw.metrics.inference.subjects import Subjects
+from biofw.metrics.inference.uncertainty import Evidence
 from biofw.metrics.targets import IN_A_FOLD, REACH, influence_on_mean
-from biofw.metrics.uncertainty import Evidence
 from biofw.metrics.verification import allowed_errors, matches
 
 FEWEST_MISSED = 20

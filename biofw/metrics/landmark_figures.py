@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from biofw.api import Array
+from biofw.metrics.inference.subjects import Subjects
 from biofw.metrics.measure import Measure, mean_of, with_parts
 from biofw.metrics.pair_figures import rate
-from biofw.metrics.subjects import Subjects
 
 Eyes = tuple[Sequence[int], Sequence[int]]
 """The points whose means are the centres of the two eyes."""

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 import numpy as np
 
 from biofw.api import Array
+from biofw.metrics.inference.subjects import Subjects
+from biofw.metrics.inference.uncertainty import Evidence, interval
 from biofw.metrics.ranking import Ranking
-from biofw.metrics.subjects import Subjects
-from biofw.metrics.tally import Tally
-from biofw.metrics.uncertainty import Evidence, interval
+from biofw.metrics.tallies.tally import Tally
 
 if TYPE_CHECKING:
     from biofw.metrics.targets import AtTarget

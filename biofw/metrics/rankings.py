@@ -9,12 +9,12 @@ from typing import Any, Literal
 import numpy as np
 
 from biofw.api import Array
+from biofw.metrics.inference.subjects import Subjects
 from biofw.metrics.measure import Basis, Measure, mean_of
 from biofw.metrics.open_set import OpenSet, open_set
 from biofw.metrics.precision import AveragePrecision, average_precision, precisions
 from biofw.metrics.ranking import Ranking, ranking, subject_scores
-from biofw.metrics.subjects import Subjects
-from biofw.metrics.tally import SearchTally
+from biofw.metrics.tallies.tally import SearchTally
 from biofw.metrics.targets import ListedErrors
 
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from biofw.api import Annotation, Form, InputError, Sample
-from biofw.data.bit_depth import with_depths
-from biofw.data.decoding import content_digest, decoded_as, placeholders
+from biofw.data.decoders.bit_depth import with_depths
+from biofw.data.decoders.decoding import content_digest, decoded_as, placeholders
+from biofw.data.decoders.unreadable import UnreadableFileError
 from biofw.data.forms import NOUNS, form_of
-from biofw.data.unreadable import UnreadableFileError
 from biofw.models.number_types import as_in_training
 from biofw.numerics.samples import Samples
 

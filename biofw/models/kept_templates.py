@@ -15,8 +15,8 @@ import numpy as np
 
 from biofw.api import IMAGE_ANNOTATIONS, ROW_ANNOTATIONS, Array, InputError, Method, Sample
 from biofw.components.recipe import Recipe, family
-from biofw.data.decoding import content_digest
-from biofw.data.unreadable import UnreadableFileError
+from biofw.data.decoders.decoding import content_digest
+from biofw.data.decoders.unreadable import UnreadableFileError
 from biofw.engine.cache.folder import cache_folder, run_disk
 from biofw.engine.cache.keys import path_key, recipe_key, watch_plugins
 from biofw.engine.cache.store import CacheWriteError, Disk, Entry

@@ -13,7 +13,7 @@ import numpy as np
 from biofw.api import Array, Audio, InputError, Method, Sample
 from biofw.components.recipe import family
 from biofw.components.versions import distributions_of
-from biofw.data.decoding import content_digest, decoded_as
+from biofw.data.decoders.decoding import content_digest, decoded_as
 from biofw.engine.methods.forms import first_readers
 from biofw.models.trying import are_same_scores, trial_scores
 

@@ -14,8 +14,8 @@ from biofw.api import Fold, InputError, Method
 from biofw.components.declarations import supplied_files
 from biofw.components.recipe import family
 from biofw.components.versions import distributions_of, library_versions
-from biofw.data.bit_depth import usual_depth
-from biofw.data.blanks import each_alone
+from biofw.data.decoders.bit_depth import usual_depth
+from biofw.data.decoders.blanks import each_alone
 from biofw.engine.cache.folder import run_disk
 from biofw.engine.cache.keys import forget_sources
 from biofw.engine.cache.store import WORKER_MEMORY, Cache, Disk, Memory

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from biofw.api import Array, Form, InputError, Method, Pairs, Sample
-from biofw.data.decoding import content_digest, pixels_of
+from biofw.data.decoders.decoding import content_digest, pixels_of
 from biofw.data.forms import usual_form
 from biofw.engine.folds.fitting import FoldTask
 from biofw.engine.methods.forms import first_readers

@@ -8,7 +8,7 @@ from dataclasses import replace
 from itertools import groupby
 from typing import Any
 
-from biofw.metrics.seeds import SeedSummary
+from biofw.metrics.inference.seeds import SeedSummary
 from biofw.reports.declines import sheets_of
 from biofw.reports.remarks import uses_in_words
 from biofw.reports.sheet import APART, MARK, Cell, CellGrid, Sheet

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from rich.console import RenderableType
 
-from biofw.metrics.significance import ALPHA
+from biofw.metrics.inference.significance import ALPHA
 from biofw.reports import figures
 from biofw.reports.board_table import sheets_report
 from biofw.reports.remarks import missing, uses_in_words

@@ -12,7 +12,7 @@ import PIL.Image
 from biofw.api import Dataset, InputError, Sample
 from biofw.components.place import Place
 from biofw.components.resolving import resolve
-from biofw.data.decoding import content_digest, pixels_of
+from biofw.data.decoders.decoding import content_digest, pixels_of
 from biofw.engine.loading import read_dataset
 from biofw.reports.ranked_lists import RankedList, worst_searches
 from biofw.results.experiment import Experiment

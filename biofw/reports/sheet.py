@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from biofw.evaluation.conditions import Crossed
 from biofw.evaluation.names import known_metric
 from biofw.metrics import Summary
-from biofw.metrics.significance import ALPHA
+from biofw.metrics.inference.significance import ALPHA
 from biofw.reports import figures
 from biofw.reports.metric_tables import joined_tables, table_notes
 from biofw.reports.remarks import SYNTHETIC, caveats, heading, overall, uses_in_words

@@ -16,7 +16,7 @@ from pydantic import BaseModel, Field, ValidationError
 from biofw.api import InputError, Outcome, Protocol
 from biofw.components.declarations import Uses
 from biofw.components.versions import distributions_of
-from biofw.metrics.tally import are_scores, plain_scores, restored_scores
+from biofw.metrics.tallies.tally import are_scores, plain_scores, restored_scores
 from biofw.results.experiment import Experiment
 from biofw.results.protocol_files import restored_protocol
 from biofw.results.result import Result

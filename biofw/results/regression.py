@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from biofw.api import InputError
 from biofw.messages import counted
-from biofw.metrics.significance import ALPHA
+from biofw.metrics.inference.significance import ALPHA
 from biofw.results.comparison import Comparison
 
 FEWEST_SUBJECTS = math.ceil(math.log2(2 / ALPHA))

@@ -7,7 +7,7 @@ import numpy as np
 
 from biofw.api import Array, Trials
 from biofw.metrics import PairTally, SearchTally
-from biofw.metrics.counting import once_each, turns
+from biofw.metrics.tallies.counting import once_each, turns
 from biofw.trials.rules import EachPairOnce
 
 

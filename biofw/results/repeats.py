@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from biofw.metrics.tally import plain_scores
+from biofw.metrics.tallies.tally import plain_scores
 from biofw.results.result import Result
 from biofw.storage.hashing import key
 

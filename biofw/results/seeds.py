@@ -20,7 +20,7 @@ from biofw.api import InputError
 from biofw.evaluation.exhibits import Joined
 from biofw.messages import in_ranges
 from biofw.metrics import Summary
-from biofw.metrics.seeds import over_seeds
+from biofw.metrics.inference.seeds import over_seeds
 from biofw.results.gathering import gather, load_one
 from biofw.results.repeats import is_repeat, same_method
 from biofw.results.result import Failed, Result, Run

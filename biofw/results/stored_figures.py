@@ -8,8 +8,8 @@ import numpy as np
 
 from biofw.api import Array
 from biofw.metrics import Measure, Subjects, Summary, summarise
-from biofw.metrics.subjects import Totals
-from biofw.metrics.uncertainty import Evidence
+from biofw.metrics.inference.subjects import Totals
+from biofw.metrics.inference.uncertainty import Evidence
 
 MOST_TRIALS = 2_000_000
 """The most trials of one figure whose evidence is kept."""

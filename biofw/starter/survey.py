@@ -11,14 +11,20 @@ import joblib
 import numpy as np
 
 from biofw.api import Array, Audio, Form, InputError, Listing, Sample
-from biofw.data.audio import why_unusable
-from biofw.data.blanks import WHY_BLANK, each_alone, repeated_blanks
 from biofw.data.copies import OUTLINE, originals, outline
-from biofw.data.decoding import content_digest, decoded_as, decoded_digest, pixels_of, placeholders
+from biofw.data.decoders.audio import why_unusable
+from biofw.data.decoders.blanks import WHY_BLANK, each_alone, repeated_blanks
+from biofw.data.decoders.decoding import (
+    content_digest,
+    decoded_as,
+    decoded_digest,
+    pixels_of,
+    placeholders,
+)
+from biofw.data.decoders.unreadable import UnreadableFileError
 from biofw.data.digests import content_digests, content_ranks
 from biofw.data.embeddings import read_embeddings
 from biofw.data.forms import forms_by_modality, forms_in_words, usual_form
-from biofw.data.unreadable import UnreadableFileError
 from biofw.numerics.mapped import release_maps
 from biofw.numerics.samples import Samples
 from biofw.progress import Bars

@@ -11,7 +11,7 @@ import numpy as np
 
 from biofw.api import Dataset, Fold, InputError, Listing, Outcome, Protocol, Sample
 from biofw.components.recipe import Recipe
-from biofw.data.decoding import content_digest, decoded_as
+from biofw.data.decoders.decoding import content_digest, decoded_as
 from biofw.engine.cache.folder import run_disk
 from biofw.engine.loading import (
     captures_of,

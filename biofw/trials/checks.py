@@ -3,7 +3,7 @@
 import numpy as np
 
 from biofw.api import Fold, InputError, Members, Outcome
-from biofw.metrics.tally import Tally, are_positions, are_scores
+from biofw.metrics.tallies.tally import Tally, are_positions, are_scores
 
 
 def check_fold(fold: Fold, count: int) -> None:

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from biofw.api import Array, Protocol, Rule, Sample, Trials
-from biofw.metrics.counting import once_each
 from biofw.metrics.searches import own_camera_mates
+from biofw.metrics.tallies.counting import once_each
 from biofw.numerics.samples import Samples
 
 

@@ -38,12 +38,12 @@ from biofw.metrics import (
     landmark_errors,
     tally_of_whole,
 )
-from biofw.metrics.all_pair_figures import TalliedPairs
 from biofw.metrics.groups import Groups, ListedGroups, TalliedGroups, group_codes
 from biofw.metrics.rankings import TalliedRankings, WholeRankings
-from biofw.metrics.tallied_curve import TalliedCurve
-from biofw.metrics.tally import PartialTally
-from biofw.metrics.tally_parts import completed, part_of_tally
+from biofw.metrics.tallies.all_pair_figures import TalliedPairs
+from biofw.metrics.tallies.tallied_curve import TalliedCurve
+from biofw.metrics.tallies.tally import PartialTally
+from biofw.metrics.tallies.tally_parts import completed, part_of_tally
 from biofw.numerics.samples import Samples
 from biofw.storage.long_arrays import looked_up, narrowest
 from biofw.trials.qualities import Mates, as_qualities, lowest

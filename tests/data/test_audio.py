@@ -10,9 +10,9 @@ import pytest
 import soundfile
 
 from biofw.api import InputError
-from biofw.data.audio import decode_audio, save_wav, why_unusable
+from biofw.data.decoders.audio import decode_audio, save_wav, why_unusable
+from biofw.data.decoders.unreadable import UnreadableFileError
 from biofw.data.finding import find_samples
-from biofw.data.unreadable import UnreadableFileError
 
 LEVELS = np.random.default_rng(0).integers(-9000, 9000, 24000).astype(np.int16)
 LOSSLESS = ["WAV", "WAVEX", "RF64", "W64", "FLAC", "AIFF", "AU", "NIST"]

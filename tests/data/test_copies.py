@@ -15,7 +15,7 @@ import biofw
 import toys
 from biofw.api import Listing, PairSplit
 from biofw.data import copies
-from biofw.data.decoding import decode
+from biofw.data.decoders.decoding import decode
 
 
 @cache

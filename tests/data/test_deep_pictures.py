@@ -14,8 +14,8 @@ import biofw
 import toys
 from biofw import InputError
 from biofw.api import Sample
-from biofw.data.bit_depth import with_depths
-from biofw.data.decoding import content_digest, decode, pixels_of
+from biofw.data.decoders.bit_depth import with_depths
+from biofw.data.decoders.decoding import content_digest, decode, pixels_of
 from biofw.numerics.samples import Samples
 
 GREY = toys.noise(0, (40, 36))

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 import toys
 from biofw import InputError
-from biofw.data.decoding import decode
+from biofw.data.decoders.decoding import decode
 
 GREY = toys.noise(0)
 COLOUR = toys.noise(1, (24, 20, 3))

@@ -10,7 +10,7 @@ import biofw
 import toys
 from biofw import InputError, testing
 from biofw.api import Block, Comparator, FigureRules, Tallying
-from biofw.data.decoding import content_digest
+from biofw.data.decoders.decoding import content_digest
 from biofw.data.digests import content_digests, content_ranks
 from biofw.engine.folds import large_templates, tiling
 

@@ -16,7 +16,7 @@ from biofw.engine.cache.store import Disk
 from biofw.engine.execution import serialising
 from biofw.engine.folds.sides import _out_of_block
 from biofw.engine.guards.equal_rows import GLANCE, row_marks
-from biofw.metrics.subjects import Subjects, Totals
+from biofw.metrics.inference.subjects import Subjects, Totals
 from biofw.numerics.samples import Samples, objects
 from biofw.results.fingerprint import _sorted
 from biofw.storage import long_arrays

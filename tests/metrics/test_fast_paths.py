@@ -5,7 +5,7 @@ import pytest
 from scipy.special import stdtrit
 
 from biofw.metrics import Subjects
-from biofw.metrics.student import t_quantile
+from biofw.metrics.inference.student import t_quantile
 
 
 @pytest.mark.parametrize("freedom", [1, 99.9, 100, 499.5, 1e7])

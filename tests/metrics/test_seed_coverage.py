@@ -16,7 +16,7 @@ from biofw.metrics import (
     difference,
     summarise,
 )
-from biofw.metrics.seeds import over_seeds
+from biofw.metrics.inference.seeds import over_seeds
 
 PEOPLE, GAP = 200, 2.0
 OWNERS = np.repeat(np.arange(PEOPLE), 6)

@@ -14,7 +14,7 @@ from biofw.metrics import (
     tally_of_whole,
     verification_measures,
 )
-from biofw.metrics.counting import tally_of
+from biofw.metrics.tallies.counting import tally_of
 
 
 def rough_scores(rng, shape):

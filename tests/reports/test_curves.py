@@ -9,7 +9,8 @@ import pytest
 import biofw
 import toys
 from biofw.api import Block, Comparator, Tallying
-from biofw.metrics import Basis, counting, roc, tally_of_whole
+from biofw.metrics import Basis, roc, tally_of_whole
+from biofw.metrics.tallies import counting
 from biofw.reports.plots.curves import Curves
 from biofw.reports.plots.trade_offs import FoldErrors, TradeOff
 

@@ -20,7 +20,7 @@ from biofw.components.recipe import signature
 from biofw.components.validation import validated
 from biofw.data.amounts import bytes_in
 from biofw.messages import some
-from biofw.numerics.levels import (
+from biofw.numerics.captures.levels import (
     PRESETS,
     Channels,
     Levels,

@@ -11,7 +11,7 @@ import numpy as np
 from biofw.api import Array, Block, InputError, Method, Pairs, Rows, Trials
 from biofw.engine.folds.large_templates import templates_of
 from biofw.engine.folds.tiling import TILE, Keeping, pieces, score_block
-from biofw.metrics.tally import Tally
+from biofw.metrics.tallies.tally import Tally
 
 
 def embed_test(

@@ -8,8 +8,8 @@ from biofw.api import Array, Comparator, InputError, Pairs, Trials
 from biofw.components.declarations import is_transductive
 from biofw.engine.folds.tiling import Keeping
 from biofw.engine.methods.matcher_keys import has_matcher
-from biofw.metrics.counting import tally_of_whole
-from biofw.metrics.tally import Tally
+from biofw.metrics.tallies.counting import tally_of_whole
+from biofw.metrics.tallies.tally import Tally
 from biofw.trials.rules import in_their_places
 
 MOST = 200_000_000

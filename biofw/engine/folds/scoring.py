@@ -29,8 +29,8 @@ from biofw.engine.graph.lazy_rows import LazyRows
 from biofw.engine.graph.pipeline import Pipeline
 from biofw.engine.guards.batch_dependence import scores_are_independent
 from biofw.engine.methods.matching import Matching
-from biofw.metrics.counting import warm_up
-from biofw.metrics.tally import Tally, plain_scores, restored_scores
+from biofw.metrics.tallies.counting import warm_up
+from biofw.metrics.tallies.tally import Tally, plain_scores, restored_scores
 from biofw.numerics.mapped import release_maps
 from biofw.storage.hashing import key
 

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from biofw.api import Comparator, InputError, Method
 from biofw.components.declarations import kernels_of
 from biofw.components.recipe import Recipe, children
-from biofw.data.unreadable import UnreadableFileError
+from biofw.data.decoders.unreadable import UnreadableFileError
 from biofw.engine.cache.store import Disk
 from biofw.engine.folds.fitting import FoldTask
 from biofw.engine.folds.layout import Layout

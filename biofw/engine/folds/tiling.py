@@ -13,8 +13,8 @@ import numpy as np
 
 from biofw.api import Array, Block, Method, Tallying
 from biofw.engine.methods.templates import Templates
-from biofw.metrics.counting import Scorer, tally_of
-from biofw.metrics.tally import Tally
+from biofw.metrics.tallies.counting import Scorer, tally_of
+from biofw.metrics.tallies.tally import Tally
 
 TILE = 512
 BAND = 8 * TILE

@@ -17,9 +17,9 @@ from biofw.api import (
     InputError,
     Sample,
 )
-from biofw.data.audio import why_unusable
-from biofw.data.blanks import WHY_BLANK
-from biofw.data.decoding import Decoded, decoded_as
+from biofw.data.decoders.audio import why_unusable
+from biofw.data.decoders.blanks import WHY_BLANK
+from biofw.data.decoders.decoding import Decoded, decoded_as
 from biofw.storage.npz import read_only
 
 Capture: TypeAlias = Image | Audio | bytes

@@ -9,7 +9,7 @@ from biofw.api import IMAGE_ANNOTATIONS, Annotation, Failure, Form, Image, Input
 from biofw.components.calls import applied, blaming
 from biofw.components.lifecycle import loaded
 from biofw.components.recipe import Recipe, label
-from biofw.data.decoding import Decoded
+from biofw.data.decoders.decoding import Decoded
 from biofw.engine.cache.keys import recipe_key
 from biofw.engine.graph.captures import Aligned
 from biofw.storage.hashing import Key, key

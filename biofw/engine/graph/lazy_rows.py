@@ -25,7 +25,7 @@ from biofw.components.calls import stacked
 from biofw.components.held import Held
 from biofw.components.recipe import Recipe, family, parameters_of
 from biofw.components.state import restore
-from biofw.data.decoding import content_digest
+from biofw.data.decoders.decoding import content_digest
 from biofw.engine.cache.keys import recipe_key
 from biofw.engine.cache.store import Cache, Memory
 from biofw.engine.graph.captures import Aligned, LazyCaptures

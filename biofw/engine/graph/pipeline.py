@@ -9,7 +9,7 @@ import numpy as np
 from biofw.api import Array, Failure, Form
 from biofw.components.calls import applied, blaming, in_blocks, shaped
 from biofw.data.copies import OUTLINE, outline
-from biofw.data.decoding import Decoded, decoded_as, decoded_digest
+from biofw.data.decoders.decoding import Decoded, decoded_as, decoded_digest
 from biofw.data.forms import form_of
 from biofw.engine.cache.store import Cache, Memory
 from biofw.engine.graph.captures import Aligned, Capture, content_of, failure_of, shared

@@ -11,7 +11,7 @@ from typing import Any, ClassVar
 
 from biofw.api import Annotation, Array, Failure, Form, InputError, Sample, Stage
 from biofw.components.calls import as_any_length, as_features
-from biofw.data.decoding import placeholders
+from biofw.data.decoders.decoding import placeholders
 from biofw.data.forms import usual_form
 from biofw.engine.cache.keys import path_key
 from biofw.engine.graph.captures import Aligned

@@ -10,7 +10,7 @@ import numpy as np
 
 from biofw.api import Array, InputError, Protocol
 from biofw.data.codes import FEWEST_LEVELS, is_measured, is_short_code
-from biofw.data.decoding import placeholders
+from biofw.data.decoders.decoding import placeholders
 from biofw.data.digests import content_digests, content_ranks, in_pieces
 from biofw.data.findings import DataFinding
 from biofw.engine.guards.repeats import training_without_repeats, without_repeats

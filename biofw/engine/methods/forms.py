@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from biofw.api import Comparator, Component, Form, Stage
 from biofw.components.recipe import children, label
-from biofw.data import audio
+from biofw.data.decoders import audio
 from biofw.data.forms import IN_WORDS, forms_by_modality, forms_in_words, usual_form
 from biofw.engine.methods.chain import Chain
 from biofw.engine.methods.named import NamedMethod

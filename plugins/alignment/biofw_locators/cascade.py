@@ -12,7 +12,7 @@ import numpy as np
 from pydantic import Field
 
 from biofw.api import Array, Image, InputError, Transform, named
-from biofw.numerics.hold import hold_at, hold_maps
+from biofw.numerics.captures.hold import hold_at, hold_maps
 from biofw_locators.locator import Cell, Locator, Sigma
 from biofw_locators.mean_shape import mirror_of, radius_of
 from biofw_locators.ridge import ridge

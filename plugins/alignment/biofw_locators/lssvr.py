@@ -13,7 +13,7 @@ import numpy as np
 from pydantic import Field, PositiveFloat
 
 from biofw.api import Array, Image, InputError, Kernel, named
-from biofw.numerics.hold import hold_at, hold_maps
+from biofw.numerics.captures.hold import hold_at, hold_maps
 from biofw_locators.locator import Cell, Locator, Sigma, Size
 from biofw_locators.mean_shape import radius_of
 

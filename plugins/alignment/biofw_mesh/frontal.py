@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field, FiniteFloat, PositiveFloat
 
 from biofw.api import Array, Image, InputError, Training
-from biofw.numerics.warping import check_within
+from biofw.numerics.captures.warping import check_within
 from biofw_mesh.posed import Posed, sampled
 from biofw_mesh.shape import surface, usable
 

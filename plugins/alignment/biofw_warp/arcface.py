@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from biofw.api import Aligner, Array, Failure, Image, InputError
-from biofw.numerics.warping import check_within
+from biofw.numerics.captures.warping import check_within
 from biofw_warp.warp import Side, similarity, warped
 
 SIDE = 112

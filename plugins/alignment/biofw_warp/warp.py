@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field, PositiveFloat
 
 from biofw.api import Aligner, Array, Failure, Image, InputError
-from biofw.numerics.warping import check_within
+from biofw.numerics.captures.warping import check_within
 
 Side = Annotated[int, Field(ge=1, le=4096)]
 

@@ -9,7 +9,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from pydantic import Field
 
 from biofw.api import Array, Descriptor, Failure, Image
-from biofw.numerics.patches import Zooms, landmark_patches
+from biofw.numerics.captures.patches import Zooms, landmark_patches
 from biofw_gabor.gabor import factors
 
 FAINT = 1e-3

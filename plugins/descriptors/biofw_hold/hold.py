@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from biofw.api import Array, Descriptor, Failure, Image
-from biofw.numerics.hold import GRID, STRIDE, hold_at, hold_maps
+from biofw.numerics.captures.hold import GRID, STRIDE, hold_at, hold_maps
 
 Cell = Annotated[float, Field(ge=1, le=256)]
 

@@ -14,7 +14,7 @@ import numpy as np
 from pydantic import Field, NonNegativeFloat, PositiveFloat
 
 from biofw.api import Array, Audio, Descriptor, Failure, InputError
-from biofw.numerics.waveforms import Rate, Scale, waveform
+from biofw.numerics.captures.waveforms import Rate, Scale, waveform
 
 Bands = Annotated[int, Field(ge=3, le=512)]
 _PIECE = 2**16

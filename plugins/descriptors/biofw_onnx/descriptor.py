@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field, PositiveFloat, PositiveInt
 
 from biofw.api import Array, Audio, Descriptor, Failure, Image, InputError
-from biofw.numerics.levels import (
+from biofw.numerics.captures.levels import (
     Channels,
     Levels,
     PresetName,
@@ -15,7 +15,7 @@ from biofw.numerics.levels import (
     network_input,
     stated_levels,
 )
-from biofw.numerics.waveforms import Rate, Scale, waveform
+from biofw.numerics.captures.waveforms import Rate, Scale, waveform
 from biofw_onnx.sequences import SequenceModel
 from biofw_onnx.session import FLOATS, declare_device, output_of, scales_its_own_input, session_of
 

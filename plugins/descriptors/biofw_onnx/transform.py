@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import Field, PositiveInt
 
 from biofw.api import Array, Failure, Transform
-from biofw.numerics.frames import as_frames
+from biofw.numerics.captures.frames import as_frames
 from biofw_onnx.sequences import FrameLayout, SequenceModel
 from biofw_onnx.session import declare_device, session_of
 

@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from biofw.api import Array, Descriptor, Failure, Image
-from biofw.numerics.patches import Zooms, landmark_patches
+from biofw.numerics.captures.patches import Zooms, landmark_patches
 from biofw.numerics.patterns import UNIFORM_BINS, cell_histograms, circle_differences, uniform_codes
 
 

@@ -6,8 +6,8 @@ from functools import cached_property
 from biofw.api import Array, NoFigureError
 from biofw.metrics import Measure, Subjects
 from biofw.metrics.discard import DiscardCurve, pull_of_fnmr_threshold, threshold_at_fnmr
+from biofw.metrics.inference.uncertainty import Evidence
 from biofw.metrics.targets import AtTarget
-from biofw.metrics.uncertainty import Evidence
 from biofw.trials import Scored
 
 MOST_DISCARDED = 0.2

@@ -9,7 +9,7 @@ import numpy as np
 
 from biofw.api import NoFigureError
 from biofw.metrics import Axis, Line, Lines, Summary, Table, Value, difference, holm, summarise
-from biofw.metrics.significance import ALPHA
+from biofw.metrics.inference.significance import ALPHA
 from biofw.metrics.targets import IN_A_FOLD
 from biofw_quality.curves import MOST_DISCARDED, Discarding
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from biofw.api import Array, Failure, Transform
-from biofw.numerics.frames import as_frames
+from biofw.numerics.captures.frames import as_frames
 
 
 @dataclass

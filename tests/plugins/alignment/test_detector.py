@@ -6,7 +6,7 @@ from skimage import data as pictures
 import biofw
 import toys
 from biofw.api import Failure, Image
-from biofw.data.decoding import decode
+from biofw.data.decoders.decoding import decode
 from biofw_detector.detector import grouped, patches
 
 FACE = pictures.astronaut()[20:220, 125:325]

@@ -4,7 +4,7 @@ from scipy.ndimage import gaussian_filter, map_coordinates
 
 import biofw
 from biofw.api import Failure, Image
-from biofw.numerics.hold import hold_at, hold_maps
+from biofw.numerics.captures.hold import hold_at, hold_maps
 
 GREY = 128 + 300 * gaussian_filter(np.random.default_rng(0).normal(size=(150, 170)), 1.5)
 POINTS = np.array([[70.3, 66.8], [91.0, 80.5]])

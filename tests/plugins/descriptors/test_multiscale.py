@@ -8,7 +8,7 @@ from skimage.feature import local_binary_pattern
 import biofw
 import toys
 from biofw.api import Failure, Image, InputError
-from biofw.numerics.patches import landmark_patches
+from biofw.numerics.captures.patches import landmark_patches
 
 PIXELS = toys.noise(0, (96, 112))
 POINTS = np.array([[48.5, 44.5], [60.5, 52.5]])

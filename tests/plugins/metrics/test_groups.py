@@ -10,7 +10,7 @@ import pytest
 import biofw
 from biofw.api import Block, InputError, Tallying
 from biofw.metrics import tally_of_whole
-from biofw.metrics.tally_parts import completed, part_of_tally
+from biofw.metrics.tallies.tally_parts import completed, part_of_tally
 from biofw.scores.figures import Asked, evaluate
 from biofw.scores.reading import read_scores
 

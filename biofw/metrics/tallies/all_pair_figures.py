@@ -7,14 +7,14 @@ from functools import cached_property
 import numpy as np
 
 from biofw.api import Array, NoFigureError, Trials
-from biofw.metrics.counting import once_each
+from biofw.metrics.inference.subjects import Subjects, Totals
+from biofw.metrics.inference.uncertainty import Evidence
 from biofw.metrics.measure import Basis, Measure
 from biofw.metrics.pair_figures import PairErrors, target_names
-from biofw.metrics.subjects import Subjects, Totals
-from biofw.metrics.tallied_curve import TalliedCurve
-from biofw.metrics.tally import PairTally, PartialTally
+from biofw.metrics.tallies.counting import once_each
+from biofw.metrics.tallies.tallied_curve import TalliedCurve
+from biofw.metrics.tallies.tally import PairTally, PartialTally
 from biofw.metrics.targets import REACH, influence_on_mean, lacking
-from biofw.metrics.uncertainty import Evidence
 from biofw.metrics.verification import ACCEPTING_ALL, OperatingPoint, matches
 
 NO_CURVE_OF_A_PART = (

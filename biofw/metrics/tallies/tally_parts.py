@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from biofw.api import Array, Trials
-from biofw.metrics.counting import turns
-from biofw.metrics.tally import PairTally, PartialTally
+from biofw.metrics.tallies.counting import turns
+from biofw.metrics.tallies.tally import PairTally, PartialTally
 
 _AT_A_TIME = 1 << 21
 

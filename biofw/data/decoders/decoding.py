@@ -15,10 +15,10 @@ import PIL.Image
 import PIL.ImageFile
 
 from biofw.api import Array, Audio, Form, InputError, Sample
-from biofw.data.audio import decode_audio
-from biofw.data.deep_pixels import deep_levels, deep_pixels
+from biofw.data.decoders.audio import decode_audio
+from biofw.data.decoders.deep_pixels import deep_levels, deep_pixels
+from biofw.data.decoders.unreadable import UnreadableFileError, unreadable
 from biofw.data.forms import NOUNS, form_of, form_of_file
-from biofw.data.unreadable import UnreadableFileError, unreadable
 from biofw.storage.hashing import file_digest, key
 
 Decoded: TypeAlias = "Array | Audio | bytes"

@@ -16,7 +16,7 @@ import numpy as np
 
 from biofw.api import Array, Block, InputError, Tallying, Trials
 from biofw.metrics.ranking import subject_scores
-from biofw.metrics.tally import PairTally, SearchTally, Tally
+from biofw.metrics.tallies.tally import PairTally, SearchTally, Tally
 
 CELL = 2**21
 SORTED_AT_ONCE = 2**20
@@ -186,7 +186,7 @@ class _Places:
 
 class _Counter(ABC):
     def __init__(self, test: Trials, subjects: Array, rule: Tallying) -> None:
-        from biofw.metrics import counting_loops
+        from biofw.metrics.tallies import counting_loops
 
         self.loops, self.rule, self.lock = counting_loops, rule, threading.Lock()
         self.test, self.subjects, self.failed = test, subjects, 0

@@ -17,8 +17,8 @@ from statistics import NormalDist
 import numpy as np
 
 from biofw.api import Array
-from biofw.metrics.student import t_quantile
-from biofw.metrics.subjects import Subjects, Totals, bearers_of, spread_of
+from biofw.metrics.inference.student import t_quantile
+from biofw.metrics.inference.subjects import Subjects, Totals, bearers_of, spread_of
 
 LEVEL = 0.95
 MOST_HIDDEN = 0.75

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from biofw.api import Array
-from biofw.metrics.tally import PairTally, PartialTally
+from biofw.metrics.tallies.tally import PairTally, PartialTally
 from biofw.metrics.verification import OperatingPoint, Roc, allowed_errors
 
 

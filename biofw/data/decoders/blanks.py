@@ -9,9 +9,9 @@ from collections import defaultdict
 import numpy as np
 
 from biofw.api import Array, Audio, Sample
-from biofw.data.audio import is_silent
-from biofw.data.decoding import content_digest, decoded_as
-from biofw.data.unreadable import UnreadableFileError
+from biofw.data.decoders.audio import is_silent
+from biofw.data.decoders.decoding import content_digest, decoded_as
+from biofw.data.decoders.unreadable import UnreadableFileError
 from biofw.numerics.samples import Samples
 
 WHY_BLANK = "it is blank"

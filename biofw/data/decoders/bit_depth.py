@@ -14,9 +14,9 @@ from typing import NamedTuple
 import numpy as np
 
 from biofw.api import InputError
-from biofw.data.decoding import opened
-from biofw.data.deep_pixels import DEEP_FORMATS, deep_levels, deep_pixels, depth_holding
-from biofw.data.unreadable import UnreadableFileError
+from biofw.data.decoders.decoding import opened
+from biofw.data.decoders.deep_pixels import DEEP_FORMATS, deep_levels, deep_pixels, depth_holding
+from biofw.data.decoders.unreadable import UnreadableFileError
 from biofw.numerics.samples import Samples
 
 MOST_DARK = {4: 0.25, 2: 0.9}

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from biofw.api import Array, Audio, Failure, InputError
-from biofw.data.unreadable import UnreadableFileError, unreadable
+from biofw.data.decoders.unreadable import UnreadableFileError, unreadable
 from biofw.storage.npz import read_only
 
 MAX_SAMPLES = 128_000_000
