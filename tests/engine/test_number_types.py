@@ -85,7 +85,7 @@ def test_a_descriptors_codes_keep_their_dtype():
 
 def _bundled_methods():
     others = {"cohort", "fusion", "mirror", "pmlt", "graph-svm", "knn-spatial", "knn-spectral"}
-    others |= {"member-scores"}
+    others |= {"calibrated", "member-scores"}
     others |= {"hamming", "keypoint-graph"}  # These take only bits, or their own templates.
     comparators = [name for name in registry().names("comparator") if name not in others]
     transforms = [name for name in registry().names("transform") if name != "onnx-frames"]
