@@ -4,15 +4,19 @@ A figure that is not a minimum takes the scores for natural log-likelihood ratio
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from biofw.api import Array
+from biofw.metrics.inference.subjects import Subjects
 from biofw.metrics.inference.uncertainty import Evidence
 from biofw.metrics.measure import Measure
-from biofw.metrics.pair_figures import SCORES_AT_A_TIME, ScoredPairs, influence_by_kind
-from biofw.metrics.targets import IN_A_FOLD, lacking
+from biofw.metrics.pair_figures import SCORES_AT_A_TIME, PairErrors, ScoredPairs, influence_by_kind
+from biofw.metrics.tallies.all_pair_figures import TalliedPairs
+from biofw.metrics.tallies.tallied_curve import TalliedCurve
+from biofw.metrics.targets import IN_A_FOLD, influence_on_mean, lacking
 from biofw.metrics.verification import OperatingPoint, Roc, matches
 from biofw.numerics.calibration import pooled_violators
 
@@ -111,14 +115,38 @@ def cheapest_point(curve: Roc, costs: Costs) -> OperatingPoint:
     return curve.at(candidates[np.argmin(np.add(*parts(candidates)))])
 
 
-def min_dcf(pairs: ScoredPairs, costs: Costs) -> Measure:
+def min_dcf(pairs: PairErrors, costs: Costs) -> Measure:
     """Return the least normalised detection cost of any threshold."""
+    if isinstance(pairs, TalliedPairs):
+        return _tallied_min_dcf(pairs, costs)
+    assert isinstance(pairs, ScoredPairs)
     if pairs.lacks_a_class:
         return _one_kind(pairs)
-    curve, point = pairs.curve, cheapest_point(pairs.curve, costs)
-    # The least of a parabola plus a random walk falls short by a cube root (Chernoff 1964).
-    step = costs.miss / curve.mated_count + costs.false_match / curve.non_mated_count
-    return _dcf(pairs, costs, point, DCF_OPTIMISM * (costs.at(point) * step**2) ** (1 / 3))
+    point = cheapest_point(pairs.curve, costs)
+    return _dcf(pairs, costs, point, _optimism(pairs.curve, costs, point))
+
+
+def _tallied_min_dcf(pairs: TalliedPairs, costs: Costs) -> Measure:
+    """It is exact, since the threshold is a mated score, and a tally counts at each of those."""
+    if reason := pairs.why_no_curve:
+        return Measure(None, reason)
+    point, subjects = pairs.curve.cheapest(costs.miss, costs.false_match), pairs.mated_subjects
+
+    def evidence() -> Evidence:
+        if isinstance(bulk := pairs.false_matches(point.threshold), str):
+            return Evidence.doubted(subjects, bulk)
+        misses, (scores, others) = pairs.misses(point.threshold), pairs.highest_non_mated
+        return Evidence(
+            influence_on_mean(costs.miss * misses),
+            subjects,
+            mated=np.ones(len(misses), bool),
+            outcomes=costs.miss * misses,
+            doubt=_too_few(others[matches(scores, point.threshold)], subjects[misses > 0]),
+            bulk=bulk.scaled(costs.false_match),
+            optimism=_optimism(pairs.curve, costs, point),
+        )
+
+    return _cost_at(point, costs, evidence)
 
 
 def act_dcf(pairs: ScoredPairs, costs: Costs) -> Measure:
@@ -206,6 +234,16 @@ def _dcf(pairs: ScoredPairs, costs: Costs, point: OperatingPoint, optimism: floa
         losses = wrong * np.where(pairs.mated, costs.miss, costs.false_match)
         return _evidence(pairs, losses, _doubt(pairs, point), optimism)
 
+    return _cost_at(point, costs, evidence)
+
+
+def _optimism(curve: Roc | TalliedCurve, costs: Costs, point: OperatingPoint) -> float:
+    """The least of a parabola plus a random walk falls short by a cube root (Chernoff 1964)."""
+    step = costs.miss / curve.mated_count + costs.false_match / curve.non_mated_count
+    return float(DCF_OPTIMISM * (costs.at(point) * step**2) ** (1 / 3))
+
+
+def _cost_at(point: OperatingPoint, costs: Costs, evidence: Callable[[], Evidence]) -> Measure:
     details = {"threshold": point.threshold, "fmr": point.fmr, "fnmr": point.fnmr}
     return Measure(costs.at(point), details=details, is_rate=False, evidence=evidence)
 
@@ -213,12 +251,15 @@ def _dcf(pairs: ScoredPairs, costs: Costs, point: OperatingPoint, optimism: floa
 def _doubt(pairs: ScoredPairs, point: OperatingPoint) -> str | None:
     """Say if the errors at a threshold are too few for an interval."""
     wrong = matches(pairs.scores, point.threshold) != pairs.mated
-    for kind, errors in (
-        (~pairs.mated, f"false matches from {FEWEST_ERRORS} pairs of subjects"),
-        (pairs.mated, f"misses from {FEWEST_ERRORS} subjects"),
+    return _too_few(pairs.subjects[wrong & ~pairs.mated], pairs.subjects[wrong & pairs.mated])
+
+
+def _too_few(false_matches: Subjects, misses: Subjects) -> str | None:
+    for erring, errors in (
+        (false_matches, f"false matches from {FEWEST_ERRORS} pairs of subjects"),
+        (misses, f"misses from {FEWEST_ERRORS} subjects"),
     ):
-        rows = np.flatnonzero(wrong & kind)
-        if len(rows) < FEWEST_ERRORS or len(pairs.subjects[rows].couples[1]) < FEWEST_ERRORS:
+        if len(erring) < FEWEST_ERRORS or len(erring.couples[1]) < FEWEST_ERRORS:
             return f"they need {errors}{IN_A_FOLD}"
     return None
 

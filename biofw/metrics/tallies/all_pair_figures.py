@@ -78,7 +78,7 @@ class TalliedPairs(PairErrors):
     scores: Array | None
 
     def eer(self) -> Measure:
-        if reason := self._lacking:
+        if reason := self.why_no_curve:
             return Measure(None, reason, lower_is_better=True)
         return Measure(
             self.curve.eer,
@@ -88,7 +88,7 @@ class TalliedPairs(PairErrors):
         )
 
     def auc(self) -> Measure:
-        if reason := self._lacking:
+        if reason := self.why_no_curve:
             return Measure(None, reason, lower_is_better=False)
         untested = Evidence.doubted(self.mated_subjects, "all against all gives none")
         return Measure(self.curve.auc, lower_is_better=False, evidence=lambda: untested)
@@ -158,7 +158,8 @@ class TalliedPairs(PairErrors):
         return Totals((own - fmr * trials) / count, couples, pulls)
 
     @property
-    def _lacking(self) -> str | None:
+    def why_no_curve(self) -> str | None:
+        """The reason for no figure of the whole curve, if there is one."""
         if isinstance(self.curve.tally, PartialTally):
             return NO_CURVE_OF_A_PART
         has_both = self.curve.mated_count and self.curve.non_mated_count

@@ -67,6 +67,16 @@ class TalliedCurve:
         fnmr = int(self.mated_count - accepted[at]) / self.mated_count
         return OperatingPoint(float(levels[at]), fmr, fnmr)
 
+    def cheapest(self, miss: float, false_match: float) -> OperatingPoint:
+        """Return the point of least cost, given what each rate costs. Of equals, the lowest."""
+        levels, accepted, ahead, tied = self._levels
+        fmr = np.r_[0, ahead + tied] / self.non_mated_count
+        fnmr = (self.mated_count - np.r_[0, accepted]) / self.mated_count
+        at = len(levels) - np.argmin((miss * fnmr + false_match * fmr)[::-1])
+        if not at:
+            return self._tail.at(math.nan)
+        return OperatingPoint(float(levels[at - 1]), float(fmr[at]), float(fnmr[at]))
+
     def without_false_matches(self) -> OperatingPoint:
         """Return the lowest threshold that makes no false match."""
         return self._tail.allowing(0)

@@ -48,7 +48,7 @@ class MinDcf(_Dcf):
     """
 
     def measure(self, scored: Scored) -> Measure:
-        return min_dcf(scored.pairs, self.costs)
+        return min_dcf(scored.errors, self.costs)
 
 
 @dataclass

@@ -1,11 +1,13 @@
 """Detection costs and cllr, against llreval, brute force and published figures."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from llreval.quick_eval import scoreslabels_2_eer_cllr_mincllr
 
+import toys
 from biofw import InputError
 from biofw.evaluation.names import resolve_metric
 from biofw.metrics import Subjects, summarise
@@ -139,3 +141,24 @@ def test_voxsrc_gives_the_published_cost_and_llrevals_cllr(data):
     assert found["min-dcf@p=0.05"].mean == pytest.approx(0.2142, abs=5e-5)
     assert found["cllr"].mean == pytest.approx(0.845537, abs=5e-7) and found["cllr"].remark
     assert found["min-cllr"].mean == pytest.approx(0.154000, abs=5e-7)
+
+
+@pytest.mark.parametrize("prior", [1e-9, 0.05, 0.5, 0.999])
+def test_min_dcf_of_a_tally_is_that_of_the_listed_scores_with_ties_and_failures(prior):
+    samples = toys.clusters(60, noise=0.7)
+    samples = [replace(each, features=each.features.round()) for each in samples]
+    samples[7] = replace(samples[7], features=np.full(8, np.nan, np.float32))
+    name = resolve_metric(f"min-dcf@p={prior}").name
+    whole, tallied = (
+        toys.run({"comparator": "euclidean"}, samples, "all-pairs", metrics=[name], **options)
+        for options in ({}, {"max_scores": 0})
+    )
+    (outcome,), subjects = whole.outcomes, np.arange(240) // 4
+    sides = subjects[outcome.fold.test.probes], subjects[outcome.fold.test.enrolled]
+    rows, columns = np.nonzero(outcome.fold.test.probes[:, None] < outcome.fold.test.enrolled)
+    people = Subjects(sides[0][rows], sides[1][columns])
+    pairs = ScoredArrays((outcome.scores[rows, columns], people.first == people.second, people))
+    listed = summarise([resolve_metric(name).metric.measure(pairs)])
+    assert tallied.tallied and tallied.metrics[name].mean == pytest.approx(listed.mean)
+    if prior == 0.05:
+        assert tallied.metrics[name].interval == pytest.approx(listed.interval, abs=0.005)
