@@ -334,6 +334,8 @@ class Comparator(Component, ABC):
     """Whether it claims not to know a probe's modality, which then may not choose its stages."""
     holds_out: bool = False
     """Whether `fit` takes inner folds for unseen, so no earlier stage may learn from labels."""
+    calibrates: bool = False
+    """Whether its scores are likelihood ratios, which hold only if its fit was like the test."""
     thread_safe: bool = False
     """Whether `score_block` may run in several threads at once, on a large gallery."""
     scale_follows_test: bool = False

@@ -11,6 +11,7 @@ Kind: TypeAlias = Literal["logistic", "isotonic"]
 
 LEAST_RISE = 1e-3
 """How much an isotonic map rises over the scores' usual spread, where it would be level."""
+_LARGEST = np.finfo(float).max
 
 
 def pooled_violators(mated: Array, non_mated: Array) -> Array:
@@ -64,7 +65,7 @@ def mapped(scores: Array, fitted: dict[str, Array]) -> Array:
     if "line" in fitted:
         return np.asarray(fitted["line"][0] * scores + fitted["line"][1])
     centre, spread = fitted["spread"]
-    rise = LEAST_RISE * np.arcsinh((scores - centre) / spread)
+    rise = LEAST_RISE * np.arcsinh(np.clip((scores - centre) / spread, -_LARGEST, _LARGEST))
     return np.asarray(np.interp(scores, *fitted["knots"]) + rise)
 
 

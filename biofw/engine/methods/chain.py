@@ -41,6 +41,7 @@ from biofw.engine.guards.shared_state import state_kept_in_place
 from biofw.engine.methods.base import EngineMethod
 from biofw.engine.methods.comparator_claims import (
     check_blindness,
+    check_calibration,
     check_holding_out,
     check_pooling,
     trusted_threshold,
@@ -134,6 +135,7 @@ class Chain(EngineMethod):
 
     def fit(self, rows: Rows, training: Training) -> None:
         check_blindness(self, list(self.modalities.values()))
+        check_calibration(self.comparator, self._before_the_comparator)
         check_holding_out(self.comparator, self._before_the_comparator)
         rows = with_one_modality(rows, self.modality)
         if isinstance(rows, TemplateRows) and self._hands_on_templates:

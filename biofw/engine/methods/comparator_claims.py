@@ -32,6 +32,23 @@ def check_holding_out(comparator: Comparator | None, before: Sequence[Component]
             )
 
 
+def check_calibration(comparator: Comparator | None, before: Sequence[Component]) -> None:
+    """Refuse to learn likelihood ratios from scores on another scale than the test's."""
+    for part in family(comparator) if comparator else ():
+        if not (isinstance(part, Comparator) and part.calibrates):
+            continue
+        if learner := next(filter(_learns_appearance, _members(before)), None):
+            raise InputError(
+                f"{label(learner)} learns from the samples that {label(part)} takes for unseen, "
+                "which would make its likelihood ratios wrong. Put that stage within its 'method'."
+            )
+        if scale_follows_test(part):
+            raise InputError(
+                f"{label(part)} cannot learn likelihood ratios for a method whose scores change "
+                "their scale with the size of the test, as after re-ranking."
+            )
+
+
 def check_pooling(comparator: Comparator | None, poolings: Sequence[Component | None]) -> None:
     """Refuse a `pooling` that nothing would read, in a method or in those of its comparator."""
     if comparator is not None and comparator.pools_members and any(poolings):

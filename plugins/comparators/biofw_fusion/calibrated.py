@@ -1,54 +1,67 @@
 """Turn a method's scores into log-likelihood ratios (Brümmer and du Preez 2006)."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from itertools import islice
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import PositiveInt
+from pydantic import Field
 
 from biofw.api import Array, Comparator, InputError, Method, Rows, Training
 from biofw.numerics.calibration import fit_map, mapped
-from biofw_fusion.held_out import NO_INNER_FOLD, held_out_scores
+from biofw_fusion.held_out import NO_INNER_FOLD, has_both_kinds, scores_of, trials_of
 
 
 @dataclass
 class Calibrated(Comparator):
     """A method's scores as natural log-likelihood ratios, by an increasing map.
 
-    Inner folds of the training data are held out in turn, and scored by copies of the method that
-    were fitted on the rest. The map is learned from those scores, and then the method is fitted on
-    everything. The scores keep their order, and a pair matches from 0.
+    A method that learns is fitted without some inner folds of the training data, and the map is
+    learned from its scores of those. It is not fitted again, since that would change its scale. For
+    any other method the map learns from all the training data. A pair matches from 0.
 
     Args:
         method: The method.
         map: `logistic` is a straight line. `isotonic` takes any increasing shape, and needs more
             pairs.
-        inner_folds: The most inner folds to hold out, each of which costs one more fit. A method
-            that learns nothing gets them all.
+        held_out: The least share of the training samples that a method which learns leaves to the
+            map, in whole inner folds.
         across: `camera` or `modality`, to draw only pairs that differ in it, as the test's do.
     """
 
     relays = True
     supervision = "pairs"
     holds_out = True
+    calibrates = True
     threshold = 0.0
     method: Method
     map: Literal["logistic", "isotonic"] = "logistic"
-    inner_folds: PositiveInt = 3
+    held_out: Annotated[float, Field(gt=0, lt=1)] = 0.2
     across: Literal["camera", "modality"] | None = None
 
     def __post_init__(self) -> None:
         self.needs = self.optional_needs = (self.across,) if self.across else ()
 
     def fit(self, rows: Rows, training: Training) -> None:
-        folds = held_out_scores({"calibrated": self.method}, rows, training, self.across)
-        if not (held_out := list(islice(folds, self.inner_folds if self.method.learns else None))):
+        for held in self._candidates(len(rows), training):
+            pairs, mated = trials_of(rows[held], training.take(held), self.across)
+            fitted = ~held if self.method.learns else held
+            if has_both_kinds(mated) and has_both_kinds(training.take(fitted).mated):
+                break
+        else:
             raise InputError(f"{NO_INNER_FOLD} Give it more training subjects.")
-        scores, mated = (np.concatenate(parts) for parts in zip(*held_out, strict=True))
+        self.method.fit(rows[fitted], training.take(fitted))
+        scores = scores_of({"calibrated": self.method}, rows[held], pairs)
         self.map_ = fit_map(scores[:, 0], mated, self.map)
-        self.method.fit(rows, training)
+
+    def _candidates(self, count: int, training: Training) -> Iterator[Array]:
+        """Yield masks of the rows that the map may learn from, each larger than the last."""
+        if not self.method.learns:
+            yield np.ones(count, bool)
+        elif (groups := training.groups) is not None:
+            order = np.random.default_rng(training.seed).permutation(np.unique(groups))
+            masks = [np.isin(groups, order[:taken]) for taken in range(1, len(order))]
+            yield from [held for held in masks if held.mean() >= self.held_out] or masks[-1:]
 
     def report(self) -> Mapping[str, float | str]:
         return self.method.report()

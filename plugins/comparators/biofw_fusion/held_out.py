@@ -24,13 +24,18 @@ def held_out_scores(
     for group in np.random.default_rng(training.seed).permutation(np.unique(groups)):
         held = groups == group
         rest, test = training.take(~held), training.take(held).reseeded(f"fold {group}")
-        pairs, mated = _trials(rows[held], test, across)
-        if rest.mated is not None and len(set(rest.mated)) == len(set(mated)) == 2:
+        pairs, mated = trials_of(rows[held], test, across)
+        if has_both_kinds(rest.mated) and has_both_kinds(mated):
             columns = []
             for name, method in methods.items():
                 with method.fitted_copy(rows[~held], rest.reseeded(f"method {name}")) as copy:
                     columns.append(scores_of({name: copy}, rows[held], pairs))
             yield np.hstack(columns), mated
+
+
+def has_both_kinds(mated: Array | None) -> bool:
+    """Tell whether there are mated pairs and non-mated ones."""
+    return mated is not None and bool(mated.any()) and not mated.all()
 
 
 def scores_of(methods: Mapping[str, Method], rows: Rows, pairs: Array) -> Array:
@@ -45,7 +50,7 @@ def scores_of(methods: Mapping[str, Method], rows: Rows, pairs: Array) -> Array:
     return scores
 
 
-def _trials(rows: Rows, labels: Training, across: Across) -> tuple[Array, Array]:
+def trials_of(rows: Rows, labels: Training, across: Across) -> tuple[Array, Array]:
     """Return the listed pairs, or with identities, many non-mated ones for each mated one."""
     if (subjects := labels.subjects) is None:
         assert labels.pairs is not None and labels.mated is not None
