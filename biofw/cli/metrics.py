@@ -170,12 +170,15 @@ def _of_files(files: tuple[str, ...], options: argparse.Namespace) -> "Scorecard
     if options.dev or options.dev_genuine:
         dev = (options.dev,) if options.dev else (options.dev_genuine, options.dev_impostor)
         keys = {"key": options.dev_key} if options.dev_key else {}
-        scores = read_table(dev, argparse.Namespace(**vars(options) | keys))
+        scores = read_table(
+            dev, argparse.Namespace(**vars(options) | keys), with_ids=bool(options.calibrate)
+        )
         if table.has_scores_of(scores):
             raise InputError(f"the development scores are those of {name}. Use other scores.")
         if options.calibrate:
-            from biofw.scores.calibrating import calibration
+            from biofw.scores.calibrating import calibration, refuse_shared_trials
 
+            refuse_shared_trials(name, table, scores)
             to_ratios = calibration(" and ".join(dev), scores, options.calibrate, asked.distance)
             table, scores = to_ratios(table), to_ratios(scores)
             asked = replace(asked, distance=False)
@@ -204,7 +207,7 @@ def _labelled_table(
 ) -> "ScoreTable":
     """Read scores with some labels, each from the table in `--labels` or else from the file."""
     if options.labels is None:
-        return read_table(files, options, by=names)
+        return read_table(files, options, by=names, with_ids=bool(options.calibrate))
     from biofw.data.label_tables import read_labels
     from biofw.messages import nearest
     from biofw.scores.labelling import with_labels

@@ -7,8 +7,12 @@ import numpy as np
 
 from biofw import metrics
 from biofw.api import InputError
+from biofw.messages import counted
 from biofw.numerics.calibration import Kind, fit_map, mapped
 from biofw.scores.figures import if_reversed, is_worse_than_chance, require_both_kinds
+from biofw.scores.fusing.joining import shown
+from biofw.scores.fusing.overlap import shared_trials
+from biofw.scores.fusing.systems import SetScores
 from biofw.scores.fusing.weights import refuse_wild_scores
 from biofw.scores.table import ScoreTable
 
@@ -36,3 +40,27 @@ def calibration(
     return lambda table: replace(
         table.mapped(lambda own: mapped(sign * own, fitted)), thresholds=None
     )
+
+
+def refuse_shared_trials(name: str, test: ScoreTable, development: ScoreTable) -> None:
+    """Raise `InputError` if a map would learn from some of the trials that are to judge it.
+
+    Two sets may each number their own samples. So equal ids count only with equal scores, and not
+    where that is all one score, as some matchers give to most trials.
+
+    Args:
+        name: What messages call the test's scores.
+        test: Those scores, read with their ids.
+        development: The development scores, likewise.
+    """
+    dev, own = (
+        SetScores(name, table.scores[:, None], table.mated, table.ids, rules=table.rules)
+        for table in (development, test)
+    )
+    learned, tested = shared_trials(dev, own)
+    same = tested[development.scores[learned] == test.scores[tested]]
+    if 2 * len(same) > len(tested) and len(np.unique(test.scores[same])) > 1:
+        raise InputError(
+            f"{name} and the development scores share {counted(len(same), 'trial')}, such as "
+            f"{shown(own, same[0])}. Learn the calibration on other trials."
+        )

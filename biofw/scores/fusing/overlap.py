@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from biofw.api import InputError
+from biofw.api import Array, InputError
 from biofw.data.tables.values import together
 from biofw.messages import counted
 from biofw.scores.formats.identities import SAMPLES, SUBJECTS
@@ -29,18 +29,11 @@ def check_apart(dev: SetScores, test: SetScores, overlap: Overlap | None) -> Non
         raise InputError(f"{both} have the same scores. Learn the weights on other trials.")
     if overlap == "names":
         return
-    if sides := sides_of(dev, test):
-        codes, names = together(*(file[side] for file in sides for side in SAMPLES))
-        learned, tested = (
-            np.minimum(*pair).astype(np.int64) * len(names) + np.maximum(*pair)
-            for pair in (codes[:2], codes[2:])
+    if len(shared := shared_trials(dev, test)[1]):
+        raise InputError(
+            f"{both} share {counted(len(shared), 'trial')}, such as {shown(test, shared[0])}. "
+            f"Learn the weights on other trials. {_IF_NAMED_APART}"
         )
-        if (shared := np.isin(tested, learned)).any():
-            raise InputError(
-                f"{both} share {counted(int(shared.sum()), 'trial')}, such as "
-                f"{shown(test, int(shared.argmax()))}. Learn the weights on other trials. "
-                f"{_IF_NAMED_APART}"
-            )
     if overlap == "subjects":
         return
     has_subjects = all(each.ids.keys() & set(SUBJECTS) for each in (dev, test))
@@ -51,6 +44,19 @@ def check_apart(dev: SetScores, test: SetScores, overlap: Overlap | None) -> Non
             "weights would be learned on people that they are tested on. Use other people, or give "
             f"--overlap subjects if your protocol means this. {_IF_NAMED_APART}"
         )
+
+
+def shared_trials(dev: SetScores, test: SetScores) -> tuple[Array, Array]:
+    """Return the rows of each set that name the same two samples, in the order of the test."""
+    if not (sides := sides_of(dev, test)):
+        return np.empty(0, int), np.empty(0, int)
+    codes, names = together(*(file[side] for file in sides for side in SAMPLES))
+    learned, tested = (
+        np.minimum(*pair).astype(np.int64) * len(names) + np.maximum(*pair)
+        for pair in (codes[:2], codes[2:])
+    )
+    (known, first), rows = np.unique(learned, return_index=True), np.isin(tested, learned)
+    return first[known.searchsorted(tested[rows])], np.flatnonzero(rows)
 
 
 def _names(trials: SetScores, roles: Sequence[str]) -> set[str]:

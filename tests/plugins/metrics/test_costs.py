@@ -133,6 +133,25 @@ def test_development_scores_calibrate_a_file_of_distances(cli, tmp_path, kind):
     assert "give --dev" in cli("metrics", files[0], "--calibrate", kind)[2]
 
 
+def test_a_calibration_does_not_learn_from_trials_of_the_test(cli, tmp_path):
+    def named(file, scores, mated, start=0):
+        rows = zip(range(start, start + len(mated)), mated, scores, strict=True)
+        lines = (f"p{at},r{at},{label:d},{score}\n" for at, label, score in rows)
+        (tmp_path / file).write_text("probe,reference,label,score\n" + "".join(lines))
+        return tmp_path / file
+
+    scores, mated = ratios(300)
+    command = (
+        "metrics",
+        named("test", scores[:200], mated[:200]),
+        "--calibrate",
+        "logistic",
+        "--dev",
+    )
+    assert "share 50 trials" in cli(*command, named("dev", scores[150:], mated[150:], 150))[2]
+    assert cli(*command, named("numbered-alike", *ratios(300, seed=1)))[0] == 0
+
+
 def test_voxsrc_gives_the_published_cost_and_llrevals_cllr(data):
     if not (folder := data.parent / "scores" / "voxsrc2023").is_dir():
         pytest.skip("there is no folder of score files beside the data")
