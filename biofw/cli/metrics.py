@@ -205,12 +205,13 @@ def _labelled_table(
     """Read scores with some labels, each from the table in `--labels` or else from the file."""
     if options.labels is None:
         return read_table(files, options, by=names)
+    from biofw.data.ids import column_name
     from biofw.data.label_tables import read_labels
     from biofw.messages import nearest
     from biofw.scores.labelling import with_labels
 
     labels = read_labels(options.labels)
-    if not (joined := [name for name in names if name.lower() in labels.labels]):
+    if not (joined := [name for name in names if column_name(name) in labels.labels]):
         hint = nearest(names[0] if names else "", labels.labels)
         raise InputError(f"neither --by nor --quality names a column of {labels.name}. {hint}")
     own = [name for name in names if name not in joined]

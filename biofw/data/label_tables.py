@@ -4,7 +4,8 @@ import logging
 import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -41,6 +42,7 @@ class LabelTable:
     of_subjects: bool
     keys: Sequence[str]
     labels: Mapping[str, Array]
+    _told: set[tuple[int, str]] = field(default_factory=set, init=False)
 
     def rows_of(self, names: Sequence[str]) -> Array:
         """Return the row of each sample's id or subject, or -1. At least one must have a row."""
@@ -53,6 +55,10 @@ class LabelTable:
                 f"'{self.keys[0]}', and the result such as '{distinct[0]}'."
             )
         if missing.size:
+            # An id that may be either of two is refused only where all are found.
+            matched(list(compress(distinct, found >= 0)), self.keys, self.name)
+        if missing.size and (gap := (missing.size, distinct[missing[0]])) not in self._told:
+            self._told.add(gap)  # A board's results all lack the same rows.
             message = "%s has no row for %s, such as '%s'. They get none of its labels."
             log.warning(message, self.name, counted(missing.size, kind), distinct[missing[0]])
         places = dict(zip(distinct, found.tolist(), strict=True))

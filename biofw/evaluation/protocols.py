@@ -51,6 +51,11 @@ class ProtocolFolds(ScoredFolds[ScoredFold]):
             for label in by
             if _is_a_group(samples, label, self._folds)
         }
+        self._conditions = {  # Those who lack a label of people are no group.
+            name: (label, members)
+            for name, (label, members) in self._conditions.items()
+            if label not in self.groups or _have_a_value(samples, label, members)
+        }
         if drop_failures:
             self._folds = [fold.without_failures() for fold in self._folds]
         self._has_own_code, self._extra = _has_own_code(protocol), extra
@@ -111,6 +116,11 @@ def _is_a_group(samples: Samples, label: str, folds: Sequence[ScoredFold]) -> bo
 
     have_pairs = all(isinstance(fold, WholeFold | TalliedPairFold) for fold in folds)
     return have_pairs and is_a_group(values, chain.from_iterable(map(labelled, folds)))
+
+
+def _have_a_value(samples: Samples, label: str, members: Array) -> bool:
+    values, codes = samples.coded(label)
+    return bool(values[codes[members.argmax()]])
 
 
 def _has_all_pairs(fold: ScoredFold) -> bool:

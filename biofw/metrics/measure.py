@@ -23,7 +23,7 @@ FEWEST_SUBJECTS = 1.5
 """The least effective number that gets an interval. Two subjects of unequal size make under 2."""
 MOST_IMBALANCE = 0.01
 """The `imbalance` up to which a share of right decisions still ranks methods."""
-POOLED = "pools the folds at one threshold, since one fold is too small for it"
+POOLED = "pools the folds at one threshold, since one fold may be too small for it"
 UNBALANCED = (
     "the mated and non-mated pairs differ in number, so one answer to all of them would score well"
 )

@@ -45,10 +45,10 @@ def by_condition(fold: ScoredTable) -> Iterator[tuple[str, ScoredTable | GroupTr
     }
     for (column, value), name in condition_names(values).items():
         rows = np.any([side[column].holds(value.__eq__) for side in sides if column in side], 0)
-        if rows.any() and column in fold.group_names:
+        if rows.any() and value in fold.group_names.get(column, ()):
             within = probes[column].holds(value.__eq__) & references[column].holds(value.__eq__)
             yield name, GroupTrials(fold.take(rows), fold.take(within) if within.any() else None)
-        elif rows.any():
+        elif rows.any() and column not in fold.group_names:
             yield name, fold.take(rows)
 
 

@@ -26,6 +26,7 @@ from biofw.api import (
     Tallying,
     Trials,
 )
+from biofw.data.ids import column_name
 from biofw.messages import some
 from biofw.metrics import (
     LandmarkErrors,
@@ -120,13 +121,17 @@ class ScoredFold(Scored, ABC):
 
     def qualities(self, name: str) -> Array:
         sides, scores = self._mated_samples
-        if name in (labels := self.samples.label_names):
-            texts, codes = self.samples.coded(name)
+        labels = self.samples.label_names
+        if (label := name if name in labels else column_name(name)) in labels:
+            texts, codes = self.samples.coded(label)
             return lowest(name, as_qualities(name, texts, codes[sides]), scores)
         if name in self.measured:
             return lowest(name, np.take_along_axis(self.measured[name], sides, 1), scores)
         known = some([*self.measured, *labels])
-        raise NoFigureError(f"the result has no label or measured value '{name}', only {known}")
+        hint = ". A run keeps no lengths that are all equal, or of templates" * (name == "length")
+        raise NoFigureError(
+            f"the result has no label or measured value '{name}', only {known}{hint}"
+        )
 
     def _mates(self) -> Mates:
         sides, scores = self._mated_samples

@@ -30,6 +30,7 @@ class Edc(Metric):
     lower_is_better = True
     is_rate = False
     has_target = True
+    by_condition = False
     check_parameters: ClassVar[dict[str, Any]] = {"fmr": 0.1, "quality": "quality"}
     fnmr: float | None = None
     fmr: float | None = None

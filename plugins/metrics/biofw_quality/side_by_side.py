@@ -106,6 +106,8 @@ class SideBySide:
                 yield f"The areas have no interval and no test: {why}."
             elif len(self._areas) > 1:
                 yield "'better than' is by paired tests over subjects, with Holm's correction."
+            if area.mean and area.mean > no_gain * (1 + 1e-9):
+                yield f"'{quality}' does worse than a useless one. If lower is better, negate it."
             discarded = [fold.curve.discarded for fold in self.found[quality]]
             most = np.mean([steps[steps <= MOST_DISCARDED][-1] for steps in discarded])
             if all(len(steps) == 1 for steps in discarded):

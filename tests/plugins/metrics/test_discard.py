@@ -162,6 +162,30 @@ def test_a_result_keeps_lengths_whole_tallied_and_from_arrays():
     assert "no label or measured value" in older.with_metrics(names).metrics[BY_LENGTH].reason
 
 
+def test_a_quality_that_runs_the_wrong_way_is_pointed_out(cli):
+    Path("s.csv").write_text(
+        "label,score,up,down\n" + "".join(f"1,{n},{n},{-n}\n" for n in range(40))
+    )
+    output = " ".join(cli("metrics", "s.csv", "--quality=up", "--quality=down")[1].split())
+    assert "'down' does worse than a useless" in output and "'up' does worse" not in output
+
+
+def test_a_quality_may_be_named_as_its_table_has_it(cli):
+    scores, qualities = drawn(1)
+    write(scores, qualities, qualities)
+    Path("q.csv").write_text(Path("q.csv").read_text().replace("Q", "Face Size"))
+    found = measured(cli, "two.csv", "--labels=q.csv", "--quality=Face Size")["metrics"]
+    area = brute_area(scores, qualities, brute_threshold(scores, "0.05"))
+    assert found["edc@fnmr=0.05,quality=Face Size"]["mean"] == pytest.approx(area)
+
+    samples = toys.clusters(20, 4)
+    rows = (f"{each.id},{np.linalg.norm(each.features)}\n" for each in samples)
+    Path("l.csv").write_text("id,Face Size\n" + "".join(rows))
+    names = [BY_LENGTH, BY_LENGTH.replace("length", "Face Size")]
+    result = toys.run(COSINE, samples, "all-pairs").with_labels("l.csv").with_metrics(names)
+    assert result.metrics[names[1]].mean == pytest.approx(result.metrics[BY_LENGTH].mean)
+
+
 def test_a_board_keeps_each_length_with_its_sample():
     samples = toys.clusters(40, 4, noise=1)
     results = [

@@ -9,6 +9,7 @@ import pytest
 
 import biofw
 from biofw.api import Block, InputError, Tallying
+from biofw.data.label_tables import read_labels
 from biofw.metrics import tally_of_whole
 from biofw.metrics.tallies.tally_parts import completed, part_of_tally
 from biofw.scores.figures import Asked, evaluate
@@ -95,6 +96,7 @@ class People:
         expected += [fmr.max() / fmr.min()]
         assert [card.metrics[name].mean for name in NAMES] == pytest.approx(expected)
         assert f"{NAMES[0]}/a" not in card.metrics
+        assert not [name for name in card.metrics if name.endswith("/kind=")]
 
 
 def by_kind(result):
@@ -195,6 +197,33 @@ def test_a_table_that_cannot_be_joined_is_refused(tmp_path, content, message):
     (tmp_path / "more.csv").write_text(content)
     with pytest.raises(InputError, match=message):
         result.with_labels("more.csv")
+
+
+def test_an_id_that_may_be_either_of_two_is_refused_in_a_partial_table_too(tmp_path):
+    (tmp_path / "more.csv").write_text("id,kind\na.jpg,x\nb.jpg,y\n")
+    with pytest.raises(InputError, match=r"may be 'a.png' or 'a.tif'"):
+        read_labels("more.csv").rows_of(["a.png", "a.tif", "c.png"])
+
+
+def test_missing_rows_are_told_once_for_all_results(tmp_path, caplog):
+    (tmp_path / "more.csv").write_text("id,kind\na,x\n")
+    table = read_labels("more.csv")
+    assert [table.rows_of(["b", "a"]).tolist() for _ in range(2)] == [[-1, 0]] * 2
+    assert caplog.text.count("no row for 1 sample") == 1
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "probe,reference,label,score\n1,1,0,0.2\n1,2,1,0.9\n2,1,1,0.8\n2,2,0,0.3\n3,1,0,0.1",
+        "probe,reference,probe_subject,reference_subject,score\n1,2,a,a,0.9\n1,3,b,a,0.2",
+    ],
+)
+def test_labels_are_not_joined_by_an_id_that_names_two_samples(tmp_path, cli, rows):
+    (tmp_path / "scores.csv").write_text(rows)
+    (tmp_path / "more.csv").write_text("id,kind\n1,x\n2,y\n3,x\n")
+    status, _, error = cli("metrics", "scores.csv", "--labels=more.csv", "--by=kind")
+    assert status and "give '1' to two samples" in " ".join(error.split())
 
 
 def test_the_figure_of_lfws_ten_folds_is_that_of_its_table(data):
