@@ -1,5 +1,6 @@
 """Give a score file's comparisons the labels that a table has of their samples."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -12,6 +13,9 @@ from biofw.data.label_tables import LabelTable
 from biofw.data.tables.values import together
 from biofw.scores.formats.identities import SAMPLES, SUBJECTS
 from biofw.scores.table import ScoreTable
+
+_FOLD = re.compile(r"^fold[0-9]+/")
+"""What an export of several folds puts before the id of each probe."""
 
 
 def with_labels(table: ScoreTable, labels: LabelTable, names: Sequence[str]) -> ScoreTable:
@@ -28,8 +32,11 @@ def with_labels(table: ScoreTable, labels: LabelTable, names: Sequence[str]) -> 
             f"{labels.name} can be joined only to scores whose columns name both "
             f"{'subjects' if labels.of_subjects else 'samples'}."
         )
-    sides, ids = together(*(table.ids[role] for role in roles))
-    if not labels.of_subjects and (shared := _named_twice(table, *sides)).size:
+    first, second = (table.ids[role] for role in roles)
+    if table.is_export and not labels.of_subjects and table.folds is not None and table.folds.any():
+        first = Coded.of([_FOLD.sub("", name) for name in first.names], first.codes)
+    sides, ids = together(first, second)
+    if not (labels.of_subjects or table.is_export) and (shared := _named_twice(table, *sides)).size:
         raise InputError(
             f"{labels.name} cannot be joined by id, since the scores give '{ids[shared[0]]}' to "
             "two samples. Give each sample an id of its own, or the table a row for each subject."

@@ -37,6 +37,8 @@ class ScoreTable:
     """Codes of the folds, in their natural order."""
     rules: FigureRules | None = None
     """Those of the protocol, which may have left some mated comparisons out of each search."""
+    is_export: bool = False
+    """Whether biofw wrote the file, so that its ids are a dataset's."""
     thresholds: Array | None = None
     """The threshold that the run had fixed for each comparison's fold."""
     modalities: dict[str, Coded] = field(default_factory=dict)

@@ -70,6 +70,7 @@ def score_table(trials: FileTrials, meanings: Meanings, with_ids: bool = False) 
         table,
         folds=_folds(trials),
         ids=_ids(trials) if with_ids else {},
+        is_export=is_export,
         rules=_ACROSS_CAMERAS if has_cameras else None,
     )
     if trials.of_detector:

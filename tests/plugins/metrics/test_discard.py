@@ -14,6 +14,7 @@ from biofw.api import Aligner, Failure
 from biofw.metrics import Subjects
 from biofw.metrics.discard import DiscardCurve, threshold_at_fnmr
 from biofw.results.folder import save
+from biofw.scores.export import write_bob_csv
 
 COSINE = {"comparator": "cosine"}
 BY_LENGTH = "edc@fnmr=0.1,quality=length"
@@ -184,6 +185,17 @@ def test_a_quality_may_be_named_as_its_table_has_it(cli):
     names = [BY_LENGTH, BY_LENGTH.replace("length", "Face Size")]
     result = toys.run(COSINE, samples, "all-pairs").with_labels("l.csv").with_metrics(names)
     assert result.metrics[names[1]].mean == pytest.approx(result.metrics[BY_LENGTH].mean)
+
+
+def test_an_export_of_several_folds_joins_labels_to_its_probes_too(cli):
+    samples = toys.clusters(40, 4, noise=1)
+    result = toys.run(COSINE, samples, {"verification": {"folds": 2}}).with_metrics([BY_LENGTH])
+    write_bob_csv(result, "export.csv")
+    rows = (f"{each.id},{np.linalg.norm(each.features)}\n" for each in samples)
+    Path("l.csv").write_text("id,length\n" + "".join(rows))
+    found = measured(cli, "export.csv", "--labels=l.csv", "--metric", BY_LENGTH)["metrics"]
+    assert found[BY_LENGTH]["mean"] == pytest.approx(result.metrics[BY_LENGTH].mean)
+    assert found[BY_LENGTH]["mean"] > 0
 
 
 def test_a_board_keeps_each_length_with_its_sample():
