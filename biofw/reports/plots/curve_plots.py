@@ -16,8 +16,8 @@ from biofw.reports.plots.legends import Drawing, Key, as_figure
 from biofw.reports.plots.rate_axes import deviate, rate_of, use_det_scales, use_log_false_rate
 from biofw.reports.plots.style import line_style
 from biofw.reports.plots.trade_offs import FoldErrors, TradeOff
+from biofw.reports.plots.wording import wording_for
 
-_FMR = "False match rate"
 _AVERAGED = "†"
 _MARKER_GAP = 0.22
 """Between the markers of one line, as a share of the plot's diagonal."""
@@ -47,7 +47,8 @@ def curve_drawings(methods: Sequence[Curves]) -> dict[str, Drawing]:
     if searching:
         drawings["cmc"] = partial(_cmc, searching)
     if compared:
-        drawings["det"] = partial(_det, methods, compared, (_FMR, "False non-match rate (%)"))
+        words = wording_for(methods)
+        drawings["det"] = partial(_det, methods, compared, (words.false_rate, words.miss_rate))
         drawings["roc"] = partial(_roc, methods, compared)
     if locating:
         drawings["ced"] = partial(_cumulative_errors, locating)
@@ -115,9 +116,8 @@ def _roc(methods: Sequence[Curves], joined: _Joined, axes: Axes) -> Key:
     curves = [curve for curve, _ in joined.values()]
     left = min(0.1, *(curve.false_rates[0] for curve in curves))
     right = max(curve.false_rates[-1] for curve in curves)
-    axes.set(
-        xlabel=_FMR, ylabel="True match rate (%)", xlim=(left * (left / right) ** 0.025, right)
-    )
+    words, limits = wording_for(methods), (left * (left / right) ** 0.025, right)
+    axes.set(xlabel=words.false_rate, ylabel=words.hit_rate, xlim=limits)
     lowest = 1 - max(max(curve.miss_rates[0], min(5 * curve.one_miss, 0.5)) for curve in curves)
     _fit_percentages(axes, lowest, 1 - min(curve.miss_rates[-1] for curve in curves))
     entries = []

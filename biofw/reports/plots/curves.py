@@ -31,6 +31,7 @@ class Curves:
         one_scale: Whether a score means the same in every fold, so that folds can be pooled.
         distinct_trials: Whether no trial is in two folds.
         seed_count: Under how many seeds the method ran. `figures` has every fold of each.
+        of_detector: Whether its trials are bona fide samples and attacks.
     """
 
     name: str
@@ -38,6 +39,7 @@ class Curves:
     one_scale: bool = False
     distinct_trials: bool = True
     seed_count: int = 1
+    of_detector: bool = False
 
     @classmethod
     def of(cls, name: str, scorecard: Scorecard) -> "Curves":
@@ -52,7 +54,9 @@ class Curves:
             [each.measures for each in summaries],
             len(seeded[0].seeds) if seeded else 1,
         )
-        return cls(name, figures, scorecard.has_one_scale and seeds == 1, distinct, seeds)
+        one_scale = scorecard.has_one_scale and seeds == 1
+        of_detector = bool(scorecard.file and scorecard.file.of_detector)
+        return cls(name, figures, one_scale, distinct, seeds, of_detector)
 
     @property
     def fold_count(self) -> int:

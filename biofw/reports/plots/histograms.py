@@ -11,6 +11,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocato
 from biofw.api import Array
 from biofw.reports.plots.curves import Curves
 from biofw.reports.plots.style import COLOURS, COLUMN, TWO_COLUMNS, short, styled
+from biofw.reports.plots.wording import wording_for
 
 _BARS = 50
 _LOOKS: dict[str, dict[str, Any]] = {
@@ -24,6 +25,7 @@ def histograms(methods: Sequence[Curves]) -> Figure:
     shown = [method for method in methods if method.has_every_score]
     columns = 1 if len(shown) <= 3 else 2 if len(shown) == 4 else 3
     rows = -(-len(shown) // columns)
+    words = wording_for(shown)
     with styled():
         size = COLUMN if columns == 1 else TWO_COLUMNS, max(2.6, 0.6 + 1.15 * rows)
         figure = Figure(size)
@@ -31,9 +33,9 @@ def histograms(methods: Sequence[Curves]) -> Figure:
             axes = figure.add_subplot(rows, columns, index + 1)
             axes.set_title(short(method.name, 40 if columns < 3 else 30), fontsize=8)
             _draw(axes, method.scores())
-        figure.supxlabel("Score (higher is more alike)", fontsize=8)
+        figure.supxlabel(words.score, fontsize=8)
         figure.supylabel("Share of its kind (%)", fontsize=8)
-        figure.legend(axes.patches, list(_LOOKS), loc="outside upper right", ncols=2)
+        figure.legend(axes.patches, words.classes, loc="outside upper right", ncols=2)
     return figure
 
 
