@@ -1,13 +1,17 @@
 """Presentation attacks, from the file to the figures."""
 
+import itertools
 import json
 from pathlib import Path
 
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 from scipy.stats import binomtest
 
-from biofw import InputError
+from biofw import InputError, fuse
+from biofw.reports.plots.curves import Curves
+from biofw.reports.plots.histograms import histograms
 from biofw.scores.comparison import compare_tables
 from biofw.scores.figures import Asked, development_threshold, evaluate
 from biofw.scores.reading import read_scores
@@ -237,3 +241,65 @@ def test_the_plot_has_the_worst_species_and_all_attacks():
         ([0, 0, 0.5], [1, 0.5, 0]),
         ([0, 0, 1], [1, 0.5, 0]),
     ]
+
+
+def test_a_detectors_curves_are_in_its_own_words():
+    scorecard = evaluate("a", read_scores(written("s", *DETECTORS["one file"][0])), Asked())
+    axes = scorecard.plot("det", Figure().add_subplot())
+    assert (axes.get_xlabel(), axes.get_ylabel()) == ("APCER of all attacks", "BPCER (%)")
+    legend = histograms([Curves.of("a", scorecard)]).legends[0]
+    assert [text.get_text() for text in legend.texts] == ["bona fide", "attacks"]
+
+
+def two_systems(header, rows):
+    """Write each one's two sets, in an order of their own. Return the evaluation's scores too."""
+    rng, scores = np.random.default_rng(0), []
+    for part, system in itertools.product("de", "ab"):
+        scores.append(rng.normal([mean for _, mean in rows]))
+        lines = [
+            row.format(p=part, score=score)
+            for (row, _), score in zip(rows, scores[-1], strict=True)
+        ]
+        write(part + system, *[header] * bool(header), *rng.permutation(lines))
+    return [("da", "ea"), ("db", "eb")], np.array(scores[2:])
+
+
+@pytest.mark.parametrize(
+    ("header", "real", "other", "attack"),
+    [
+        ("", "{{p}}u{n} - bonafide {{score}}", None, "{{p}}u{n} {a} spoof {{score}}"),
+        (
+            BOB_PAD,
+            "{{p}}{s},{{p}}u{n},True,,{{score}}",
+            None,
+            "{{p}}{s},{{p}}u{n},False,{a},{{score}}",
+        ),
+        (
+            "bio_ref_subject_id,probe_subject_id,probe_key,probe_attack_type,score",
+            "{{p}}{s},{{p}}{s},{{p}}u{n},,{{score}}",
+            "{{p}}{s},{{p}}x{s},{{p}}u{n},,{{score}}",
+            "{{p}}{s},{{p}}{s},{{p}}u{n},{a},{{score}}",
+        ),
+    ],
+)
+def test_fusion_keeps_attacks_and_their_species(header, real, other, attack):
+    kinds = [(real, "", 2), (attack, "A07", 1), (attack, "A08", 0), (other or real, "", 0)]
+    rows = [
+        (row.format(n=n, s=n % 7, a=a), mean) for n in range(80) for row, a, mean in [kinds[n % 4]]
+    ]
+    systems, scores = two_systems(header, rows)
+    fusion = fuse(systems, "fused.csv", dev_out="fused-dev.csv")
+    by_hand = fusion.weights @ scores + fusion.offset
+    found, name = figures("fused.csv", threshold=0), "iapar" if other else "apcer"
+    assert found[f"{name}/species=A07"].mean == accepted(by_hand[1::4], 0)
+    assert found[f"{name}/species=A08"].mean == accepted(by_hand[2::4], 0)
+    assert figures("fused-dev.csv", threshold=0).keys() == found.keys()
+    assert fusion.counts["evaluation"] == {"trials": 80, "failed": 0}
+    lines = Path("eb").read_text().splitlines()
+    write("eb", *(line.replace("A07", "A09") for line in lines))
+    with pytest.raises(InputError, match="eb has other species"):
+        fuse(systems, "fused.csv")
+    if other:
+        write("eb", *(line for line in lines if "A0" not in line))
+        with pytest.raises(InputError, match="ea has presentation attacks, and eb marks none"):
+            fuse(systems, "fused.csv")

@@ -81,12 +81,16 @@ def fuse(
     scores, mated = signs * dev.scores[done], dev.mated[done]
     weights, offset = learned(dev_files, scores, mated)
     _warn_of_other_scales(test_files, dev.scores[done], test.scores)
+
+    def fused(trials: SetScores) -> Array:
+        # A matrix product may round equal rows differently, which would break ties.
+        return np.asarray((trials.scores * (signs * weights)).sum(axis=1) + offset)
+
     if dev_out:
         held_out = np.full(len(dev.scores), np.nan)
         held_out[done] = held_out_scores(scores, mated, _groups(dev)[done])
-        write_fused(dev, held_out, dev_out)
-    # A matrix product may round equal rows differently, which would break ties.
-    write_fused(test, (test.scores * (signs * weights)).sum(axis=1) + offset, out)
+        write_fused(dev, held_out, fused(dev.attacks) if dev.attacks else None, dev_out)
+    write_fused(test, fused(test), fused(test.attacks) if test.attacks else None, out)
     gaps = weights * (scores[mated].mean(axis=0) - scores[~mated].mean(axis=0))
     shares = gaps / (np.abs(gaps).sum() or 1)
     counts = {"development": _counts(dev), "evaluation": _counts(test)}
@@ -124,6 +128,7 @@ def _read_set(
     for system in systems:
         if np.isnan(system.scores).all():
             raise InputError(f"every comparison of {system.name} failed. Leave that system out.")
+    for system in (*systems, *(each.attacks for each in systems if each.attacks)):
         if (infinite := np.isinf(system.scores[:, 0])).any():
             raise InputError(
                 f"{system.name} has {counted(int(infinite.sum()), 'infinite score')}, such as for "
@@ -150,5 +155,6 @@ def _groups(trials: SetScores) -> Array:
 
 
 def _counts(trials: SetScores) -> dict[str, int]:
-    failed = int(np.isnan(trials.scores).any(axis=1).sum())
-    return {"trials": len(trials.scores), "failed": failed, **trials.left_out}
+    scores = np.vstack([trials.scores, trials.attacks.scores]) if trials.attacks else trials.scores
+    failed = int(np.isnan(scores).any(axis=1).sum())
+    return {"trials": len(scores), "failed": failed, **trials.left_out}

@@ -27,6 +27,7 @@ def joined(systems: Sequence[SetScores], same_order: bool) -> SetScores:
     base = max(systems, key=lambda each: (len(each.ids), bool(each.rules), each.sides_known))
     columns, mated, labeller = [], base.mated, base.name
     conditions: dict[str, Coded] = {}
+    species = None
     for system in systems:
         rows = np.arange(len(base.scores)) if system is base else _rows(system, base, same_order)
         columns.append(system.scores[rows])
@@ -38,6 +39,8 @@ def joined(systems: Sequence[SetScores], same_order: bool) -> SetScores:
                     f"{system.name} has other values of {name!r} than an earlier system. In place "
                     "of --by, put by=COLUMN after the files of the one to go by."
                 )
+        if system.species:
+            species = _agreed_species(species, system.species.take(rows), system.name)
         if system.mated is None:
             continue
         if mated is None:
@@ -48,7 +51,30 @@ def joined(systems: Sequence[SetScores], same_order: bool) -> SetScores:
                 f"{counted(int(differ.sum()), 'trial')} should be mated, such as "
                 f"{shown(base, int(differ.argmax()))}. Correct the labels."
             )
-    return replace(base, scores=np.hstack(columns), mated=mated, conditions=conditions)
+    whole = replace(base, scores=np.hstack(columns), mated=mated, conditions=conditions)
+    return replace(whole, species=species, attacks=_joined_attacks(systems, same_order))
+
+
+def _agreed_species(earlier: Coded | None, own: Coded, name: str) -> Coded:
+    """Return the species of the files that name any."""
+    if earlier is None or not any(earlier.names):
+        return own
+    if any(own.names) and np.not_equal(*together(earlier, own)[0]).any():
+        raise InputError(f"{name} has other species of attack than an earlier system. Use one set.")
+    return earlier
+
+
+def _joined_attacks(systems: Sequence[SetScores], same_order: bool) -> SetScores | None:
+    attacks = [system.attacks for system in systems if system.attacks]
+    if not attacks:
+        return None
+    for system in systems:
+        if not system.attacks:
+            raise InputError(
+                f"{attacks[0].name} has presentation attacks, and {system.name} marks none. Give "
+                "every system's scores for them, labelled as attacks, or remove them."
+            )
+    return joined(attacks, same_order)
 
 
 def shown(trials: SetScores, row: int) -> str:
@@ -62,17 +88,25 @@ def sides_of(one: SetScores, other: SetScores) -> list[dict[str, Coded]] | None:
     """Name the probes and the references of two files by the ids that both have, if any.
 
     Two subjects may each have an image '1', so a sample goes with its subject. A side that has only
-    a subject, as bob's claimed id, goes by that.
+    a subject, as bob's claimed id, goes by that. A detector's trial has one sample, on both sides.
     """
     shared = one.ids.keys() & other.ids.keys()
     both = zip(SUBJECTS, SAMPLES, strict=True)
     roles = {side[1]: [role for role in side if role in shared] for side in both}
+    has_references = any("reference" in file.ids for file in (one, other))
+    if "probe" in shared and not has_references and any(map(_is_a_detectors, (one, other))):
+        own = [role for role in (*SUBJECTS, "probe") if role in shared][-2:]
+        roles = dict.fromkeys(SAMPLES, own)
     if not all(roles.values()):
         return None
     return [
         {side: _combined([plain_ids(file, role) for role in own]) for side, own in roles.items()}
         for file in (one, other)
     ]
+
+
+def _is_a_detectors(trials: SetScores) -> bool:
+    return trials.species is not None and trials.mated is not None and bool(trials.mated.any())
 
 
 def plain_ids(trials: SetScores, role: str) -> Coded:

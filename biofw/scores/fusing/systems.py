@@ -35,6 +35,10 @@ class SetScores:
     left_out: Mapping[str, int] = field(default_factory=dict)
     conditions: Mapping[str, Coded] = field(default_factory=dict)
     """The columns that `by` asked for, under the headings that they are written with."""
+    species: Coded | None = None
+    """As in `ScoreTable`: where the trials that are not mated are attacks, each one's species."""
+    attacks: "SetScores | None" = None
+    """The attacks on a verifier, which are fused but not learned from."""
 
 
 def options_of_set(options: Mapping[str, Any], development: bool) -> dict[str, Any]:
@@ -71,7 +75,14 @@ def read_system(file: File, options: Mapping[str, Any]) -> SetScores:
     ids = {role: each for role, each in table.ids.items() if idle.get(role, each) is not None}
     scores = SetScores(name, table.scores[:, None], table.mated, ids, table.sides_known)
     scores = replace(scores, conditions=_headed(table.conditions, table.reference_conditions))
-    return replace(scores, rules=table.rules, modalities=table.modalities, left_out=table.left_out)
+    scores = replace(scores, rules=table.rules, modalities=table.modalities, species=table.species)
+    left_out = dict(table.left_out)
+    if own := table.attacks:
+        ids = {role: own.ids[role] for role in ids}
+        attacks = SetScores(name, own.scores[:, None], own.mated, ids, table.sides_known)
+        scores = replace(scores, attacks=replace(attacks, rules=table.rules, species=own.species))
+        del left_out["presentation_attacks"]
+    return replace(scores, left_out=left_out)
 
 
 def _taken_by(read: Callable[..., Any], options: Mapping[str, Any]) -> dict[str, Any]:
