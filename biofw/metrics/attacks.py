@@ -20,6 +20,8 @@ OF_SPECIES = "species="
 """What comes before a species in the name of a figure's part."""
 FEWEST_ERRORS = 50
 """With fewer, the least cost owes too much to the choice of its threshold to have an interval."""
+MISSED_LAMBS = 0.5
+"""The part of the most often matched subject's pull that joins a threshold's error. By simulation."""
 
 
 def accepted_if_failed(scores: Array, hostile: Array | bool = True) -> Array:
@@ -121,7 +123,7 @@ class Attacks:
                 attacks.scores, np.ones(len(attacks.scores), bool), attacks.subjects
             )
             found = replace(target.measure(as_mated), at_target=None, beside=None)
-            return _bounded(found, attacks.subjects)
+            return _bounded(_allowing_for_lambs(found), attacks.subjects)
 
         return self._with_species(share)
 
@@ -231,6 +233,21 @@ def _parts(by_species: Mapping[str, Measure]) -> dict[str, Measure]:
 
 def _share(wrong: Array, subjects: Subjects, threshold: float) -> Measure:
     return _bounded(mean_of(wrong, subjects, details={"threshold": threshold}), subjects)
+
+
+def _allowing_for_lambs(iapar: Measure) -> Measure:
+    """Widen the threshold's error for the few people who draw most false matches, and so fix it.
+
+    A sample that is short of them has too lax a threshold, and too low a variance as well.
+    """
+    if iapar.evidence is None or (bulk := (evidence := iapar.evidence()).bulk) is None:
+        return iapar
+    pulls = bulk.by_subject
+    tail, spread = -float(pulls.max() + pulls.min()), math.sqrt(max(bulk.variance, 0))
+    if tail <= 0 or not spread:
+        return iapar
+    widened = replace(evidence, bulk=bulk.scaled(1 + MISSED_LAMBS * tail / spread))
+    return replace(iapar, evidence=lambda: widened)
 
 
 def _bounded(rate: Measure, subjects: Subjects) -> Measure:

@@ -9,6 +9,7 @@ from biofw.metrics import Attacks, ScoredPairs, Subjects, difference, summarise
 
 WEIGHTS = 0.9, 0.5, 1.0
 MEANS = {
+    "one": [0.5],
     "one clearly worst": [0.8, 0, -0.3, -0.5],
     "two close": [0.6, 0.5, -0.3, -0.5],
     "two equal": [0.5, 0.5],
@@ -54,6 +55,10 @@ FIGURES = {
         lambda a: a.iapar_at(0.05),
         lambda m: norm.sf(norm.isf(0.05, NON_MATED), m).mean(),
     ),
+    "iapar@fmr=0.01": (
+        lambda a: a.iapar_at(0.01),
+        lambda m: norm.sf(norm.isf(0.01, NON_MATED), m).mean(),
+    ),
     "min-a-dcf": (
         lambda a: a.min_a_dcf(WEIGHTS),
         lambda m: minimize_scalar(cost, bounds=(0, 4), args=(m,)).fun,
@@ -61,12 +66,12 @@ FIGURES = {
 }
 
 
-def simulated(figure, case, subjects, rounds):
+def simulated(figure, case, subjects, rounds, each=10):
     """Return how many intervals were given, their coverage, and the share of false alarms."""
     measure, truth = FIGURES[figure][0], FIGURES[figure][1](MEANS[case])
     rng, covered, alarms = np.random.default_rng(0), [], 0
     for _ in range(rounds):
-        systems = twins(rng, MEANS[case], "pcer" in figure, subjects)
+        systems = twins(rng, MEANS[case], "pcer" in figure, subjects, each)
         both = [summarise([measure(system)]) for system in systems]
         covered += [each.interval[0] <= truth <= each.interval[1] for each in both if each.interval]
         alarms += difference(*both).significant
@@ -89,8 +94,16 @@ def test_intervals_cover_and_twins_are_not_told_apart(figure, case):
     assert alarms <= 0.1
 
 
+def test_iapar_allows_for_the_few_subjects_who_fix_the_threshold():
+    given, coverage, alarms = simulated("iapar@fmr=0.01", "one", 20, 150, each=100)
+    assert given == 300
+    assert coverage >= 0.92
+    assert alarms <= 0.07
+
+
 if __name__ == "__main__":
     for figure in FIGURES:
         for case in MEANS if "apcer" in figure else ["one clearly worst"]:
-            for subjects in (30, 100):
-                print(figure, case, subjects, *simulated(figure, case, subjects, 500), flush=True)
+            for subjects, each in ((30, 10), (100, 10), (40, 50)):
+                found = simulated(figure, case, subjects, 500, each)
+                print(figure, case, subjects, each, *found, flush=True)

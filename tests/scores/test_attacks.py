@@ -295,6 +295,7 @@ def test_fusion_keeps_attacks_and_their_species(header, real, other, attack):
     assert found[f"{name}/species=A08"].mean == accepted(by_hand[2::4], 0)
     assert figures("fused-dev.csv", threshold=0).keys() == found.keys()
     assert fusion.counts["evaluation"] == {"trials": 80, "failed": 0}
+    assert "''" not in Path("fused.csv").read_text()
     lines = Path("eb").read_text().splitlines()
     write("eb", *(line.replace("A07", "A09") for line in lines))
     with pytest.raises(InputError, match="eb has other species"):

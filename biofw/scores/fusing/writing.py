@@ -63,7 +63,7 @@ def _all(text: str, count: int) -> Coded:
 
 def _lines(columns: dict[str, Coded], fused: Array) -> Iterator[str]:
     cells = [
-        (codes, np.array([csv_line([inert(from_inert(name))]) for name in names], object))
+        (codes, np.array([name and csv_line([inert(from_inert(name))]) for name in names], object))
         for codes, names in columns.values()
     ]
     for start in range(0, len(fused), AT_ONCE):
