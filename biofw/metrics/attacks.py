@@ -20,8 +20,8 @@ OF_SPECIES = "species="
 """What comes before a species in the name of a figure's part."""
 FEWEST_ERRORS = 50
 """With fewer, the least cost owes too much to the choice of its threshold to have an interval."""
-MISSED_LAMBS = 0.5
-"""The part of the most often matched subject's pull that joins a threshold's error. By simulation."""
+MISSED_LAMBS = 0.75
+"""The part of the most often matched subject's pull that joins a threshold's error."""
 
 
 def accepted_if_failed(scores: Array, hostile: Array | bool = True) -> Array:

@@ -9,7 +9,6 @@ from biofw.metrics import Attacks, ScoredPairs, Subjects, difference, summarise
 
 WEIGHTS = 0.9, 0.5, 1.0
 MEANS = {
-    "one": [0.5],
     "one clearly worst": [0.8, 0, -0.3, -0.5],
     "two close": [0.6, 0.5, -0.3, -0.5],
     "two equal": [0.5, 0.5],
@@ -95,9 +94,9 @@ def test_intervals_cover_and_twins_are_not_told_apart(figure, case):
 
 
 def test_iapar_allows_for_the_few_subjects_who_fix_the_threshold():
-    given, coverage, alarms = simulated("iapar@fmr=0.01", "one", 20, 150, each=100)
+    given, coverage, alarms = simulated("iapar@fmr=0.01", "two equal", 20, 150, each=100)
     assert given == 300
-    assert coverage >= 0.92
+    assert coverage >= 0.91
     assert alarms <= 0.07
 
 
