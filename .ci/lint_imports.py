@@ -32,6 +32,7 @@ CONVENIENCES = """
     # docs/plots.md: leaderboard.plot("det")
     biofw.results.leaderboard -> biofw.reports.plots.board_plots
     # docs/python.md: result.plot("det"), to_frame(), and tables in a notebook
+    biofw.results.levels -> biofw.reports.plots.board_plots
     biofw.results.result -> biofw.reports.plots.board_plots
     biofw.results.scorecard -> biofw.reports.plots.board_plots
     biofw.results.result -> biofw.reports.frames

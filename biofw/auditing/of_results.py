@@ -12,6 +12,7 @@ from biofw.auditing.overlap import Comparisons, FoldScores, Tail, evidence_of
 from biofw.messages import some
 from biofw.metrics import PairTally
 from biofw.results.gathering import gather
+from biofw.results.levels import degradation_in_words
 from biofw.results.repeats import without_repeats
 from biofw.results.result import Failed, Result
 from biofw.results.sharing import sharing_trials
@@ -54,6 +55,11 @@ def audit(*sources: str | os.PathLike[str] | Result | Failed, top: int = TOP) ->
         for each in results
         if each.tallied and not all(np.isnan(fold.scores.floor) for fold in each.outcomes)
     ]
+    if stages := degradation_in_words(experiment):
+        notes.append(
+            f"The probes were degraded by {stages}, which makes errors where the labels are right. "
+            "Results without 'degrade' say more of the labels."
+        )
     return replace(found, notes=[*notes, *found.notes], unreadable=unreadable)
 
 

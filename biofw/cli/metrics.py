@@ -79,7 +79,8 @@ def _metrics(options: argparse.Namespace) -> int:
             from biofw.reports.plots.board_plots import scorecard_plots
             from biofw.reports.plots.style import save_plots
 
-            save_plots(scorecard_plots(results), options.plots, options.plot_format)
+            plots = scorecard_plots(list(map(_with_level, results)))
+            save_plots(plots, options.plots, options.plot_format)
     experiments = [result.experiment for result in results]
     fingerprints = {experiment and experiment.fingerprint for experiment in experiments}
     known = [experiment for experiment in experiments if experiment]
@@ -91,8 +92,18 @@ def _metrics(options: argparse.Namespace) -> int:
         facts = {"protocol": one and one.name, "fingerprint": one and one.fingerprint}
         print_json({**facts, "results": [result.to_json() for result in results]})
     else:
-        console().print(metrics_report(results, options.drop_failures))
+        console().print(metrics_report(list(map(_with_level, results)), options.drop_failures))
     return 0
+
+
+def _with_level(result: "Scorecard") -> "Scorecard":
+    """Put what was done to a result's probes in its name, since no heading says it here."""
+    if result.experiment is None:
+        return result
+    from biofw.results.levels import degradation_in_words
+
+    stages = degradation_in_words(result.experiment)
+    return replace(result, method=f"{result.method} after {stages}") if stages else result
 
 
 def _check(options: argparse.Namespace) -> None:

@@ -11,7 +11,7 @@ from biofw.auditing.findings import Audit
 from biofw.messages import counted, listed
 from biofw.reports.formats import csv_of
 from biofw.reports.page import filled, write_page
-from biofw.reports.pictures import Album
+from biofw.reports.pictures import Album, picture_notes
 from biofw.reports.sheet import Cell, CellGrid, Sheet
 from biofw.reports.tables import Grid
 from biofw.terminal import text
@@ -28,7 +28,7 @@ _MEANING = (
 def audit_report(audit: Audit) -> RenderableType:
     """Return the suspect trials, the first of their samples, and the notes."""
     grids = (
-        Grid(table.header, [[cell.text for cell in row] for row in table.rows], _WORDS)
+        Grid(table.header, [[cell.text for cell in row] for row in table.rows], table.words)
         for table in _tables(audit)
     )
     return Group(
@@ -68,8 +68,8 @@ def save_audit_page(
             title=_title(audit),
             lead=Sheet(_title(audit), _tables(audit), notes),
             unreadable=audit.unreadable,
-            words=_WORDS,
             galleries=_galleries(audit, data, protocols) if pictures else {},
+            picture_notes=picture_notes(own) if pictures and (own := audit.experiment) else [],
         )
 
     write_page(file, page)
@@ -90,7 +90,7 @@ def _galleries(audit: Audit, data: str | None, protocols: Sequence[str]) -> dict
         for rank, trial in enumerate(audit.trials, 1)
     ]
     samples = [
-        (f"{rank}. {sample.subject}", [shown[sample.id]])
+        (f"{rank}. Subject {sample.subject}", [shown[sample.id]])
         for rank, sample in enumerate(audit.samples[:SAMPLES_SHOWN], 1)
     ]
     return {"The trials": trials, "The samples": samples} if trials else {}
@@ -123,8 +123,8 @@ def _tables(audit: Audit) -> list[CellGrid]:
     ]
     header = ["#", "sample", *["subject"] * named, "overlap", "as mated", "as non-mated"]
     return [
-        CellGrid(["#", "labelled", "overlap", "probe", "reference"], trials, []),
-        CellGrid(header, samples, []),
+        CellGrid(["#", "labelled", "overlap", "probe", "reference"], trials, [], words=_WORDS),
+        CellGrid(header, samples, [], words=_WORDS),
     ]
 
 

@@ -23,7 +23,10 @@ def decline_sheet(decline: Decline) -> Sheet:
         rows.append([Cell(method), *(cell(line.get(level)) for level in decline.levels)])
     header = ["method", *(f"{decline.parameter}={level:g}" for level in decline.levels)]
     notes = [SYNTHETIC] * decline.experiment.synthetic
-    notes += [figures.legend(1), "Only the probes are degraded. Each level is a board of its own."]
+    notes += [
+        figures.legend(1),
+        f"Only the probes are degraded, by {decline.stages}. Each level is a board of its own.",
+    ]
     title = f"{decline.protocol}: {decline.metric} against {decline.stage} {decline.parameter}"
     return Sheet(title, [CellGrid(header, ranked, apart)], notes)
 

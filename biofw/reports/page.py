@@ -16,7 +16,7 @@ import biofw
 from biofw.api import InputError
 from biofw.metrics import threshold_text
 from biofw.reports.declines import decline_sheet
-from biofw.reports.pictures import Album
+from biofw.reports.pictures import Album, picture_notes
 from biofw.reports.plots.board_plots import board_plots, caption_of
 from biofw.reports.plots.decline_plots import CAPTION, decline_plot
 from biofw.reports.plots.style import rendered
@@ -81,7 +81,7 @@ def filled(**content: Any) -> str:
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True)
     environment.filters.update(base64=_base64, yaml=_yaml, exactly=threshold_text)
     return environment.from_string(template).render(
-        {"boards": [], "galleries": {}, "declines": []} | content,
+        {"boards": [], "galleries": {}, "declines": [], "picture_notes": []} | content,
         script=Markup(script),
         script_hash=_base64(sha256(script.encode()).digest()),
         style=Markup(style),
@@ -96,6 +96,7 @@ def _section(board: Board, album: Callable[[Experiment], Album] | None) -> dict[
     return {
         "experiment": board.experiment,
         "sheet": sheet_of(board),
+        "picture_notes": picture_notes(board.experiment) if images else [],
         "plots": [
             (figure.get_label() or caption_of(name), rendered(figure, "svg"), figure.get_figwidth())
             for name, figure in plots

@@ -16,6 +16,7 @@ from biofw.data.decoders.decoding import content_digest, pixels_of
 from biofw.engine.loading import read_dataset
 from biofw.reports.ranked_lists import RankedList, worst_searches
 from biofw.results.experiment import Experiment
+from biofw.results.levels import degradation_in_words
 from biofw.results.result import Result
 from biofw.settings.protocol_file import read_protocol
 
@@ -109,6 +110,12 @@ class Album:
         image.thumbnail((2 * HEIGHT, HEIGHT))
         image.save(stream := io.BytesIO(), "JPEG", quality=88)
         return stream.getvalue()
+
+
+def picture_notes(experiment: Experiment) -> list[str]:
+    """Say how the pictures differ from what was scored, if they do."""
+    stages = degradation_in_words(experiment)
+    return [f"The pictures are clean. Each probe was scored after {stages}."] * bool(stages)
 
 
 def _by_id(dataset: Dataset, data: str | os.PathLike[str] | None) -> dict[str, Sample]:

@@ -203,6 +203,8 @@ class Leaderboard:
     ) -> "Leaderboard":
         """Keep one protocol's board, and say why each other result is not on it.
 
+        The other levels of its `degrade` stay too.
+
         Args:
             protocol: The name of the protocol file.
             fingerprints: Those that the file states, if any. Of the boards that are left, that with
@@ -232,25 +234,28 @@ class Leaderboard:
             raise InputError(
                 f"no result is of the protocol '{protocol}'. {nearest(protocol, names)}"
             )
-        others = (
-            each for board in self.boards for each in board.entered if each not in best.entered
-        )
+        sweeps = [each.levels.values() for each in self.declines]
+        kept = {best, *(board for sweep in sweeps if best in sweep for board in sweep)}
+        boards = [board for board in self.boards if board in kept and weight(board)[1]]
+        shown = {each for board in boards for each in board.entered}
+        others = (each for board in self.boards for each in board.entered if each not in shown)
         return replace(
-            self, boards=[best], left_out=[_why_not(each, best) for each in dict.fromkeys(others)]
+            self, boards=boards, left_out=[_why_not(each, best) for each in dict.fromkeys(others)]
         )
 
     def plot(self, kind: str | None = None, ax: "Axes | None" = None) -> "Axes":
         """Draw a plot of the only board, or the curve of its `degrade`. See `Board.plot`."""
         if len(curves := [each for each in self.declines if kind in (None, each.name)]) == 1:
-            from biofw.reports.plots.board_plots import plot_decline
-
-            return plot_decline(curves[0], ax)
+            return curves[0].plot(ax)
         if len(self.boards) > 1:
             names = some([board.experiment.name for board in self.boards])
             raise InputError(
                 f"there are {len(self.boards)} boards ({names}), which cannot share a plot. "
                 "Choose one, as in .boards[0].plot(...)."
-                + "".join(f" Or draw '{each.name}'." for each in self.declines)
+                + "".join(
+                    f" Or draw {each.protocol} after {each.stages} with .declines[{at}].plot()."
+                    for at, each in enumerate(self.declines)
+                )
             )
         return self.boards[0].plot(kind, ax)
 

@@ -12,6 +12,8 @@ from biofw.results.folder import file_name
 from biofw.results.result import Result, Run
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
     from biofw.results.leaderboard import Board
 
 
@@ -25,6 +27,7 @@ class Decline:
         parameter: Which of its parameters that is.
         metric: What ranks the boards.
         levels: The board at each value, from the lowest.
+        stages: All that is done to the probes, in words, with `*` for that number.
     """
 
     protocol: str
@@ -32,6 +35,7 @@ class Decline:
     parameter: str
     metric: str
     levels: Mapping[float, "Board"]
+    stages: str
 
     @property
     def name(self) -> str:
@@ -45,16 +49,24 @@ class Decline:
 
     @property
     def lines(self) -> dict[str, dict[float, Result]]:
-        """Each method's results by level. Two of one name and other settings are not joined."""
-        lines: dict[tuple[str, str], dict[float, Result]] = defaultdict(dict)
+        """Each method's results by level. Namesakes of other settings, files or code are apart."""
+        lines: dict[tuple[str, ...], dict[float, Result]] = defaultdict(dict)
         for level, board in self.levels.items():
-            for result in board.results:
-                lines[result.method, json.dumps(result.settings, sort_keys=True)][level] = result
+            methods = [_method_of(result, board) for result in board.results]
+            for method, result in zip(methods, board.results, strict=True):
+                # Rivals that nothing tells apart cannot be followed from one level to the next.
+                lines[method if methods.count(method) == 1 else (result.method,)][level] = result
         seen, named = Counter[str](), {}
-        for (method, _), line in sorted(lines.items()):
+        for (method, *_), line in sorted(lines.items()):
             seen[method] += 1
             named[method + f" #{seen[method]}" * (seen[method] > 1)] = line
         return named
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw the curve, in Matplotlib's axes `ax` or else in a new figure, and return the axes."""
+        from biofw.reports.plots.board_plots import plot_decline
+
+        return plot_decline(self, ax)
 
     def to_json(self) -> dict[str, Any]:
         """Return its entry in what `biofw leaderboard --json` prints, which points to boards."""
@@ -63,7 +75,14 @@ class Decline:
             {"value": level, "fingerprint": board.experiment.fingerprint}
             for level, board in self.levels.items()
         ]
-        return {**names, "levels": levels}
+        return {**names, "stages": self.stages, "levels": levels}
+
+
+def _method_of(result: Result, board: "Board") -> tuple[str, ...]:
+    """Return its name as it was run, without a board's mark for namesakes, and what it is."""
+    names = {each.method for each in board.entered}
+    name = result.method if result.method in names else result.method.rpartition(" (")[0]
+    return name, json.dumps(result.settings, sort_keys=True), result.origin or ""
 
 
 def declines(boards: Sequence["Board"]) -> list[Decline]:
@@ -75,19 +94,23 @@ def declines(boards: Sequence["Board"]) -> list[Decline]:
             canonical = own.by_pixels or own.by_bytes or own.by_ids
             rules = {name: rule for name, rule in own.rules.items() if name != "degrade"}
             rest = json.dumps([canonical.parts, rules, others], sort_keys=True)
-            found[own.name, stage, parameter, board.metric, rest][level] = board
+            found[own.name, stage, parameter, board.metric, _in_words(others), rest][level] = board
     return [
-        Decline(protocol, stage, parameter, metric, dict(sorted(levels.items())))
-        for (protocol, stage, parameter, metric, _), levels in found.items()
+        Decline(protocol, stage, parameter, metric, dict(sorted(levels.items())), stages)
+        for (protocol, stage, parameter, metric, stages, _), levels in found.items()
         if len(levels) > 1
     ]
 
 
 def degradation_in_words(experiment: Experiment) -> str:
     """Say what was done to the probes, as in 'blur(sigma=2), jpeg(quality=20)', if anything."""
+    return _in_words(experiment.rules.get("degrade", []))
+
+
+def _in_words(stages: Sequence[Mapping[str, Any]]) -> str:
     return ", ".join(
         f"{name}({', '.join(f'{key}={_plain(value)}' for key, value in settings.items())})"
-        for stage in experiment.rules.get("degrade", [])
+        for stage in stages
         for name, settings in stage.items()
     )
 
@@ -102,8 +125,8 @@ def _numbers(stages: Sequence[Mapping[str, Any]]) -> Iterator[tuple[str, str, fl
         for name, settings in stage.items():
             for parameter, value in settings.items():
                 if type(value) in (int, float):
-                    without = {name: {**settings, parameter: None}}
-                    yield name, parameter, value, [stages[:index], without, stages[index + 1 :]]
+                    without = {name: {**settings, parameter: "*"}}
+                    yield name, parameter, value, [*stages[:index], without, *stages[index + 1 :]]
 
 
 @dataclass(frozen=True, eq=False, repr=False)

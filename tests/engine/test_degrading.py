@@ -317,3 +317,96 @@ def test_landmarks_are_located_in_degraded_pictures():
     for outcome in result.outcomes:
         names = result.experiment.samples.column("id")[outcome.fold.test.probes]
         assert np.array_equal(outcome.scores, [by_hand(name)[:2, :2] for name in names])
+
+
+def noise(*levels):
+    return {"noise": {"sigma": {"sweep": list(levels)}}}
+
+
+def test_a_line_follows_one_method_among_its_namesakes():
+    write()
+    other = {**PLAIN, "comparator": "euclidean"}
+    runs = [run(file_of(PAIRS, noise(0, 90)), method) for method in (PLAIN, other)]
+    (decline,) = biofw.leaderboard(*runs[0].results, *runs[1].results).declines
+    assert list(decline.lines) == ["it", "it #2"]
+    for line, own in zip(decline.lines.values(), runs, strict=True):
+        assert {level: each.settings for level, each in line.items()} == {
+            0: own.results[0].settings,
+            90: own.results[1].settings,
+        }
+
+
+def test_levels_of_a_method_whose_file_changed_are_not_one_line():
+    write()
+
+    @dataclass
+    class Weighted(Descriptor):
+        weights: Path
+
+        def apply(self, images):
+            return [each.grey() * np.load(self.weights) for each in images]
+
+    results = []
+    for sigma in (0, 90):
+        np.save("weights.npy", np.random.default_rng(sigma).random((12, 10)))
+        method = {**PLAIN, "descriptor": Weighted(Path("weights.npy"))}
+        results += run(file_of(PAIRS, {"noise": {"sigma": sigma}}), method).results
+    assert results[0].settings == results[1].settings
+    (decline,) = biofw.leaderboard(*results).declines
+    assert sorted(map(list, decline.lines.values())) == [[0], [90]]
+
+
+def test_curves_name_their_other_stages_and_a_protocol_keeps_its_levels():
+    write()
+    alone, after_jpeg = (run(file_of(PAIRS, each)) for each in (noise(0, 90), [JPEG, noise(0, 90)]))
+    found = biofw.leaderboard(*alone.results, *after_jpeg.results)
+    stages = {each.stages: each for each in found.declines}
+    assert set(stages) == {"noise(sigma=*, seed=0)", "jpeg(quality=10), noise(sigma=*, seed=0)"}
+    assert "by jpeg(quality=10), noise" in " ".join(repr(after_jpeg).split())
+    drawn = stages["noise(sigma=*, seed=0)"].plot().lines[0].get_ydata()
+    assert drawn == pytest.approx([100 * each.metrics["accuracy"].mean for each in alone.results])
+
+    own = biofw.leaderboard(*alone.results, protocol=alone.protocol)
+    assert (len(own.boards), len(own.declines), own.left_out) == (2, 1, [])
+    stated = [alone.results[1].experiment.fingerprint]
+    own = biofw.leaderboard(*alone.results, protocol=alone.protocol, fingerprints=stated)
+    assert [board.experiment.fingerprint for board in own.boards] == stated
+
+
+def test_reports_of_a_stored_result_say_that_it_is_degraded(cli, monkeypatch):
+    write()
+    monkeypatch.setattr("biofw.reports.page.board_plots", lambda _: {})
+    file = file_of(PAIRS, {"noise": {"sigma": 200}}) | {"name": "my"}
+    Path("my.yaml").write_text(yaml.safe_dump(file))
+    run("my.yaml", out="results")
+    stages = "noise(sigma=200, seed=0)"
+    assert f"it after {stages}" in cli("metrics", "results")[1]
+    assert f"degraded by {stages}" in " ".join(cli("audit", "results")[1].split())
+    for command in ("leaderboard", "audit"):
+        cli(command, "results", "--html", f"{command}.html", "--pictures", "--protocol", "my.yaml")
+        page = Path(f"{command}.html").read_text()
+        assert f"The pictures are clean. Each probe was scored after {stages}." in page
+    assert '<td class="words">non-mated</td>' in page
+
+
+def test_a_method_of_one_modality_meets_degraded_probes():
+    write(template=lambda n: f"{n[0]}-{int(n[2]) // 2}", modality=lambda n: "ab"[int(n[2]) % 2])
+    result = run(file_of(PAIRS, templates=True), {**PLAIN, "modality": "b"})["it"]
+    expected = probe_by_hand()
+
+    def member(template):
+        return f"{template[0]}-{2 * int(template[2]) + 1}.png"
+
+    assert_scores(result, lambda a, b, _: expected(member(a), member(b), ()))
+
+
+def test_templates_of_pictures_and_audio_are_refused():
+    write(template=lambda name: name[:3], modality=lambda _: "face")
+    with Path("faces.csv").open("a") as manifest:
+        for name, pixels in PICTURES.items():
+            with wave.open(f"{name[:3]}.wav", "wb") as stream:
+                stream.setparams((1, 2, 8000, 0, "NONE", ""))
+                stream.writeframes(pixels.astype("<i2").tobytes())
+            manifest.write(f"{name[:3]}.wav,{name[0]},{name[2]},{name[:3]},voice\n")
+    with pytest.raises(InputError, match="'degrade' takes images, and there are audio"):
+        run(file_of(PAIRS, templates=True), {**PLAIN, "modality": "face"})
