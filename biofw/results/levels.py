@@ -63,7 +63,7 @@ class Decline:
         return named
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
-        """Draw the curve, in Matplotlib's axes `ax` or else in a new figure, and return the axes."""
+        """Draw the curve, in the axes `ax` or else in a new figure, and return the axes."""
         from biofw.reports.plots.board_plots import plot_decline
 
         return plot_decline(self, ax)
