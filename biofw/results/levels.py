@@ -53,9 +53,9 @@ class Decline:
         lines: dict[tuple[str, ...], dict[float, Result]] = defaultdict(dict)
         for level, board in self.levels.items():
             methods = [_method_of(result, board) for result in board.results]
-            for method, result in zip(methods, board.results, strict=True):
+            for own, result in zip(methods, board.results, strict=True):
                 # Rivals that nothing tells apart cannot be followed from one level to the next.
-                lines[method if methods.count(method) == 1 else (result.method,)][level] = result
+                lines[own if methods.count(own) == 1 else (result.method,)][level] = result
         seen, named = Counter[str](), {}
         for (method, *_), line in sorted(lines.items()):
             seen[method] += 1
