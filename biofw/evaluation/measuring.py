@@ -9,7 +9,7 @@ from biofw.api import InputError, Metric, NoFigureError
 from biofw.evaluation.names import resolve_metric
 from biofw.messages import PluginError, cause
 from biofw.metrics import Measure, mean_of_parts
-from biofw.metrics.measure import with_parts
+from biofw.metrics.inference.measure import with_parts
 from biofw.trials import Scored
 
 

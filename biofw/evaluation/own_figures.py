@@ -8,7 +8,7 @@ from biofw.evaluation import probing
 from biofw.evaluation.measuring import Wanted, measures_of
 from biofw.evaluation.names import known_metric
 from biofw.metrics import Measure
-from biofw.metrics.measure import UNBALANCED
+from biofw.metrics.inference.measure import UNBALANCED
 from biofw.trials.scored_folds import ScoredFold
 
 STAND_INS = ("eer", "hter", "auc")

@@ -3,10 +3,19 @@
 Higher scores are more alike, and NaN is a comparison that could not be made.
 """
 
+from biofw.metrics.all_pair_figures import all_pair_measures, all_pair_names
 from biofw.metrics.attacks import Attacks
 from biofw.metrics.cross_validation import folds_in_order, thresholds_of_other_folds
 from biofw.metrics.exhibits import Axis, Dots, HeatMap, Line, Lines, Plot, Table, Value
 from biofw.metrics.groups import Groups
+from biofw.metrics.inference.measure import (
+    Basis,
+    Measure,
+    Summary,
+    mean_of,
+    mean_of_parts,
+    summarise,
+)
 from biofw.metrics.inference.significance import ALPHA, Difference, difference, holm, mcnemar
 from biofw.metrics.inference.subjects import Subjects, linked_groups
 from biofw.metrics.inference.uncertainty import Evidence
@@ -17,7 +26,6 @@ from biofw.metrics.landmark_figures import (
     landmark_measures,
     landmark_names,
 )
-from biofw.metrics.measure import Basis, Measure, Summary, mean_of, mean_of_parts, summarise
 from biofw.metrics.open_set import OpenSet, open_set
 from biofw.metrics.pair_figures import (
     PairErrors,
@@ -39,7 +47,6 @@ from biofw.metrics.searches import (
     rank_measures,
     rank_names,
 )
-from biofw.metrics.tallies.all_pair_figures import all_pair_measures, all_pair_names
 from biofw.metrics.tallies.counting import tally_of_whole
 from biofw.metrics.tallies.tally import PairTally, SearchTally
 from biofw.metrics.targets import AtTarget, at_whole_thresholds

@@ -8,10 +8,10 @@ from functools import cached_property
 import numpy as np
 
 from biofw.api import Array
+from biofw.metrics.inference.measure import FEWEST_SUBJECTS, Measure, mean_of, summarise
 from biofw.metrics.inference.subjects import Subjects
 from biofw.metrics.inference.uncertainty import LEVEL, Evidence
 from biofw.metrics.inference.worst import worst_of
-from biofw.metrics.measure import FEWEST_SUBJECTS, Measure, mean_of, summarise
 from biofw.metrics.pair_figures import ScoredPairs
 from biofw.metrics.targets import FEWEST_FALSE_MATCHES, AtTarget, ListedErrors, influence_on_mean
 from biofw.metrics.verification import allowed_errors, matches

@@ -10,11 +10,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from biofw.api import Array
+from biofw.metrics.all_pair_figures import TalliedPairs
+from biofw.metrics.inference.measure import Measure
 from biofw.metrics.inference.subjects import Subjects
 from biofw.metrics.inference.uncertainty import Evidence
-from biofw.metrics.measure import Measure
 from biofw.metrics.pair_figures import SCORES_AT_A_TIME, PairErrors, ScoredPairs, influence_by_kind
-from biofw.metrics.tallies.all_pair_figures import TalliedPairs
 from biofw.metrics.tallies.tallied_curve import TalliedCurve
 from biofw.metrics.targets import IN_A_FOLD, influence_on_mean, lacking
 from biofw.metrics.verification import OperatingPoint, Roc, matches

@@ -10,7 +10,7 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 from biofw.api import Array, InputError
-from biofw.metrics.measure import Measure, Unit, summarise
+from biofw.metrics.inference.measure import Measure, Unit, summarise
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,8 @@ from functools import cached_property
 import numpy as np
 
 from biofw.api import Array, Block, NoFigureError
+from biofw.metrics.all_pair_figures import TalliedPairs
 from biofw.metrics.pair_figures import PairErrors, ScoredPairs
-from biofw.metrics.tallies.all_pair_figures import TalliedPairs
 from biofw.metrics.tallies.counting import once_each
 from biofw.metrics.tallies.tallied_curve import TalliedCurve
 from biofw.metrics.tallies.tally_parts import part_of_tally

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from biofw.api import Array
+from biofw.metrics.inference.measure import Measure, mean_of, with_parts
 from biofw.metrics.inference.subjects import Subjects
-from biofw.metrics.measure import Measure, mean_of, with_parts
 from biofw.metrics.pair_figures import rate
 
 Eyes = tuple[Sequence[int], Sequence[int]]

@@ -8,9 +8,9 @@ from functools import cached_property, partial
 import numpy as np
 
 from biofw.api import Array
+from biofw.metrics.inference.measure import Basis, Measure, mean_of
 from biofw.metrics.inference.subjects import Subjects
 from biofw.metrics.inference.uncertainty import Evidence
-from biofw.metrics.measure import Basis, Measure, mean_of
 from biofw.metrics.targets import ONE_EXTREME_SCORE, REACH, Errors, ListedErrors, lacking
 from biofw.metrics.verification import ACCEPTING_ALL, OperatingPoint, Roc, matches
 

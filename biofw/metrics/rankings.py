@@ -9,8 +9,8 @@ from typing import Any, Literal
 import numpy as np
 
 from biofw.api import Array
+from biofw.metrics.inference.measure import Basis, Measure, mean_of
 from biofw.metrics.inference.subjects import Subjects
-from biofw.metrics.measure import Basis, Measure, mean_of
 from biofw.metrics.open_set import OpenSet, open_set
 from biofw.metrics.precision import AveragePrecision, average_precision, precisions
 from biofw.metrics.ranking import Ranking, ranking, subject_scores

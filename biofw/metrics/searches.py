@@ -8,8 +8,8 @@ from typing import Literal
 import numpy as np
 
 from biofw.api import Array
+from biofw.metrics.inference.measure import Measure
 from biofw.metrics.inference.subjects import Subjects
-from biofw.metrics.measure import Measure
 from biofw.metrics.pair_figures import rate
 from biofw.metrics.rankings import Rankings, TalliedRankings, WholeRankings
 from biofw.metrics.tallies.tally import SearchTally

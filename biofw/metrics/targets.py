@@ -13,9 +13,9 @@ from functools import cached_property, partial
 import numpy as np
 
 from biofw.api import Array
+from biofw.metrics.inference.measure import Measure
 from biofw.metrics.inference.subjects import Subjects, Totals
 from biofw.metrics.inference.uncertainty import Evidence
-from biofw.metrics.measure import Measure
 from biofw.metrics.verification import OperatingPoint, Roc, allowed_errors, matches, roc
 
 FEWEST_FALSE_MATCHES = 10

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from biofw.metrics import Summary
+from biofw.metrics.inference.measure import Unit
 from biofw.metrics.inference.seeds import SeedSummary
-from biofw.metrics.measure import Unit
 
 ABSENT = "-"
 UNITS = "FMR and FPIR are fractions. Other rates are in %"

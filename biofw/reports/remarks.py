@@ -10,7 +10,7 @@ import numpy as np
 
 from biofw.messages import counted
 from biofw.metrics import Summary
-from biofw.metrics.measure import POOLED
+from biofw.metrics.inference.measure import POOLED
 from biofw.reports.figures import ABSENT, SEED_SPREAD
 from biofw.results.scorecard import Scorecard, seed_remarks
 

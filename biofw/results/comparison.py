@@ -13,8 +13,8 @@ from biofw.api import Array, InputError
 from biofw.evaluation.names import known_metric, plugin_names, spelled_as_in
 from biofw.messages import nearest
 from biofw.metrics import Difference, Measure, Summary, difference
+from biofw.metrics.inference.measure import POOLED
 from biofw.metrics.inference.significance import decisions_gained
-from biofw.metrics.measure import POOLED
 from biofw.results.ranking_metric import ranking_metric, ranking_remarks, why_it_cannot_rank
 from biofw.results.result import Result, labelled
 from biofw.results.scorecard import seed_remarks

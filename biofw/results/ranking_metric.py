@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from biofw.evaluation.names import known_metric
 from biofw.evaluation.own_figures import STAND_INS
 from biofw.metrics import Summary
-from biofw.metrics.measure import UNBALANCED
+from biofw.metrics.inference.measure import UNBALANCED
 
 Figures = Mapping[str, Summary]
 

@@ -23,7 +23,7 @@ from biofw.engine.loading import (
 from biofw.engine.stated_fingerprint import check_data
 from biofw.evaluation.protocols import ProtocolFolds
 from biofw.metrics import tally_of_whole
-from biofw.metrics.measure import Measure
+from biofw.metrics.inference.measure import Measure
 from biofw.results.experiment import Experiment
 from biofw.settings.protocol_file import read_protocol
 from biofw.storage.hashing import key

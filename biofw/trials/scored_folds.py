@@ -39,9 +39,9 @@ from biofw.metrics import (
     landmark_errors,
     tally_of_whole,
 )
+from biofw.metrics.all_pair_figures import TalliedPairs
 from biofw.metrics.groups import Groups, ListedGroups, TalliedGroups, group_codes
 from biofw.metrics.rankings import TalliedRankings, WholeRankings
-from biofw.metrics.tallies.all_pair_figures import TalliedPairs
 from biofw.metrics.tallies.tallied_curve import TalliedCurve
 from biofw.metrics.tallies.tally import PartialTally
 from biofw.metrics.tallies.tally_parts import completed, part_of_tally

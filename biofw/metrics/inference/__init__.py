@@ -1,1 +1,1 @@
-"""How far a figure can be trusted: its interval over subjects or seeds, and paired tests."""
+"""A figure with its evidence: its interval over subjects or seeds, and paired tests."""

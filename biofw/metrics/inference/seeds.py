@@ -14,9 +14,9 @@ from typing import Any
 import numpy as np
 
 from biofw.api import Array
+from biofw.metrics.inference.measure import Summary
 from biofw.metrics.inference.subjects import Totals
 from biofw.metrics.inference.uncertainty import Evidence
-from biofw.metrics.measure import Summary
 
 
 @dataclass(frozen=True, repr=False)

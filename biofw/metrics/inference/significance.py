@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from biofw.api import Array, InputError
+from biofw.metrics.inference.measure import Summary
 from biofw.metrics.inference.uncertainty import Evidence
-from biofw.metrics.measure import Summary
 
 ALPHA = 0.05
 

@@ -6,9 +6,9 @@ The highest of many estimates is too high on average, so its own interval would 
 from collections.abc import Mapping
 from dataclasses import replace
 
+from biofw.metrics.inference.measure import Measure, summarise
 from biofw.metrics.inference.student import t_quantile
 from biofw.metrics.inference.uncertainty import LEVEL, Evidence, interval
-from biofw.metrics.measure import Measure, summarise
 
 
 def worst_of(parts: Mapping[str, Measure]) -> Measure:

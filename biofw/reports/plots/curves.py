@@ -9,8 +9,8 @@ import numpy as np
 
 from biofw.api import Array
 from biofw.metrics import Basis, Measure
+from biofw.metrics.all_pair_figures import TalliedPairs
 from biofw.metrics.inference.seeds import SeedSummary
-from biofw.metrics.tallies.all_pair_figures import TalliedPairs
 from biofw.metrics.targets import Errors, ListedErrors
 from biofw.reports.plots.trade_offs import FoldErrors, TradeOff
 from biofw.results.scorecard import Scorecard

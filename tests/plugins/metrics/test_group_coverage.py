@@ -12,8 +12,8 @@ from scipy.stats import norm
 
 from biofw.api import Block, Tallying
 from biofw.metrics import ScoredPairs, Subjects, tally_of_whole
+from biofw.metrics.all_pair_figures import TalliedPairs
 from biofw.metrics.groups import ListedGroups, TalliedGroups
-from biofw.metrics.tallies.all_pair_figures import TalliedPairs
 from biofw.metrics.tallies.tallied_curve import TalliedCurve
 from biofw_groups.exhibits import Report
 from biofw_groups.rates import GroupRates

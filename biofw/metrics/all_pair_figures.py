@@ -7,9 +7,9 @@ from functools import cached_property
 import numpy as np
 
 from biofw.api import Array, NoFigureError, Trials
+from biofw.metrics.inference.measure import Basis, Measure
 from biofw.metrics.inference.subjects import Subjects, Totals
 from biofw.metrics.inference.uncertainty import Evidence
-from biofw.metrics.measure import Basis, Measure
 from biofw.metrics.pair_figures import PairErrors, target_names
 from biofw.metrics.tallies.counting import once_each
 from biofw.metrics.tallies.tallied_curve import TalliedCurve
