@@ -2,7 +2,9 @@
 
 import argparse
 import os
+from collections.abc import Callable
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from biofw.api import InputError
@@ -22,6 +24,7 @@ if TYPE_CHECKING:
     from biofw.results.scorecard import Scorecard
     from biofw.scores.table import ScoreTable
 
+Warn = Callable[[str], None]
 _FOR_FILES = (
     *("distance", "threshold", "dev", "dev_genuine", "dev_key", "calibrate"),
     *("fmr", "fpir", "ranks", "fusion", "pool_folds"),
@@ -43,6 +46,7 @@ def add_commands(commands: Commands) -> None:
     add_by_option(parser)
     add_labels_option(parser)
     add_plot_options(parser)
+    add("--html", type=Path, metavar="FILE", help="write a self-contained page")
     add_json_option(parser)
     add = parser.add_argument_group("operating points").add_argument
     add("--fmr", type=_rates, metavar="RATES", help="targets (default: 0.01,0.001)")
@@ -71,10 +75,16 @@ def _metrics(options: argparse.Namespace) -> int:
 
     options.metrics = asked_metrics(options)
     _check(options)
+    warnings: list[str] = []
+
+    def warn(message: str) -> None:
+        warnings.append(message)  # The page has them too.
+        complain("warning", message)
+
     with stdout_reserved():
-        results = [result for source in options.files for result in _of_source(source, options)]
+        results = [each for source in options.files for each in _of_source(source, options, warn)]
         if options.genuine:
-            results.append(_of_files((options.genuine, options.impostor), options))
+            results.append(_of_files((options.genuine, options.impostor), options, warn))
         if options.plots:
             from biofw.reports.plots.board_plots import scorecard_plots
             from biofw.reports.plots.style import save_plots
@@ -86,7 +96,13 @@ def _metrics(options: argparse.Namespace) -> int:
     known = [experiment for experiment in experiments if experiment]
     known.sort(key=lambda each: (not each.digests, not each.decoded))  # Ids match any content.
     if not all(known[0].positions_in(other) is not None for other in known[1:]):
-        complain("warning", "these results have different fingerprints, and cannot be compared.")
+        warn("these results have different fingerprints, and cannot be compared.")
+    if options.html:
+        from biofw.reports.metrics_page import save_metrics_page
+
+        with stdout_reserved():
+            named = list(map(_with_level, results))
+            save_metrics_page(named, options.drop_failures, warnings, options.html)
     if options.json:
         one = experiments[0] if len(fingerprints) == 1 else None
         facts = {"protocol": one and one.name, "fingerprint": one and one.fingerprint}
@@ -133,7 +149,7 @@ def _check(options: argparse.Namespace) -> None:
         raise InputError(f"{flag} needs a file with named columns, not --genuine and --impostor.")
 
 
-def _of_source(source: str, options: argparse.Namespace) -> "list[Scorecard]":
+def _of_source(source: str, options: argparse.Namespace, warn: Warn) -> "list[Scorecard]":
     # What opens results takes as long to import as a million scores take to parse.
     if source.endswith((".json", ".npz")):
         from biofw.results.folder import MANIFEST, SCORES
@@ -142,7 +158,7 @@ def _of_source(source: str, options: argparse.Namespace) -> "list[Scorecard]":
         if os.path.basename(source) in (MANIFEST, SCORES) and MANIFEST in os.listdir(folder):
             source = folder
     if not os.path.isdir(source):
-        return [_of_files((source,), options)]
+        return [_of_files((source,), options, warn)]
     from biofw.results.gathering import gather
     from biofw.results.result import labelled
 
@@ -157,7 +173,7 @@ def _of_source(source: str, options: argparse.Namespace) -> "list[Scorecard]":
     if not gathered.results:
         raise InputError(gathered.unreadable[0])
     for problem in gathered.unreadable:
-        complain("warning", f"left out: {problem}")
+        warn(f"left out: {problem}")
     return [
         replace(result, drop_failures=options.drop_failures)
         .split_by([*result.by, *options.by])
@@ -167,7 +183,7 @@ def _of_source(source: str, options: argparse.Namespace) -> "list[Scorecard]":
     ]
 
 
-def _of_files(files: tuple[str, ...], options: argparse.Namespace) -> "Scorecard":
+def _of_files(files: tuple[str, ...], options: argparse.Namespace, warn: Warn) -> "Scorecard":
     from biofw.evaluation.qualities import qualities_in
     from biofw.metrics import open_set_names, rank_names
     from biofw.scores.figures import Asked, development_threshold, evaluate, if_reversed
@@ -209,7 +225,7 @@ def _of_files(files: tuple[str, ...], options: argparse.Namespace) -> "Scorecard
             raise InputError(f"--{option} does not apply to {name}: {NEEDS}")
     if "auc" in result.metrics and (auc := result.metrics["auc"].mean) is not None and auc < 0.5:
         advice = if_reversed(table, options.distance)
-        complain("warning", f"{name} has an AUC of {auc:.3f}. {advice}")
+        warn(f"{name} has an AUC of {auc:.3f}. {advice}")
     return result
 
 

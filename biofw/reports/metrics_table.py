@@ -10,6 +10,7 @@ from biofw.metrics import Summary, threshold_text
 from biofw.reports.figures import ABSENT, legend, with_error
 from biofw.reports.metric_tables import table_notes, tables_report
 from biofw.reports.remarks import SYNTHETIC, caveats, figure_remarks, missing
+from biofw.reports.sheet import Cell, CellGrid, Sheet, own_grids
 from biofw.reports.tables import Grid
 from biofw.results.scorecard import FileFacts, Scorecard
 from biofw.terminal import text
@@ -17,9 +18,32 @@ from biofw.terminal import text
 
 def metrics_report(results: Sequence[Scorecard], drop_failures: bool) -> RenderableType:
     """Return a row for each figure and a column for each method, and then the remarks."""
-    names = dict.fromkeys(name for result in results for name in result.metrics)
     rows = [
         [name, *(_figure(result.metrics.get(name)) for result in results)]
+        for name in _shown(results)
+    ]
+    table = Grid(["metric", *(result.method for result in results)], rows)
+    notes = (text(note, "dim") for note in dict.fromkeys(_notes(results, drop_failures)))
+    return Group(table, *tables_report(results), "", *notes)
+
+
+def metrics_sheet(results: Sequence[Scorecard], drop_failures: bool) -> Sheet:
+    """Return the tables and the remarks of `metrics_report`, for a page."""
+    methods = [result.method for result in results]
+    rows = [
+        [Cell(name), *(_cell(result.metrics.get(name)) for result in results)]
+        for name in _shown(results)
+    ]
+    tables = [CellGrid(["metric", *methods], rows, [], words=["metric"]), *own_grids(results)]
+    notes = list(dict.fromkeys(_notes(results, drop_failures)))
+    return Sheet(f"Figures of {some(methods)}", tables, notes)
+
+
+def _shown(results: Sequence[Scorecard]) -> list[str]:
+    """Name the figures that get a row. A metric's own table has some of those for conditions."""
+    names = dict.fromkeys(name for result in results for name in result.metrics)
+    return [
+        name
         for name in names
         if "/" not in name
         or any(
@@ -28,9 +52,10 @@ def metrics_report(results: Sequence[Scorecard], drop_failures: bool) -> Rendera
             if (part := result.metrics.get(name))
         )
     ]
-    table = Grid(["metric", *(result.method for result in results)], rows)
-    notes = (text(note, "dim") for note in dict.fromkeys(_notes(results, drop_failures)))
-    return Group(table, *tables_report(results), "", *notes)
+
+
+def _cell(summary: Summary | None) -> Cell:
+    return Cell(_figure(summary), None if summary is None else summary.mean)
 
 
 def _figure(summary: Summary | None) -> str:

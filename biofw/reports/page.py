@@ -1,7 +1,7 @@
 """A leaderboard as one HTML page that needs nothing else."""
 
 from base64 import b64encode
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from hashlib import sha256
 from importlib.resources import files
@@ -11,6 +11,7 @@ from typing import Any
 import yaml
 from jinja2 import Environment, StrictUndefined
 from markupsafe import Markup
+from matplotlib.figure import Figure
 
 import biofw
 from biofw.api import InputError
@@ -80,8 +81,9 @@ def filled(**content: Any) -> str:
     )
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True)
     environment.filters.update(base64=_base64, yaml=_yaml, exactly=threshold_text)
+    parts = ("boards", "declines", "picture_notes", "lead_warnings", "lead_plots")
     return environment.from_string(template).render(
-        {"boards": [], "galleries": {}, "declines": [], "picture_notes": []} | content,
+        {"galleries": {}, **dict.fromkeys(parts, ()), **content},
         script=Markup(script),
         script_hash=_base64(sha256(script.encode()).digest()),
         style=Markup(style),
@@ -90,17 +92,21 @@ def filled(**content: Any) -> str:
     )
 
 
+def shown_plots(plots: Mapping[str, Figure]) -> list[tuple[str, bytes, float]]:
+    """Return each plot as the page takes it: its caption, its SVG and its width in inches."""
+    return [
+        (figure.get_label() or caption_of(name), rendered(figure, "svg"), figure.get_figwidth())
+        for name, figure in plots.items()
+    ]
+
+
 def _section(board: Board, album: Callable[[Experiment], Album] | None) -> dict[str, Any]:
     images = album(board.experiment) if album else None
-    plots = board_plots(board).items()
     return {
         "experiment": board.experiment,
         "sheet": sheet_of(board),
         "picture_notes": picture_notes(board.experiment) if images else [],
-        "plots": [
-            (figure.get_label() or caption_of(name), rendered(figure, "svg"), figure.get_figwidth())
-            for name, figure in plots
-        ],
+        "plots": shown_plots(board_plots(board)),
         "methods": [
             (result, images.worst(result), images.searches(result)) if images else (result, {}, [])
             for result in board.results

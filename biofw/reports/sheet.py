@@ -1,6 +1,6 @@
 """A board as rows of cells, which the terminal, Markdown, LaTeX and the page all lay out."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from biofw.evaluation.conditions import Crossed
@@ -13,6 +13,7 @@ from biofw.reports.remarks import SYNTHETIC, caveats, heading, overall, uses_in_
 from biofw.results.leaderboard import Board, Standing
 from biofw.results.ranking_metric import why_it_cannot_rank
 from biofw.results.result import Result
+from biofw.results.scorecard import Scorecard
 
 MARK, UNTESTED = "*", "?"
 APART = "Not ranked, because they use more than the protocol permits"
@@ -85,9 +86,7 @@ def sheet_of(board: Board) -> Sheet:
     ]:
         tables.append(_condition_table(board, rest))
     scorecards = [result.scorecard for result in board.results]
-    for own in joined_tables(scorecards):
-        rows = [[Cell(*cell) for cell in row] for row in own.rows]
-        tables.append(CellGrid(own.header, rows, [], title=own.title, words=own.words))
+    tables += own_grids(scorecards)
     cells = [cell for table in tables for row in table.rows for cell in row]
     notes = [
         *[SYNTHETIC] * board.experiment.synthetic,
@@ -104,6 +103,13 @@ def sheet_of(board: Board) -> Sheet:
         *table_notes(scorecards),
     ]
     return Sheet(heading(board.experiment), tables, notes)
+
+
+def own_grids(results: Sequence[Scorecard]) -> Iterator[CellGrid]:
+    """Lay out the tables that these methods' metrics bring."""
+    for own in joined_tables(results):
+        rows = [[Cell(*cell) for cell in row] for row in own.rows]
+        yield CellGrid(own.header, rows, [], title=own.title, words=own.words)
 
 
 def _has_a_rate_beside(board: Board, metric: str) -> bool:

@@ -304,3 +304,17 @@ def test_fusion_keeps_attacks_and_their_species(header, real, other, attack):
         write("eb", *(line for line in lines if "A0" not in line))
         with pytest.raises(InputError, match="ea has presentation attacks, and eb marks none"):
             fuse(systems, "fused.csv")
+
+
+def test_the_page_has_a_files_tables_plots_and_warnings_as_text(cli, monkeypatch):
+    monkeypatch.setattr("biofw.reports.page.rendered", lambda *_: b"")  # Drawing is slow.
+    rows = ["bonafide,,0", "bonafide,,1", "attack,<i>,2", "attack,<i>,0.5", "attack,wax,3"]
+    write("s.csv", "label,attack,score", *rows)
+    status, printed, _ = cli("metrics", "s.csv", "--threshold", 1, "--html", "page.html", "--json")
+    page = Path("page.html").read_text()
+    assert status == 0 and json.loads(printed)["results"][0]["metrics"]["bpcer"]["mean"] == 0.5
+    assert '>bpcer</td>\n<td class="" data-value="0.5">50' in page
+    assert '<td class="words">&lt;i&gt;</td>' in page and "<i>" not in page
+    assert '<p class="warning">s.csv has an AUC of 0.167.' in page and "2 bona fide" in page
+    assert all(f'<img alt="{start}' in page for start in ("Detection error", "Scores of all"))
+    assert "is not a page of biofw's" in cli("metrics", "s.csv", "--html", "s.csv")[2]
