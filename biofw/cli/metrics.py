@@ -186,7 +186,13 @@ def _of_source(source: str, options: argparse.Namespace, warn: Warn) -> "list[Sc
 def _of_files(files: tuple[str, ...], options: argparse.Namespace, warn: Warn) -> "Scorecard":
     from biofw.evaluation.qualities import qualities_in
     from biofw.metrics import open_set_names, rank_names
-    from biofw.scores.figures import Asked, development_threshold, evaluate, if_reversed
+    from biofw.scores.figures import (
+        Asked,
+        development_threshold,
+        evaluate,
+        if_reversed,
+        refuse_another_kind,
+    )
     from biofw.scores.searches import NEEDS
 
     qualities = qualities_in(options.metrics)  # A slip is told before a long file is read.
@@ -200,6 +206,8 @@ def _of_files(files: tuple[str, ...], options: argparse.Namespace, warn: Warn) -
         scores = read_table(
             dev, argparse.Namespace(**vars(options) | keys), with_ids=bool(options.calibrate)
         )
+        if len(files) == len(dev) == 1:  # Two bare lists of scores may be either kind's.
+            refuse_another_kind(name, table, options.dev, scores)
         if table.has_scores_of(scores):
             raise InputError(f"the development scores are those of {name}. Use other scores.")
         if options.calibrate:

@@ -143,6 +143,17 @@ def development_threshold(name: str, table: ScoreTable, criterion: str, asked: A
     return asked.sign * point.threshold
 
 
+def refuse_another_kind(name: str, test: ScoreTable, dev_name: str, dev: ScoreTable) -> None:
+    """Raise `InputError` if one table is a detector's, and the other a verifier's."""
+    if bool(test.species) != bool(dev.species):
+        kinds = ["a detector's bona fide samples and attacks", "a verifier's comparisons"]
+        own, other = kinds if test.species else kinds[::-1]
+        raise InputError(
+            f"{name} has {own}, but {dev_name} has {other}. Give development scores of the "
+            "same system, labelled in the same way."
+        )
+
+
 def is_worse_than_chance(auc: float, mated: Array) -> bool:
     """Tell whether the AUC of these trials shows that their scores run the wrong way."""
     count = int(mated.sum())

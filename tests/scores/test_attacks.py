@@ -318,3 +318,14 @@ def test_the_page_has_a_files_tables_plots_and_warnings_as_text(cli, monkeypatch
     assert '<p class="warning">s.csv has an AUC of 0.167.' in page and "2 bona fide" in page
     assert all(f'<img alt="{start}' in page for start in ("Detection error", "Scores of all"))
     assert "is not a page of biofw's" in cli("metrics", "s.csv", "--html", "s.csv")[2]
+
+
+@pytest.mark.parametrize("more", [(), ("--calibrate", "logistic")])
+def test_development_scores_are_of_the_same_kind_of_system(cli, more):
+    write("d.csv", "label,score", "bonafide,3", "bonafide,1", "attack,2", "attack,0")
+    write("v.csv", "label,score", "target,9", "target,7", "nontarget,8", "nontarget,6", "spoof,7")
+    for test, dev, kind in (("d.csv", "v.csv", "verifier"), ("v.csv", "d.csv", "detector")):
+        status, _, error = cli("metrics", test, "--dev", dev, *more)
+        assert status and f"but {dev} has a {kind}'s" in " ".join(error.split())
+    lists = "--dev-genuine", write("real", 5, 7), "--dev-impostor", write("fake", 4, 6)
+    assert cli("metrics", "d.csv", *lists, *more)[0] == 0
