@@ -329,3 +329,24 @@ def test_development_scores_are_of_the_same_kind_of_system(cli, more):
         assert status and f"but {dev} has a {kind}'s" in " ".join(error.split())
     lists = "--dev-genuine", write("real", 5, 7), "--dev-impostor", write("fake", 4, 6)
     assert cli("metrics", "d.csv", *lists, *more)[0] == 0
+
+
+def test_a_speaker_of_2021_is_one_subject_under_every_codec():
+    rng, codecs = np.random.default_rng(0), [("alaw", "ita_tx"), ("gsm", "loc_tx"), ("none", "-")]
+    kinds = [("bonafide", "target", 2), ("bonafide", "nontarget", 0), ("A07", "spoof", 1)]
+    files = {name: [] for name in ("scores", "key", "plain")}
+    for speaker, (species, label, mean), n in itertools.product(range(30), kinds, range(4)):
+        score = rng.normal(mean)
+        for codec, channel in codecs:
+            name, end = f"LA_{speaker:04}", f"-{codec}-{channel}"
+            trial = f"{name}{end} {(probe := f'LA_E_{speaker}{label}{n}{end}')}"
+            files["scores"].append(f"{trial} {score}")
+            files["key"].append(f"{trial} {codec} {channel} {species} {label} notrim eval")
+            files["plain"].append(f"{name},{probe},{label},{score}")
+    write("plain.csv", "reference,probe,label,score", *files["plain"])
+    table = read_scores(write("s", *files["scores"]), key=write("k", *files["key"]), with_ids=True)
+    found = evaluate("a", table, Asked(threshold=1)).metrics
+    plain = figures("plain.csv", threshold=1)
+    for name in ("eer", "fnmr", "iapar"):
+        assert found[name].interval == pytest.approx(plain[name].interval)
+    assert table.ids["reference"].text(0) == "LA_0000-alaw-ita_tx"

@@ -11,7 +11,7 @@ from biofw.data import Coded
 from biofw.data.tables import labels
 from biofw.data.tables.ids import numbered
 from biofw.metrics import own_camera_mates
-from biofw.scores.formats import identities, strangers
+from biofw.scores.formats import asvspoof, identities, strangers
 from biofw.scores.formats.attacks import attack_table, attacks_on_a_verifier, species_of
 from biofw.scores.formats.trials import FileTrials
 from biofw.scores.rules import MODALITIES, parsed_rules
@@ -19,6 +19,7 @@ from biofw.scores.table import ScoreTable
 
 MOST_FOLDS = 1_000
 _IDS = (*identities.SAMPLES, *identities.SUBJECTS, "fold")
+_AS_WRITTEN = "reference_as_written"
 _CAMERAS = ("probe_camera", "reference_camera")
 _NUMBERED_APART = ("bob-csv", "bob-5col", "pyeer-cmc")
 """The formats in which the probe 1 is usually not the reference 1."""
@@ -48,7 +49,7 @@ def score_table(trials: FileTrials, meanings: Meanings, with_ids: bool = False) 
         meanings: What the user has said of the file's ids and labels.
         with_ids: Whether the table also gets the ids as text.
     """
-    attacks = None
+    trials, attacks = _with_one_name_a_speaker(trials), None
     if (rows := attacks_on_a_verifier(trials)) is not None:
         attacks = strangers.without_junk(trials.take(rows), meanings.junk)
         trials = trials.without(rows, "presentation_attacks")
@@ -81,6 +82,14 @@ def score_table(trials: FileTrials, meanings: Meanings, with_ids: bool = False) 
     return _with_rules(table, trials) if is_export else table
 
 
+def _with_one_name_a_speaker(trials: FileTrials) -> FileTrials:
+    """Keep one speaker's references under several codecs from passing for independent people."""
+    written = trials.columns.get("reference")
+    if written is None or (speakers := asvspoof.speakers_of(written)) is None:
+        return trials
+    return replace(trials, columns={**trials.columns, "reference": speakers, _AS_WRITTEN: written})
+
+
 def _self_comparisons(
     trials: FileTrials, table: ScoreTable, meanings: Meanings, is_export: bool
 ) -> Array | None:
@@ -98,6 +107,8 @@ def _self_comparisons(
 def _ids(trials: FileTrials) -> dict[str, Coded]:
     """Return the columns that say which comparison a row is, with codes of the usual width."""
     columns = {role: trials.columns[role] for role in _IDS if role in trials.columns}
+    if _AS_WRITTEN in trials.columns:
+        columns["reference"] = trials.columns[_AS_WRITTEN]
     return {
         role: Coded(codes.astype(np.int32, copy=False), names)
         for role, (codes, names) in columns.items()

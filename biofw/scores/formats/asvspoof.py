@@ -1,9 +1,13 @@
 """The layouts of ASVspoof's score files and keys, which have no header."""
 
+import re
+
+from biofw.data import Coded
 from biofw.scores.formats.request import FIXED_FORMATS, SKIPPED
 
 _UTTERANCE, _TRIAL = ("claimed_id", "probe"), ("reference", "probe")
 _AFTER_2021 = ("species", "label", "trim", "subset")
+_SPEAKER_OF_2021 = re.compile(r"(LA_\d{4})-\w+-.+")
 
 OF_DETECTORS = [
     FIXED_FORMATS["asvspoof-detector"],
@@ -25,3 +29,17 @@ VERIFIERS_KEYS = [(*_TRIAL, "species", "label"), (*_TRIAL, "codec", "transmissio
 DETECTORS = [*OF_DETECTORS, *DETECTORS_KEYS]
 ALL = [*DETECTORS, *OF_VERIFIERS, *VERIFIERS_KEYS]
 """Those with labels."""
+
+
+def speakers_of(references: Coded) -> Coded | None:
+    """Return the speakers, if all references are named with a codec and a channel, as in 2021.
+
+    >>> speakers_of(Coded.of(["LA_0007-alaw-ita_tx", "LA_0007-none--"])).names
+    ['LA_0007']
+    """
+    speakers = []
+    for name in references.names:
+        if not (found := _SPEAKER_OF_2021.fullmatch(name)):
+            return None
+        speakers.append(found[1])
+    return Coded.of(speakers, references.codes)
