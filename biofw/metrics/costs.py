@@ -162,6 +162,12 @@ def cllr(pairs: ScoredPairs) -> Measure:
     """Return the mean cost in bits, with both classes alike. A failure says nothing: 1 bit."""
     if pairs.lacks_a_class:
         return _one_kind(pairs)
+    if pairs.failed_attacks:
+        return Measure(
+            None,
+            "an attack that failed counts as accepted with certainty, which costs without bound. "
+            "--drop-failures leaves failures out",
+        )
     if not math.isfinite(value := mean_bits(pairs.curve)):
         return Measure(None, "a wrong score is infinite or nearly so, and costs without bound")
 

@@ -66,12 +66,15 @@ class ScoredPairs(ListedErrors, PairErrors):
         scores: (comparisons,) scores. NaN is a failure, which matches at no threshold.
         mated: (comparisons,) booleans.
         subjects: The two subjects of each comparison.
+        failed_attacks: How many of the scores are infinite because a detector failed on an attack.
 
     >>> mated = np.array([True, True, False, False])
     >>> pairs = ScoredPairs(np.array([0.9, 0.4, 0.6, 0.1]), mated, Subjects.unknown(4))
     >>> pairs.eer().value, pairs.auc().value, pairs.at_target(0.5).value
     (0.5, 0.75, 0.0)
     """
+
+    failed_attacks: int = 0
 
     def eer(self) -> Measure:
         if self.lacks_a_class:

@@ -108,6 +108,11 @@ class ScoredTable(Scored):
         scores = accepted_if_failed(table.scores, ~table.mated) if table.species else table.scores
         return scores, table.mated, _subjects(table)
 
+    def _failed_attacks(self) -> int:
+        if not self.table.species or self.drop_failures:
+            return 0
+        return int(np.isnan(self.table.scores[~self.table.mated]).sum())
+
     def _attacks(self) -> Attacks:
         pairs, table = self.pairs, self._compared()
         if table.species:

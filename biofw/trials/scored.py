@@ -41,7 +41,13 @@ class Scored:
     def pairs(self) -> ScoredPairs:
         """Every comparison: its `scores`, `mated` and `subjects`, and their `curve`. No tally."""
         scores, mated, subjects = self._pairs()
-        return ScoredPairs(_read_only(scores), _read_only(mated), subjects)
+        return ScoredPairs(
+            _read_only(scores), _read_only(mated), subjects, failed_attacks=self._failed_attacks()
+        )
+
+    def _failed_attacks(self) -> int:
+        """Count the `pairs` that are attacks on a detector, and are accepted for failing."""
+        return 0
 
     @cached_property
     def mates(self) -> Mates:

@@ -350,3 +350,10 @@ def test_a_speaker_of_2021_is_one_subject_under_every_codec():
     for name in ("eer", "fnmr", "iapar"):
         assert found[name].interval == pytest.approx(plain[name].interval)
     assert table.ids["reference"].text(0) == "LA_0000-alaw-ita_tx"
+
+
+def test_a_failed_attack_is_named_as_the_reason_for_no_cllr():
+    rows = "label,score", "bonafide,0", "bonafide,0", "attack,0"
+    assert "attack that failed" in figures(write("s", *rows, "attack,nan"), "cllr")["cllr"].reason
+    assert figures("s", "cllr", drop_failures=True)["cllr"].mean == pytest.approx(1)
+    assert "is infinite" in figures(write("s", *rows, "attack,inf"), "cllr")["cllr"].reason
