@@ -106,7 +106,7 @@ def _metrics(options: argparse.Namespace) -> int:
     if options.json:
         one = experiments[0] if len(fingerprints) == 1 else None
         facts = {"protocol": one and one.name, "fingerprint": one and one.fingerprint}
-        print_json({**facts, "results": [result.to_json() for result in results]})
+        print_json({**facts, "results": list(map(_as_json, results))})
     else:
         console().print(metrics_report(list(map(_with_level, results)), options.drop_failures))
     return 0
@@ -114,12 +114,21 @@ def _metrics(options: argparse.Namespace) -> int:
 
 def _with_level(result: "Scorecard") -> "Scorecard":
     """Put what was done to a result's probes in its name, since no heading says it here."""
+    stages = _degradation(result)
+    return replace(result, method=f"{result.method} after {stages}") if stages else result
+
+
+def _as_json(result: "Scorecard") -> dict[str, object]:
+    stages = _degradation(result)
+    return result.to_json() | ({"degrade": stages} if stages else {})
+
+
+def _degradation(result: "Scorecard") -> str:
     if result.experiment is None:
-        return result
+        return ""
     from biofw.results.levels import degradation_in_words
 
-    stages = degradation_in_words(result.experiment)
-    return replace(result, method=f"{result.method} after {stages}") if stages else result
+    return degradation_in_words(result.experiment)
 
 
 def _check(options: argparse.Namespace) -> None:

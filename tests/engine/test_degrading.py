@@ -381,6 +381,7 @@ def test_reports_of_a_stored_result_say_that_it_is_degraded(cli, monkeypatch):
     run("my.yaml", out="results")
     stages = "noise(sigma=200, seed=0)"
     assert f"it after {stages}" in cli("metrics", "results")[1]
+    assert json.loads(cli("metrics", "results", "--json")[1])["results"][0]["degrade"] == stages
     assert f"degraded by {stages}" in " ".join(cli("audit", "results")[1].split())
     for command in ("leaderboard", "audit"):
         cli(command, "results", "--html", f"{command}.html", "--pictures", "--protocol", "my.yaml")
