@@ -10,7 +10,6 @@ from biofw.metrics import Summary, threshold_text
 from biofw.reports.figures import ABSENT, legend, with_error
 from biofw.reports.metric_tables import table_notes, tables_report
 from biofw.reports.remarks import SYNTHETIC, caveats, figure_remarks, missing
-from biofw.reports.sheet import Cell, CellGrid, Sheet, own_grids
 from biofw.reports.tables import Grid
 from biofw.results.scorecard import FileFacts, Scorecard
 from biofw.terminal import text
@@ -19,27 +18,15 @@ from biofw.terminal import text
 def metrics_report(results: Sequence[Scorecard], drop_failures: bool) -> RenderableType:
     """Return a row for each figure and a column for each method, and then the remarks."""
     rows = [
-        [name, *(_figure(result.metrics.get(name)) for result in results)]
-        for name in _shown(results)
+        [name, *(figure_text(result.metrics.get(name)) for result in results)]
+        for name in shown_figures(results)
     ]
     table = Grid(["metric", *(result.method for result in results)], rows)
-    notes = (text(note, "dim") for note in dict.fromkeys(_notes(results, drop_failures)))
+    notes = (text(note, "dim") for note in dict.fromkeys(metrics_notes(results, drop_failures)))
     return Group(table, *tables_report(results), "", *notes)
 
 
-def metrics_sheet(results: Sequence[Scorecard], drop_failures: bool) -> Sheet:
-    """Return the tables and the remarks of `metrics_report`, for a page."""
-    methods = [result.method for result in results]
-    rows = [
-        [Cell(name), *(_cell(result.metrics.get(name)) for result in results)]
-        for name in _shown(results)
-    ]
-    tables = [CellGrid(["metric", *methods], rows, [], words=["metric"]), *own_grids(results)]
-    notes = list(dict.fromkeys(_notes(results, drop_failures)))
-    return Sheet(f"Figures of {some(methods)}", tables, notes)
-
-
-def _shown(results: Sequence[Scorecard]) -> list[str]:
+def shown_figures(results: Sequence[Scorecard]) -> list[str]:
     """Name the figures that get a row. A metric's own table has some of those for conditions."""
     names = dict.fromkeys(name for result in results for name in result.metrics)
     return [
@@ -54,11 +41,8 @@ def _shown(results: Sequence[Scorecard]) -> list[str]:
     ]
 
 
-def _cell(summary: Summary | None) -> Cell:
-    return Cell(_figure(summary), None if summary is None else summary.mean)
-
-
-def _figure(summary: Summary | None) -> str:
+def figure_text(summary: Summary | None) -> str:
+    """Write a figure with its error and, if it has one, its threshold."""
     if summary is None or summary.mean is None:
         return ABSENT
     threshold = summary.measures[0].details.get("threshold") if len(summary.folds) == 1 else None
@@ -92,7 +76,8 @@ def _what_was_read(file: Scorecard, facts: FileFacts) -> str:
     return " ".join(sentences)
 
 
-def _notes(results: Sequence[Scorecard], drop_failures: bool) -> Iterator[str]:
+def metrics_notes(results: Sequence[Scorecard], drop_failures: bool) -> Iterator[str]:
+    """Say what was read, and all that qualifies the figures. A remark may come twice."""
     stored = [result for result in results if result.file is None]
     files = [(result, result.file) for result in results if result.file]
     yield from [SYNTHETIC] * any(card.experiment.synthetic for card in results if card.experiment)

@@ -95,7 +95,11 @@ def filled(**content: Any) -> str:
 def shown_plots(plots: Mapping[str, Figure]) -> list[tuple[str, bytes, float]]:
     """Return each plot as the page takes it: its caption, its SVG and its width in inches."""
     return [
-        (figure.get_label() or caption_of(name), rendered(figure, "svg"), figure.get_figwidth())
+        (
+            str(figure.get_label()) or caption_of(name),
+            rendered(figure, "svg"),
+            figure.get_figwidth(),
+        )
         for name, figure in plots.items()
     ]
 
