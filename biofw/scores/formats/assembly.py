@@ -49,7 +49,7 @@ def score_table(trials: FileTrials, meanings: Meanings, with_ids: bool = False) 
         meanings: What the user has said of the file's ids and labels.
         with_ids: Whether the table also gets the ids as text.
     """
-    trials, attacks = _with_one_name_a_speaker(trials), None
+    trials, attacks = _with_one_name_a_subject(trials), None
     if (rows := attacks_on_a_verifier(trials)) is not None:
         attacks = strangers.without_junk(trials.take(rows), meanings.junk)
         trials = trials.without(rows, "presentation_attacks")
@@ -82,12 +82,12 @@ def score_table(trials: FileTrials, meanings: Meanings, with_ids: bool = False) 
     return _with_rules(table, trials) if is_export else table
 
 
-def _with_one_name_a_speaker(trials: FileTrials) -> FileTrials:
-    """Keep one speaker's references under several codecs from passing for independent people."""
+def _with_one_name_a_subject(trials: FileTrials) -> FileTrials:
+    """Keep one subject's references under several codecs from passing for independent people."""
     written = trials.columns.get("reference")
-    if written is None or (speakers := asvspoof.speakers_of(written)) is None:
+    if written is None or (subjects := asvspoof.subjects_of(written)) is None:
         return trials
-    return replace(trials, columns={**trials.columns, "reference": speakers, _AS_WRITTEN: written})
+    return replace(trials, columns={**trials.columns, "reference": subjects, _AS_WRITTEN: written})
 
 
 def _self_comparisons(

@@ -7,7 +7,7 @@ from biofw.scores.formats.request import FIXED_FORMATS, SKIPPED
 
 _UTTERANCE, _TRIAL = ("claimed_id", "probe"), ("reference", "probe")
 _AFTER_2021 = ("species", "label", "trim", "subset")
-_SPEAKER_OF_2021 = re.compile(r"(LA_\d{4})-\w+-.+")
+_SUBJECT_OF_2021 = re.compile(r"(LA_\d{4})-\w+-.+")
 
 OF_DETECTORS = [
     FIXED_FORMATS["asvspoof-detector"],
@@ -31,15 +31,15 @@ ALL = [*DETECTORS, *OF_VERIFIERS, *VERIFIERS_KEYS]
 """Those with labels."""
 
 
-def speakers_of(references: Coded) -> Coded | None:
-    """Return the speakers, if all references are named with a codec and a channel, as in 2021.
+def subjects_of(references: Coded) -> Coded | None:
+    """Return the subjects, if all references are named with a codec and a channel, as in 2021.
 
-    >>> speakers_of(Coded.of(["LA_0007-alaw-ita_tx", "LA_0007-none--"])).names
+    >>> subjects_of(Coded.of(["LA_0007-alaw-ita_tx", "LA_0007-none--"])).names
     ['LA_0007']
     """
-    speakers = []
+    subjects = []
     for name in references.names:
-        if not (found := _SPEAKER_OF_2021.fullmatch(name)):
+        if not (found := _SUBJECT_OF_2021.fullmatch(name)):
             return None
-        speakers.append(found[1])
-    return Coded.of(speakers, references.codes)
+        subjects.append(found[1])
+    return Coded.of(subjects, references.codes)
