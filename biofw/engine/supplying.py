@@ -123,12 +123,13 @@ def embeddings_of(
 
     The rows are known by their `marks`, which by default hold only beside a digest of the file.
     """
-    ids = experiment.samples.column("id")
-    features = read_embeddings(file, ids[needed].tolist(), where=experiment.places)
-    tested = np.zeros(len(ids), bool)
+    ids = experiment.samples.column("id")[needed]
+    names = ids.tolist()
+    features = read_embeddings(file, names, where=experiment.places)
+    tested = np.zeros(len(needed), bool)
     for fold in experiment.folds:
         tested[unseen(fold, protocol)] = True
-    if seen := trained_on_any(file, ids[needed].tolist(), tested[needed]):
+    if seen := trained_on_any(file, names, tested[needed]):
         raise InputError(
             f"the features in {file} were learned from {len(seen):,} of the samples that "
             f"{experiment.name} tests, such as '{seen[0]}', so its figures would be too good. Run "
@@ -136,7 +137,7 @@ def embeddings_of(
         )
     # Any other sample is never looked at, and borrows a neighbour's row.
     rows = np.maximum(np.cumsum(needed) - 1, 0)
-    samples = Samples({"id": ids[needed], "subject": ids[needed], "features": features})
+    samples = Samples({"id": ids, "subject": ids, "features": features})
     return Embeddings(samples[rows].unlabelled(), np.asarray(marks(samples), "S64")[rows])
 
 
