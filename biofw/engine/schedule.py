@@ -200,8 +200,11 @@ class Schedule:
         folds = [(method, fold) for method in methods for fold in self._missing_folds(method)]
         threads = max(self._threads // max(len(folds), 1), 1)  # The cores that folds leave idle.
         attempts = [
-            _Attempt(name, replace(self._tasks[name][fold], threads=threads, sharers=sharers))
-            for name, fold in ((method.name, fold) for method, fold in folds)
+            _Attempt(
+                method.name,
+                replace(self._tasks[method.name][fold], threads=threads, sharers=sharers),
+            )
+            for method, fold in folds
         ]
 
         def wanted(index: int) -> bool:
