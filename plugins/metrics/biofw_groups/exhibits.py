@@ -8,6 +8,7 @@ import numpy as np
 
 from biofw.api import Array, NoFigureError
 from biofw.metrics import ALPHA, Axis, Dots, HeatMap, Measure, Table, Value, summarise
+from biofw.metrics.pair_figures import rate
 from biofw_groups.differences import tests_between
 from biofw_groups.rates import RATES, GroupRates
 from biofw_groups.summaries import NO_INTERVAL, SUMMARIES
@@ -97,8 +98,7 @@ class Report:
 
     @property
     def _where(self) -> str:
-        target = np.format_float_positional(self.folds[0].target, trim="-")
-        return f"{self._label} (overall FMR {target})"
+        return f"{self._label} (overall FMR {rate(self.folds[0].target)})"
 
     @property
     def _names(self) -> list[str]:

@@ -6,10 +6,9 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, ClassVar, Literal
 
-import numpy as np
-
 from biofw.api import InputError, Metric
 from biofw.metrics import Evidence, Measure, Plot, Table
+from biofw.metrics.pair_figures import rate
 from biofw.trials import Scored
 from biofw_groups import summaries
 from biofw_groups.exhibits import Report
@@ -69,7 +68,7 @@ class GroupMetric(Metric):
         def made(make: Callable[[Report], Any], folds: Sequence[Scored]) -> Any:
             return make(Report(list(map(self._rates, folds))))
 
-        ending = f"@fmr={np.format_float_positional(self.fmr, trim='-')}"
+        ending = f"@fmr={rate(self.fmr)}"
         ending += f",by={self.by}" * bool(self.by)
         return {name + ending: partial(made, make) for name, make in makers.items()}
 
