@@ -25,7 +25,7 @@ def tests_between(rates: Mapping[str, Mapping[str, Value]]) -> dict[tuple[str, s
         for kind, values in rates.items()
         for one, other in combinations([name for name in values if values[name].interval], 2)
     }
-    return dict(zip(found, holm(list(found.values())) if found else (), strict=True))
+    return dict(zip(found, holm(list(found.values())), strict=True))
 
 
 def _p(one: Value, other: Value) -> float:

@@ -90,7 +90,7 @@ class SideBySide:
         areas = self._areas
         tests = {(a, b): difference(areas[a], areas[b]).p for a, b in combinations(areas, 2)}
         made = {pair: p for pair, p in tests.items() if p is not None}
-        adjusted = dict(zip(made, holm(list(made.values())) if made else (), strict=True))
+        adjusted = dict(zip(made, holm(list(made.values())), strict=True))
         return {a: [b for b in areas if adjusted.get((a, b), 1) < ALPHA] for a in areas}
 
     def _notes(self) -> Iterator[str]:
