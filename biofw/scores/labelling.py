@@ -1,6 +1,5 @@
 """Give a score file's comparisons the labels that a table has of their samples."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -12,10 +11,8 @@ from biofw.data.ids import column_name
 from biofw.data.label_tables import LabelTable
 from biofw.data.tables.values import together
 from biofw.scores.formats.identities import SAMPLES, SUBJECTS
+from biofw.scores.rules import FOLD_OF_AN_EXPORT
 from biofw.scores.table import ScoreTable
-
-_FOLD = re.compile(r"^fold[0-9]+/")
-"""What an export of several folds puts before the id of each probe."""
 
 
 def with_labels(table: ScoreTable, labels: LabelTable, names: Sequence[str]) -> ScoreTable:
@@ -34,7 +31,7 @@ def with_labels(table: ScoreTable, labels: LabelTable, names: Sequence[str]) -> 
         )
     first, second = (table.ids[role] for role in roles)
     if table.is_export and not labels.of_subjects and table.folds is not None and table.folds.any():
-        first = Coded.of([_FOLD.sub("", name) for name in first.names], first.codes)
+        first = Coded.of([FOLD_OF_AN_EXPORT.sub("", name) for name in first.names], first.codes)
     sides, ids = together(first, second)
     if not (labels.of_subjects or table.is_export) and (shared := _named_twice(table, *sides)).size:
         raise InputError(
