@@ -51,8 +51,9 @@ def trained_on(
 
 def as_borrowed(sample: Sample) -> Sample:
     """Return a sample of the training dataset as it stands beside the test's."""
-    named = replace(sample, id=PREFIX + sample.id, subject=PREFIX + sample.subject)
-    return replace(named, role="train", conditions={})
+    return replace(
+        sample, id=PREFIX + sample.id, subject=PREFIX + sample.subject, role="train", conditions={}
+    )
 
 
 def _pairs_like(own: Array, subjects: Array) -> Array:
