@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from biofw.api import Array, Audio, InputError, Method, Sample
+from biofw.api import IMAGE_ANNOTATIONS, ROW_ANNOTATIONS, Array, Audio, InputError, Method, Sample
 from biofw.components.recipe import family
 from biofw.components.versions import distributions_of
 from biofw.data.decoders.decoding import content_digest, decoded_as
@@ -18,7 +18,7 @@ from biofw.engine.methods.forms import first_readers
 from biofw.models.trying import are_same_scores, trial_scores
 
 SAMPLES = 3
-_ANNOTATIONS = ("box", "landmarks", "camera", "modality")
+_ANNOTATIONS = (*IMAGE_ANNOTATIONS, *ROW_ANNOTATIONS)
 
 Reference = Mapping[str, Any]
 """The `samples`, each as its form, shape, dtype and annotations, and their `scores`."""
