@@ -20,10 +20,8 @@ def processor_seconds(*options: str) -> float:
     }
     with tempfile.TemporaryDirectory() as folder:
         (file := Path(folder, "faces.yaml")).write_text(json.dumps(protocol))
-        start = os.times()
-        biofw("run", file, "--out", folder, *options, BIOFW_CACHE=f"{folder}/cache")
-        end = os.times()
-    return end.children_user + end.children_system - start.children_user - start.children_system
+        run = biofw("run", file, "--out", folder, *options, BIOFW_CACHE=f"{folder}/cache")
+    return run.processor_seconds
 
 
 if __name__ == "__main__":

@@ -26,12 +26,9 @@ METHOD = {
 def timed(title: str, folder: Path, *probes: object) -> str:
     """Print the processor time of one search, and return its JSON."""
     arguments = folder / "model.npz", *probes, "--gallery", folder / "gallery", "--json"
-    before = os.times()
-    output = biofw("identify", *arguments, BIOFW_CACHE=str(folder / "cache")).output
-    after = os.times()
-    user = after.children_user - before.children_user
-    print(f"{title}: {user + after.children_system - before.children_system:.1f} s", flush=True)
-    return output
+    run = biofw("identify", *arguments, BIOFW_CACHE=str(folder / "cache"))
+    print(f"{title}: {run.processor_seconds:.1f} s", flush=True)
+    return run.output
 
 
 def main() -> None:

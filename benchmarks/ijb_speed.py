@@ -9,7 +9,6 @@ and their times are of the processor, workers included.
 
 import json
 import os
-import resource
 import sys
 import tempfile
 from pathlib import Path
@@ -75,13 +74,8 @@ def plain_script(folder: Path) -> dict[float, float]:
     return {target: tar[far <= target].max() for target in TARGETS}
 
 
-def processor_seconds() -> float:
-    used = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return used.ru_utime + used.ru_stime
-
-
-def shown(name: str, measured: Measured, since: float) -> float:
-    used = processor_seconds() - since
+def shown(name: str, measured: Measured) -> float:
+    used = measured.processor_seconds
     print(
         f"{name}: {used:.1f} s ({measured.seconds:.1f} by the clock), {measured.gigabytes:.2f} GB"
     )
@@ -93,15 +87,14 @@ def main(share: float) -> None:
         folder = Path(name)
         generate(folder, share)
         os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
-        start = processor_seconds()
         ours = biofw(
             *("run", "ijb-c", "--data", folder, "--method", folder / "net.yaml", "--jobs", 1),
             *("--out", folder / "results", "--json"),
             BIOFW_CACHE=str(folder / "cache"),
         )
-        seconds, start = shown("biofw, cold", ours, start), processor_seconds()
+        seconds = shown("biofw, cold", ours)
         theirs = command([sys.executable, __file__, "--plain", folder])
-        plain = shown("the plain script", theirs, start)
+        plain = shown("the plain script", theirs)
     figures = json.loads(ours.output)["results"][0]["metrics"]
     for (name, own), peer in zip(figures.items(), json.loads(theirs.output).values(), strict=True):
         print(f"{name}: {own['mean']:.6f}, and by the script {peer:.6f}")

@@ -1,7 +1,6 @@
 """`biofw import` of ten million rows in a random order, against `biofw metrics` on the same."""
 
 import argparse
-import os
 import tempfile
 from pathlib import Path
 
@@ -46,9 +45,8 @@ def main() -> None:
             "metrics": [scores],
         }
         for command, arguments in commands.items():
-            before = sum(os.times()[2:4])
             run = biofw(command, *arguments)
-            seconds[command] = sum(os.times()[2:4]) - before
+            seconds[command] = run.processor_seconds
             print(f"{command}: {seconds[command]:.1f} s of processor time, {run.gigabytes:.2f} GB")
     report(
         "an import's time over that of metrics", seconds["import"] / seconds["metrics"], at_most=2

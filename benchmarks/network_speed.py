@@ -7,7 +7,6 @@ core, and are compared by processor time. All of LFW takes about two minutes on 
 import argparse
 import json
 import os
-import resource
 import tempfile
 import time
 from collections import Counter
@@ -92,14 +91,13 @@ def cold_run(folder: Path, out: Path) -> tuple[float, float]:
     method = yaml.safe_load(METHOD.read_text())
     method["descriptor"]["onnx"]["model"] = str(DATA / "networks" / "mobilefacenet.onnx")
     (folder / "method.yaml").write_text(yaml.safe_dump(method))
-    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
     run = biofw(
         *("run", "lfw", "--method", folder / "method.yaml", "--data", folder / "data"),
         *("--jobs", 1, "--out", out, "--json"),
         BIOFW_CACHE=str(folder / "cache"),
     )
-    seconds = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
-    return json.loads(run.output)["results"][0]["metrics"]["accuracy"]["mean"], seconds
+    figures = json.loads(run.output)["results"][0]["metrics"]
+    return figures["accuracy"]["mean"], run.processor_seconds
 
 
 def main() -> None:

@@ -8,7 +8,6 @@ installed without its dependencies into `--peers DIR`, and runs from this file t
 
 import argparse
 import json
-import os
 import runpy
 import subprocess
 import sys
@@ -93,14 +92,10 @@ def stored_scores(result_folder: str, probes: int) -> np.ndarray:
     return scores
 
 
-def run_biofw(folder: Path) -> tuple[Measured, float]:
-    """Run the protocol in a folder, and return the command's processor time too."""
-    before = os.times()
+def run_biofw(folder: Path) -> Measured:
+    """Run the protocol in a folder."""
     arguments = folder / "protocol.yaml", "--jobs", 1, "--out", folder / "out", "--json"
-    run = biofw("run", *arguments, BIOFW_CACHE=str(folder / "cache"), **ONE_CORE)
-    after = os.times()
-    user = after.children_user - before.children_user
-    return run, user + after.children_system - before.children_system
+    return biofw("run", *arguments, BIOFW_CACHE=str(folder / "cache"), **ONE_CORE)
 
 
 def main() -> None:
@@ -120,10 +115,10 @@ def main() -> None:
     x, subjects, cameras, probes = generated(options.share)
     with tempfile.TemporaryDirectory() as name:
         write(folder := Path(name), x, subjects, cameras, probes)
-        ours, whole_seconds = run_biofw(folder)
+        ours = run_biofw(folder)
         (result,) = json.loads(ours.output)["results"]
         found = {name: result["metrics"][name]["mean"] for name in ("rank1", "map")}
-        our_seconds = result["timings"]["total"]
+        our_seconds, whole_seconds = result["timings"]["total"], ours.processor_seconds
         print(f"biofw: {our_seconds:.1f} s, {ours.gigabytes:.2f} GB, {found}")
         print(f"From the manifest to the stored result and its intervals: {whole_seconds:.1f} s")
         arguments = __file__, "--peers", options.peers, "--as-peer", folder, probes

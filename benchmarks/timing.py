@@ -30,11 +30,13 @@ class Measured:
     gigabytes: float
     """The peak of the resident memory, summed over the process and its workers."""
     output: str
+    processor_seconds: float
+    """The user and system time of the process and its workers."""
 
 
 def command(arguments: Sequence[object], **environment: str) -> Measured:
     with tempfile.TemporaryFile("w+") as output:
-        start, peak = time.perf_counter(), 0
+        start, peak, before = time.perf_counter(), 0, _time_of_children()
         process = psutil.Popen(
             list(map(str, arguments)), env={**os.environ, **environment}, stdout=output
         )
@@ -47,7 +49,12 @@ def command(arguments: Sequence[object], **environment: str) -> Measured:
         if process.returncode:
             raise subprocess.CalledProcessError(process.returncode, list(map(str, arguments)))
         output.seek(0)
-        return Measured(elapsed, peak / 1e9, output.read())
+        return Measured(elapsed, peak / 1e9, output.read(), _time_of_children() - before)
+
+
+def _time_of_children() -> float:
+    used = os.times()
+    return used.children_user + used.children_system
 
 
 def biofw(*arguments: object, **environment: str) -> Measured:
