@@ -106,7 +106,8 @@ class Album:
                 f"the dataset has no picture of '{name}'. Say in it where the images are, as a "
                 "manifest's column 'path' does, or leave out --pictures."
             )
-        image = PIL.Image.fromarray(pixels_of(sample, content_digest(sample)).astype(np.uint8))
+        found = digest if digest and sample is scored else content_digest(sample)
+        image = PIL.Image.fromarray(pixels_of(sample, found).astype(np.uint8))
         image.thumbnail((2 * HEIGHT, HEIGHT))
         image.save(stream := io.BytesIO(), "JPEG", quality=88)
         return stream.getvalue()
