@@ -85,11 +85,12 @@ def _metrics(options: argparse.Namespace) -> int:
         results = [each for source in options.files for each in _of_source(source, options, warn)]
         if options.genuine:
             results.append(_of_files((options.genuine, options.impostor), options, warn))
+        named = list(map(_with_level, results))
         if options.plots:
             from biofw.reports.plots.board_plots import scorecard_plots
             from biofw.reports.plots.style import save_plots
 
-            plots = scorecard_plots(list(map(_with_level, results)))
+            plots = scorecard_plots(named)
             save_plots(plots, options.plots, options.plot_format)
     experiments = [result.experiment for result in results]
     fingerprints = {experiment and experiment.fingerprint for experiment in experiments}
@@ -101,14 +102,13 @@ def _metrics(options: argparse.Namespace) -> int:
         from biofw.reports.metrics_page import save_metrics_page
 
         with stdout_reserved():
-            named = list(map(_with_level, results))
             save_metrics_page(named, options.drop_failures, warnings, options.html)
     if options.json:
         one = experiments[0] if len(fingerprints) == 1 else None
         facts = {"protocol": one and one.name, "fingerprint": one and one.fingerprint}
         print_json({**facts, "results": list(map(_as_json, results))})
     else:
-        console().print(metrics_report(list(map(_with_level, results)), options.drop_failures))
+        console().print(metrics_report(named, options.drop_failures))
     return 0
 
 
