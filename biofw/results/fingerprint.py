@@ -143,7 +143,7 @@ def _parts_played(ranks: Array, groups: Sequence[Array], folds: Sequence[Fold]) 
 def packed(rows: Array, base: int) -> Array:
     """Return one integer for each row of integers below `base`, with its last as the top digit."""
     codes = rows[:, -1].astype(np.int64)
-    for column in rows.T[-2::-1] if rows.shape[1] > 1 else ():
+    for column in rows.T[-2::-1]:
         codes *= base
         codes += column
     return codes
