@@ -18,7 +18,7 @@ from biofw.engine.methods.forms import first_readers
 from biofw.models.trying import are_same_scores, trial_scores
 
 SAMPLES = 3
-_ANNOTATIONS = (*IMAGE_ANNOTATIONS, *ROW_ANNOTATIONS)
+_ANNOTATIONS: tuple[str, ...] = (*IMAGE_ANNOTATIONS, *ROW_ANNOTATIONS)
 
 Reference = Mapping[str, Any]
 """The `samples`, each as its form, shape, dtype and annotations, and their `scores`."""
